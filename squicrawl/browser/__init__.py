@@ -1,0 +1,1 @@
+"""Rendering in Chromium, through scrapy-playwright. The browser has no network: our client fetches for it."""

@@ -1,0 +1,154 @@
+"""One life of the browser and its driver. If either dies or hangs, all of it is thrown away."""
+
+import asyncio
+import itertools
+import os
+import shutil
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import Page, Route
+from scrapy.crawler import Crawler
+from scrapy.http import Request
+from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
+from scrapy_playwright.page import PageMethod
+
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_FLAGS = (
+    # No name resolves, numeric ones included, so whatever escapes the routes goes nowhere.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+    "--disable-gpu",
+    "--blink-settings=imagesEnabled=false",
+    "--js-flags=--max-old-space-size=512",
+)
+_PAGES_PER_TAB = 100  # then it is replaced, which keeps memory level
+_CLOSE_TIMEOUT = 1.5
+
+
+class NoBrowser(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Tab:
+    """A page in a context of its own, so that one that freezes takes no other with it."""
+
+    name: str
+    page: Page | None = None
+    uses: int = 0
+
+
+class Chromium:
+    """scrapy-playwright starts its driver when it is built into a crawl; this starts it on first need instead.
+
+    That, and knowing the driver's process, takes some of its private names. tests/test_render.py covers them.
+    """
+
+    def __init__(self, crawler: Crawler, user_agent: str) -> None:
+        self._handler = ScrapyPlaywrightDownloadHandler(crawler)
+        self._context_options = {"user_agent": user_agent, "service_workers": "block", "accept_downloads": False}
+        self._spare: list[Tab] = []
+        self._numbers = itertools.count()
+        self._driver: asyncio.subprocess.Process | None = None
+        self._watcher: asyncio.Task[int] | None = None
+        self.died: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    async def start(self) -> None:
+        handler = self._handler
+        await handler._launch()
+        self._driver = handler.browser_provider.playwright._impl_obj._connection._transport._proc
+        assert self._driver
+        self._watcher = asyncio.create_task(self._driver.wait())
+        self._watcher.add_done_callback(self._mark_dead)
+        given = handler.config.launch_options
+        handler.config.launch_options = {
+            "executable_path": given.get("executable_path")
+            or _find(handler.browser_provider.browser_type.executable_path),
+            "chromium_sandbox": os.geteuid() != 0,
+            "handle_sigint": False,
+            **given,
+            "args": [*_FLAGS, *given.get("args", ())],
+        }
+        handler.config.target_closed_max_retries = 0
+        await handler._maybe_launch_browser()
+        handler.browser.on("disconnected", self._mark_dead)
+
+    def _mark_dead(self, _: object = None) -> None:
+        if not self.died.done():
+            self.died.set_result(None)
+
+    def take_tab(self) -> Tab:
+        return self._spare.pop() if self._spare else Tab(f"tab {next(self._numbers)}")
+
+    async def load(
+        self, tab: Tab, url: str, answer: Callable[[Route], Awaitable[None]], settle: Callable[[Page], Awaitable[None]]
+    ) -> str:
+        async def prepare(page: Page, _: Request) -> None:
+            if tab.page is None:
+                tab.page = page
+                await page.context.add_init_script(
+                    resources.files("squicrawl.browser").joinpath("watch.js").read_text()
+                )
+                await page.context.route("**", lambda route: route.abort())
+                page.on("popup", lambda popup: popup.close())
+            await page.route("**", answer)  # the latest route wins, so scrapy-playwright's own is never used
+
+        meta: dict[str, Any] = {
+            "verbatim_url": True,
+            "playwright": True,
+            "playwright_context": tab.name,
+            "playwright_context_kwargs": self._context_options,
+            "playwright_page": tab.page,
+            "playwright_include_page": True,
+            "playwright_page_init_callback": prepare,
+            "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": 0},
+            "playwright_page_methods": [PageMethod(settle)],
+        }
+        return str((await self._handler.download_request(Request(url, meta=meta))).text)
+
+    async def put_back(self, tab: Tab, is_sound: bool) -> None:
+        """A tab is emptied before it is kept, so that one page's scripts cannot run on into the next."""
+        tab.uses += 1
+        if self.died.done():
+            return
+        if is_sound and tab.page and tab.uses < _PAGES_PER_TAB and await _in_time(tab.page.goto("about:blank"), 2):
+            self._spare.append(tab)
+        elif (context := self._handler.context_wrappers.get(tab.name)) and not await _in_time(
+            context.context.close(), 5
+        ):
+            self._mark_dead()
+
+    async def close(self) -> None:
+        was_dead = self._driver is not None and self._driver.returncode is not None
+        self._mark_dead()
+        if not was_dead:
+            await _in_time(self._handler.close(), _CLOSE_TIMEOUT)
+        if self._driver and self._watcher:
+            with suppress(ProcessLookupError):
+                self._driver.kill()  # Chromium ends by itself when its pipe to the driver closes
+            await _in_time(self._watcher, _CLOSE_TIMEOUT / 3)
+
+
+async def _in_time(work: Awaitable[object], seconds: float) -> bool:
+    try:
+        await asyncio.wait_for(work, seconds)
+    except Exception:  # a dying driver raises plain Exceptions
+        return False
+    return True
+
+
+def _find(playwrights_own: str) -> str:
+    found = (
+        playwrights_own if Path(playwrights_own).exists() else next(filter(None, map(shutil.which, _PROGRAMS)), None)
+    )
+    if not found:
+        raise NoBrowser
+    return found

@@ -1,0 +1,50 @@
+// Runs before a page's own scripts, to tell when they have done their work.
+(() => {
+  const SOON = 2500; // a timer that is further off than this is not waited for
+  const { setTimeout: later, setInterval: every, clearTimeout: clear, fetch: get } = window;
+  const timers = new Set();
+  const opened = [];
+  let requests = 0;
+  let changedAt = 0;
+
+  window.setTimeout = (work, wait, ...rest) => {
+    if (typeof work !== "function" || wait > SOON) return later(work, wait, ...rest);
+    const id = later(() => { timers.delete(id); changedAt = performance.now(); work(...rest); }, wait);
+    timers.add(id);
+    return id;
+  };
+  window.setInterval = (work, wait, ...rest) => {
+    const id = every(work, wait, ...rest);
+    if (!(wait > SOON)) timers.add(id);
+    return id;
+  };
+  window.clearTimeout = window.clearInterval = (id) => { timers.delete(id); clear(id); };
+
+  const ended = () => { requests--; changedAt = performance.now(); };
+  window.fetch = (...given) => { requests++; return get(...given).finally(ended); };
+  const send = XMLHttpRequest.prototype.send;
+  XMLHttpRequest.prototype.send = function (...given) {
+    requests++;
+    this.addEventListener("loadend", ended, { once: true });
+    return send.apply(this, given);
+  };
+  new MutationObserver(() => { changedAt = performance.now(); }).observe(document, { childList: true, subtree: true });
+
+  // A popup is only a link to us, and peer connections would go round the guard.
+  window.open = (url) => { opened.push(new URL(url, document.baseURI).href); return null; };
+  window.RTCPeerConnection = window.webkitRTCPeerConnection = undefined;
+
+  Object.defineProperty(window, "squicrawlQuiet", {
+    value: (patience) => new Promise((resolve) => {
+      const began = performance.now();
+      const check = () => {
+        const now = performance.now();
+        const isBlank = !document.querySelector("a[href]") && !document.body?.innerText.trim();
+        const isQuiet = !timers.size && !requests && !isBlank && now - Math.max(changedAt, began) > 40;
+        if (isQuiet || now - began > patience) resolve(opened);
+        else later(check, 15);
+      };
+      check();
+    }),
+  });
+})();

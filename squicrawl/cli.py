@@ -1,0 +1,94 @@
+"""What all commands share. It stands outside `commands`, where Scrapy takes every class for a command."""
+
+import argparse
+import logging
+import os
+import sys
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn, TextIO
+
+from scrapy.commands import ScrapyCommand
+from scrapy.exceptions import UsageError
+from scrapy.settings import Settings
+
+from squicrawl.errors import BadArgument, Problem
+from squicrawl.text import printable
+
+if TYPE_CHECKING:
+    from squicrawl.store import Access
+    from squicrawl.store.database import Database
+
+
+def leave(problem: Problem, settings: Settings | None = None) -> NoReturn:
+    """One line and the exit status. A scheduled run has the line in its log too."""
+    message = printable(str(problem))
+    if settings and settings["LOG_FILE"] and logging.root.handlers:
+        logging.getLogger("squicrawl").error(message)
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(problem.exit_status)
+
+
+class OneLineErrors(ScrapyCommand):
+    requires_project = True
+    settings: Settings
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.error = lambda message: leave(BadArgument(message))  # type: ignore[method-assign]
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        try:
+            super().process_options(args, opts)
+        except UsageError as error:
+            leave(BadArgument(str(error)))
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        try:
+            self.work(args, opts)
+            sys.stdout.flush()
+        except Problem as problem:
+            leave(problem, self.settings)
+        except BrokenPipeError:  # as with `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except OSError as error:
+            leave(Problem(f"{error.filename or 'cannot go on'}: {error.strerror or error}"), self.settings)
+
+    @abstractmethod
+    def work(self, args: list[str], opts: argparse.Namespace) -> None: ...
+
+    def exactly(self, count: int, args: list[str]) -> list[str]:
+        unknown = [word for word in args if word.startswith("-")] or args[count:]
+        if unknown or len(args) < count:
+            name = type(self).__module__.rpartition(".")[2]
+            fault = f"unknown argument {unknown[0].partition('=')[0]!r}" if unknown else "an argument is missing"
+            raise BadArgument(f"{fault}; usage: {name} {self.syntax()}")
+        return args
+
+
+class StoreCommand(OneLineErrors):
+    requires_crawler_process = False
+
+    def database(self, access: "Access" = "read") -> "Database":
+        from squicrawl.store import open_database
+
+        return open_database(self.settings["SQUICRAWL_DB"], access)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    partial = path.with_name(f".{path.name}.part")
+    try:
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        raise Problem(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()

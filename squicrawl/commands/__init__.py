@@ -1,0 +1,1 @@
+"""Argument parsing and printing. Scrapy imports every command to run any, so each imports its work when it runs."""

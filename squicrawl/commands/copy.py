@@ -1,0 +1,25 @@
+import argparse
+
+from squicrawl.cli import StoreCommand
+from squicrawl.errors import BadArgument
+from squicrawl.text import counted
+
+
+class Command(StoreCommand):
+    def syntax(self) -> str:
+        return "postgresql://USER@HOST/DATABASE"
+
+    def short_desc(self) -> str:
+        return "Copy the SQLite database into an empty PostgreSQL one"
+
+    def work(self, args: list[str], opts: argparse.Namespace) -> None:
+        from squicrawl.store import open_database
+        from squicrawl.store.copying import copy
+
+        if len(args) != 1 or "://" not in args[0] or "://" in self.settings["SQUICRAWL_DB"]:
+            raise BadArgument(f"SQUICRAWL_DB must be the SQLite file to copy; usage: copy {self.syntax()}")
+        self.database().close()
+        # Opened as a crawl opens it, so that none can write meanwhile.
+        with self.database("crawl") as source, open_database(args[0], "crawl") as destination:
+            urls = counted(copy(source, destination), "URL")
+            print(f"Copied {urls} to {destination.name}. Point SQUICRAWL_DB there, and the crawl resumes.")

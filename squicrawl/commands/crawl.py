@@ -1,0 +1,53 @@
+"""Scrapy's `crawl`, with one-line errors and honest exit statuses."""
+
+import argparse
+import asyncio
+import gc
+import os
+from pathlib import Path
+from typing import cast
+
+from scrapy.commands import crawl
+
+from squicrawl.cli import OneLineErrors
+from squicrawl.errors import BadArgument
+
+
+class Command(OneLineErrors, crawl.Command):
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        from squicrawl.progress import CLEAR_LINE, is_watched
+
+        super().process_options(args, opts)
+        if is_watched(self.settings):
+            self.settings.set("LOG_FORMAT", f"{CLEAR_LINE}%(message)s", "project")
+            self.settings.set("LOG_COLOR", False, "project")
+        if str(self.settings["LOG_LEVEL"]).upper() == "DEBUG":
+            self.settings["LOG_LEVELS"].pop("scrapy", None)
+
+    def work(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.crawler_process
+        process, (name,) = self.crawler_process, self.exactly(1, args)
+        if name not in (names := process.spider_loader.list()):
+            raise BadArgument(f"there is no spider {name!r}; choose from {', '.join(sorted(names))}")
+        for feed in self.settings.getdict("FEEDS"):
+            _check_writable(str(feed))
+        crawler = process.create_crawler(name)
+        crawling = cast(asyncio.Task[None], process.crawl(crawler, **opts.spargs))
+        # A crawl makes millions of small objects and few cycles; at Python's defaults a tenth of it is collection.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 20)
+        process.start()
+        if crawling.done() and not crawling.cancelled():
+            crawling.result()
+        if failure := getattr(crawler.spider, "failure", None):
+            raise failure
+        self.exitcode = int(bool(crawler.stats.get_value("finish_reason_error")))
+
+
+def _check_writable(feed: str) -> None:
+    """Scrapy would find out at the first item, and crawl on with a traceback for each."""
+    if ":" not in feed and "%" not in feed:
+        path = Path(feed).absolute()
+        existing = next(place for place in (path, *path.parents) if place.exists())
+        if existing.is_dir() == (existing == path) or not os.access(existing, os.W_OK):
+            raise BadArgument(f"cannot write to {feed}")

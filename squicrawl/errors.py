@@ -1,0 +1,21 @@
+"""Failures that the user can act on. Each is shown as one line, never as a traceback."""
+
+
+class Problem(Exception):
+    exit_status = 1
+
+
+class BadArgument(Problem):
+    exit_status = 2
+
+
+class StoreError(Problem):
+    """The database cannot be opened, read or written."""
+
+
+class NoDatabase(StoreError):
+    """No crawl has been stored there yet."""
+
+
+class StoreUnreachable(StoreError):
+    """The database is away or busy for now. Its transaction is lost, but a later one may succeed."""

@@ -1,0 +1,64 @@
+"""When a request may be sent: the pause for each site, a tenth of it for each server address, and backing off."""
+
+import re
+from email.utils import parsedate_to_datetime
+
+LONGEST_WAIT = 366 * 86_400.0
+# Requests that leave exactly so far apart may arrive a little closer.
+_MARGIN = 0.002
+
+
+def backoff(failures: int) -> float:
+    """2 s, 6 s, 18 s and so on, up to six hours."""
+    return min(2.0 * 3 ** min(failures - 1, 12), 6 * 3600)
+
+
+def retry_after(header: str | None, date: str | None, now: float) -> float | None:
+    """The seconds that a Retry-After header asks for. A date is read by the server's own clock if it gave one."""
+    if not header:
+        return None
+    if re.fullmatch(r"\s*[0-9]+(\.[0-9]*)?\s*", header):
+        return min(float(header), LONGEST_WAIT)
+    until = _seconds(header)
+    return None if until is None else min(max(until - (_seconds(date or "") or now), 0), LONGEST_WAIT)
+
+
+def _seconds(date: str) -> float | None:
+    try:
+        return parsedate_to_datetime(date).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+class Pacer:
+    """The last word on timing. The scheduler tries to send nothing early; this sees to it, whoever asks."""
+
+    def __init__(self, delay: float) -> None:
+        self.delay = delay
+        self.gap = delay / 10 + _MARGIN if delay else 0.0
+        self._free_at: dict[int | str, float] = {}  # by site id or by address
+        self._line: dict[str, float] = {}  # by address: when the last place that was booked ends
+
+    def wait_for(self, site: int, now: float) -> float:
+        return self._free_at.get(site, 0) - now
+
+    def pause(self, site: int, until: float) -> None:
+        self._free_at[site] = max(self._free_at.get(site, 0), until)
+
+    def book(self, address: str, now: float) -> float:
+        """Take a place in the line for a server. Returns the wait for it."""
+        start = max(now, self._line.get(address, 0))
+        self._line[address] = start + self.gap
+        return start - now
+
+    def wait_to_send(self, site: int, address: str, now: float) -> float:
+        return max(self._free_at.get(site, 0), self._free_at.get(address, 0)) - now
+
+    def sent(self, site: int, delay: float, address: str, now: float) -> None:
+        self._free_at[site] = now + delay + _MARGIN
+        self._free_at[address] = now + self.gap
+        self._line[address] = max(self._line.get(address, 0), now + self.gap)
+
+    def forget_past(self, now: float) -> None:
+        self._free_at = {key: at for key, at in self._free_at.items() if at > now}
+        self._line = {key: at for key, at in self._line.items() if at > now}

@@ -1,0 +1,1 @@
+"""Spider middlewares (`priority`, `handover`) and downloader middlewares (`backoff`, `render`)."""

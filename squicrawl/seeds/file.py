@@ -1,0 +1,89 @@
+"""The `seed_file` argument: a list, a table, OPML, a feed, a sitemap or a saved page."""
+
+import csv
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+from w3lib.encoding import html_to_unicode
+
+from squicrawl.errors import BadArgument
+from squicrawl.extract.document import read_document
+from squicrawl.extract.feed import Feed
+from squicrawl.extract.html import Html
+from squicrawl.extract.markup import Unreadable, root_name
+from squicrawl.extract.opml import Opml
+from squicrawl.extract.sitemap import Sitemap
+from squicrawl.seeds.table import read_table
+from squicrawl.seeds.typed import Seed, seed_of
+
+MAX_FILE_SIZE = 50 * 1024 * 1024
+# Relative links in a saved page resolve to this, and so can be told apart and left out.
+_LOCAL_BASE = "http://seed-file.invalid/"
+# Search engines send their results through a redirect of their own, which their robots.txt forbids.
+_WRAPPED_RESULT = re.compile(r"/(?:url|l/)\?(?:.*&)?(?:q|url|uddg)=(https?(?::|%3[Aa])[^&]+)")
+
+
+@dataclass(slots=True)
+class SeedFile:
+    seeds: list[Seed]
+    page: Html | None = None  # the file itself, where it is a saved page
+
+
+def read_seed_file(path: Path, feeds_wanted: bool) -> SeedFile:
+    try:
+        with path.open("rb") as file:
+            body = file.read(MAX_FILE_SIZE + 1)
+    except OSError as error:
+        raise BadArgument(f"cannot read seed_file {path}: {error.strerror}") from error
+    if len(body) > MAX_FILE_SIZE:
+        raise BadArgument(f"seed_file {path} is larger than {MAX_FILE_SIZE >> 20} MB")
+    try:
+        found = parse_seed_file(body, feeds_wanted)
+    except BadArgument as error:
+        raise BadArgument(f"seed_file {path}: {error}") from error
+    if not found.seeds:
+        raise BadArgument(f"seed_file {path} holds no http(s) URL")
+    return found
+
+
+def parse_seed_file(body: bytes, feeds_wanted: bool) -> SeedFile:
+    """A list of feeds gives their URLs where `feeds_wanted`, and otherwise their sites."""
+    encoding, text = html_to_unicode(None, body)
+    if "\0" in text:
+        raise BadArgument("this is not a text file; save a spreadsheet as CSV")
+    try:
+        if re.match(r"\s*(?:<(?!https?:)|\{)", text) or root_name(text) in ("opml", "html", "rss", "feed"):
+            return _from_document(text, encoding, feeds_wanted)
+        return SeedFile(read_table(text))
+    except (Unreadable, csv.Error) as error:
+        raise BadArgument(str(error)) from error
+
+
+def _from_document(text: str, encoding: str, feeds_wanted: bool) -> SeedFile:
+    match read_document(text, _LOCAL_BASE, "text/html", encoding):
+        case Html() as page:
+            return SeedFile(_seeds(_unwrapped(link.url) for link in page.links), page)
+        case Opml(outlines) if feeds_wanted:
+            return SeedFile(_seeds(outline.feed or outline.include or outline.page for outline in outlines))
+        case Opml(outlines):
+            return SeedFile(_seeds(outline.page or outline.feed or outline.include for outline in outlines))
+        case Feed() as feed if feeds_wanted and (feed.own_url or feed.home):
+            return SeedFile(_seeds([feed.own_url or feed.home]))
+        case Feed() as feed:
+            return SeedFile(_seeds([feed.home, *(entry.url for entry in feed.entries)]))
+        case Sitemap() as sitemap:
+            return SeedFile(_seeds(url for url, _ in sitemap.entries))
+    return SeedFile([])
+
+
+def _seeds(urls: Iterable[str | None]) -> list[Seed]:
+    seeds = (seed_of(url) for url in urls if url)
+    return [seed for seed in seeds if seed and not seed.target.url.startswith(_LOCAL_BASE)]
+
+
+def _unwrapped(url: str) -> str:
+    wrapped = _WRAPPED_RESULT.search(url)
+    return unquote(wrapped[1]) if wrapped else url

@@ -1,0 +1,109 @@
+"""Seeds from a list of URLs, or from a table with a column of them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from squicrawl.errors import BadArgument
+from squicrawl.seeds.typed import Seed, required_seed, seed_of, split_seeds
+
+_DELIMITERS = "\t;,|"
+_HEADINGS = ("url", "link", "href", "seed", "website", "site", "homepage", "address", "domain", "host")
+_PADDING = " \t\xa0\u200b\ufeff\x1a"
+_SAMPLE = 100
+
+
+def read_table(text: str) -> list[Seed]:
+    """Lines before the first URL are titles or headings. After it, a line without one is an error."""
+    lines = re.split(r"\r\n?|\n", text)
+    layout = _headed_layout(lines) or _bare_layout(lines)
+    seeds: list[Seed] = []
+    for number, words in _column(lines, *layout) if layout else _listed(lines):
+        if seeds or seed_of(words[0]):
+            try:
+                seeds += map(required_seed, words)
+            except BadArgument as error:
+                raise BadArgument(f"line {number}: {error}") from None
+    return seeds
+
+
+def _listed(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(lines, 1):
+        words = [_bare(word) for word in split_seeds(line.strip(_PADDING + ",;"))]
+        if any(words) and not words[0].startswith("#"):
+            # Around a full URL, other words are a note on it.
+            urls = [word for word in words if "://" in word]
+            remark = next((at for at, word in enumerate(words) if word.startswith("#")), None)
+            yield number, urls or (words[:remark] if all(map(seed_of, words[:remark])) else [" ".join(words)])
+
+
+def _column(lines: list[str], delimiter: str, column: int) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        if len(row) > column and (cell := _bare(row[column])) and not row[0].startswith("# ") and _rank(cell) is None:
+            yield reader.line_num, [cell]
+
+
+def _headed_layout(lines: list[str]) -> tuple[str, int] | None:
+    """The delimiter and the column that a heading names."""
+    for number, line in enumerate(lines[:_SAMPLE], 1):
+        if "://" in line:
+            break
+        for delimiter in _DELIMITERS:
+            cells = _cells(line, delimiter)
+            ranked = sorted((rank, at) for at, cell in enumerate(cells) if (rank := _rank(cell)) is not None)
+            if len(cells) < 2 or not ranked:
+                continue
+            filled = _filled_columns(lines[number : number + _SAMPLE], delimiter)
+            ranked = [(rank, at) for rank, at in ranked if at in filled]
+            if len(ranked) > 1 and (ranked[0][0] > 0 or ranked[1][0] == 0):
+                names = " and ".join(repr(cells[at]) for _, at in ranked)
+                raise BadArgument(f"line {number}: the columns {names} both hold URLs; name just one of them 'url'")
+            if ranked:
+                return delimiter, ranked[0][1]
+    return None
+
+
+def _bare_layout(lines: list[str]) -> tuple[str, int] | None:
+    """The same for a table without a heading that we know: its rows have one width, and words beside the URL."""
+    sample = [line for line in lines[:_SAMPLE] if "." in line and not line.startswith("#")]
+    for delimiter in _DELIMITERS:
+        rows = [row for line in sample if any(map(seed_of, row := _cells(line, delimiter)))]
+        if not rows or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
+            continue
+        listed = [split_seeds(line) for line in sample if delimiter in line]
+        if all(seed_of(word) for words in listed for word in words) and (len(rows) == 1 or max(map(len, listed)) == 1):
+            continue  # seeds side by side, or URLs with the delimiter inside them
+        (column, most), *others = _filled_columns(sample, delimiter).most_common()
+        if others and others[0][1] == most:
+            raise BadArgument(f"columns {column + 1} and {others[0][0] + 1} both hold URLs; head one of them 'url'")
+        return delimiter, column
+    return None
+
+
+def _filled_columns(lines: list[str], delimiter: str) -> Counter[int]:
+    """How well each column holds seeds. A full URL is better evidence than something like a host name."""
+    filled: Counter[int] = Counter()
+    for line in lines:
+        for at, cell in enumerate(_cells(line, delimiter)):
+            if seed := seed_of(cell):
+                filled[at] += 1 if seed.is_bare else 2
+    return filled
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return [_bare(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def _bare(cell: str) -> str:
+    cell = cell.strip(_PADDING + '"“”<>').lstrip("'")
+    return cell.removesuffix("'") if cell.count("'") == 1 else cell
+
+
+def _rank(heading: str) -> int | None:
+    """0 for `url`, 1 for another heading of a URL column, such as `Feed URL` or `Websites`."""
+    words = re.findall(r"[a-z]+", heading.lower())
+    if not words or "." in heading or words[-1].removesuffix("s") not in (*_HEADINGS, "addres"):
+        return None
+    return 0 if words in (["url"], ["urls"]) else 1

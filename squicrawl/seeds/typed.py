@@ -1,0 +1,45 @@
+"""Seeds as people type them: URLs and bare host names, between spaces or commas."""
+
+import re
+from dataclasses import dataclass
+
+from squicrawl.errors import BadArgument
+from squicrawl.text import printable
+from squicrawl.urls import Target, typed_target
+
+_SEPARATOR = re.compile(r"(?i)\s+|[,;]+(?=https?://|\s|$)")
+# A comma is part of a URL once its path or query has begun.
+_BEFORE_COMMA = re.compile(r"(?:https?://)?[^/?,;]*+/?(?=[,;])", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    target: Target
+    is_bare: bool = False  # typed without a scheme, so `http` is tried if `https` cannot be reached
+
+
+def parse_seeds(text: str) -> list[Seed]:
+    return [required_seed(word) for word in split_seeds(text)]
+
+
+def split_seeds(text: str) -> list[str]:
+    words = []
+    for word in _SEPARATOR.split(text):
+        start = 0
+        while first := _BEFORE_COMMA.match(word, start):
+            words.append(first[0])
+            start = first.end() + 1
+        words.append(word[start:])
+    return [word for word in words if word]
+
+
+def seed_of(word: str) -> Seed | None:
+    target = typed_target(word)
+    return Seed(target, is_bare=not re.match(r"(?i)(feed:)?https?://", word)) if target else None
+
+
+def required_seed(word: str) -> Seed:
+    if seed := seed_of(word):
+        return seed
+    shown = printable(re.sub(r"//[^/@]*@", "//", word))[:80]
+    raise BadArgument(f"{shown!r} is not an http(s) URL or a host name")

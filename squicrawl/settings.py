@@ -1,0 +1,60 @@
+"""The project's defaults. `-s NAME=VALUE` overrides any of them; docs/reference.md explains them."""
+
+import os
+
+BOT_NAME = "squicrawl"
+SPIDER_MODULES = ["squicrawl.spiders"]
+NEWSPIDER_MODULE = "squicrawl.spiders"
+COMMANDS_MODULE = "squicrawl.commands"
+ASYNCIO_EVENT_LOOP = "uvloop.Loop"
+
+SQUICRAWL_DB = os.environ.get("SQUICRAWL_DB") or "data/sites.db"
+SQUICRAWL_ALLOW_NETWORKS = os.environ.get("SQUICRAWL_ALLOW_NETWORKS", "")
+SQUICRAWL_CONTACT = os.environ.get("SQUICRAWL_CONTACT", "")
+SQUICRAWL_DNS_SERVERS = os.environ.get("SQUICRAWL_DNS_SERVERS", "")
+SQUICRAWL_PAGE_MAXSIZE = os.environ.get("SQUICRAWL_PAGE_MAXSIZE", 5 * 1024 * 1024)
+SQUICRAWL_RENDER_TIMEOUT = os.environ.get("SQUICRAWL_RENDER_TIMEOUT", 30)
+SQUICRAWL_RENDER_PAGES = os.environ.get("SQUICRAWL_RENDER_PAGES", 4)
+
+# Manners
+ROBOTSTXT_OBEY = True
+DOWNLOAD_DELAY = 1.0
+CONCURRENT_REQUESTS = 256
+CONCURRENT_REQUESTS_PER_DOMAIN = 1
+DEFAULT_REQUEST_HEADERS = {
+    "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+    "Accept-Encoding": "gzip, deflate, br, zstd",
+}
+
+# Safety
+DOWNLOAD_VERIFY_CERTIFICATES = True
+DOWNLOAD_TIMEOUT = 30
+DOWNLOAD_MAXSIZE = 50 * 1024 * 1024
+DNS_TIMEOUT = 6
+REDIRECT_MAX_TIMES = 10
+CONNECTION_KEEPALIVE_TIMEOUT = 30
+CONCURRENT_CONNECTIONS_PER_HANDLER = 600  # idle ones that are kept
+COOKIES_ENABLED = False
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+
+# Output
+FEED_EXPORT_ENCODING = "utf-8"
+FEED_EXPORTERS = {"csv": "squicrawl.exports.SafeCsvItemExporter"}
+LOG_LEVEL = "INFO"
+LOG_LEVELS = {"scrapy": "WARNING", "asyncio": "ERROR", "protego": "WARNING", "scrapy-playwright": "CRITICAL"}
+LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"
+LOG_VERSIONS: list[str] = []
+LOGSTATS_INTERVAL = 30
+
+# Components. They stay on when a spider's custom_settings name others; set one to None to turn it off.
+SPIDER_MIDDLEWARES = {
+    "squicrawl.middlewares.handover.HandoverMiddleware": 10,
+    "squicrawl.middlewares.priority.DomainRootPriorityMiddleware": 20,
+}
+DOWNLOADER_MIDDLEWARES = {
+    "squicrawl.middlewares.render.RenderMiddleware": 540,
+    "squicrawl.middlewares.backoff.BackoffMiddleware": 550,
+}
+ITEM_PIPELINES = {"squicrawl.pipelines.StorePipeline": 900}
+EXTENSIONS = {"squicrawl.progress.Progress": 0}

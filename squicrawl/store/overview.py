@@ -1,0 +1,148 @@
+"""How things stand, for `status`, `why` and the summary of a run. Nothing here reads a large table."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from squicrawl.frontier.records import STATE_NAMES
+from squicrawl.store import blocks
+from squicrawl.store.database import Database
+from squicrawl.store.results import unpack_links
+from squicrawl.store.runs import CRASHED
+from squicrawl.text import timestamp
+from squicrawl.urls import Target, id_within
+
+RUNNING = "running"
+_NO_ERRORS = ("", "redirect")
+_MAX_CHAIN = 100_000
+
+
+def latest_crawl(database: Database) -> int:
+    return int(database.value("select crawl from runs order by id desc limit 1") or 0)
+
+
+def figures(database: Database, crawl: int) -> dict[str, Any]:
+    """Pages and errors are those of the crawl's current pass."""
+    counts: dict[str, dict[str, int]] = {name: {} for name in (*STATE_NAMES, "sites", "reached")}
+    sql = "select name, reason, count from tallies where crawl = ? and count > 0 order by count desc"
+    for name, reason, count in database.query(sql, crawl):
+        counts[name][reason] = count
+    totals = {name: sum(reasons.values()) for name, reasons in counts.items()}
+    return {
+        "sites": totals["reached"],
+        "sites_found": totals["sites"],
+        "pages": totals["indexed"] + totals["failed"],
+        "indexed": totals["indexed"],
+        "queued": totals["queued"],
+        "errors": {reason: count for reason, count in counts["failed"].items() if reason not in _NO_ERRORS},
+        "flawed": {reason: count for reason, count in counts["indexed"].items() if reason},
+        "skipped": counts["skipped"],
+    }
+
+
+def status(database: Database) -> dict[str, Any]:
+    """The latest crawl in full, and the recent runs of all."""
+    crawl, runs = latest_crawl(database), recent_runs(database)
+    spider, arguments, pass_ = (
+        database.query("select spider, arguments, pass from crawls where id = ?", crawl) or [("", "{}", 0)]
+    )[0]
+    seeds = json.loads(arguments).get("seed", [])
+    workers = [run for run in runs if run["outcome"] == RUNNING and run["crawl"] == crawl] or runs[:1]
+    return {
+        "database": database.name,
+        "crawl": {"id": crawl, "spider": spider, "seeds": seeds[:5], "seed_count": len(seeds), "pass": pass_},
+        "running": any(run["outcome"] == RUNNING for run in runs),
+        **figures(database, crawl),
+        "sites_per_hour": round(sum(3600 * run["sites"] / max(run["seconds"], 1) for run in workers)),
+        "pages_per_second": round(sum(run["pages"] / max(run["seconds"], 1) for run in workers), 1),
+        "waiting": waiting_sites(database, crawl),
+        "feeds": feed_troubles(database, latest_of(database, "feeds")),
+        "blocked": blocks.blocked_roots(database),
+        "runs": runs,
+    }
+
+
+def latest_of(database: Database, spider: str) -> int:
+    sql = "select crawl from runs join crawls on crawls.id = crawl where spider = ? order by runs.id desc limit 1"
+    return int(database.value(sql, spider) or 0)
+
+
+def recent_runs(database: Database, most: int = 10) -> list[dict[str, Any]]:
+    names = ("id", "crawl", "spider", "pass", "job", "process", "outcome", "detail", "pages", "sites")
+    sql = """
+        select r.id, crawl, spider, r.pass, job, process, outcome, detail, pages, sites, started_at, seen_at
+        from runs r join crawls c on c.id = crawl order by r.id desc limit ?"""
+    runs, now = [], database.now()
+    for *cells, started_at, seen_at in database.query(sql, most):
+        run = dict(zip(names, cells, strict=True))
+        run["outcome"] = run["outcome"] or (RUNNING if database.is_alive(now - seen_at) else CRASHED)
+        runs.append(run | {"started_at": timestamp(started_at), "seconds": round(max(seen_at - started_at, 0), 1)})
+    return runs
+
+
+def waiting_sites(database: Database, crawl: int, most: int = 20) -> list[dict[str, Any]]:
+    sql = """
+        select root, queued, due from queues cross join sites
+        where crawl = ? and due > ? and id = site order by due limit ?"""
+    rows = database.query(sql, crawl, database.now(), most)
+    return [{"root": root, "queued": queued, "until": timestamp(due)} for root, queued, due in rows]
+
+
+def count_put_off(database: Database, crawl: int) -> tuple[int, int]:
+    """The sites that must wait, and their URLs."""
+    sites, urls = database.query("select count(*), sum(queued) from queues where crawl = ? and due > 0", crawl)[0]
+    return sites, int(urls or 0)
+
+
+def feed_troubles(database: Database, crawl: int, most: int = 200) -> list[dict[str, str]]:
+    """The feeds, lists and sitemaps that failed, moved, are gone or are forbidden."""
+    sql = """
+        select id, url, reason, once, notes from frontier
+        where crawl = ? and state in (0, 2) and coalesce(notes, '') not like '%"role":"page"%'
+            and reason <> 'no longer listed' and (once or reason <> 'redirect') limit ?"""
+    troubles = []
+    for key, url, reason, _, notes in database.query(sql, crawl, most):
+        trouble = {"redirect": "moved", "HTTP 410": "gone"}.get(
+            reason, reason if "robots" in reason else f"failed: {reason}"
+        )
+        if trouble == "moved":
+            links = unpack_links(database.value("select links from memos where crawl = ? and id = ?", crawl, key))
+            onward = database.value("select url from frontier where crawl = ? and id in (?)", crawl, list(links))
+            trouble += f" to {onward}" if onward and onward != url else " to its twin"
+        if feed := json.loads(notes or "{}").get("feed"):
+            trouble += f"; the history of {feed} is incomplete"
+        troubles.append({"url": url, "trouble": trouble})
+    return sorted(troubles, key=lambda trouble: trouble["url"])
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    """How one crawl came to a URL, and what it did with it."""
+
+    spider: str
+    crawl: int
+    state: str
+    reason: str | None
+    chain: list[str]  # from the seed to the URL
+
+
+def stories(database: Database, target: Target) -> list[Story]:
+    found = []
+    for crawl, spider in database.query("select id, spider from crawls order by id desc"):
+        sql = "select url, parent, state, reason from frontier where crawl = ? and id = ?"
+        # The target of a redirect from its own twin is kept under its exact URL.
+        if rows := database.query(sql, crawl, id_within(target.site, target.url)) or database.query(
+            sql, crawl, target.id
+        ):
+            _, _, state, reason = rows[0]
+            chain: dict[str, None] = {}
+            while rows and rows[0][0] not in chain and len(chain) < _MAX_CHAIN:
+                chain[rows[0][0]] = None
+                rows = database.query(sql, crawl, rows[0][1])
+            found.append(Story(spider, crawl, STATE_NAMES[state], reason, list(reversed(chain))))
+    return found
+
+
+def top_hits(database: Database, crawl: int, most: int) -> list[tuple[str, str, int, str | None]]:
+    sql = "select url, keyword, count, summary from hits where crawl = ? order by count desc, url, keyword limit ?"
+    return database.query(sql, crawl, most)

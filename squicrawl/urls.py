@@ -1,0 +1,139 @@
+"""URLs as a browser resolves them, and what makes two of them one page or one site."""
+
+import re
+from functools import cache, lru_cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from ada_url import join_url
+from publicsuffixlist import PublicSuffixList
+from xxhash import xxh3_64_intdigest
+
+from squicrawl.lists import read_list
+
+PLATFORMS = read_list("platforms")
+TRACKING_PARAMETERS = read_list("tracking-parameters")
+# These names also address stories and searches, so the value must look like a token too.
+_SESSION_PARAMETER = re.compile(r"(?i)(?:s|sid|\w*sess\w*)=(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20,}")
+_SESSION_IN_PATH = re.compile(r"(?i);(?:jsessionid|phpsessid|sid)=[^/;]*|/\(S\(\w+\)\)(?=/)")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# The ids of one site's URLs share their high bits with the site's id, which keeps their rows together on disk.
+URL_BITS = (1 << 48) - 1
+
+
+class Target(NamedTuple):
+    """A URL ready to request. Twins, such as its `https` and `www.` forms, have one `id`."""
+
+    url: str
+    id: int
+    root: str
+    site: int
+
+
+def resolve(href: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:
+    """The http(s) URL that a browser would request for `href`, without fragment or credentials."""
+    href = href.partition("#")[0] + "#"  # a fragment, so that spaces before one are still kept
+    if not href.isascii() and not encoding.startswith("utf"):
+        path, mark, query = href.partition("?")
+        href = path + mark + _NOT_ASCII.sub(lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), query)
+    try:
+        url = join_url(base, href)[:-1]
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    if "@" in url:
+        scheme, _, authority, path = url.split("/", 3)
+        return f"{scheme}//{authority.rpartition('@')[2]}/{path}"
+    return url
+
+
+def target_of(href: str, base: str = "about:blank", encoding: str = "utf-8") -> Target | None:
+    """Where `href` leads, without tracking parameters and session ids."""
+    url = resolve(href if "#" in href else href.rstrip(" \t\n\r\f"), base, encoding)
+    return _identify(url) if url else None
+
+
+@lru_cache(maxsize=30_000)
+def _identify(url: str) -> Target:
+    address, mark, query = url.partition("?")
+    if ";" in address or "(" in address:
+        address = _SESSION_IN_PATH.sub("", address)
+    _, _, authority, path = address.split("/", 3)
+    root, site = _site_of(authority)
+    key = f"{authority.removeprefix('www.')}/{path}"
+    if query:
+        parameters = [parameter for parameter in query.split("&") if not _is_noise(parameter)]
+        query, mark = "&".join(parameters), "?" if parameters else ""
+        key += mark + "&".join(sorted(parameters, key=lambda parameter: parameter.partition("=")[0]))
+    return Target(address + mark + query, id_within(site, key), root, site)
+
+
+def _is_noise(parameter: str) -> bool:
+    name = parameter.partition("=")[0].lower()
+    if name in TRACKING_PARAMETERS or name.startswith(("utm_", "aspsessionid")):
+        return True
+    return _SESSION_PARAMETER.fullmatch(parameter) is not None
+
+
+@lru_cache(maxsize=10_000)
+def _site_of(authority: str) -> tuple[str, int]:
+    root = root_of(_without_port(authority))
+    return root, site_id(root)
+
+
+def site_of(url: str) -> int:
+    return _site_of(url.split("/", 3)[2])[1]
+
+
+def root_of(host: str) -> str:
+    """The site that a host belongs to: its registrable domain, or its subdomain on a hosting platform."""
+    host = host.lower().removesuffix(".")
+    if host.startswith("[") or host.rpartition(".")[2].isdigit():
+        return host
+    labels = host.split(".")
+    for size in (3, 2):
+        if len(labels) > size and ".".join(labels[-size:]) in PLATFORMS and labels[-size - 1] != "www":
+            return ".".join(labels[-size - 1 :])
+    return str(_suffixes().privatesuffix(host) or host)
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
+
+
+def site_id(name: str) -> int:
+    """A signed 64-bit hash. Ids are computed, not assigned, so that no one has to ask the database for them."""
+    return xxh3_64_intdigest(name.encode(errors="replace")) - (1 << 63)
+
+
+def id_within(site: int, name: str) -> int:
+    return site & ~URL_BITS | site_id(name) & URL_BITS
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def path_of(url: str) -> str:
+    """The path with its query."""
+    return url[url.index("/", 8) :]
+
+
+def host_of(url: str) -> str:
+    return _without_port(url.split("/", 3)[2])
+
+
+def _without_port(authority: str) -> str:
+    return authority if authority.endswith("]") else authority.rsplit(":", 1)[0]
+
+
+def typed_target(text: str) -> Target | None:
+    """A URL or a bare host name, as a person types it. A bare name gets `https`."""
+    text = re.sub(r"(?i)^feed:(//)?", "", text)
+    if re.match(r"(?i)https?://", text):
+        return target_of(text)
+    if re.match(r"(?i)(?:localhost|\[[\da-f:]+\]|[\w-]+(?:\.[\w-]+)+\.?|[\w-]+(?=:\d))(?::\d+)?(?:[/?#]|$)", text):
+        return target_of(f"https://{text}")
+    return None

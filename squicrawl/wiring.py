@@ -1,0 +1,74 @@
+"""How our spiders are wired into Scrapy, and what they take from its settings."""
+
+import math
+import re
+
+from scrapy.settings import BaseSettings
+
+from squicrawl import __version__
+from squicrawl import settings as defaults
+from squicrawl.errors import BadArgument
+from squicrawl.extract.robots import product_token
+from squicrawl.frontier.records import Manners
+from squicrawl.text import printable
+
+# Of Scrapy's own components these still have a job. The others' is done by the frontier and the client.
+_KEPT = {
+    "SPIDER_MIDDLEWARES": (),
+    "DOWNLOADER_MIDDLEWARES": ("httpauth", "cookies", "httpproxy", "httpcache"),
+    "ITEM_PIPELINES": (),
+    "EXTENSIONS": ("corestats", "memusage", "closespider", "feedexport", "spiderstate", "telnet", "remote_control"),
+}
+_NUMBERS = {
+    **dict.fromkeys(("DOWNLOAD_DELAY", "DOWNLOAD_TIMEOUT", "DNS_TIMEOUT", "SQUICRAWL_RENDER_TIMEOUT"), float),
+    **dict.fromkeys(("CONCURRENT_REQUESTS", "CONCURRENT_REQUESTS_PER_DOMAIN", "DOWNLOAD_MAXSIZE", "DEPTH_LIMIT"), int),
+    **dict.fromkeys(("RETRY_TIMES", "SQUICRAWL_PAGE_MAXSIZE", "SQUICRAWL_RENDER_PAGES"), int),
+}
+
+
+def wire(settings: BaseSettings) -> None:
+    """Only our spiders call this, so plain Scrapy spiders still run in the project, and ours in any other."""
+    settings.setdict(
+        {name: value for name, value in vars(defaults).items() if name.isupper() and name not in _KEPT}, "addon"
+    )
+    settings.set("SCHEDULER", "squicrawl.frontier.scheduler.Scheduler", "addon")
+    settings.set("DOWNLOADER", "squicrawl.net.downloader.Downloader", "addon")
+    settings.set("WARN_ON_GENERATOR_RETURN_VALUE", False, "addon")
+    for name, kept in _KEPT.items():
+        stock = {path: order for path, order in settings[f"{name}_BASE"].items() if path.split(".")[2] in kept}
+        settings[f"{name}_BASE"].clear()
+        settings[f"{name}_BASE"].update(stock | getattr(defaults, name))
+
+
+def check_numbers(settings: BaseSettings) -> None:
+    for name, kind in _NUMBERS.items():
+        try:
+            is_valid = 0 <= kind(settings[name]) < math.inf
+        except (TypeError, ValueError):
+            is_valid = False
+        if not is_valid:
+            raise BadArgument(f"{name} must be a {'whole ' * (kind is int)}number from 0, not {settings[name]!r}")
+
+
+def user_agent(settings: BaseSettings) -> str:
+    if settings.getpriority("USER_AGENT"):
+        return str(settings["USER_AGENT"])
+    contact = printable(settings["SQUICRAWL_CONTACT"]).strip()
+    return f"squicrawl/{__version__} ({f'+{contact}' if contact else 'a web crawler that obeys robots.txt'})"
+
+
+def manners(settings: BaseSettings) -> Manners:
+    token = product_token(settings["ROBOTSTXT_USER_AGENT"] or user_agent(settings))
+    return Manners(
+        delay=settings.getfloat("DOWNLOAD_DELAY"),
+        concurrency=settings.getint("CONCURRENT_REQUESTS") or 4096,
+        per_site=max(settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1),
+        retries=settings.getint("RETRY_TIMES") * settings.getbool("RETRY_ENABLED"),
+        agents=tuple(dict.fromkeys(name for name in (token, "squicrawl") if name not in ("", "mozilla"))),
+        obeys_robots=settings.getbool("ROBOTSTXT_OBEY"),
+    )
+
+
+def words(settings: BaseSettings, name: str) -> list[str]:
+    """A setting that lists things between commas or spaces."""
+    return re.findall(r"[^\s,]+", ",".join(settings.getlist(name)))
