@@ -19,6 +19,7 @@ _KEPT = {
     "ITEM_PIPELINES": (),
     "EXTENSIONS": ("corestats", "memusage", "closespider", "feedexport", "spiderstate", "telnet", "remote_control"),
 }
+_OF_THE_PROCESS = ("ASYNCIO_", "LOG_", "SPIDER_MODULES", "NEWSPIDER_", "COMMANDS_", "BOT_")
 _NUMBERS = {
     **dict.fromkeys(("DOWNLOAD_DELAY", "DOWNLOAD_TIMEOUT", "DNS_TIMEOUT", "SQUICRAWL_RENDER_TIMEOUT"), float),
     **dict.fromkeys(("CONCURRENT_REQUESTS", "CONCURRENT_REQUESTS_PER_DOMAIN", "DOWNLOAD_MAXSIZE", "DEPTH_LIMIT"), int),
@@ -28,16 +29,15 @@ _NUMBERS = {
 
 def wire(settings: BaseSettings) -> None:
     """Only our spiders call this, so plain Scrapy spiders still run in the project, and ours in any other."""
-    settings.setdict(
-        {name: value for name, value in vars(defaults).items() if name.isupper() and name not in _KEPT}, "addon"
-    )
+    for name, value in vars(defaults).items():
+        if name.isupper() and name not in _KEPT and not name.startswith(_OF_THE_PROCESS):
+            settings.set(name, value, "addon")
     settings.set("SCHEDULER", "squicrawl.frontier.scheduler.Scheduler", "addon")
     settings.set("DOWNLOADER", "squicrawl.net.downloader.Downloader", "addon")
     settings.set("WARN_ON_GENERATOR_RETURN_VALUE", False, "addon")
     for name, kept in _KEPT.items():
         stock = {path: order for path, order in settings[f"{name}_BASE"].items() if path.split(".")[2] in kept}
-        settings[f"{name}_BASE"].clear()
-        settings[f"{name}_BASE"].update(stock | getattr(defaults, name))
+        settings.set(f"{name}_BASE", stock | getattr(defaults, name), "addon")
 
 
 def check_numbers(settings: BaseSettings) -> None:

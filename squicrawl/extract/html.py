@@ -17,6 +17,7 @@ _BLOCKS = "p,div,li,br,td,th,dt,dd,h1,h2,h3,h4,h5,h6,pre,blockquote,section,arti
 _CHROME = "nav,footer,aside,body>header,[role=navigation],[role=contentinfo]"
 _BREAK = "\x1e"
 _REFRESH = re.compile(r"""(?is)\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""")
+_SCRIPT = re.compile(rb"<(?:script|SCRIPT)")
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*)")
 _FLAT_TAGS = frozenset("a area br dd dt frame hr iframe img input li link meta option p td th tr".split())  # noqa: SIM905
 _OVERLOADED_TAG = re.compile(r"<\w[^<>=]*+(?:=[^<>=]*+){1000,}+>")
@@ -145,6 +146,11 @@ class Html:
         return clean(" ".join(content + chrome))
 
 
+def may_be_shell(body: bytes) -> bool:
+    """A first look that spares nearly every page from being parsed for `Html.is_shell`."""
+    return body.count(b"</a>", -20_000) < 20 and _SCRIPT.search(body) is not None
+
+
 def is_nofollow(node: LexborNode) -> bool:
     relations = node.attrs.get("rel")
     return relations is not None and "nofollow" in relations.lower().replace(",", " ").split()
@@ -172,7 +178,7 @@ def _split(text: str) -> Iterator[str]:
 
 def _flattened(markup: str) -> str:
     """Drop the tags that a page nests hundreds deep: building their tree takes quadratic time."""
-    if len(markup) < 250_000 and markup.count("<") - 2 * markup.count("</") < 1000:
+    if len(markup) < 250_000 and (markup.count("<") < 2500 or markup.count("<") - 2 * markup.count("</") < 1000):
         return markup
     depths: Counter[str] = Counter()
     too_deep = set()

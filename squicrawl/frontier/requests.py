@@ -17,7 +17,7 @@ SEED_RULE = -1
 # Keys of `meta` that the frontier sets or reads itself, and that say nothing about the request on its own.
 _OWN_META = frozenset(
     {"verbatim_url", "rule", "rule_name", "link_text", "depth"}
-    | {"visit", "document", "any_body", "found_by", "target", "hint", "refusal", "notes", "twins", "page_priority"}
+    | {"visit", "any_body", "found_by", "target", "hint", "refusal", "notes", "twins", "page_priority"}
 )
 _SECRET_HEADERS = ("Cookie", "Authorization", "Proxy-Authorization")
 

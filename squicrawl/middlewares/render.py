@@ -1,7 +1,7 @@
 """Send the pages that need it through a browser. Until one does, none of Playwright is even imported."""
 
-import logging
 from collections.abc import Awaitable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self, cast
 
 from scrapy import signals
@@ -9,17 +9,16 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Request, Response
 
-from squicrawl.extract.html import Html
+from squicrawl.extract.html import Html, may_be_shell
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.records import Visit
 from squicrawl.net.downloader import Downloader
 from squicrawl.net.responses import document_of, is_large_document
 from squicrawl.spiders.base import crawl_of
+from squicrawl.urls import Target
 
 if TYPE_CHECKING:
     from squicrawl.browser.renderer import Renderer
-
-logger = logging.getLogger(__name__)
 
 FREE_MISSES = 3  # renders that may add nothing before a site must show that rendering pays
 MAX_WAITING_PER_SITE = 8
@@ -45,22 +44,19 @@ class RenderMiddleware:
             return response
         if not isinstance(response, HtmlResponse) or is_large_document(response):
             return response
-        try:
-            page = document_of(response)
-        except Unreadable:
-            return response
-        if not isinstance(page, Html):
-            return response
         paid, missed = visit.site.memory.renders
-        if self._is_always or (page.is_shell and missed < FREE_MISSES + 4 * paid):
-            return self._render(visit, response, page)
+        if not self._is_always and (missed >= FREE_MISSES + 4 * paid or not may_be_shell(response.body)):
+            return response
+        with suppress(Unreadable):
+            if isinstance(page := document_of(response), Html) and (self._is_always or page.is_shell):
+                return self._render(visit, response, set(page.links), len(page.raw_text.split()))
         return response
 
-    async def _render(self, visit: Visit, response: HtmlResponse, shell: Html) -> Response:
+    async def _render(self, visit: Visit, response: HtmlResponse, links: set[Target], words: int) -> Response:
         from squicrawl.browser.renderer import Renderer
 
         downloader = cast(Downloader, self._crawler.engine.downloader)
-        self._renderer = self._renderer or Renderer(self._crawler, downloader, self._spider.user_agent)
+        self._renderer = self._renderer or Renderer(self._crawler, downloader, self._spider.identity)
         if len(visit.site.open) <= MAX_WAITING_PER_SITE:
             self._spider.frontier.step_aside(visit)
         with downloader.aside():
@@ -73,7 +69,7 @@ class RenderMiddleware:
         rendered = response.replace(body=markup.encode(errors="replace"), encoding="utf-8")
         rendered.headers["Content-Type"] = "text/html; charset=utf-8"
         page = Html(markup, response.url)
-        has_paid = page.links.keys() - shell.links.keys() or len(page.raw_text.split()) > len(shell.raw_text.split())
+        has_paid = page.links.keys() - links or len(page.raw_text.split()) > words
         record[0 if has_paid else 1] += 1
         return rendered
 

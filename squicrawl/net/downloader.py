@@ -38,7 +38,7 @@ class Downloader:
         self._client = Client(
             self._resolver,
             spider.guard,
-            {"User-Agent": spider.user_agent, **settings.getdict("DEFAULT_REQUEST_HEADERS")},
+            {"User-Agent": spider.identity, **settings.getdict("DEFAULT_REQUEST_HEADERS")},
             self._concurrency,
             max_idle=min(sockets - self._concurrency, settings.getint("CONCURRENT_CONNECTIONS_PER_HANDLER")),
             keep_alive=settings.getfloat("CONNECTION_KEEPALIVE_TIMEOUT"),

@@ -1,7 +1,6 @@
 """What a response holds, and what its headers tell a crawler to do next."""
 
 import time
-from typing import cast
 from urllib.parse import quote_from_bytes
 
 from scrapy.http import Response
@@ -22,16 +21,9 @@ def header(response: Response, name: bytes) -> str | None:
 
 
 def document_of(response: Response) -> Document | None:
-    """It is parsed once, for the middlewares and the spider alike."""
-    if "document" not in response.meta:
-        kind = header(response, b"Content-Type") or ""
-        encoding, text = html_to_unicode(kind, response.body)
-        response.meta["document"] = response.body, read_document(text, response.url, kind.lower(), encoding)
-    body, document = response.meta["document"]
-    if body is not response.body:  # a middleware has changed it
-        del response.meta["document"]
-        return document_of(response)
-    return cast(Document | None, document)
+    kind = header(response, b"Content-Type") or ""
+    encoding, text = html_to_unicode(kind, response.body)
+    return read_document(text, response.url, kind.lower(), encoding)
 
 
 def is_large_document(response: Response) -> bool:

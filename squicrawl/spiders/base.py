@@ -58,7 +58,7 @@ class Crawl(CrawlSpider):
     def _begin_run(self) -> None:
         settings = self.settings
         wiring.check_numbers(settings)
-        self.user_agent = wiring.user_agent(settings)
+        self.identity = wiring.user_agent(settings)
         self.guard = Guard(wiring.words(settings, "SQUICRAWL_ALLOW_NETWORKS"), ())
         self.plan = self._make_plan()
         self.guard.seed_hosts.update(host_of(seed.target.url) for seed in self.plan.seeds)

@@ -34,7 +34,7 @@ class FeedsSpider(PageCrawl):
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
-        settings.set("DOWNLOAD_DELAY", 5.0, "project")
+        settings.set("DOWNLOAD_DELAY", 5.0, "spider")
         super().update_settings(settings)
 
     def check_plan(self, plan: Plan) -> None:
