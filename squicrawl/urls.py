@@ -16,6 +16,7 @@ TRACKING_PARAMETERS = read_list("tracking-parameters")
 # These names also address stories and searches, so the value must look like a token too.
 _SESSION_PARAMETER = re.compile(r"(?i)(?:s|sid|\w*sess\w*)=(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20,}")
 _SESSION_IN_PATH = re.compile(r"(?i);(?:jsessionid|phpsessid|sid)=[^/;]*|/\(S\(\w+\)\)(?=/)")
+_BLANKS = "".join(map(chr, range(33)))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # The ids of one site's URLs share their high bits with the site's id, which keeps their rows together on disk.
 URL_BITS = (1 << 48) - 1
@@ -50,7 +51,7 @@ def resolve(href: str, base: str = "about:blank", encoding: str = "utf-8") -> st
 
 def target_of(href: str, base: str = "about:blank", encoding: str = "utf-8") -> Target | None:
     """Where `href` leads, without tracking parameters and session ids."""
-    url = resolve(href if "#" in href else href.rstrip(" \t\n\r\f"), base, encoding)
+    url = resolve(href if "#" in href else href.rstrip(_BLANKS), base, encoding)
     return _identify(url) if url else None
 
 

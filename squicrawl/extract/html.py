@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -11,6 +12,7 @@ from squicrawl.text import clean, clean_title
 from squicrawl.urls import Target, origin_of, resolve, target_of
 
 MAX_LINKS = 20_000
+MAX_TAGS = 200_000  # a tree takes a hundred times the memory of markup that is nothing but tags
 FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
 LANDMARKS = frozenset(("nav", "header", "footer", "aside", "main", "article"))
 _BLOCKS = "p,div,li,br,td,th,dt,dd,h1,h2,h3,h4,h5,h6,pre,blockquote,section,article,main,figcaption,option,button,hr"
@@ -177,9 +179,11 @@ def _split(text: str) -> Iterator[str]:
 
 
 def _flattened(markup: str) -> str:
-    """Drop the tags that a page nests hundreds deep: building their tree takes quadratic time."""
+    """Drop the tags past the limit, and those nested hundreds deep, whose tree takes quadratic time to build."""
     if len(markup) < 250_000 and (markup.count("<") < 2500 or markup.count("<") - 2 * markup.count("</") < 1000):
         return markup
+    if markup.count("<") > MAX_TAGS:
+        markup = markup[: next(islice(re.finditer("<", markup), MAX_TAGS, None)).start()]
     depths: Counter[str] = Counter()
     too_deep = set()
     for closing, name in _TAG.findall(markup):

@@ -1,6 +1,5 @@
 """The frontier: it takes in leads, hands out visits, and keeps memory and the store in step."""
 
-import time
 from collections.abc import Callable
 
 from squicrawl.errors import StoreUnreachable
@@ -29,8 +28,8 @@ class Frontier:
         plan: Plan,
         scope: Scope,
         manners: Manners,
-        job: str | None = None,
-        clock: Callable[[], float] = time.monotonic,
+        job: str | None,
+        clock: Callable[[], float],
     ) -> None:
         self.plan, self.scope, self.manners, self.clock = plan, scope, manners, clock
         self.journal = Journal(database, plan, scope, manners, job, clock)

@@ -35,6 +35,8 @@ def merge(known: Lead, found: Lead, depth_matters: bool) -> Lead | None:
 
 def reconcile(visited: Lead, stored: Lead) -> Lead:
     """The outcome of a visit, with whatever was merged into the stored lead while it went on."""
+    if stored.reason == UNLISTED:
+        return stored
     if stored.depth < visited.depth:
         visited.depth, visited.parent = stored.depth, stored.parent
     if "twin" in stored.notes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import difflib
+import time
 from abc import abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -31,6 +32,8 @@ from squicrawl.urls import host_of, id_within
 class Crawl(CrawlSpider):
     wants_feeds: ClassVar[bool] = False  # whether a list of feeds stands for them, or for their sites
     default_depth: ClassVar[int | None] = None
+
+    clock = staticmethod(time.monotonic)
 
     frontier: Frontier
     failure: Problem | None = None
@@ -69,7 +72,7 @@ class Crawl(CrawlSpider):
         self.database = open_database(settings["SQUICRAWL_DB"], "crawl")
         try:
             self.frontier = Frontier(
-                self.database, self.plan, scope, wiring.manners(settings), getattr(self, "_job", None)
+                self.database, self.plan, scope, wiring.manners(settings), getattr(self, "_job", None), self.clock
             )
         except BaseException:
             self.database.close()

@@ -21,6 +21,7 @@ from squicrawl.text import timestamp
 from squicrawl.urls import host_of, site_id
 
 SUMMARY_WIDTH = 100
+_FROM_SEED = 750  # the user vouches for these links, so they go with the best
 
 
 class HuntSpider(LinksSpider):
@@ -81,6 +82,8 @@ class HuntSpider(LinksSpider):
         return {name: counts[term] for name, term in self._terms.items() if counts[term]}, summary
 
     def terms_for_links(self, visit: Visit) -> tuple[int, str | None]:
+        if not visit.lead.depth:
+            return _FROM_SEED, None
         matches = sum(visit.draft.get("keywords", {}).values()) if visit.draft else 0
-        # A fourfold count outweighs what any site's spent budget takes away.
-        return 1 + 8 * points(1 + matches), None if matches or not visit.lead.depth else UNMATCHED
+        # Scaled so that the count outweighs what a site's spent budget takes away.
+        return min(1 + 8 * points(1 + matches), _FROM_SEED), None if matches else UNMATCHED

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export SEED
+
+.PHONY: crawl test lint scrapyd deploy benchmark
+
+crawl: .venv/requirements.txt  ## make crawl SEED=https://example.org/
+	@$(BIN)/scrapy crawl links $${SEED:+-a "seed=$$SEED"} $(ARGS)
+
+test: .venv/requirements-dev.txt
+	$(BIN)/pytest -q -n 4
+
+lint: .venv/requirements-dev.txt
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+scrapyd: .venv/requirements.txt .venv/deploy/requirements.txt
+	cd deploy && SQUICRAWL_DB="$${SQUICRAWL_DB:-$(CURDIR)/data/sites.db}" exec ../$(BIN)/scrapyd --pidfile=
+
+deploy: .venv/deploy/requirements.txt
+	$(BIN)/scrapyd-deploy
+
+benchmark: .venv/requirements-dev.txt
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# A copy of each list of requirements marks it as installed.
+.venv/%.txt: %.txt requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r $<
+	mkdir -p $(@D) && cp $< $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv

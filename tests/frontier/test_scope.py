@@ -1,0 +1,72 @@
+import pytest
+
+from tests.web import Reply, page, redirect
+
+LINKS = [
+    "/docs/a",
+    "/docs/b.pdf",
+    "/blog/c",
+    "http://sub.start.test/docs/d",
+    "http://other.test/",
+    "/docs/" + "x" * 3000,
+]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fetched"),
+    [
+        ({}, {"a", "c", "d", ""}),
+        ({"scope": "site"}, {"a", "c", "d"}),
+        ({"scope": "path"}, {"a"}),
+        ({"depth": "0"}, set()),
+        ({"allow": "/docs/"}, {"a", "d"}),
+        ({"deny": "/docs/"}, {"c", ""}),
+        ({"settings": {"DEPTH_LIMIT": 1}}, {"a", "c", "d", ""}),
+    ],
+)
+def test_what_is_not_fetched_has_a_reason(simulate, arguments, fetched):
+    crawl = simulate({"start.test/docs/": page(*LINKS)}, seed="http://start.test/docs/", **arguments)
+    assert {url.rpartition("/")[2] for url in crawl.pages()[1:]} == fetched
+    assert len(crawl.reasons()) == 1 + len(LINKS)
+    assert all(reason for url, reason in crawl.reasons().items() if url not in crawl.pages())
+
+
+def test_a_seed_stands_for_where_it_redirects_to_also_after_a_resume(simulate, db):
+    routes = {
+        "a.test/": redirect("http://www.b.test/"),
+        "www.b.test/": page("/x", "http://c.test/"),
+        "www.b.test/x": page("/y"),
+    }
+    options = {"seed": "http://a.test/", "scope": "site", "db": db}
+    pages = simulate(routes, max_pages="2", **options).end().pages() + simulate(routes, **options).end().pages()
+    assert pages == ["http://a.test/", "http://www.b.test/", "http://www.b.test/x", "http://www.b.test/y"]
+
+
+def test_a_folder_named_without_its_slash_is_still_the_scope(simulate):
+    routes = {"a.test/docs": redirect("/docs/", 301), "a.test/docs/": page("x", "/other")}
+    assert simulate(routes, seed="http://a.test/docs", scope="path").pages()[-1:] == ["http://a.test/docs/x"]
+
+
+def test_nofollow_is_about_the_link_not_the_url(simulate):
+    routes = {
+        "start.test/": Reply('<a rel="ugc NoFollow" href="/x"></a><a rel=nofollow href="/y"></a><a href="/z">'),
+        "start.test/z": page("/y"),
+    }
+    crawl = simulate(routes)
+    assert crawl.pages()[1:] == ["http://start.test/z", "http://start.test/y"]
+    assert crawl.reasons()["http://start.test/x"] == "nofollow"
+
+
+def test_feeds_and_lists_are_sources_of_sites(simulate):
+    feed = '<rss><channel><item><link>/1</link><description>&lt;a href="http://c.test/"&gt;</description></item></channel></rss>'
+    routes = {
+        "start.test/": page("/roll.opml", head='<link rel=alternate type="application/rss+xml" href="/rss">'),
+        "start.test/roll.opml": Reply(
+            '<opml><outline xmlUrl="http://a.test/rss"/><outline xmlUrl="x" htmlUrl="http://b.test/"/>',
+            type="text/x-opml",
+        ),
+        "start.test/rss": Reply(feed, type="text/xml"),
+    }
+    crawl = simulate(routes)
+    assert {"http://a.test/", "http://b.test/", "http://c.test/"} <= set(crawl.pages())
+    assert crawl.spider.database.value("select feed from sites where root = 'start.test'") == "http://start.test/rss"

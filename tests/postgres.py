@@ -1,0 +1,55 @@
+"""A PostgreSQL server of the tests' own, on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import psycopg
+
+PASSWORD = "hunter2secret"
+
+
+def programs():
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
+    return Path(found[-1]).parent if found[-1] else None
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Postgres:
+    def __init__(self):
+        self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
+        self.user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self._run("initdb", "--auth=trust", "--username=crawler", "--encoding=UTF8", "--no-sync")
+        self.control("start")
+
+    def _run(self, program, *words):
+        command = [programs() / program, "-D", self.folder / "data", *words]
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def control(self, verb):
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        self._run("pg_ctl", "-w", "-m", "fast", "-l", self.folder / "log", "-o", options, verb)
+
+    def url(self, name):
+        return f"postgresql://crawler:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self):
+        name = f"crawl_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"create database {name}")
+        return self.url(name)
+
+    def close(self):
+        self.control("stop")
+        shutil.rmtree(self.folder)

@@ -1,0 +1,106 @@
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from squicrawl.errors import StoreError
+from squicrawl.store import open_database, sqlite
+from tests.cli import ROOT, only_on, until
+from tests.test_crawl import SMALL_WEB, tree
+from tests.web import Reply, page
+
+pytestmark = only_on("sqlite")
+
+
+def execute(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+@pytest.mark.parametrize("kind", ["foreign", "newer", "text"])
+def test_a_file_that_is_not_ours_is_refused_untouched(cli, kind):
+    file = cli.folder / "sites.db"
+    if kind == "text":
+        file.write_text("my notes " * 100)
+    else:
+        marks = f"pragma application_id = {sqlite.APPLICATION_ID}; pragma user_version = 2;" * (kind == "newer")
+        execute(file, f"create table mine (x); {marks}")
+    before = file.read_bytes()
+    log = cli.crawl(seed="http://a.test/", code=1).log
+    assert ("newer squicrawl" if kind == "newer" else "not a squicrawl database") in log and len(log.splitlines()) == 1
+    assert file.read_bytes() == before and [each.name for each in cli.folder.iterdir()] == ["sites.db"]
+
+
+def test_a_second_crawl_is_refused_and_readers_are_welcome(cli, web):
+    web.routes = {"a.test/": page("/slow"), "a.test/slow": Reply(wait=60)}
+    first = cli.start(seed="http://a.test/")
+    until(lambda: len(web.pages()) == 2)
+    assert f"run 1 (process {first.pid}@" in cli.crawl(seed="http://b.test/", code=1).log
+    assert "1 indexed" in cli.run("status").out and ", running" in cli.run("status").out
+    assert len(cli.run("export", "urls").out.splitlines()) == 2
+
+
+def test_a_full_disk_stops_the_crawl_and_it_resumes(cli, web):
+    def little_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
+
+    web.routes = tree(4, 100)
+    log = cli.crawl(seed="http://s0.test/", options={"preexec_fn": little_room}, code=1).log
+    assert "disk is full" in log and 0 < len(cli.table("pages")) < 400
+    cli.crawl(seed="http://s0.test/")
+    assert len(cli.table("pages")) == 400
+
+
+def test_a_damaged_database_is_named(cli, web):
+    web.routes = SMALL_WEB
+    cli.crawl(seed="http://a.test/")
+    with (cli.folder / "sites.db").open("r+b") as file:
+        file.seek(4096)
+        file.write(b"\xff" * 100_000)
+    assert "damaged" in cli.crawl(code=1).log and "damaged" in cli.run("status", code=1).log
+
+
+def test_a_read_only_database_is_named(db):
+    with open_database(db, "crawl") as database:
+        database.query("pragma query_only = on")  # permissions would not stop a test that runs as root
+        with pytest.raises(StoreError, match="read-only"):
+            database.query("delete from sites")
+
+
+def test_a_path_that_cannot_be_written_is_named(cli):
+    (cli.folder / "file").touch()
+    log = cli.crawl(seed="http://a.test/", settings={"SQUICRAWL_DB": "file/sites.db"}, code=1).log
+    assert "cannot use the database file/sites.db" in log and len(log.splitlines()) == 1
+
+
+def test_writing_pauses_while_a_reader_pins_a_large_log(db, monkeypatch):
+    monkeypatch.setattr(sqlite, "MAX_LOG_SIZE", 500_000)
+    with open_database(db, "crawl") as database, closing(sqlite3.connect(db)) as reader:
+        reader.executescript("begin; select * from sites;")
+        database.put("blocks", "site, root", [(1, "x" * 600_000)])
+        assert database.is_congested()
+        reader.rollback()
+        assert not database.is_congested() and os.stat(f"{db}-wal").st_size == 0  # noqa: PTH116
+
+
+def test_a_database_of_version_1_opens_whole(cli):
+    shutil.copy(ROOT / "tests/store/version1.db", cli.db)
+    counts = {name: len(cli.table(name)) for name in ("pages", "urls", "sites", "links", "entries")}
+    assert counts == {"pages": 6, "urls": 8, "sites": 4, "links": 3, "entries": 2}
+    assert cli.search("otters OR word1") and "feeds from" in cli.run("status").out
+    cli.run("report")
+    cli.run("block", "a.test")
+    assert not cli.search("otters")
+
+
+def test_the_schema_is_that_of_version_1(db):
+    """A change to the schema needs a new version and a migration."""
+    sql = "select name, sql from sqlite_master order by name"
+    shutil.copy(ROOT / "tests/store/version1.db", f"{db}.old")
+    with open_database(db, "crawl") as new, open_database(f"{db}.old") as old:
+        assert new.query(sql) == old.query(sql)

@@ -1,0 +1,69 @@
+import os
+import pty
+import re
+
+import pytest
+
+from tests.cli import ROOT, only_on
+from tests.postgres import free_port
+from tests.web import Reply, page, robots
+
+
+@only_on("sqlite")
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("crawl links", "no links crawl to resume"),
+        ("crawl link", "no spider 'link'"),
+        ("crawl links -a seed=ftp://a.test/", "not an http(s) URL"),
+        ("crawl links -a seed=a.test -a dept=1", "unknown argument 'dept' for links; try depth"),
+        ("crawl links -a seed=a.test -a depth=-1", "depth must be"),
+        ("crawl links -a seed=a.test -a allow=(", "not a regular expression"),
+        ("crawl links -a seed_file=none.txt", "cannot read seed_file"),
+        ("crawl links -a seed=a.test -s DOWNLOAD_DELAY=soon", "DOWNLOAD_DELAY must be"),
+        ("crawl links -a seed=a.test -s SQUICRAWL_ALLOW_NETWORKS=lan", "SQUICRAWL_ALLOW_NETWORKS"),
+        ("crawl links -a seed=a.test --fast", "unknown argument '--fast'"),
+        ("crawl links -a seed", "-a NAME=VALUE"),
+        ("crawl hunt -a seed=a.test", "hunt needs words"),
+        ("export things", "cannot export 'things'"),
+        ("export pages -o pages.xls", "use .jsonl or .csv"),
+        ("search otter --limit many", "invalid int"),
+        ("why", "an argument is missing"),
+    ],
+)
+def test_a_bad_argument_gets_one_line(cli, words, cause):
+    outcome = cli.run(*words.split(), code=2)
+    assert cause in outcome.log and len(outcome.log.splitlines()) == 1
+    assert not (cli.folder / "sites.db").exists()
+
+
+@only_on("sqlite")
+@pytest.mark.parametrize(
+    ("seed", "cause"),
+    [
+        ("http://dead.test/", "no such host"),
+        ("http://a.test/", "HTTP 404"),
+        ("http://shut.test/", "forbidden by robots.txt"),
+        (None, "connection refused"),
+    ],
+)
+def test_an_unreachable_seed_gets_one_line(cli, web, seed, cause):
+    web.routes = {"shut.test/robots.txt": robots("Disallow: /")}
+    log = cli.crawl(seed=seed or f"http://127.0.0.1:{free_port()}/", settings={"RETRY_TIMES": 0}, code=1).log
+    assert cause in log and len(log.splitlines()) == 1
+
+
+@only_on("sqlite")
+def test_a_terminal_gets_a_live_line(cli, web):
+    web.routes = {"a.test/": page("/slow"), "a.test/slow": Reply("<p>", wait=1.5)}
+    ours, theirs = pty.openpty()
+    cli.start(seed="http://a.test/", options={"stderr": theirs}).wait()
+    shown = os.read(ours, 10_000).decode()
+    assert re.search(r"\r\x1b\[K1 site, 1 page, 1 queued, [\d.]+ pages/s, 0 errors", shown) and "INFO" not in shown
+
+
+def test_every_command_and_setting_is_documented():
+    reference = (ROOT / "docs/reference.md").read_text()
+    commands = {file.stem for file in (ROOT / "squicrawl/commands").glob("[a-z]*.py")}
+    settings = set(re.findall(r"SQUICRAWL_\w+", (ROOT / "squicrawl/settings.py").read_text()))
+    assert [name for name in commands | settings if f"`{name}" not in reference] == []

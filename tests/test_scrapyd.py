@@ -1,0 +1,130 @@
+"""Deploying to a real Scrapyd, and installing from a wheel."""
+
+import json
+import shutil
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+from urllib.parse import urlencode
+
+import psutil
+import pytest
+
+from tests.cli import ROOT, only_on, until
+from tests.postgres import free_port
+from tests.test_crawl import SMALL_WEB, tree
+from tests.test_feeds import atom
+from tests.web import Reply
+
+BIN = Path(sys.executable).parent
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    folder = tmp_path / "checkout"
+    shutil.copytree(
+        ROOT, folder, ignore=shutil.ignore_patterns(".venv", ".git", "data", "build", ".*_cache", "__pycache__")
+    )
+    for words in (
+        ["init", "-q"],
+        ["add", "."],
+        ["-c", "user.name=t", "-c", "user.email=t@t.test", "commit", "-qm", "t"],
+    ):
+        subprocess.run(["git", *words], cwd=folder, check=True)
+    return folder
+
+
+class Scrapyd:
+    """It runs with the shipped configuration, in a folder from which only the egg can be imported."""
+
+    def __init__(self, cli, checkout, name):
+        self.cli, self.port, self.folder = cli, free_port(), cli.folder / name / "deploy"
+        self.folder.mkdir(parents=True)
+        configuration = (ROOT / "deploy/scrapyd.conf").read_text().replace("6800", str(self.port))
+        (self.folder / "scrapyd.conf").write_text(configuration.replace("poll_interval = 1", "poll_interval = 0.1"))
+        env = {name: value for name, value in cli.env.items() if name != "PYTHONPATH"}
+        self.daemon = subprocess.Popen(
+            [BIN / "scrapyd", "--pidfile="], cwd=self.folder, env=env, stdout=subprocess.DEVNULL
+        )
+        cli.processes.append(self.daemon)
+        until(psutil.Process(self.daemon.pid).net_connections)
+        target = (ROOT / "scrapy.cfg").read_text().replace("6800", str(self.port))
+        (checkout / "scrapy.cfg").write_text(target)
+        deployed = subprocess.run([BIN / "scrapyd-deploy"], cwd=checkout, env=env, capture_output=True, text=True)
+        assert '"spiders": 3' in deployed.stdout, deployed
+        shutil.copy(ROOT / "scrapy.cfg", checkout)
+
+    def call(self, name, **fields):
+        data = urlencode({"project": "squicrawl"} | fields).encode() if fields else None
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return json.load(opener.open(f"http://127.0.0.1:{self.port}/{name}.json", data))
+
+    def schedule(self, spider, seed, delay=0, **fields):
+        return self.call(
+            "schedule", spider=spider, seed=self.cli.web.real(seed), setting=f"DOWNLOAD_DELAY={delay}", **fields
+        )["jobid"]
+
+    def finished(self):
+        return {job["id"] for job in self.call("listjobs")["finished"]}
+
+    def output(self, job, kind):
+        until(lambda: job in self.finished())
+        files = (self.folder.parent / "data/scrapyd" / kind).glob(f"*/*/{job}.*")
+        return self.cli.web.plain("".join(file.read_text() for file in files))
+
+    def items(self, job):
+        return [json.loads(line) for line in self.output(job, "items").splitlines()]
+
+
+@only_on("sqlite")
+def test_deploy_schedule_cancel_overlap_and_resume(cli, web, checkout):
+    scrapyd = Scrapyd(cli, checkout, "node")
+    assert subprocess.check_output(["git", "status", "--short"], cwd=checkout) == b""
+    assert {connection.laddr.ip for connection in psutil.Process(scrapyd.daemon.pid).net_connections()} == {"127.0.0.1"}
+    web.routes = SMALL_WEB | {"f.test/": atom([1])}
+    assert len(scrapyd.items(scrapyd.schedule("links", "http://a.test/"))) == 5
+    assert scrapyd.items(scrapyd.schedule("feeds", "http://f.test/"))[-1]["title"] == "Post 1"
+    assert scrapyd.items(scrapyd.schedule("hunt", "http://b.test/", keywords="walruses"))[0]["keywords"] == {
+        "walruses": 1
+    }
+
+    is_slow = True
+    web.routes = lambda hit: Reply(wait=60) if is_slow and hit.path == "/3" else tree(3, 8)(hit)
+    cancelled = scrapyd.schedule("links", "http://s0.test/")
+    until(lambda: sum(url.endswith("/3") for url in web.pages()) == 3)
+    scrapyd.call("cancel", job=cancelled)
+    before = scrapyd.items(cancelled)
+
+    is_slow = False
+    web.routes = lambda hit: (
+        tree(3, 8)(hit) if scrapyd.finished() & jobs else Reply(status=503, headers={"Retry-After": "1"}, wait=1)
+    )
+    jobs = set()
+    jobs |= {scrapyd.schedule("links", "http://s0.test/") for _ in range(2)}
+    refused, resumed = sorted(jobs, key=lambda job: len(scrapyd.items(job)))
+    assert f"job {resumed}) is still running" in scrapyd.output(refused, "logs")
+    assert len({item["url"] for item in before + scrapyd.items(resumed)}) == len(before + scrapyd.items(resumed)) == 24
+    runs = json.loads(cli.run("status", "--json").out)["runs"]
+    assert [(run["job"], run["outcome"]) for run in runs[:2]] == [(resumed, "finished"), (cancelled, "stopped")]
+
+
+@only_on("postgres")
+def test_two_nodes_share_one_crawl(cli, web, checkout):
+    web.routes = tree(10, 20)
+    nodes = [Scrapyd(cli, checkout, name) for name in ("one", "two")]
+    jobs = [node.schedule("links", "http://s0.test/", delay=0.3) for node in nodes]
+    shares = [len(node.items(job)) for node, job in zip(nodes, jobs, strict=True)]
+    assert sum(shares) == len(web.pages()) == 200 and min(shares) > 30
+
+
+@only_on("sqlite")
+def test_a_wheel_holds_all_that_is_needed(cli, web, checkout):
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
+    subprocess.run([*pip, "--target", cli.folder / "installed", checkout], check=True)
+    web.routes, empty = SMALL_WEB, cli.folder / "empty"
+    empty.mkdir()
+    env = cli.env | {"PYTHONPATH": str(cli.folder / "installed"), "SQUICRAWL_DB": ""}
+    for words in (["crawl", "links", "-a", web.real("seed=http://b.test/"), "-a", "depth=0"], ["report"]):
+        subprocess.run([cli.folder / "installed/bin/squicrawl", *words], cwd=empty, env=env, check=True)
+    assert (empty / "data/sites.db").exists() and "b.test" in (empty / "report.html").read_text()

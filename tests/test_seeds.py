@@ -1,0 +1,69 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from squicrawl.errors import BadArgument
+from squicrawl.seeds.file import parse_seed_file
+from squicrawl.seeds.typed import parse_seeds
+
+BOTH = ["http://a.test/", "http://b.test/x,y"]
+
+
+def urls(seeds):
+    return [seed.target.url for seed in seeds]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["http://a.test/ http://b.test/x,y", "http://a.test,http://b.test/x,y,", " http://a.test/ , http://b.test/x,y"],
+)
+def test_seeds_stand_between_spaces_or_commas(text):
+    assert urls(parse_seeds(text)) == BOTH
+
+
+def test_bare_names_get_https():
+    assert urls(parse_seeds("a.test,b.test/x localhost:81")) == [
+        "https://a.test/",
+        "https://b.test/x",
+        "https://localhost:81/",
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "http://a.test/\nhttp://b.test/x,y",
+        "My seeds\r\n\r\n# old: http://c.test/\r\n  http://a.test/  # a note\r\n\r\nhttp://b.test/x,y\r\n",
+        'Name,URL\nÅ,http://a.test/\n,\n"B, too","http://b.test/x,y"\n',
+        "Exported today\nname;Web Site;note\nc.test;http://a.test/;\nB;http://b.test/x,y;see it\n",
+        "1\thttp://a.test/\tA\n2\thttp://b.test/x,y\tB\n",
+        '<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><DT><A HREF="http://a.test/">A</A><DT><A HREF="http://b.test/x,y">B</A>',
+        '\n<OPML><outline text="<&>" XMLURL="http://a.test/"><outline\nxmlUrl=\'http://b.test/x,y\'/>',
+    ],
+)
+def test_files_as_people_save_them(text, encoding):
+    assert urls(parse_seed_file(text.encode(encoding), feeds_wanted=True).seeds) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("http://a.test/\nhtp:/b.test\n", "line 2"),
+        ("website,link\nhttp://a.test/,http://b.test/\n", "both hold URLs"),
+        ("PK\3\4\0\0", "not a text file"),
+    ],
+)
+def test_a_doubtful_file_is_named_as_such(text, message):
+    with pytest.raises(BadArgument, match=message):
+        parse_seed_file(text.encode(), feeds_wanted=False)
+
+
+@given(
+    st.lists(st.sampled_from([*'\n\r\t,;|"# <{', "url", "a.test", "http://b.test/", "<opml>", "<rss>"])).map("".join)
+)
+def test_any_file_gives_seeds_or_a_message(text):
+    with suppress(BadArgument):
+        assert all(url.startswith("http") for url in urls(parse_seed_file(text.encode(), False).seeds))
