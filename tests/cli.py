@@ -39,6 +39,7 @@ class Cli:
     def __init__(self, web, folder, db):
         self.web, self.folder, self.db = web, folder, db
         self.env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")} | {
+            "PYTHONDONTWRITEBYTECODE": "",
             "PYTHONPATH": str(ROOT),
             "SQUICRAWL_DB": db,
             "SQUICRAWL_ALLOW_NETWORKS": "127.0.0.0/8",

@@ -11,6 +11,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import psutil
 from playwright.async_api import Page, Route
 from scrapy.crawler import Crawler
 from scrapy.http import Request
@@ -49,7 +50,7 @@ class Tab:
 class Chromium:
     """scrapy-playwright starts its driver when it is built into a crawl; this starts it on first need instead.
 
-    That, and knowing the driver's process, takes some of its private names. tests/test_render.py covers them.
+    That takes two of its private names. tests/test_render.py covers them.
     """
 
     def __init__(self, crawler: Crawler, user_agent: str) -> None:
@@ -57,17 +58,18 @@ class Chromium:
         self._context_options = {"user_agent": user_agent, "service_workers": "block", "accept_downloads": False}
         self._spare: list[Tab] = []
         self._numbers = itertools.count()
-        self._driver: asyncio.subprocess.Process | None = None
-        self._watcher: asyncio.Task[int] | None = None
+        self._drivers: set[psutil.Process] = set()
+        self._watcher: asyncio.Task[None] | None = None
         self.died: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     async def start(self) -> None:
         handler = self._handler
-        await handler._launch()
-        self._driver = handler.browser_provider.playwright._impl_obj._connection._transport._proc
-        assert self._driver
-        self._watcher = asyncio.create_task(self._driver.wait())
-        self._watcher.add_done_callback(self._mark_dead)
+        others = set(psutil.Process().children())
+        try:
+            await handler._launch()
+        finally:
+            self._drivers = set(psutil.Process().children()) - others
+        self._watcher = asyncio.create_task(self._watch_driver())
         given = handler.config.launch_options
         handler.config.launch_options = {
             "executable_path": given.get("executable_path")
@@ -80,6 +82,15 @@ class Chromium:
         handler.config.target_closed_max_retries = 0
         await handler._maybe_launch_browser()
         handler.browser.on("disconnected", self._mark_dead)
+
+    async def _watch_driver(self) -> None:
+        """Calls to a driver that was killed would wait for ever."""
+        while self._has_driver() and not self.died.done():
+            await asyncio.sleep(0.1)
+        self._mark_dead()
+
+    def _has_driver(self) -> bool:
+        return all(driver.is_running() for driver in self._drivers)
 
     def _mark_dead(self, _: object = None) -> None:
         if not self.died.done():
@@ -127,14 +138,15 @@ class Chromium:
             self._mark_dead()
 
     async def close(self) -> None:
-        was_dead = self._driver is not None and self._driver.returncode is not None
         self._mark_dead()
-        if not was_dead:
+        processes = list(self._drivers)
+        with suppress(psutil.Error):
+            processes += [child for driver in self._drivers for child in driver.children(recursive=True)]
+        if self._has_driver():
             await _in_time(self._handler.close(), _CLOSE_TIMEOUT)
-        if self._driver and self._watcher:
-            with suppress(ProcessLookupError):
-                self._driver.kill()  # Chromium ends by itself when its pipe to the driver closes
-            await _in_time(self._watcher, _CLOSE_TIMEOUT / 3)
+        for process in processes:  # if the driver died first, Chromium has ended with its pipe
+            with suppress(psutil.Error):
+                process.kill()
 
 
 async def _in_time(work: Awaitable[object], seconds: float) -> bool:

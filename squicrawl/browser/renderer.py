@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import traceback
 from typing import Any
 
 from scrapy.crawler import Crawler
@@ -18,6 +19,15 @@ _ADVICE = (
     "Some pages need a browser, and %s. They are kept as they came, and a later pass renders them. "
     "To get one, install your system's `chromium` package or run `playwright install chromium`."
 )
+
+
+def _is_not_from_playwright(record: logging.LogRecord) -> bool:
+    """Calls that were under way when a browser died fail in the background, where asyncio would log each one."""
+    _, error, trace = record.exc_info or (None, None, None)
+    return "playwright" not in "".join([type(error).__module__, *traceback.format_tb(trace)])
+
+
+logging.getLogger("asyncio").addFilter(_is_not_from_playwright)
 
 
 class Renderer:
@@ -55,7 +65,7 @@ class Renderer:
             departures = traffic.end()
             is_cut_short = loading.cancel()
         if is_cut_short or loading.cancelled() or loading.exception():
-            logger.debug("Could not render %s", response.url)
+            logger.debug("Could not render %s: %s", response.url, "cut short" if is_cut_short else loading)
             await asyncio.wait([browser.died], timeout=0.2)  # the news of a death may follow the error
             return None
         return loading.result()[: self._max_size] + departures

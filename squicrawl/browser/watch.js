@@ -30,7 +30,12 @@
   };
   new MutationObserver(() => { changedAt = performance.now(); }).observe(document, { childList: true, subtree: true });
 
-  // A popup is only a link to us, and peer connections would go round the guard.
+  // A popup or a move to another page is only a link to us, and peer connections would go round the guard.
+  window.navigation?.addEventListener("navigate", (event) => {
+    if (event.destination.sameDocument || !event.destination.url.startsWith("http")) return;
+    if (!event.formData) opened.push(event.destination.url);
+    event.preventDefault();
+  });
   window.open = (url) => { opened.push(new URL(url, document.baseURI).href); return null; };
   window.RTCPeerConnection = window.webkitRTCPeerConnection = undefined;
 
@@ -39,7 +44,7 @@
       const began = performance.now();
       const check = () => {
         const now = performance.now();
-        const isBlank = !document.querySelector("a[href]") && !document.body?.innerText.trim();
+        const isBlank = !opened.length && !document.querySelector("a[href]") && !document.body?.innerText.trim();
         const isQuiet = !timers.size && !requests && !isBlank && now - Math.max(changedAt, began) > 40;
         if (isQuiet || now - began > patience) resolve(opened);
         else later(check, 15);
