@@ -16,7 +16,7 @@ def printable(text: str) -> str:
 
 def clean(text: str) -> str:
     """One line of printable text with no e-mail address in it."""
-    text = printable(" ".join(text.split()))
+    text = text.strip() if text.isprintable() and "  " not in text else printable(" ".join(text.split()))
     return EMAIL.sub("…", text) if "@" in text else text
 
 

@@ -33,15 +33,21 @@ class Command(OneLineErrors, crawl.Command):
             _check_writable(str(feed))
         crawler = process.create_crawler(name)
         crawling = cast(asyncio.Task[None], process.crawl(crawler, **opts.spargs))
-        # A crawl makes millions of small objects and few cycles; at Python's defaults a tenth of it is collection.
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 20)
+        _tune_memory()
         process.start()
         if crawling.done() and not crawling.cancelled():
             crawling.result()
         if failure := getattr(crawler.spider, "failure", None):
             raise failure
         self.exitcode = int(bool(crawler.stats.get_value("finish_reason_error")))
+
+
+def _tune_memory() -> None:
+    # A crawl makes millions of small objects and few cycles, so Python need not look for those so often.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+    # Once it has freed a large block, glibc stops returning each page's tree to the system only to ask for it again.
+    bytes(8 << 20)
 
 
 def _check_writable(feed: str) -> None:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import accumulate, islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -15,11 +15,15 @@ MAX_LINKS = 20_000
 MAX_TAGS = 200_000  # a tree takes a hundred times the memory of markup that is nothing but tags
 FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
 LANDMARKS = frozenset(("nav", "header", "footer", "aside", "main", "article"))
-_BLOCKS = "p,div,li,br,td,th,dt,dd,h1,h2,h3,h4,h5,h6,pre,blockquote,section,article,main,figcaption,option,button,hr"
-_CHROME = "nav,footer,aside,body>header,[role=navigation],[role=contentinfo]"
+_BLOCKS = frozenset(["p", "div", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "ul", "ol", "dl", "table"])
+_BLOCK_STARTS = frozenset(["li", "br", "hr", "td", "th", "dt", "dd", "option", "button", "figcaption", "section"])
+_CHROME = frozenset(["nav", "footer", "aside"])
+_UNSEEN = frozenset(["iframe", "noembed", "noframes", "title"])
+_TELLING = _BLOCKS | _BLOCK_STARTS | _CHROME | _UNSEEN | {"a"}
 _BREAK = "\x1e"
 _REFRESH = re.compile(r"""(?is)\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""")
 _SCRIPT = re.compile(rb"<(?:script|SCRIPT)")
+_STRETCH = 8192
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*)")
 _FLAT_TAGS = frozenset("a area br dd dt frame hr iframe img input li link meta option p td th tr".split())  # noqa: SIM905
 _OVERLOADED_TAG = re.compile(r"<\w[^<>=]*+(?:=[^<>=]*+){1000,}+>")
@@ -79,28 +83,24 @@ class Html:
         origin = origin_of(base) + "/"
         scheme = "https://-/" if base[4] == "s" else "http://-/"
         folder = base[: base.partition("?")[0].rindex("/") + 1]
-        anchors = [(node.attrs.get("href"), node) for node in self._tree.tags("a")]
+        anchors = [(node.attributes.get("href"), node) for node in self._tree.tags("a")]
         links: dict[Target, LexborNode] = {}
         for href, node in anchors + self._embedded:
             if not href:
                 continue
-            href, mark, _ = href.partition("#")
+            if "#" in href:
+                href = href[: href.index("#") + 1]
             # The least of the base that decides the result, so that the cache serves every page with this link.
-            if href.startswith(("http://", "https://", "//")):
+            if href[0] == "/":
+                context = scheme if href[1:2] == "/" else origin
+            elif href.startswith(("http://", "https://")):
                 context = scheme
-            elif href.startswith("/"):
-                context = origin
             else:
-                context = folder if href[:1].isalnum() and ":" not in href else base
-            if len(href) > 500 or (mark and href.endswith(" ")):
-                target = target_of(href + mark, base, encoding)
-            else:
-                target = _cached_target(href, context, encoding)
+                context = folder if href[0].isalnum() and ":" not in href else base
+            target = (_cached_target if len(href) < 500 else target_of)(href, context, encoding)
             if target and (first := links.setdefault(target, node)) is not node and is_nofollow(first):
                 links[target] = node
-            if len(links) == MAX_LINKS:
-                break
-        return links
+        return links if len(links) <= MAX_LINKS else dict(islice(links.items(), MAX_LINKS))
 
     @cached_property
     def raw_text(self) -> str:
@@ -126,21 +126,23 @@ class Html:
         if body is None:
             return [], []
         _ = self.links, self.raw_text  # read before the tree is taken apart
-        for node in body.css("[hidden],iframe,noembed,noframes,svg title"):
-            node.decompose(recursive=False)
-        for node in body.css(_BLOCKS):
-            node.insert_before(_BREAK)
-            if (following := node.next) is not None and following.tag not in ("p", "div", "li"):
-                node.insert_after(_BREAK)
-        for node in body.css("a+a"):
-            if (previous := node.prev) is not None and previous.tag == "a":
-                node.insert_before(" ")
-        chrome = []
-        for node in reversed(body.css(_CHROME)):
-            chrome.append(node.text())
-            node.insert_before(_BREAK)
-            node.decompose(recursive=False)
-        return list(_split(body.text())), list(_split(_BREAK.join(reversed(chrome))))
+        chrome = body.css("body>header,[role=navigation],[role=contentinfo]")
+        unseen = body.css("[hidden]")
+        for tag, node in [(tag, node) for node in body.traverse() if (tag := node.tag) in _TELLING]:
+            if tag == "a":
+                if (previous := node.prev) is not None and previous.tag == "a":
+                    node.insert_before(" ")
+            elif tag in _UNSEEN or tag in _CHROME:
+                (chrome if tag in _CHROME else unseen).append(node)
+            else:
+                node.insert_before(_BREAK)
+                if tag in _BLOCKS:
+                    node.insert_after(_BREAK)
+        for node in (*unseen, *chrome):
+            if node.parent:  # it may be on both lists
+                node.insert_before(_BREAK)
+                node.decompose(recursive=False)
+        return list(_split(body.text())), list(_split(_BREAK.join(node.text() for node in dict.fromkeys(chrome))))
 
     @property
     def text(self) -> str:
@@ -180,10 +182,18 @@ def _split(text: str) -> Iterator[str]:
 
 def _flattened(markup: str) -> str:
     """Drop the tags past the limit, and those nested hundreds deep, whose tree takes quadratic time to build."""
-    if len(markup) < 250_000 and (markup.count("<") < 2500 or markup.count("<") - 2 * markup.count("</") < 1000):
-        return markup
-    if markup.count("<") > MAX_TAGS:
+    tags = markup.count("<")
+    if tags > MAX_TAGS:
         markup = markup[: next(islice(re.finditer("<", markup), MAX_TAGS, None)).start()]
+    if len(markup) > 100_000 and markup.count("=") > 10 * tags:
+        markup = _OVERLOADED_TAG.sub(" ", markup)
+    if tags < 2000:
+        return markup
+    # A rough depth, from counts alone, clears nearly every page.
+    ends = range(_STRETCH, len(markup) + _STRETCH, _STRETCH)
+    unclosed = (markup.count("<", end - _STRETCH, end) - 2 * markup.count("</", end - _STRETCH, end) for end in ends)
+    if max(accumulate(unclosed)) < 1000:
+        return markup
     depths: Counter[str] = Counter()
     too_deep = set()
     for closing, name in _TAG.findall(markup):
@@ -192,4 +202,4 @@ def _flattened(markup: str) -> str:
             too_deep.add(name)
     if names := "|".join(name for name in too_deep if name.lower() not in _FLAT_TAGS):
         markup = re.sub(rf"</?(?:{names})(?![\w-])[^<>]*+>", " ", markup)
-    return _OVERLOADED_TAG.sub(" ", markup)
+    return markup

@@ -12,6 +12,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["GZIP_MAGIC", "unpack", "zstd"]
+
 GZIP_MAGIC = b"\x1f\x8b"
 
 

@@ -1,9 +1,9 @@
 """The stored text, kept in step with the search index."""
 
-import zlib
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from squicrawl.extract.packing import zstd
 from squicrawl.frontier.records import Document
 from squicrawl.store.database import Database, Indexed
 from squicrawl.urls import host_of
@@ -56,9 +56,9 @@ def texts(database: Database, numbers: list[int]) -> dict[int, str]:
 
 
 def _pack(document: Document) -> bytes:
-    return zlib.compress(f"{document.content}\n{document.chrome}".encode(), 1)
+    return zstd.compress(f"{document.content}\n{document.chrome}".encode())
 
 
 def _unpack(packed: bytes) -> tuple[str, str]:
-    content, _, chrome = zlib.decompress(packed).decode().partition("\n")
+    content, _, chrome = zstd.decompress(packed).decode().partition("\n")
     return content, chrome

@@ -64,7 +64,7 @@ create table documents (  -- the text that `search` finds
     site bigint not null,
     url text not null,
     title text,
-    text {blob} not null  -- zlib of UTF-8: the content, a line feed, the navigation
+    text {blob} not null  -- Zstandard of UTF-8: the content, a line feed, the navigation
 );
 
 -- What each crawl keeps for itself --

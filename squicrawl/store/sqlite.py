@@ -23,7 +23,7 @@ _INDEX = """
 create virtual table search using fts5(
     title, body, chrome, site, content = '', tokenize = 'unicode61 remove_diacritics 0'
 );
-insert into search (search, rank) values ('hashsize', 16000000);
+insert into search (search, rank) values ('hashsize', 16000000), ('automerge', 12), ('crisismerge', 32);
 """
 
 
