@@ -4,7 +4,7 @@ import re
 import time
 
 _LETTER = "a-zA-Z0-9\u00c0-\u052f"
-EMAIL = re.compile(rf"(?<![{_LETTER}._%+-])[{_LETTER}._%+-]++@(?:[{_LETTER}-]++\.)+[a-zA-Z]{{2,}}")
+_EMAIL = re.compile(rf"(?<![{_LETTER}._%+-])[{_LETTER}._%+-]++@(?:[{_LETTER}-]++\.)+[a-zA-Z]{{2,}}")
 # Controls would steer a terminal, bidi overrides would reorder its line, and lone surrogates cannot be encoded.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u00ad\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 MAX_TITLE = 300
@@ -17,7 +17,15 @@ def printable(text: str) -> str:
 def clean(text: str) -> str:
     """One line of printable text with no e-mail address in it."""
     text = text.strip() if text.isprintable() and "  " not in text else printable(" ".join(text.split()))
-    return EMAIL.sub("…", text) if "@" in text else text
+    return _EMAIL.sub("…", text) if "@" in text else text
+
+
+def has_email(url: str) -> bool:
+    """A handle such as /@ann@host.example is not an address."""
+    if "@" not in url and "%40" not in url:
+        return False
+    url = url.replace("%40", "@")
+    return any(url[found.start() - 1] != "@" for found in _EMAIL.finditer(url))
 
 
 def clean_title(text: str) -> str | None:

@@ -15,9 +15,15 @@ from squicrawl.text import printable
 # Of Scrapy's own components these still have a job. The others' is done by the frontier and the client.
 _KEPT = {
     "SPIDER_MIDDLEWARES": (),
-    "DOWNLOADER_MIDDLEWARES": ("httpauth", "cookies", "httpproxy", "httpcache"),
+    "DOWNLOADER_MIDDLEWARES": ("httpauth", "httpproxy", "httpcache"),
     "ITEM_PIPELINES": (),
-    "EXTENSIONS": ("corestats", "memusage", "closespider", "feedexport", "spiderstate", "telnet", "remote_control"),
+    "EXTENSIONS": ("corestats", "memusage", "closespider", "feedexport", "spiderstate"),
+}
+# These are slow to import, so they are left out unless switched on.
+_OPTIONAL = {
+    "cookies": "COOKIES_ENABLED",
+    "telnet": "TELNETCONSOLE_ENABLED",
+    "remote_control": "REMOTE_CONTROL_ENABLED",
 }
 _OF_THE_PROCESS = ("ASYNCIO_", "LOG_", "SPIDER_MODULES", "NEWSPIDER_", "COMMANDS_", "BOT_")
 _NUMBERS = {
@@ -35,8 +41,13 @@ def wire(settings: BaseSettings) -> None:
     settings.set("SCHEDULER", "squicrawl.frontier.scheduler.Scheduler", "addon")
     settings.set("DOWNLOADER", "squicrawl.net.downloader.Downloader", "addon")
     settings.set("WARN_ON_GENERATOR_RETURN_VALUE", False, "addon")
+    switched_on = [module for module, switch in _OPTIONAL.items() if settings.getbool(switch)]
     for name, kept in _KEPT.items():
-        stock = {path: order for path, order in settings[f"{name}_BASE"].items() if path.split(".")[2] in kept}
+        stock = {
+            path: order
+            for path, order in settings[f"{name}_BASE"].items()
+            if path.split(".")[2] in (*kept, *switched_on)
+        }
         settings.set(f"{name}_BASE", stock | getattr(defaults, name), "addon")
 
 

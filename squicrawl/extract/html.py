@@ -1,18 +1,17 @@
 """An HTML page: its title, directives, links and visible text."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import accumulate, islice
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from squicrawl.extract.taming import tamed
 from squicrawl.text import clean, clean_title
 from squicrawl.urls import Target, origin_of, resolve, target_of
 
 MAX_LINKS = 20_000
-MAX_TAGS = 200_000  # a tree takes a hundred times the memory of markup that is nothing but tags
 FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
 LANDMARKS = frozenset(("nav", "header", "footer", "aside", "main", "article"))
 _BLOCKS = frozenset(["p", "div", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "ul", "ol", "dl", "table"])
@@ -23,10 +22,6 @@ _TELLING = _BLOCKS | _BLOCK_STARTS | _CHROME | _UNSEEN | {"a"}
 _BREAK = "\x1e"
 _REFRESH = re.compile(r"""(?is)\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""")
 _SCRIPT = re.compile(rb"<(?:script|SCRIPT)")
-_STRETCH = 8192
-_TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*)")
-_FLAT_TAGS = frozenset("a area br dd dt frame hr iframe img input li link meta option p td th tr".split())  # noqa: SIM905
-_OVERLOADED_TAG = re.compile(r"<\w[^<>=]*+(?:=[^<>=]*+){1000,}+>")
 
 _cached_target = lru_cache(maxsize=40_000)(target_of)
 
@@ -39,7 +34,7 @@ class Html:
         self.directives: list[tuple[str, str]] = []  # (meta name, content)
         self.has_scripts = False
         self._encoding = encoding
-        self._tree = LexborHTMLParser(_flattened(markup))
+        self._tree = LexborHTMLParser(tamed(markup))
         self._embedded: list[tuple[str | None, LexborNode]] = []
         self._images: list[str] = []
         self._read_elements()
@@ -78,18 +73,13 @@ class Html:
 
     @cached_property
     def links(self) -> dict[Target, LexborNode]:
-        """Each place linked to, in document order, with the first element that allows following it."""
+        """Each place linked to, with the first element that leads there."""
         base, encoding = self.base, self._encoding
         origin = origin_of(base) + "/"
         scheme = "https://-/" if base[4] == "s" else "http://-/"
         folder = base[: base.partition("?")[0].rindex("/") + 1]
-        anchors = [(node.attributes.get("href"), node) for node in self._tree.tags("a")]
         links: dict[Target, LexborNode] = {}
-        for href, node in anchors + self._embedded:
-            if not href:
-                continue
-            if "#" in href:
-                href = href[: href.index("#") + 1]
+        for href, node in self._hrefs().items():
             # The least of the base that decides the result, so that the cache serves every page with this link.
             if href[0] == "/":
                 context = scheme if href[1:2] == "/" else origin
@@ -98,9 +88,25 @@ class Html:
             else:
                 context = folder if href[0].isalnum() and ":" not in href else base
             target = (_cached_target if len(href) < 500 else target_of)(href, context, encoding)
-            if target and (first := links.setdefault(target, node)) is not node and is_nofollow(first):
-                links[target] = node
+            if target:
+                links.setdefault(target, node)
         return links if len(links) <= MAX_LINKS else dict(islice(links.items(), MAX_LINKS))
+
+    def _hrefs(self) -> dict[str, LexborNode]:
+        """Each once, whatever its fragment. Those not to be followed come last, so that another link wins."""
+        hrefs: dict[str, LexborNode] = {}
+        unfollowed = []
+        for node in self._tree.tags("a"):
+            attributes = node.attributes
+            if href := attributes.get("href"):
+                if "rel" in attributes and is_nofollow(node):
+                    unfollowed.append((href, node))
+                else:
+                    hrefs.setdefault(href[: href.index("#") + 1] if "#" in href else href, node)
+        for href, node in self._embedded + unfollowed:
+            if href:
+                hrefs.setdefault(href, node)
+        return hrefs
 
     @cached_property
     def raw_text(self) -> str:
@@ -178,28 +184,3 @@ def _is_feed(kind: str, href: str) -> bool:
 
 def _split(text: str) -> Iterator[str]:
     return filter(None, map(str.strip, text.split(_BREAK)))
-
-
-def _flattened(markup: str) -> str:
-    """Drop the tags past the limit, and those nested hundreds deep, whose tree takes quadratic time to build."""
-    tags = markup.count("<")
-    if tags > MAX_TAGS:
-        markup = markup[: next(islice(re.finditer("<", markup), MAX_TAGS, None)).start()]
-    if len(markup) > 100_000 and markup.count("=") > 10 * tags:
-        markup = _OVERLOADED_TAG.sub(" ", markup)
-    if tags < 2000:
-        return markup
-    # A rough depth, from counts alone, clears nearly every page.
-    ends = range(_STRETCH, len(markup) + _STRETCH, _STRETCH)
-    unclosed = (markup.count("<", end - _STRETCH, end) - 2 * markup.count("</", end - _STRETCH, end) for end in ends)
-    if max(accumulate(unclosed)) < 1000:
-        return markup
-    depths: Counter[str] = Counter()
-    too_deep = set()
-    for closing, name in _TAG.findall(markup):
-        depth = depths[name] = max(0, depths[name] - 1) if closing else depths[name] + 1
-        if depth > 300:
-            too_deep.add(name)
-    if names := "|".join(name for name in too_deep if name.lower() not in _FLAT_TAGS):
-        markup = re.sub(rf"</?(?:{names})(?![\w-])[^<>]*+>", " ", markup)
-    return markup

@@ -7,12 +7,11 @@ from squicrawl.frontier import traps
 from squicrawl.frontier.journal import Journal
 from squicrawl.frontier.merge import NOFOLLOW, UNMATCHED, has_way_round
 from squicrawl.frontier.pacing import LONGEST_WAIT, Pacer, backoff
-from squicrawl.frontier.priority import NEW_SITE, SEED
+from squicrawl.frontier.priority import NEW_SITE, SEED, handicap
 from squicrawl.frontier.records import FAILED, INDEXED, QUEUED, SKIPPED, Lead, Manners, Notes, Site, Visit
 from squicrawl.frontier.robots import Robots
 from squicrawl.frontier.scope import Scope
-from squicrawl.frontier.stock import handicap
-from squicrawl.net.failures import FORBIDDEN, Failure
+from squicrawl.net.failures import BLOCKED, FORBIDDEN, Failure
 from squicrawl.plan import Plan
 from squicrawl.store.database import Database
 from squicrawl.urls import origin_of
@@ -40,6 +39,8 @@ class Frontier:
         self.seed_trouble: str | None = None
         for seed in plan.seeds:
             url, key, root, site = seed.target
+            if site in self.journal.blocked:
+                self.seed_trouble = f"{url}: {BLOCKED}"
             notes = Notes(rule=-1, twin=url.replace("https", "http", 1)) if seed.is_bare else Notes(rule=-1)
             self.offer(Lead(key, site, url, priority=SEED, notes=notes, root=root, site_priority=NEW_SITE))
         self.journal.sync()

@@ -1,12 +1,13 @@
 """One run's dealings with the store: finished work goes in and sites come out, one transaction at a time."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Callable
 
 from squicrawl.errors import StoreUnreachable
 from squicrawl.frontier.ledger import Batch, Ledger
-from squicrawl.frontier.priority import YieldModel, lane_of
+from squicrawl.frontier.priority import NoYield, YieldModel, lane_of
 from squicrawl.frontier.records import QUEUED, Lead, Manners, Site, Visit
 from squicrawl.frontier.robots import RobotsBook
 from squicrawl.frontier.scope import Scope
@@ -40,7 +41,7 @@ class Journal:
         self.database, self._scope, self._manners, self._clock = database, scope, manners, clock
         self.run = runs.begin(database, plan, job, manners.delay)
         self.tables = FrontierTables(database, self.run, database.now() - clock())
-        self.model = YieldModel(self.run.model)
+        self.model = YieldModel(self.run.model) if scope.is_open else NoYield()
         self.robots = RobotsBook(self.tables, manners.agents, manners.retries, clock)
         self.seen: dict[str, int] = {}  # URLs lately offered, with their rank; the store has the last word
         self.known_sites: set[int] = set()  # likewise
@@ -53,7 +54,9 @@ class Journal:
 
     def _start_afresh(self) -> None:
         self.window = Window(self._manners.per_site)
-        self._stock = Stock(self.window, self.tables, self.model, self._manners.concurrency, self.run.pass_)
+        self._stock = Stock(
+            self.window, self.tables, self.model, self._manners.concurrency, self.run.pass_, self._scope.is_open
+        )
         self._batch = Batch()
         self._unsaved: set[Site] = set()
         self._found_better = self._found_any = False
@@ -86,10 +89,14 @@ class Journal:
             self._found_better |= lead.hint is None or (
                 lead.site_priority is not None and not lane_of(lead.site_priority)
             )
-        elif site.leads and lead.priority > site.leads[-1].priority + (0 if lead.hint is None else 24):
+        elif site.leads and lead.priority > site.leads[-1].priority + self._margin(lead):
             self._found_better |= lead.hint is None
             site.leads = []
             self.window.file(site, self._clock())
+
+    def _margin(self, lead: Lead) -> float:
+        """By how much a lead must be better for its site's to be read again. A learnt rank is only a guess."""
+        return 0 if lead.hint is None else 24 if self._scope.is_open else math.inf
 
     def save_soon(self, site: Site) -> None:
         self._unsaved.add(site)

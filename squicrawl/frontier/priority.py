@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from squicrawl.frontier.records import Lead, Queue, Site
 from squicrawl.lists import read_list
+from squicrawl.text import clean
 from squicrawl.urls import path_of
 
 NEW_SITE, PUT_OFF = 10_000, -10_000
@@ -42,7 +43,7 @@ def is_new(queue: Queue) -> bool:
 
 def hint_for(place: str, anchor_text: str) -> str:
     """What a link shows besides its URL, in a few bytes."""
-    return f"{place[:2]} {' '.join(_WORD.findall(anchor_text[:200].lower())[:3])[:24]}"
+    return f"{place[:2]} {' '.join(_WORD.findall(clean(anchor_text[:200]).lower())[:3])[:24]}"
 
 
 def is_minting(site: Site) -> bool:
@@ -117,6 +118,23 @@ class YieldModel:
         if len(self._records) > MAX_FEATURES:
             best_known = sorted(self._records.items(), key=lambda item: -sum(item[1]))
             self._records = dict(best_known[: MAX_FEATURES // 2])
+
+
+class NoYield(YieldModel):
+    """Within given sites there are no new ones to expect, so every link is as good as another."""
+
+    def score(self, url: str, hint: str, site: Site | None = None) -> int:
+        return 0
+
+    def learn(self, lead: Lead, site: Site, new_sites: int) -> None:
+        pass
+
+
+def handicap(lead: Lead) -> int:
+    """Of equals, nearer pages go first. Suspects wait for their betters, a retry for the rest, and a page of the
+    last pass for one never fetched."""
+    barren, tries = min(lead.notes.get("barren", 0), 60), min(lead.notes.get("tries", 0), 8)
+    return min(lead.depth, 16) + 24 * barren + 64 * tries + 48 * bool(lead.memo)
 
 
 def _masked_path(url: str) -> str:

@@ -8,7 +8,7 @@ from scrapy import Spider
 from scrapy.http import Request
 
 from squicrawl.frontier.records import Lead, Notes, Visit
-from squicrawl.text import EMAIL
+from squicrawl.text import has_email
 from squicrawl.urls import Target, id_within, target_of
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class RequestCodec:
         if target is None or target.url != request.url:
             target = target_of(request.url)
         visit: Visit | None = meta.get("found_by")
-        if target is None or (visit and _has_email(target.url)):
+        if target is None or (visit and has_email(target.url)):
             return None
         notes: Notes = meta.get("notes") or Notes()
         lead = Lead(target.id, target.site, target.url, hint=meta.get("hint"), notes=notes, root=target.root)
@@ -105,14 +105,6 @@ class RequestCodec:
             if isinstance(found.get(key), str)
         }
         return {**found, **named, "body": found.get("body", "").encode("latin-1")}
-
-
-def _has_email(url: str) -> bool:
-    """A handle such as /@ann@host.example is not an address."""
-    if "@" not in url and "%40" not in url:
-        return False
-    url = url.replace("%40", "@")
-    return any(url[found.start() - 1] != "@" for found in EMAIL.finditer(url))
 
 
 def _survives_json(value: Any) -> bool:

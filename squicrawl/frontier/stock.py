@@ -1,7 +1,7 @@
 """Keep the window stocked: put down the sites that it no longer needs, and take up the best that are free."""
 
 from squicrawl.frontier import traps
-from squicrawl.frontier.priority import LANE_FLOORS, YieldModel, dilution_of, standing
+from squicrawl.frontier.priority import LANE_FLOORS, YieldModel, dilution_of, handicap, standing
 from squicrawl.frontier.records import FREE, Lead, Site
 from squicrawl.frontier.window import KNOWN, NEW, PUT_OFF, Window
 from squicrawl.store.frontier import FrontierTables
@@ -12,10 +12,12 @@ _CLEARLY_BETTER = 16  # twice the worth: anything less is not worth trading site
 
 
 class Stock:
-    def __init__(self, window: Window, tables: FrontierTables, model: YieldModel, concurrency: int, pass_: int) -> None:
+    def __init__(
+        self, window: Window, tables: FrontierTables, model: YieldModel, concurrency: int, pass_: int, is_open: bool
+    ) -> None:
         self._window, self._tables, self._model, self._pass = window, tables, model, pass_
         self._wanted = max(2 * concurrency, 8)
-        self._leads_per_site = max(16, 3 * window.per_site)
+        self._is_open = is_open
         self.has_more = self.has_more_new = False  # in the store, beyond what was taken
 
     def renew(self, now: float, workers: int) -> None:
@@ -76,26 +78,22 @@ class Stock:
         """Read more leads than are kept and rank them by what is known now, so that stale ranks sink."""
         if not sites:
             return
-        loaded = self._tables.best_leads(sites, 2 * self._leads_per_site)
+        # Within given sites there are no new ones to find, so ranks need not be fresh, and larger loads are cheaper.
+        plenty = 0 if self._is_open else min(256, 4000 // (len(self._window.sites) + len(sites)))
+        kept = max(16, 3 * self._window.per_site, plenty)
+        loaded = self._tables.best_leads(sites, 2 * kept if self._is_open else kept)
         reranked: list[Lead] = []
         for site in sites:
             leads = [lead for lead in loaded.get(site.id, ()) if lead.id not in site.open]
             for lead in leads:
                 if lead.hint is not None:
                     stored, lead.priority = lead.priority, self._rank(lead, lead.hint, site)
-                    if abs(stored - lead.priority) >= _CLEARLY_BETTER and len(leads) > self._leads_per_site:
+                    if abs(stored - lead.priority) >= _CLEARLY_BETTER and len(leads) > kept:
                         reranked.append(lead)
             leads.sort(key=lambda lead: (lead.priority, -lead.depth))
-            site.leads = leads[-self._leads_per_site :]
+            site.leads = leads[-kept:]
             self._window.file(site, now)
         self._tables.put_leads(reranked)
 
     def _rank(self, lead: Lead, hint: str, site: Site) -> int:
         return self._model.score(lead.url, hint, site) - handicap(lead)
-
-
-def handicap(lead: Lead) -> int:
-    """Suspects wait for their betters, a retry for the rest, and a page of the last pass for one never fetched."""
-    if not lead.notes and lead.memo is None:
-        return 0
-    return 24 * min(lead.notes.get("barren", 0), 60) + 64 * min(lead.notes.get("tries", 0), 8) + 48 * bool(lead.memo)

@@ -40,8 +40,8 @@ class Crawl(CrawlSpider):
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
-        wiring.wire(settings)
         super().update_settings(settings)
+        wiring.wire(settings)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:

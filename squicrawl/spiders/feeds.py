@@ -18,6 +18,7 @@ from squicrawl.plan import Plan
 from squicrawl.search.boilerplate import plain
 from squicrawl.spiders.pages import PageCrawl
 from squicrawl.store import results
+from squicrawl.text import has_email
 from squicrawl.urls import id_within, origin_of, target_of
 
 MAX_LIST_DEPTH = 8  # lists within lists, and indexes within indexes
@@ -65,7 +66,8 @@ class FeedsSpider(PageCrawl):
         latest: dict[int, Entry] = {}
         for entry in feed.entries:
             key = id_within(feed_id, f"{feed_id} {entry.guid}")
-            if key not in latest or (entry.updated or "") > (latest[key].updated or ""):
+            is_latest = key not in latest or (entry.updated or "") > (latest[key].updated or "")
+            if is_latest and not has_email(entry.url):
                 latest[key] = entry
         known = results.memos(self.database, self.frontier.journal.run.crawl, [*latest, _history_id(feed_id)])
         visit.is_history_whole = known.get(_history_id(feed_id), {}).get("is_whole", False)

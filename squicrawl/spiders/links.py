@@ -57,7 +57,7 @@ class LinksSpider(PageCrawl):
                     meta = {
                         "rule": index,
                         "link_text": link.text,
-                        "hint": hint_for(place, link.text),
+                        "hint": hint_for(place, "" if visit.hides_text else link.text),
                         "refusal": reason,
                     }
                     yield from self._processed(self.link(visit, target, priority, **meta), response, rule)

@@ -1,0 +1,25 @@
+"""python -m benchmarks [NAME ...]"""
+
+import sys
+
+from benchmarks import endurance, interfaces, rendering, scale, speed, workers
+
+BENCHMARKS = {
+    "pages": speed.pages,
+    "sites": speed.sites,
+    "latency": speed.latency,
+    "growth": scale.growth,
+    "scale": scale.ten_million,
+    "commands": interfaces.commands,
+    "documents": interfaces.large_documents,
+    "render": rendering.rendering,
+    "workers": workers.workers,
+    "kills": endurance.kills,
+    "fuzz": endurance.fuzz,
+}
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"unknown benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"\n{name}", flush=True)
+    BENCHMARKS[name]()

@@ -1,0 +1,16 @@
+"""python -m benchmarks.relevance FILE: score queries.tsv on a database that holds the three manuals."""
+
+import sys
+from pathlib import Path
+
+from squicrawl.search.results import search
+from squicrawl.store import open_database
+
+lines = Path(__file__).with_name("queries.tsv").read_text().splitlines()
+labels = dict(line.split("\t") for line in lines if not line.startswith("#"))
+with open_database(sys.argv[1]) as database:
+    tops = {query: [result.url for result in search(database, query, 3)[0]] for query in labels}
+missed = [query for query, wanted in labels.items() if not any(url.endswith(wanted) for url in tops[query])]
+for query in missed:
+    print(f"{query}: wanted {labels[query]}, got {' '.join(tops[query])}")
+print(f"{len(labels) - len(missed)} of {len(labels)} in the top three")
