@@ -23,7 +23,7 @@ def _routes(hit):
 
 
 def _watch_memory(samples, done):
-    while not done.wait(2):
+    while not done.wait(4):
         with suppress(psutil.Error):
             samples.append(
                 sum(child.memory_full_info().pss for child in psutil.Process().children(recursive=True)) >> 20
@@ -48,4 +48,4 @@ def rendering():
         assert sum(str(record["title"]).startswith("http") for record in run.table("pages")) == SITES * PAGES_EACH
     say("stock scrapy-playwright", f"{SITES * PAGES_EACH / stock.wall:.1f} pages/s")
     say("squicrawl", f"{SITES * PAGES_EACH / ours.wall:.1f} pages/s, {stock.wall / ours.wall:.1f}x")
-    say("MB with the browser, every 2 s", " ".join(map(str, samples)))
+    say("MB with the browser, every 4 s", " ".join(map(str, samples)))

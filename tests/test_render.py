@@ -126,6 +126,14 @@ def test_a_frozen_page_costs_only_its_rendering(cli, web):
     ]
 
 
+def test_a_page_that_freezes_on_leaving_costs_the_next_one_nothing(cli, web):
+    web.routes = {
+        "a.test/": shell("add('/next'); onbeforeunload = onpagehide = () => { for (;;); }"),
+        "a.test/next": shell("add('/made')"),
+    }
+    assert "http://a.test/made" in cli.crawl(seed="http://a.test/").by_url
+
+
 @pytest.mark.parametrize("victim", ["chrom", "node"])
 def test_a_killed_browser_or_driver_is_replaced(cli, web, victim):
     web.routes = {

@@ -44,20 +44,21 @@ class Renderer:
     async def render(self, response: HtmlResponse) -> str | None:
         """The page's markup after its scripts have run, or None."""
         async with self._slots:
-            for _ in range(2):  # a browser that dies takes innocent pages with it, and those get another
+            for is_first_try in (True, False):
                 browser = await self._running_browser()
                 if browser is None:
                     return None
-                tab = browser.take_tab()
-                markup = await self._render_in(browser, tab, response)
+                tab = browser.take_tab(may_be_used=is_first_try)
+                traffic = Traffic(response, self._cache, asyncio.get_running_loop().time() + self._timeout)
+                markup = await self._render_in(browser, tab, response.url, traffic)
+                is_innocent = browser.died.done() or (tab.uses and not traffic.has_begun)  # of another page's doing
                 await browser.put_back(tab, is_sound=markup is not None)
-                if markup is not None or not browser.died.done():
+                if markup is not None or not is_innocent:
                     return markup
         return None
 
-    async def _render_in(self, browser: Chromium, tab: Tab, response: HtmlResponse) -> str | None:
-        traffic = Traffic(response, self._cache, asyncio.get_running_loop().time() + self._timeout)
-        loading = asyncio.create_task(browser.load(tab, response.url, traffic.answer, traffic.settle))
+    async def _render_in(self, browser: Chromium, tab: Tab, url: str, traffic: Traffic) -> str | None:
+        loading = asyncio.create_task(browser.load(tab, url, traffic.answer, traffic.settle))
         try:
             either: list[asyncio.Future[Any]] = [loading, browser.died]
             await asyncio.wait(either, timeout=self._timeout, return_when=asyncio.FIRST_COMPLETED)
@@ -65,7 +66,7 @@ class Renderer:
             departures = traffic.end()
             is_cut_short = loading.cancel()
         if is_cut_short or loading.cancelled() or loading.exception():
-            logger.debug("Could not render %s: %s", response.url, "cut short" if is_cut_short else loading)
+            logger.debug("Could not render %s: %s", url, "cut short" if is_cut_short else loading)
             await asyncio.wait([browser.died], timeout=0.2)  # the news of a death may follow the error
             return None
         return loading.result()[: self._max_size] + departures

@@ -60,6 +60,7 @@ class Traffic:
         self._fetches: dict[asyncio.Task[Response | None], bool] = {}  # with whether it is a script
         self._departures: list[str] = []
         self._is_over = False
+        self.has_begun = False
 
     async def answer(self, route: Route) -> None:
         with suppress(Error):  # the page may be gone by now
@@ -68,7 +69,7 @@ class Traffic:
     async def _answer(self, route: Route) -> None:
         request = route.request
         if request.is_navigation_request():
-            if self._has_page:
+            if self._has_page or request.frame.parent_frame:
                 # "No content" leaves the page as it is. The URL becomes a link, to be crawled like any other.
                 self._departures += [request.url] if request.method == "GET" else []
                 await route.fulfill(status=204)
@@ -102,6 +103,7 @@ class Traffic:
     async def settle(self, page: Page) -> None:
         """Wait until nothing more is coming, or until there is just time left to take what has come."""
         loop = asyncio.get_running_loop()
+        self.has_begun = True
         await page.wait_for_load_state("load", timeout=0)
         for _ in range(8):
             fetches = len(self._fetches)

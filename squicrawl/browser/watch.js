@@ -39,6 +39,12 @@
   window.open = (url) => { opened.push(new URL(url, document.baseURI).href); return null; };
   window.RTCPeerConnection = window.webkitRTCPeerConnection = undefined;
 
+  Object.defineProperty(window, "squicrawlStop", {
+    value: () => {
+      window.setTimeout = window.setInterval = window.requestAnimationFrame = () => 0;
+      for (let id = later(() => {}); id > 0; id--) clear(id);
+    },
+  });
   Object.defineProperty(window, "squicrawlQuiet", {
     value: (patience) => new Promise((resolve) => {
       const began = performance.now();

@@ -37,6 +37,8 @@ class BackoffMiddleware:
             visit.site.memory.failures = 0
             if wait:
                 self._frontier.pause(visit.site, wait)
+        if self._frontier.manners.per_site > 1:  # one at a time, a site waits for the page's links, which may be better
+            self._frontier.step_aside(visit)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:

@@ -56,7 +56,10 @@ class Downloader:
         self.active: set[Request] = set()
 
     def needs_backout(self) -> bool:
-        return self._frontier.open - min(self._aside, MAX_ASIDE) >= self._concurrency or self._outage.is_offline
+        """Answered visits make room before they are parsed, so that the network and the CPU work at the same time."""
+        aside = min(self._aside, MAX_ASIDE)
+        is_full = len(self._tasks) - aside >= self._concurrency
+        return is_full or self._frontier.open - aside >= self._concurrency * 3 // 2 or self._outage.is_offline
 
     @contextmanager
     def aside(self) -> Iterator[None]:

@@ -27,6 +27,7 @@ class Indexed(NamedTuple):
 class Database(ABC):
     name: str  # safe to show
     is_shared: bool  # whether other workers may be writing too
+    frontier_key: str  # the columns of that table's key, in their order
 
     @abstractmethod
     def query(self, sql: str, *parameters: Any) -> list[Row]:

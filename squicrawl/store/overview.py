@@ -101,7 +101,7 @@ def feed_troubles(database: Database, crawl: int, most: int = 200) -> list[dict[
         where crawl = ? and state in (0, 2) and coalesce(notes, '') not like '%"role":"page"%'
             and reason <> 'no longer listed' and (once or reason <> 'redirect') limit ?"""
     troubles = []
-    for key, url, reason, _, notes in database.query(sql, crawl, most):
+    for key, url, reason, _, notes in database.query(sql, crawl, most) if crawl else ():
         trouble = {"redirect": "moved", "HTTP 410": "gone"}.get(
             reason, reason if "robots" in reason else f"failed: {reason}"
         )

@@ -29,6 +29,7 @@ insert into search (search, rank) values ('hashsize', 16000000), ('automerge', 1
 
 class Sqlite(Database):
     is_shared = False
+    frontier_key = "crawl, id"
 
     def __init__(self, location: str, access: str) -> None:
         self.name = location

@@ -8,7 +8,7 @@ from squicrawl.text import timestamp
 
 _ROOT = "(select root from sites where id = {})"
 _PAGE_COUNT = "(select count(*) from pages where site = sites.id and indexed = true)"
-# name: (each field with its SQL, what follows `from`, the key to page by)
+# name: (each field with its SQL, what follows `from`, the key to page by if not the frontier's)
 _TABLES = {
     "pages": (
         {"url": "url", "root": _ROOT.format("pages.site")}
@@ -19,7 +19,7 @@ _TABLES = {
     "urls": (
         {name: name for name in ("url", "root", "indexed", "queued", "reason", "depth")},
         "urls where true",
-        "crawl, id",
+        None,
     ),
     "sites": (
         {
@@ -51,7 +51,7 @@ def records(database: Database, name: str) -> Iterator[dict[str, Any]]:
     fields, source, key = _TABLES[name]
     flags = [field for field in fields if field in ("indexed", "queued")]
     columns = ", ".join(f"{sql} as out_{field}" for field, sql in fields.items())
-    for row in database.scan(columns, source, key):
+    for row in database.scan(columns, source, key or database.frontier_key):
         record = dict(zip(fields, row, strict=True))
         for flag in flags:
             record[flag] = bool(record[flag])
