@@ -55,7 +55,7 @@ def target_of(href: str, base: str = "about:blank", encoding: str = "utf-8") -> 
     return _identify(url) if url else None
 
 
-@lru_cache(maxsize=30_000)
+@lru_cache(maxsize=15_000)
 def _identify(url: str) -> Target:
     address, mark, query = url.partition("?")
     if ";" in address or "(" in address:

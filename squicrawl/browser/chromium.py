@@ -33,7 +33,7 @@ _FLAGS = (
     "--blink-settings=imagesEnabled=false",
     "--js-flags=--max-old-space-size=512",
 )
-_PAGES_PER_TAB = 100  # then it is replaced, which keeps memory level
+_PAGES_PER_TAB = 20  # then it is replaced, which keeps memory level
 _CLOSE_TIMEOUT = 1.5
 _LEAVE_TIMEOUT_MS = 3000  # for a tab's last page to make way
 

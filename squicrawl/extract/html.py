@@ -23,7 +23,7 @@ _BREAK = "\x1e"
 _REFRESH = re.compile(r"""(?is)\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""")
 _SCRIPT = re.compile(rb"<(?:script|SCRIPT)")
 
-_cached_target = lru_cache(maxsize=40_000)(target_of)
+_cached_target = lru_cache(maxsize=30_000)(target_of)
 
 
 class Html:

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 INTERVAL = 0.5  # between commits, at most
 HORIZON = 120.0  # a run ends when nothing is due within this time
 GIVE_UP_AFTER = 600.0  # without a store
-MAX_REMEMBERED = 150_000
+MAX_REMEMBERED = 100_000
 _SAVE_MEMORY_EVERY = 30.0
 _CLOCK_JUMP = 5.0
 

@@ -23,7 +23,7 @@ _INDEX = """
 create virtual table search using fts5(
     title, body, chrome, site, content = '', tokenize = 'unicode61 remove_diacritics 0'
 );
-insert into search (search, rank) values ('hashsize', 16000000), ('automerge', 12), ('crisismerge', 32);
+insert into search (search, rank) values ('hashsize', 8000000), ('automerge', 12), ('crisismerge', 32);
 """
 
 
@@ -65,7 +65,7 @@ class Sqlite(Database):
             marks = f"pragma application_id = {APPLICATION_ID}; pragma user_version = {VERSION};"
             self._connection.executescript(f"begin immediate; {tables} {_INDEX} {marks} commit;")
         # In WAL mode, `normal` survives any crash of the program; a power cut may cost the last commits, no more.
-        pragmas = ("journal_mode = wal", "synchronous = normal", "cache_size = -40000", "wal_autocheckpoint = 8000")
+        pragmas = ("journal_mode = wal", "synchronous = normal", "cache_size = -30000", "wal_autocheckpoint = 8000")
         for pragma in (*pragmas, "journal_size_limit = 64000000", "secure_delete = fast", "temp_store = file"):
             self.query(f"pragma {pragma}")
         if access == "edit":
