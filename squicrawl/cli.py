@@ -82,7 +82,7 @@ class StoreCommand(OneLineErrors):
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """A file that takes the place of `path` only once it is whole."""
-    partial = path.with_name(f".{path.name}.part")
+    partial = path.parent / f".{path.name}.part"
     try:
         with partial.open("w", encoding="utf-8", newline="") as file:
             yield file

@@ -46,6 +46,18 @@ def as_cell(value: Any) -> Any:
 class SafeCsvItemExporter(CsvItemExporter):
     """For `crawl -O pages.csv`."""
 
+    _more_columns: tuple[str, ...] = ()
+
+    def export_item(self, item: Any) -> None:
+        """The first item sets the columns, and for `feeds` that is a page, which lacks an entry's."""
+        if self.fields_to_export is None and isinstance(item, dict) and "fetched_at" in item:
+            self.fields_to_export = [*item, *self._more_columns]
+        super().export_item(item)
+
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         value = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
         return as_cell(super().serialize_field(field, name, value))
+
+
+class FeedsCsvItemExporter(SafeCsvItemExporter):
+    _more_columns = ("feed", "published")

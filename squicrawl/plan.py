@@ -1,6 +1,7 @@
 """What a run is asked to do: the spider's arguments, checked."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -65,7 +66,7 @@ def make_plan(spider: str, arguments: Mapping[str, Any], feeds_wanted: bool = Fa
         render=_choice(arguments, "render", ("auto", "never", "always")),
     )
     if "seed_file" in arguments:
-        path = Path(arguments["seed_file"]).expanduser()
+        path = Path(os.path.expanduser(arguments["seed_file"]))  # noqa: PTH111 (pathlib raises on ~name)
         found = read_seed_file(path, feeds_wanted)
         plan.seeds += found.seeds
         plan.saved_page = (path, found.page) if found.page else None

@@ -83,6 +83,10 @@ def _site_of(authority: str) -> tuple[str, int]:
     return root, site_id(root)
 
 
+def root_at(url: str) -> str:
+    return _site_of(url.split("/", 3)[2])[0]
+
+
 def site_of(url: str) -> int:
     return _site_of(url.split("/", 3)[2])[1]
 

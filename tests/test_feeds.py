@@ -116,6 +116,31 @@ def test_a_feed_taken_off_the_list_is_left_alone(read):
     assert "http://b.test/feed" not in read(routes, seed="http://l.test/").pages()
 
 
+def test_a_feed_that_another_list_still_names_is_kept(read):
+    routes = {f"{name}.test/": opml("http://a.test/feed") for name in "lm"} | {"a.test": atom([1])}
+    routes["m.test/"].headers, routes["m.test/"].wait = {"ETag": "1"}, 1
+    for _ in range(3):
+        assert "http://a.test/feed" in read(routes, seed="http://l.test/ http://m.test/").pages()
+        routes["l.test/"] = opml()
+
+
+def test_seeding_a_moved_feed_by_its_new_url_duplicates_nothing(read):
+    routes = {"a.test/feed": redirect("http://b.test/feed", 301), "b.test/feed": atom([1])}
+    read(routes)
+    assert read(routes, seed="http://b.test/feed").stored == ["Post 1"]
+
+
+def test_a_planets_entries_are_found_and_can_be_blocked(cli, web):
+    rss = "<rss><channel><item><link>http://blog.test/1</link><title>otter {}</title></item></channel></rss>"
+    web.routes = {"planet.test/": Reply(rss.format(1))}
+    cli.run("crawl", "feeds", "-a", "seed=http://planet.test/", "-s", "DOWNLOAD_DELAY=0", "-O", "out.csv")
+    assert cli.search("otter") == ["http://blog.test/1"] and ",feed," in (cli.folder / "out.csv").read_text()
+    cli.run("block", "blog.test")
+    web.routes = {"planet.test/": Reply(rss.format(2))}
+    cli.crawl("feeds")
+    assert cli.table("entries") == []
+
+
 def test_a_home_page_leads_to_its_feed_or_else_its_sitemap(read):
     routes = {
         "a.test/": page("/x", head='<link rel="alternate" type="application/atom+xml" href="/atom">'),

@@ -36,7 +36,7 @@ def test_bare_names_get_https():
     "text",
     [
         "http://a.test/\nhttp://b.test/x,y",
-        "My seeds\r\n\r\n# old: http://c.test/\r\n  http://a.test/  # a note\r\n\r\nhttp://b.test/x,y\r\n",
+        "My seeds\r\n\r\n# old: http://c.test/\r\n  http://a.test/  # was http://c.test/\r\n\r\nhttp://b.test/x,y\r\n",
         'Name,URL\nÅ,http://a.test/\n,\n"B, too","http://b.test/x,y"\n',
         "Exported today\nname;Web Site;note\nc.test;http://a.test/;\nB;http://b.test/x,y;see it\n",
         "1\thttp://a.test/\tA\n2\thttp://b.test/x,y\tB\n",

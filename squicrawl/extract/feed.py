@@ -122,7 +122,9 @@ def _permalink(href: str, base: str) -> str | None:
 def _markup(element: Element) -> str:
     """The element's content as HTML."""
     if len(element):
-        return re.sub(r"(</?)\w+:", r"\1", etree.tostring(element, encoding="unicode", with_tail=False))
+        markup = re.sub(r"(</?)\w+:", r"\1", etree.tostring(element, encoding="unicode", with_tail=False))
+        # In HTML these cannot close themselves, and would swallow the rest.
+        return re.sub(r"<(?:iframe|script|style|textarea|title|video|audio|object)\b[^<>]*/>", "", markup)
     plain = element.get("type", "text" if name_of(element) in ("content", "summary") else "html").startswith("text")
     return html.escape(element.text or "") if plain and "html" not in element.get("type", "") else element.text or ""
 
@@ -167,4 +169,4 @@ def _entry(
 ) -> Entry:
     links = list(content.links) if content else []
     text = content.text if content else ""
-    return Entry(guid or url, url, title, published or updated, updated or published, text, links)
+    return Entry(guid or url, url, title, published or updated, updated, text, links)

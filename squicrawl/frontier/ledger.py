@@ -49,7 +49,12 @@ class Ledger:
             if stored := self._stored.get(lead.id):
                 self._revised[lead.id] = reconcile(lead, stored)
         for key, parent in unlisted.items():
-            if (known := self._current(key)) and known.parent == parent and not known.once:
+            if (
+                (known := self._current(key))
+                and known.parent == parent
+                and not known.once
+                and "is_shared" not in known.notes
+            ):
                 self._revised[key] = replace(known, state=SKIPPED, reason=UNLISTED)
         for lead in found:
             known = self._current(lead.id)

@@ -26,6 +26,8 @@ def merge(known: Lead, found: Lead, depth_matters: bool) -> Lead | None:
         del merged.notes["barren"]
     if known.once and found.notes.get("version", "") > known.notes.get("version", ""):
         return replace(found, depth=min(found.depth, known.depth))
+    if "role" in found.notes and found.parent != known.parent and "is_shared" not in known.notes:
+        merged = replace(merged, notes={**merged.notes, "is_shared": True})
     if depth_matters and found.depth < known.depth:
         merged = replace(merged, depth=found.depth, parent=found.parent)
     if known.state in (QUEUED, FAILED) and "twin" not in known.notes and _is_other_origin(known.url, found.url):
@@ -39,6 +41,8 @@ def reconcile(visited: Lead, stored: Lead) -> Lead:
         return stored
     if stored.depth < visited.depth:
         visited.depth, visited.parent = stored.depth, stored.parent
+    if "is_shared" in stored.notes:
+        visited.notes["is_shared"] = True
     if "twin" in stored.notes:
         visited.notes.setdefault("twin", stored.notes["twin"])
     if visited.reason == "trap: nothing new" and "barren" not in stored.notes:

@@ -32,6 +32,7 @@ class Notes(TypedDict, total=False):
     via: list[str]  # the redirects that led here
     version: str  # fetch it again whenever it is offered with a later one
     role: str  # for `feeds`: what the document was listed as
+    is_shared: bool  # more than one list has named it, so no one list can drop it
     site: int  # for a sitemap: the site that it speaks for
     stale: int  # for a page of a feed: how many before it held nothing new
     feed: str  # for a page of a feed: the URL of its first page

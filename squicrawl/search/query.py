@@ -45,7 +45,8 @@ Query = Term | Site | Or | And
 def parse_query(text: str) -> Query | None:
     """None where nothing is asked for, as in an empty query or one that only excludes."""
     text = re.sub("[“”„]", '"', normalised(text[:MAX_LENGTH]))
-    return _all_of(deque(_TOKEN.findall(text)), 0)
+    query = _all_of(deque(_TOKEN.findall(text)), 0)
+    return None if _only_excludes(query) else query
 
 
 def parse_keywords(text: str) -> Query | None:
@@ -83,6 +84,8 @@ def _all_of(tokens: deque[str], depth: int) -> Query | None:
             joined = bool(wanted)
         elif token != "AND":
             part = _all_of(tokens, depth + 1) if token == "(" and depth < MAX_NESTING else _operand(token)
+            if isinstance(part, And) and _only_excludes(part):  # as in `otter AND (NOT seal)`
+                part, negated = _any_of(list(part.without)), not negated
             if part and negated:
                 unwanted.append(part)
             elif part:
@@ -90,7 +93,11 @@ def _all_of(tokens: deque[str], depth: int) -> Query | None:
             negated = joined = False
     if len(wanted) == 1 and not unwanted:
         return wanted[0]
-    return And(tuple(dict.fromkeys(wanted)), tuple(unwanted)) if wanted else None
+    return And(tuple(dict.fromkeys(wanted)), tuple(unwanted)) if wanted or unwanted else None
+
+
+def _only_excludes(query: Query | None) -> bool:
+    return isinstance(query, And) and not query.parts
 
 
 def _any_of(choices: list[Query | None]) -> Query | None:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
 from squicrawl.errors import BadArgument
 from squicrawl.seeds.typed import Seed, required_seed, seed_of, split_seeds
@@ -31,11 +32,10 @@ def read_table(text: str) -> list[Seed]:
 def _listed(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(lines, 1):
         words = [_bare(word) for word in split_seeds(line.strip(_PADDING + ",;"))]
-        if any(words) and not words[0].startswith("#"):
-            # Around a full URL, other words are a note on it.
-            urls = [word for word in words if "://" in word]
-            remark = next((at for at, word in enumerate(words) if word.startswith("#")), None)
-            yield number, urls or (words[:remark] if all(map(seed_of, words[:remark])) else [" ".join(words)])
+        words = list(takewhile(lambda word: not word.startswith("#"), filter(None, words)))
+        if words:
+            urls = [word for word in words if "://" in word]  # around a full URL, other words are a note on it
+            yield number, urls or (words if all(map(seed_of, words)) else [" ".join(words)])
 
 
 def _column(lines: list[str], delimiter: str, column: int) -> Iterator[tuple[int, list[str]]]:

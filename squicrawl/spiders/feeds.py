@@ -12,14 +12,14 @@ from squicrawl.extract.feed import Entry, Feed
 from squicrawl.extract.html import Html
 from squicrawl.extract.opml import Opml
 from squicrawl.extract.sitemap import Sitemap
-from squicrawl.frontier.records import Memo, Notes, StoredEntry, Visit
+from squicrawl.frontier.records import Lead, Memo, Notes, StoredEntry, Visit
 from squicrawl.items import EntryItem, PageItem
 from squicrawl.plan import Plan
 from squicrawl.search.boilerplate import plain
 from squicrawl.spiders.pages import PageCrawl
 from squicrawl.store import results
 from squicrawl.text import has_email
-from squicrawl.urls import id_within, origin_of, target_of
+from squicrawl.urls import id_within, origin_of, site_of, target_of
 
 MAX_LIST_DEPTH = 8  # lists within lists, and indexes within indexes
 MAX_FEED_PAGES = 10_000
@@ -36,6 +36,8 @@ class FeedsSpider(PageCrawl):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         settings.set("DOWNLOAD_DELAY", 5.0, "spider")
+        exporters = settings.getdict("FEED_EXPORTERS") | {"csv": "squicrawl.exports.FeedsCsvItemExporter"}
+        settings.set("FEED_EXPORTERS", exporters, "spider")
         super().update_settings(settings)
 
     def check_plan(self, plan: Plan) -> None:
@@ -49,7 +51,8 @@ class FeedsSpider(PageCrawl):
         lead, role = visit.lead, visit.lead.notes.get("role", SOURCE)
         lead.once = role == OLDER or "version" in lead.notes
         if isinstance(document, Html) and role != PAGE:
-            visit.text = None
+            if document.feeds or role != SOURCE:  # a home page with no feed is a page of its sitemap
+                visit.text = None
             if role != SOURCE:
                 item["indexed"], item["error"] = False, "not a feed"
         elif isinstance(document, Feed) and role not in (PAGE, SITEMAP):
@@ -60,14 +63,13 @@ class FeedsSpider(PageCrawl):
     def _draft_entries(self, visit: Visit, feed: Feed) -> None:
         """Keep the entries that are new to this crawl, or have changed."""
         lead = visit.lead
-        first_url = target_of(lead.notes.get("via", [lead.url])[0])
-        feed_id = lead.notes.setdefault("feed_id", first_url.id if first_url else lead.id)
+        feed_id = lead.notes["feed_id"] = lead.notes.get("feed_id") or self._identity_of(lead)
         feed_url, is_older = lead.notes.get("feed", lead.url), lead.notes.get("role") == OLDER
         latest: dict[int, Entry] = {}
         for entry in feed.entries:
             key = id_within(feed_id, f"{feed_id} {entry.guid}")
             is_latest = key not in latest or (entry.updated or "") > (latest[key].updated or "")
-            if is_latest and not has_email(entry.url):
+            if is_latest and not has_email(entry.url) and site_of(entry.url) not in self.frontier.journal.blocked:
                 latest[key] = entry
         known = results.memos(self.database, self.frontier.journal.run.crawl, [*latest, _history_id(feed_id)])
         visit.is_history_whole = known.get(_history_id(feed_id), {}).get("is_whole", False)
@@ -81,6 +83,12 @@ class FeedsSpider(PageCrawl):
         if not is_older:
             visit.feed = feed_url
             visit.complete_feed = (feed_url, set(latest)) if feed.complete else None
+
+    def _identity_of(self, lead: Lead) -> int:
+        """The one that any crawl has given this feed, or else that of the URL that was first asked for it."""
+        urls = [lead.url, *lead.notes.get("via", [])[:1]]
+        keys = [target.id for url in urls if (target := target_of(url))]
+        return results.feed_identity(self.database, [*keys, id_within(lead.site, lead.url)]) or keys[-1]
 
     def follow(self, visit: Visit, response: Response, document: Document) -> Iterator[Any]:
         role = visit.lead.notes.get("role", SOURCE)
@@ -127,7 +135,7 @@ class FeedsSpider(PageCrawl):
         """A sitemap speaks for its own site, and for the one whose robots.txt named it."""
         named_by = visit.lead.notes.get("site", visit.site.id)
         if isinstance(sitemap, Feed):
-            sitemap = Sitemap(entries=[(entry.url, entry.updated) for entry in sitemap.entries])
+            sitemap = Sitemap(entries=[(entry.url, entry.updated or entry.published) for entry in sitemap.entries])
         for url, modified in sitemap.entries:
             notes = Notes(role=SITEMAP, site=named_by) if sitemap.is_index else Notes(role=PAGE)
             if modified:
@@ -156,7 +164,7 @@ def _history_id(feed_id: int) -> int:
 
 
 def _supersedes(memo: Memo, known: Memo, is_older: bool) -> bool:
-    """The latest `updated` wins. Between equals, the feed's first page is right."""
-    if memo["updated"] != known["updated"]:
+    """The latest `updated` wins. Where that does not decide, the feed's first page is right."""
+    if memo["updated"] and known["updated"] and memo["updated"] != known["updated"]:
         return memo["updated"] > known["updated"]
     return not is_older and memo["digest"] != known["digest"]

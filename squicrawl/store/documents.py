@@ -6,7 +6,7 @@ from typing import NamedTuple
 from squicrawl.extract.packing import zstd
 from squicrawl.frontier.records import Document
 from squicrawl.store.database import Database, Indexed
-from squicrawl.urls import host_of
+from squicrawl.urls import host_of, root_at
 
 
 class Heading(NamedTuple):
@@ -46,8 +46,8 @@ def stored(database: Database) -> Iterator[Document]:
 
 
 def headings(database: Database, numbers: list[int]) -> list[Heading]:
-    sql = "select number, url, root, d.title from documents d join sites s on s.id = d.site where number in (?)"
-    return [Heading(*row) for row in database.query(sql, numbers)]
+    rows = database.query("select number, url, title from documents where number in (?)", numbers)
+    return [Heading(number, url, root_at(url), title) for number, url, title in rows]
 
 
 def texts(database: Database, numbers: list[int]) -> dict[int, str]:

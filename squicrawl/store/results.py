@@ -106,5 +106,11 @@ def memos(database: Database, crawl: int, keys: list[int]) -> dict[int, Memo]:
     return {key: json.loads(notes) for key, notes in rows if notes}
 
 
+def feed_identity(database: Database, keys: list[int]) -> int | None:
+    sql = "select notes from crawls c cross join frontier f where f.crawl = c.id and f.id in (?) order by c.id"
+    known = (json.loads(notes).get("feed_id") for (notes,) in database.query(sql, keys) if notes)
+    return next(filter(None, known), None)
+
+
 def unpack_links(packed: bytes | None) -> tuple[int, ...]:
     return struct.unpack(f"<{len(packed) // 8}q", packed) if packed else ()

@@ -33,7 +33,7 @@ class Sqlite(Database):
 
     def __init__(self, location: str, access: str) -> None:
         self.name = location
-        self._path = Path(location).expanduser().resolve()
+        self._path = Path(os.path.expanduser(location)).resolve()  # noqa: PTH111
         self._lock: IO[bytes] | None = None
         in_memory = location == ":memory:"
         if access != "crawl" and not self._path.exists():
@@ -166,7 +166,10 @@ class Sqlite(Database):
             # Older pages still count where the words are in their title.
             in_title = f"select rowid from search where search match ? and rowid < {min(scores)} limit {limit}"
             usual = sorted(scores.values())[-min(limit, MAX_RANKED) // 10]
-            scores.update((number, usual) for (number,) in self.query(in_title, f"{{title site}}: {expression}"))
+            scores.update(
+                (number, usual)
+                for (number,) in self.query(in_title, f"({{title site}}: {expression}) AND {expression}")
+            )
         return sorted(scores.items(), key=lambda match: -match[1])[:limit]
 
     def now(self) -> float:

@@ -43,6 +43,7 @@ MEANINGS = {
     '"sea otter"': "1",
     "“sea otter": "1",
     "otter -river": "1",
+    "otter AND (NOT river)": "1",
     "otter AND NOT river": "1",
     'river -"the sea"': "4",
     "beaver OR floats": "14",
@@ -118,6 +119,13 @@ def test_no_site_fills_the_first_page_and_pages_do_not_overlap(database):
     add(database, {f"http://big.test/{n}": ("Otter", "otter otter") for n in range(30)})
     first, second = found(database, "otter"), found(database, "otter", offset=10)
     assert "http://a.test/1" in first and len(set(first + second)) == 20
+
+
+def test_older_titles_count_when_there_are_too_many_matches_to_rank(database, monkeypatch):
+    monkeypatch.setattr("squicrawl.store.sqlite.MAX_RANKED", 5)
+    add(database, {"http://c.test/old": ("Heron", "x"), "http://c.test/seal": ("Heron", "seal")})
+    add(database, {f"http://d.test/{n}": ("Other", "heron") for n in range(9)})
+    assert [url for url in found(database, "heron -seal") if "c.test" in url] == ["http://c.test/old"]
 
 
 def test_snippets_mark_the_words_as_they_were_written(database):
