@@ -70,7 +70,8 @@ def _read_document(text):
 def fuzz(seconds=FUZZ_SECONDS):
     database = open_database(":memory:", "crawl")
     add(database, PAGES)
-    json_feed = '{"version": "jsonfeed.org", "next_url": "n", "items": [{"id": 1, "url": "/a#b", "date_published": "2026-01-01"}]}'
+    item = '{"id": 1, "url": "/a#b", "date_published": "2026-01-01"}'
+    json_feed = f'{{"version": "jsonfeed.org", "next_url": "n", "items": [{item}]}}'
     documents = [atom([1, 2]).body, sitemap({"http://a.test/": "2026"}).body, opml("http://a.test/").body, json_feed]
     markup = (
         '<base href=/x><meta http-equiv=refresh content="1;url=y"><nav hidden><a href="//b.test:1/?я#c">a</a></nav><p>b'

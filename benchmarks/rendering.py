@@ -11,7 +11,8 @@ from benchmarks.harness import bench, say
 from tests.web import Reply, page
 
 SITES, PAGES_EACH = 30, 10
-_APP = "document.body.innerHTML = `<title>${location}</title><p>${'Words made by a script. '.repeat(50)}</p><a href=/0>Home</a>`"
+_APP = """document.body.innerHTML = `<title>${location}</title>
+    <p>${'Words made by a script. '.repeat(50)}</p><a href=/0>Home</a>`"""
 
 
 def _routes(hit):

@@ -56,10 +56,8 @@ def ten_million():
         run.ours(max_pages=2000)
         size = Path(run.db).stat().st_size
         last_url = fill(run.db, run.web.port)
-        say(
-            "disk",
-            f"{(Path(run.db).stat().st_size - size) / SITES / URLS_EACH:.0f} bytes for each queued URL of {len(last_url)} characters",
-        )
+        each = (Path(run.db).stat().st_size - size) / SITES / URLS_EACH
+        say("disk", f"{each:.0f} bytes for each queued URL of {len(last_url)} characters")
         reader = run.launch("export", "urls", stderr=subprocess.DEVNULL)  # no one reads its output, so it stays open
         large = run.ours(max_pages=6000, is_fresh=False)
         log = Path(f"{run.db}-wal").stat().st_size

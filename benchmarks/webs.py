@@ -64,7 +64,7 @@ def dense(sites, size, wait=0.0, paragraphs=24):
 
 
 def sparse(paragraphs=24):
-    """Millions of sites, some dead, and a few giants. New sites are nearly all on hub pages, whose names no list has."""
+    """Millions of sites, some dead, and a few giants. New sites are nearly all on hub pages with unlisted names."""
 
     def pages(hit):
         rng, site = random.Random(hit.url), random.Random(hit.host)

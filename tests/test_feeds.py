@@ -9,7 +9,8 @@ from tests.web import Reply, page, redirect, robots
 def atom(entries, extra="", **reply):
     """An entry is a number, or a number with its text and the day of its last change."""
     rows = "".join(
-        f'<entry><id>urn:{n}</id><title>Post {n}</title><link href="/post/{n}"/><updated>2026-01-{day:02}T00:00:00Z</updated>'
+        f'<entry><id>urn:{n}</id><title>Post {n}</title><link href="/post/{n}"/>'
+        f"<updated>2026-01-{day:02}T00:00:00Z</updated>"
         f"<content>{text}</content></entry>"
         for n, text, day in (entry if isinstance(entry, tuple) else (entry, f"word{entry}", 1) for entry in entries)
     )
@@ -175,7 +176,8 @@ def test_a_planet_end_to_end(cli, web):
     sources = {
         "good.test/feed": atom([1, 2], type="text/html"),
         "json.test/feed": Reply(
-            '{"version": "https://jsonfeed.org/version/1.1", "items": [{"id": 1, "url": "/j", "content_text": "walrus"}]}',
+            '{"version": "https://jsonfeed.org/version/1.1",'
+            '"items": [{"id": 1, "url": "/j", "content_text": "walrus"}]}',
             type="text/plain",
         ),
         "html.test/map": sitemap({"http://html.test/p": "2026"}, type="text/html"),

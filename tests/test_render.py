@@ -57,14 +57,17 @@ def test_the_browser_obeys_robots_txt_and_the_guard(cli, web):
             fetch(to + 'fetch').catch(() => {}); window.open(to + 'popup'); navigator.sendBeacon(to + 'beacon');
             new WebSocket(new URL(to + 'socket', location).href.replace('http', 'ws')); new EventSource(to + 'events');
             new Worker(URL.createObjectURL(new Blob([`fetch('${new URL(to, location)}worker')`])));
-            document.body.insertAdjacentHTML('beforeend', `<iframe src=${to}frame></iframe><link rel=preconnect href=${to}>
+            document.body.insertAdjacentHTML('beforeend',
+                `<iframe src=${to}frame></iframe><link rel=preconnect href=${to}>
                 <link rel=prefetch href=${to}prefetch><a id=go target=_blank href=${to}blank></a>`);
             document.querySelector('#go').click(); document.querySelector('#go').remove();
         }
-        fetch('/to-forbidden').catch(() => {}); fetch('/to-inside').catch(() => {}); setTimeout(() => add('/done'), 800);
+        fetch('/to-forbidden').catch(() => {}); fetch('/to-inside').catch(() => {});
+        setTimeout(() => add('/done'), 800);
     """
     inner = f"http://127.0.0.2:{inside.port}/"
-    media = "<img src=/image><video src=/video autoplay></video><style>@font-face{font-family:f;src:url(/font)}*{font-family:f}</style>x"
+    media = """<img src=/image><video src=/video autoplay></video>
+        <style>@font-face{font-family:f;src:url(/font)}*{font-family:f}</style>x"""
     web.routes = {
         "a.test/robots.txt": robots("Disallow: /no/"),
         "a.test/": shell(tries.replace("INSIDE", repr(inner)), media),

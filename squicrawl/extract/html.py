@@ -12,6 +12,7 @@ from squicrawl.text import clean, clean_title
 from squicrawl.urls import Target, origin_of, resolve, target_of
 
 MAX_LINKS = 20_000
+_MAX_BASE = 4096  # each link would hold a copy of it
 FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
 LANDMARKS = frozenset(("nav", "header", "footer", "aside", "main", "article"))
 _BLOCKS = frozenset(["p", "div", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "ul", "ol", "dl", "table"])
@@ -68,7 +69,7 @@ class Html:
             else:
                 self._embedded.append((attributes.get("href" if tag == "area" else "src"), node))
         if base := next(filter(None, bases), None):
-            self.base = resolve(base, self.url) or self.url
+            self.base = (len(base) <= _MAX_BASE and resolve(base, self.url)) or self.url
         self.feeds = [feed for href in feeds if (feed := target_of(href, self.base, self._encoding))]
 
     @cached_property

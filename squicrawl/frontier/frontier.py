@@ -10,11 +10,11 @@ from squicrawl.frontier.pacing import LONGEST_WAIT, Pacer, backoff
 from squicrawl.frontier.priority import NEW_SITE, SEED, handicap
 from squicrawl.frontier.records import FAILED, INDEXED, QUEUED, SKIPPED, Lead, Manners, Notes, Site, Visit
 from squicrawl.frontier.robots import Robots
-from squicrawl.frontier.scope import Scope
+from squicrawl.frontier.scope import TOO_LONG, Scope
 from squicrawl.net.failures import BLOCKED, FORBIDDEN, Failure
 from squicrawl.plan import Plan
 from squicrawl.store.database import Database
-from squicrawl.urls import origin_of
+from squicrawl.urls import origin_of, path_of
 
 _SUSPECT, WEAK = 1 << 20, 1 << 21  # what a link adds to its rank by being found on a repeat, or by not being followed
 _PATIENT = -2000  # the priority of a lead whose robots.txt is not to be had just now
@@ -51,8 +51,11 @@ class Frontier:
 
     def offer(self, lead: Lead, visit: Visit | None = None, refusal: str | None = None) -> None:
         """Take in a lead. One found on a page is stored when the page is."""
-        if reason := refusal or self.scope.refusal(lead):
-            lead.state, lead.reason = SKIPPED, reason
+        reason = self.scope.refusal(lead)
+        if reason == TOO_LONG:
+            lead.url, refusal = f"{origin_of(lead.url)[:300]}{path_of(lead.url)[:200]}…", None
+        if refusal or reason:
+            lead.state, lead.reason = SKIPPED, refusal or reason
         lead.priority -= handicap(lead)
         if visit is None:
             self.journal.add_lead(lead)

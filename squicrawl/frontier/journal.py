@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from squicrawl.errors import StoreUnreachable
 from squicrawl.frontier.ledger import Batch, Ledger
+from squicrawl.frontier.pacing import HORIZON
 from squicrawl.frontier.priority import NoYield, YieldModel, lane_of
 from squicrawl.frontier.records import QUEUED, Lead, Manners, Site, Visit
 from squicrawl.frontier.robots import RobotsBook
@@ -21,7 +22,6 @@ from squicrawl.store.frontier import FrontierTables
 logger = logging.getLogger(__name__)
 
 INTERVAL = 0.5  # between commits, at most
-HORIZON = 120.0  # a run ends when nothing is due within this time
 GIVE_UP_AFTER = 600.0  # without a store
 MAX_REMEMBERED = 100_000
 _SAVE_MEMORY_EVERY = 30.0
@@ -66,6 +66,10 @@ class Journal:
         self.seen.clear()
         self.known_sites.clear()
         self.tables.known_links.clear()
+
+    def follow_seed(self, seed: str, destination: str) -> None:
+        if self._scope.follow_seed(seed, destination):
+            self.seen.clear()  # what was out of scope may be in it now
 
     def add_visit(self, visit: Visit) -> None:
         self._batch.visits.append(visit)
@@ -219,7 +223,7 @@ class Journal:
             self.counts.update(counts, entries=sum(len(visit.entries) for visit in batch.visits))
         if not self._scope.is_open:
             for seed, destination in runs.share_redirects(database, self.run, self._scope.redirects).items():
-                self._scope.follow_seed(seed, destination)
+                self.follow_seed(seed, destination)
         if len(self.seen) + len(self.known_sites) + len(self.tables.known_links) // 2 > MAX_REMEMBERED:
             self._forget_seen()
 

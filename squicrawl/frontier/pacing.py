@@ -3,6 +3,7 @@
 import re
 from email.utils import parsedate_to_datetime
 
+HORIZON = 120.0  # a run ends when nothing is due within this time
 LONGEST_WAIT = 366 * 86_400.0
 # Requests that leave exactly so far apart may arrive a little closer.
 _MARGIN = 0.002

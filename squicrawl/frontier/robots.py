@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from squicrawl.extract.robots import Rules, lines_for, read_rules
-from squicrawl.frontier.pacing import backoff
-from squicrawl.net.failures import BAD_CERTIFICATE, NO_SUCH_HOST, Failure
+from squicrawl.frontier.pacing import HORIZON, LONGEST_WAIT, backoff
+from squicrawl.net.failures import BAD_CERTIFICATE, NO_SUCH_HOST, UNREACHABLE, Failure
 from squicrawl.store.frontier import FrontierTables
 from squicrawl.urls import site_id
 
@@ -41,25 +41,29 @@ class RobotsBook:
             self._known.move_to_end(origin)
         elif stored := self._tables.robots(self._key(origin)):
             lines, fetched_at = stored
-            expires_at = fetched_at + LIFETIME if fetched_at < now + 5 else 0  # or the clock was set back
+            expires_at = fetched_at + _lifetime(lines) if fetched_at < now + 5 else 0  # or the clock was set back
             robots = self._remember(origin, Robots(expires_at, lines, has_answered=True))
         return robots if robots and robots.expires_at > now else None
 
     def answered(self, origin: str, site: int, status: int, body: bytes, wait: float | None = None) -> Robots:
-        now = self._clock()
         if status >= 500 or status == 429:
-            tries = self._tries(origin) + 1
-            return self._remember(origin, Robots(now + max(wait or 0, backoff(tries)), None, None, tries, True))
+            return self.put_off(origin, wait or 0)
+        now = self._clock()
         lines = lines_for(body, self._agents) if 200 <= status < 300 else ""
         self._unsaved[self._key(origin)] = site, lines, now
-        return self._remember(origin, Robots(now + LIFETIME, lines, has_answered=True))
+        return self._remember(origin, Robots(now + _lifetime(lines), lines, has_answered=True))
+
+    def put_off(self, origin: str, wait: float) -> Robots:
+        tries = self._tries(origin) + 1
+        return self._remember(origin, Robots(self._clock() + max(wait, backoff(tries)), None, None, tries, True))
 
     def failed(self, origin: str, failure: Failure, has_twin: bool = False) -> Robots:
         """An origin that has answered before is waited for. One that never has is given up after a few tries."""
         now, tries = self._clock(), self._tries(origin) + 1
         has_answered = origin in self._known and self._known[origin].has_answered
         is_final = failure.is_refusal or failure.reason in (NO_SUCH_HOST, BAD_CERTIFICATE)
-        if is_final or (not has_answered and (has_twin or tries > self._retries or not failure.may_pass)):
+        has_way_round = has_twin and failure.reason in UNREACHABLE
+        if is_final or (not has_answered and (has_way_round or tries > self._retries or not failure.may_pass)):
             return self._remember(origin, Robots(now + DOWN_FOR, None, failure))
         return self._remember(origin, Robots(now + backoff(tries), None, None, tries, has_answered))
 
@@ -78,3 +82,9 @@ class RobotsBook:
 
     def _key(self, origin: str) -> int:
         return site_id(f"{origin} {self._agents[0]}")
+
+
+def _lifetime(lines: str) -> float:
+    """Where a run gets one request, a day's lifetime would have daily runs read robots.txt and nothing else."""
+    delay = read_rules(lines).delay
+    return 2 * LIFETIME + min(delay, LONGEST_WAIT) if delay > HORIZON else LIFETIME

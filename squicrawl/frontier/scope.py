@@ -10,7 +10,7 @@ from squicrawl.frontier.records import Lead
 from squicrawl.plan import Plan
 from squicrawl.urls import host_of, root_of
 
-TOO_DEEP = "too deep"
+TOO_DEEP, TOO_LONG = "too deep", "URL too long"
 _NOT_PAGES = frozenset(IGNORED_EXTENSIONS) - {"rss"} | {"gz", "tgz", "woff", "woff2", "ttf", "avif", "epub"}
 
 
@@ -29,13 +29,15 @@ class Scope:
         for seed in plan.seeds:
             self._add(seed.target.url)
 
-    def follow_seed(self, seed: str, destination: str) -> None:
-        """A seed stands for where it redirects to."""
-        if not self.is_open and self.redirects.get(seed) != destination:
-            self.redirects[seed] = destination
-            if _plain(destination) == _plain(seed) + "/":  # /docs was the folder /docs/ all along
-                self._folders.get(root_of(host_of(seed)), {}).pop(seed, None)
-            self._add(destination)
+    def follow_seed(self, seed: str, destination: str) -> bool:
+        """A seed stands for where it redirects to. Returns whether that changed the scope."""
+        if self.is_open or self.redirects.get(seed) == destination:
+            return False
+        self.redirects[seed] = destination
+        if _plain(destination) == _plain(seed) + "/":  # /docs was the folder /docs/ all along
+            self._folders.get(root_of(host_of(seed)), {}).pop(seed, None)
+        self._add(destination)
+        return True
 
     def _add(self, url: str) -> None:
         if not self.is_open:
@@ -47,7 +49,7 @@ class Scope:
         """Depth is judged last, so that a lead refused for it needs nothing else once a shorter way is found."""
         url, via = lead.url, lead.notes.get("via", ())
         if 0 < self._max_url_length < len(url):
-            return "URL too long"
+            return TOO_LONG
         if len(via) > self._max_redirects:
             return "too many redirects"
         if not lead.depth:

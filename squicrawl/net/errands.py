@@ -8,6 +8,7 @@ from scrapy.http import Request, Response
 
 from squicrawl.extract.robots import MAX_SIZE
 from squicrawl.frontier.frontier import Frontier
+from squicrawl.frontier.pacing import HORIZON
 from squicrawl.frontier.records import Visit
 from squicrawl.frontier.robots import Robots
 from squicrawl.net.failures import BAD_RESPONSE, FORBIDDEN, RESET, TOO_LARGE, Failure
@@ -31,8 +32,7 @@ class Errands:
                 raise Failure("not an http(s) URL")
             site = site_of(url)
             async with self._locks.setdefault(site, asyncio.Lock()):
-                if site not in frontier.journal.window.sites:
-                    frontier.pacer.pause(site, frontier.journal.tables.ready_at(site))
+                self._wait_for(site)
                 meta = {**request.meta, "errand": await self._crawl_delay(url), "verbatim_url": True, "visit": None}
                 response = await self._download(request.replace(url=url, meta=meta))
             if (wait := wait_asked_by(response)) is not None:
@@ -41,6 +41,13 @@ class Errands:
                 return response
             request = Request(onward, meta={"verbatim_url": True}, headers={"Accept": request.headers.get("Accept")})
         raise Failure("too many redirects")
+
+    def _wait_for(self, site: int) -> float:
+        """How long a site is to be left alone. The pacer is told of a wait that only the store knew."""
+        frontier = self._frontier
+        if site not in frontier.journal.window.sites:
+            frontier.pacer.pause(site, frontier.journal.tables.ready_at(site))
+        return frontier.pacer.wait_for(site, frontier.clock())
 
     async def _crawl_delay(self, url: str) -> float:
         """Raises if robots.txt does not allow the URL."""
@@ -59,13 +66,12 @@ class Errands:
         site = site_of(url)
         try:
             for hop in range(MAX_REDIRECTS + 1):
-                meta = {
-                    "errand": 0.0,
-                    "visit": None if hop else visit,
-                    "download_maxsize": MAX_SIZE,
-                    "verbatim_url": True,
-                }
-                response = await self._download(Request(url, meta=meta))
+                if hop and (turn := self._wait_for(site_of(url))) > HORIZON:
+                    return book.put_off(origin, turn), "redirects to a site that must wait"
+                meta = {"errand": 0.0, "download_maxsize": MAX_SIZE, "verbatim_url": True}
+                response = await self._download(Request(url, meta=meta | {"visit": None if hop else visit}))
+                if visit and site_of(url) == site:
+                    visit.answered_at = self._frontier.clock()
                 if not (onward := redirect_of(response)):
                     break
                 url = onward

@@ -33,7 +33,9 @@ class OutageWatch:
         """Whether the failure is the network's. If so, the crawl is offline until that is back."""
         if not failure.may_pass:
             return False
-        of_dns, answering = failure.reason == DNS_FAILED, self._client.answering
+        answering = self._client.answering
+        # Until a server has answered, only the name servers can tell an offline machine from an IPv6-only host.
+        of_dns = failure.reason == DNS_FAILED or (failure.reason == NO_ROUTE and not answering)
         alive_at = self._resolver.answered_at if of_dns else max(answering.values(), default=0)
         # One server that stops answering proves nothing, nor do name servers that this crawl has done without.
         can_tell = bool(alive_at or not answering) if of_dns else len(answering) > 1 or failure.reason == NO_ROUTE

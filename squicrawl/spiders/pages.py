@@ -15,7 +15,7 @@ from squicrawl.extract.document import Document
 from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.merge import has_way_round
-from squicrawl.frontier.records import FAILED, INDEXED, SKIPPED, Memo, Notes, Visit
+from squicrawl.frontier.records import FAILED, INDEXED, SKIPPED, Lead, Memo, Notes, Visit
 from squicrawl.frontier.requests import SEED_RULE
 from squicrawl.items import PageItem
 from squicrawl.net.failures import TOO_LARGE, UNUSABLE, Failure, Postponed
@@ -24,7 +24,7 @@ from squicrawl.pipelines import current_visit
 from squicrawl.search.boilerplate import Boilerplate
 from squicrawl.spiders.base import Crawl
 from squicrawl.text import timestamp
-from squicrawl.urls import Target, target_of
+from squicrawl.urls import Target, id_within, resolve, target_of
 
 _BREATH = 300  # outputs between two turns of the event loop
 
@@ -157,7 +157,7 @@ class PageCrawl(Crawl):
     def _redirect_error(self, visit: Visit, response: Response) -> str | None:
         if response.status not in REDIRECTS:
             return None
-        target = target_of(redirect_of(response) or "")
+        target = _destination(visit.lead, response)
         if target is None:
             return "bad redirect"
         return "redirect loop" if target.url in (visit.lead.url, *visit.lead.notes.get("via", ())) else "redirect"
@@ -165,10 +165,10 @@ class PageCrawl(Crawl):
     def _redirect(self, visit: Visit, response: Response) -> Iterator[Request]:
         """Each hop is a page of its own, so that robots.txt, the guard and the delay hold for it as for any."""
         lead = visit.lead
-        if lead.reason != "redirect" or not (target := target_of(redirect_of(response) or "")):
+        if lead.reason != "redirect" or not (target := _destination(lead, response)):
             return
         if not lead.depth:
-            self.frontier.scope.follow_seed(lead.url, target.url)
+            self.frontier.journal.follow_seed(lead.url, target.url)
         notes = cast(Notes, {key: value for key, value in lead.notes.items() if key not in ("tries", "twin", "rule")})
         notes["via"] = via = [*lead.notes.get("via", ()), lead.url]
         if "request" in notes:
@@ -210,3 +210,12 @@ class PageCrawl(Crawl):
                 output.meta.pop(copied, None)
             output.meta.update(found_by=visit, rule=SEED_RULE)
         return output
+
+
+def _destination(lead: Lead, response: Response) -> Target | None:
+    """Where a redirect leads. A page that insists on a session id or a tracking parameter gets it, once."""
+    location = resolve(redirect_of(response) or "")
+    target = target_of(location or "")
+    if location and target and target.url == lead.url != location:
+        return target._replace(url=location, id=id_within(target.site, f"insisted {target.id}"))
+    return target

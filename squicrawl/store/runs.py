@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from squicrawl.frontier.pacing import HORIZON
 from squicrawl.frontier.records import STATE_NAMES
 from squicrawl.plan import Plan
 from squicrawl.store.database import LEASE, Database
@@ -46,7 +47,7 @@ def begin(database: Database, plan: Plan, job: str | None, delay: float) -> Run:
             (crawl, pass_, is_finished, model), opening = known[0], "resumed"
             if is_finished:
                 pass_, opening = pass_ + 1, "new pass"
-                _begin_pass(database, crawl)
+                _begin_pass(database, crawl, delay)
             sql = "update crawls set arguments = ?, pass = ?, finished = false where id = ?"
             database.query(sql, arguments, pass_, crawl)
         else:
@@ -58,8 +59,12 @@ def begin(database: Database, plan: Plan, job: str | None, delay: float) -> Run:
     return Run(run, crawl, pass_, model, opening)
 
 
-def _begin_pass(database: Database, crawl: int) -> None:
-    again = f"crawl = ? and not once and (state >= 2 or reason in {_ASKED_AGAIN})"
+def _begin_pass(database: Database, crawl: int, delay: float) -> None:
+    """A site so slow that each run gets one page of it finishes its last pass first."""
+    too_slow = f"""
+        select site from queues join sites on id = site
+        where crawl = {crawl} and due is not null and (delay > {HORIZON} or {delay} > {HORIZON})"""
+    again = f"crawl = ? and not once and (state >= 2 or reason in {_ASKED_AGAIN}) and site not in ({too_slow})"
     tallies: Counter[tuple[str, str]] = Counter()
     for state, reason, count in database.query(
         f"select state, reason, count(*) from frontier where {again} group by 1, 2", crawl

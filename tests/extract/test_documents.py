@@ -17,8 +17,10 @@ def read(text):
 def test_atom_links_resolve_by_xml_base_then_the_url():
     feed = read(
         """<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/blog/"><link rel="prev-archive" href="2025"/>
-        <entry xml:base="2026/"><link rel="edit" href="e"/><link href="one#part"/><title type="html">A &lt;b&gt;B</title>
-        <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml"><iframe src="v"/><p>Hi</p><a href="x">there</a></div></content>
+        <entry xml:base="2026/"><link rel="edit" href="e"/><link href="one#part"/>
+        <title type="html">A &lt;b&gt;B</title>
+        <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml"
+        ><iframe src="v"/><p>Hi</p><a href="x">there</a></div></content>
         <source><title>Not this</title></source></entry></feed>"""
     )
     (entry,) = feed.entries

@@ -18,7 +18,8 @@ def test_bad_links_cost_no_good_one():
 
 
 def test_frames_refresh_and_base():
-    body = b"""<base href="/b/"><meta http-equiv=Refresh content="0; URL='r'"><iframe src=f></iframe><map><area href=m></map>
+    body = b"""<base href="/b/"><meta http-equiv=Refresh content="0; URL='r'"><iframe src=f></iframe>
+        <map><area href=m></map>
         <script>"<a href=no>"</script><!-- <a href=no> --><template><a href=no></a></template>"""
     assert links(body) == ["http://a.test/b/r", "http://a.test/b/f", "http://a.test/b/m"]
     assert links(b"<frameset><frame src=f></frameset>", deny="nothing") == ["http://a.test/d/f"]

@@ -72,6 +72,16 @@ def test_a_long_wait_is_put_off_and_ends_the_run(simulate, clock):
     assert crawl.pages() == [] and crawl.figures()["queued"] == 1 and clock.now - began < 5
 
 
+def test_daily_runs_get_through_a_site_with_a_long_crawl_delay(simulate, clock, db):
+    routes = {"start.test/robots.txt": robots("Crawl-delay: 600"), "start.test": page("/a", "/b")}
+    pages = []
+    for _ in range(8):
+        pages += simulate(routes, db=db).end().pages()
+        clock.now += 86_410
+    assert sorted(pages[:3]) == [f"http://start.test/{path}" for path in ("", "a", "b")]
+    assert pages[3] == "http://start.test/"
+
+
 @pytest.mark.parametrize("jump", [-86_400, 86_400])
 def test_waits_hold_when_the_clock_jumps(clock, tmp_path, jump):
     routes = {"start.test/": in_turn(Reply(status=503, headers={"Retry-After": "60"}), page())}

@@ -42,6 +42,31 @@ def test_a_seed_stands_for_where_it_redirects_to_also_after_a_resume(simulate, d
     assert pages == ["http://a.test/", "http://www.b.test/", "http://www.b.test/x", "http://www.b.test/y"]
 
 
+def test_links_seen_before_a_seed_redirects_are_judged_again(simulate):
+    routes = {
+        "a.test/": page("http://c.test/x"),
+        "b.test/": Reply(status=301, headers={"Location": "http://c.test/"}, wait=3),
+        "c.test/": page("/x"),
+    }
+    assert "http://c.test/x" in simulate(routes, seed="http://a.test/ http://b.test/", scope="site").pages()
+
+
+def test_overlong_urls_are_not_stored_whole(simulate):
+    crawl = simulate({"start.test/": page("/" + "x" * 90_000, "a", head=f"<base href=/{'y' * 90_000}/>")})
+    assert "URL too long" in crawl.reasons().values() and max(map(len, crawl.reasons())) < 300
+
+
+def test_a_page_that_insists_on_a_session_id_is_fetched(simulate):
+    def shop(hit):
+        return (
+            page("/a", "/loop") if "SESS" in hit.path and "loop" not in hit.path else redirect(f"?PHPSESSID={hit.time}")
+        )
+
+    crawl = simulate({"start.test": shop})
+    assert [item["error"] for item in crawl.items].count(None) == 2 and len(crawl.pages()) == 6
+    assert "redirect loop" in crawl.reasons().values()
+
+
 def test_a_folder_named_without_its_slash_is_still_the_scope(simulate):
     routes = {"a.test/docs": redirect("/docs/", 301), "a.test/docs/": page("x", "/other")}
     assert simulate(routes, seed="http://a.test/docs", scope="path").pages()[-1:] == ["http://a.test/docs/x"]

@@ -1,6 +1,11 @@
+import asyncio
 import resource
 import time
+from types import SimpleNamespace
 
+from squicrawl.net.failures import NO_ROUTE, Failure
+from squicrawl.net.outage import OutageWatch
+from squicrawl.net.resolver import Resolver
 from tests.cli import only_on, until
 from tests.test_crawl import tree
 from tests.web import Reply, in_turn, page
@@ -55,3 +60,17 @@ def test_the_crawl_waits_while_the_network_is_away(cli, web):
     outcome = cli.finish(process)
     assert "network seems to be down" in outcome.log
     assert len(outcome.items) == 240 and all(item["indexed"] for item in outcome.items)
+
+
+def test_a_first_host_without_a_route_is_no_outage_while_names_resolve(web, db):
+    async def explains():
+        resolver = Resolver([f"127.0.0.1:{web.dns_port}"], 0.3)
+        watch = OutageWatch(SimpleNamespace(answering={}), resolver, lambda problem: None)
+        try:
+            return await watch.explains(Failure(NO_ROUTE), "http://a.test/")
+        finally:
+            await resolver.close()
+
+    assert not asyncio.run(explains())
+    web.stalls = lambda name: True
+    assert asyncio.run(explains())

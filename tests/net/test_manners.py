@@ -2,7 +2,7 @@ import os
 
 from squicrawl.store import open_database
 from tests.cli import only_on
-from tests.web import page, redirect, robots
+from tests.web import Reply, page, redirect, robots
 
 pytestmark = only_on("sqlite")
 
@@ -18,6 +18,24 @@ def test_the_delay_holds_for_every_request_to_a_site_and_the_cpu_idles(cli, web)
     usage = os.wait4(process.pid, 0)[2]
     assert len(web.hits) == 13 and web.shortest_gap(lambda host: True) >= 0.3
     assert usage.ru_nvcsw < 3000  # it sleeps, and does not poll
+
+
+def test_crawl_delay_counts_from_the_end_of_a_redirected_robots_txt(cli, web):
+    web.routes = {"a.test/robots.txt": redirect("/rules"), "a.test/rules": robots("Crawl-delay: 1"), "a.test/": page()}
+    cli.crawl(seed="http://a.test/", delay=0.5)
+    assert [hit.path for hit in web.hits] == ["/robots.txt", "/rules", "/"]
+    assert web.hits[2].time - web.hits[1].time >= 1
+
+
+def test_robots_txt_that_redirects_to_a_waiting_site_waits_too(cli, web):
+    web.routes = {
+        "busy.test/": Reply(status=429, headers={"Retry-After": "86400"}),
+        "a.test/robots.txt": redirect("http://busy.test/robots.txt"),
+    }
+    cli.finish(cli.start(seed="http://busy.test/"))
+    web.hits.clear()
+    cli.finish(cli.start(seed="http://a.test/"))
+    assert [hit.url for hit in web.hits] == ["http://a.test/robots.txt"]
 
 
 def test_sites_on_one_server_share_its_limit(cli, web):

@@ -92,7 +92,7 @@ def test_a_database_of_version_1_opens_whole(cli):
     shutil.copy(ROOT / "tests/store/version1.db", cli.db)
     counts = {name: len(cli.table(name)) for name in ("pages", "urls", "sites", "links", "entries")}
     assert counts == {"pages": 6, "urls": 8, "sites": 4, "links": 3, "entries": 2}
-    assert cli.search("otters OR word1") and "feeds from" in cli.run("status").out
+    assert cli.search("otters") and cli.search("newts") and "feeds from" in cli.run("status").out
     cli.run("report")
     cli.run("block", "a.test")
     assert not cli.search("otters")
