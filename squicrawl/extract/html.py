@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from squicrawl.extract.taming import tamed
 from squicrawl.text import clean, clean_title
@@ -35,7 +35,7 @@ class Html:
         self.directives: list[tuple[str, str]] = []  # (meta name, content)
         self.has_scripts = False
         self._encoding = encoding
-        self._tree = LexborHTMLParser(tamed(markup))
+        self._tree = LexborHTMLParser(tamed(markup), options=LexborDocumentOptions.WO_EVENTS)
         self._embedded: list[tuple[str | None, LexborNode]] = []
         self._images: list[str] = []
         self._read_elements()

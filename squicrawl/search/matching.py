@@ -1,7 +1,7 @@
 """Find a query's terms in one text: for `hunt`, and for the snippets of `search`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
@@ -9,37 +9,43 @@ from squicrawl.search.query import And, Or, Query, Site, Term, terms_of
 from squicrawl.search.words import UNSPACED, fold, words_of
 
 Span = tuple[int, int]
-_LETTER = rf"[^\W_{UNSPACED}]"
+_find_unspaced = re.compile(f"[{UNSPACED}]").search
 _is_unspaced = re.compile(f"[{UNSPACED}]").match
 
 
+def _matches(term: Term, folded: str) -> Iterator[re.Match[str]]:
+    # Naming the unspaced scripts makes a pattern take milliseconds to compile, so only texts that use them pay that.
+    has_unspaced = not folded.isascii() and _find_unspaced(folded)
+    return _pattern(term, rf"[^\W_{UNSPACED}]" if has_unspaced else r"[^\W_]").finditer(folded)
+
+
 @lru_cache(maxsize=1024)
-def _pattern(term: Term) -> re.Pattern[str]:
+def _pattern(term: Term, letter: str) -> re.Pattern[str]:
     words = words_of(term.text)
     # The test for a word's start comes after its first letter, so that the search can skip ahead to that letter.
     pattern = ""
     for before, word in zip(["", *words], words, strict=False):
         spelt = word.replace("ss", "(?:ss|ß)")
         if not before:
-            start = f"(?<!{_LETTER}.)" if not _is_unspaced(word) else ""
-            pattern = spelt[0] + start + spelt[1:] if spelt[0] != "(" else f"(?<!{_LETTER}){spelt}"
+            start = f"(?<!{letter}.)" if not _is_unspaced(word) else ""
+            pattern = spelt[0] + start + spelt[1:] if spelt[0] != "(" else f"(?<!{letter}){spelt}"
         else:
             pattern += (r"[\W_]*" if _is_unspaced(word) or _is_unspaced(before) else r"[\W_]+") + spelt
     if signs := re.search(r"[+#]+$", term.text):  # c++ is not c
         return re.compile(pattern + re.escape(signs[0]))
-    ending = "" if _is_unspaced(words[-1]) else f"{_LETTER}*" if term.is_prefix else f"(?!{_LETTER})"
+    ending = "" if _is_unspaced(words[-1]) else f"{letter}*" if term.is_prefix else f"(?!{letter})"
     return re.compile(pattern + ending)
 
 
 def count(term: Term, folded: str) -> int:
-    return len(_pattern(term).findall(folded))
+    return sum(1 for _ in _matches(term, folded))
 
 
 def holds(query: Query, counts: Mapping[Term, int], folded: str, host: str) -> bool:
     """Whether a text matches. `counts` saves looking again for the terms that were counted."""
     match query:
         case Term():
-            return bool(counts[query] if query in counts else _pattern(query).search(folded))
+            return bool(counts[query] if query in counts else any(_matches(query, folded)))
         case Site():
             return f".{host}".endswith(f".{query.host}")
         case Or(parts):
@@ -51,9 +57,7 @@ def holds(query: Query, counts: Mapping[Term, int], folded: str, host: str) -> b
 
 def spans_of(query: Query, text: str, most: int = 30) -> list[tuple[Span, Term]]:
     folded = fold(text)
-    found = (
-        (match.span(), term) for term in terms_of(query) for match in islice(_pattern(term).finditer(folded), most)
-    )
+    found = ((match.span(), term) for term in terms_of(query) for match in islice(_matches(term, folded), most))
     return sorted(found, key=lambda hit: (hit[0][0], -hit[0][1]))
 
 

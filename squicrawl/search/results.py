@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from squicrawl.search.matching import count, excerpt, marked
-from squicrawl.search.query import Query, parse_query, terms_of
+from squicrawl.search.query import Term, parse_query, terms_of
 from squicrawl.search.words import fold, words_of
 from squicrawl.store import documents
 from squicrawl.store.database import Database
@@ -30,8 +30,9 @@ def search(database: Database, text: str, limit: int = 10, offset: int = 0) -> t
         return [], 0
     scores = dict(database.match(query, max(CANDIDATES, 2 * (offset + limit))))
     found = documents.headings(database, list(scores))
+    lengths = {term: len(words_of(term.text)) for term in terms_of(query)}
     for heading in found:
-        scores[heading.number] *= _title_boost(query, heading.title or "")
+        scores[heading.number] *= _title_boost(lengths, heading.title or "")
     found.sort(key=lambda heading: (-scores[heading.number], heading.url))
     ranked = _spread(found)
     shown = ranked[offset : offset + limit]
@@ -42,14 +43,14 @@ def search(database: Database, text: str, limit: int = 10, offset: int = 0) -> t
     ], len(ranked)
 
 
-def _title_boost(query: Query, title: str) -> float:
+def _title_boost(lengths: dict[Term, int], title: str) -> float:
     """More for a title that holds all of the query, and more again if it holds little else."""
-    folded, terms = fold(title), list(terms_of(query))
-    present = [term for term in terms if count(term, folded)]
+    folded = fold(title)
+    present = [length for term, length in lengths.items() if count(term, folded)]
     if not present:
         return 1.0
-    share_of_title = sum(len(words_of(term.text)) for term in present) / max(len(words_of(title)), 1)
-    return 1 + len(present) / len(terms) * (0.5 + min(share_of_title, 1))
+    share_of_title = sum(present) / max(len(words_of(title)), 1)
+    return 1 + len(present) / len(lengths) * (0.5 + min(share_of_title, 1))
 
 
 def _spread(found: list[documents.Heading]) -> list[documents.Heading]:

@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
@@ -160,17 +161,13 @@ class Sqlite(Database):
 
     def match(self, query: Query, limit: int) -> list[tuple[int, float]]:
         sql = "select rowid, -bm25(search, 8, 1, 0.1, 0) from search where search match ? order by rowid desc limit ?"
-        expression = _expression(query)
-        scores: dict[int, float] = dict(self.query(sql, expression, MAX_RANKED))
+        scores: dict[int, float] = dict(self.query(sql, _expression(query), MAX_RANKED))
         if len(scores) == MAX_RANKED:
             # Older pages still count where the words are in their title.
             in_title = f"select rowid from search where search match ? and rowid < {min(scores)} limit {limit}"
             usual = sorted(scores.values())[-min(limit, MAX_RANKED) // 10]
-            scores.update(
-                (number, usual)
-                for (number,) in self.query(in_title, f"({{title site}}: {expression}) AND {expression}")
-            )
-        return sorted(scores.items(), key=lambda match: -match[1])[:limit]
+            scores.update((number, usual) for (number,) in self.query(in_title, _expression(query, "title:")))
+        return sorted(scores.items(), key=itemgetter(1), reverse=True)[:limit]
 
     def now(self) -> float:
         return time.time()
@@ -214,13 +211,15 @@ def _index_row(document: Indexed) -> Row:
     return number, *map(indexable, texts), " ".join(site_tokens(host))
 
 
-def _expression(query: Query) -> str:
+def _expression(query: Query, column: str = "") -> str:
+    """The words wanted must stand in `column`; those not wanted may stand nowhere."""
     match query:
         case Term(text, is_prefix):
-            return '"' + indexable(text).replace('"', " ") + ('"*' if is_prefix else '"')
+            return column + '"' + indexable(text).replace('"', " ") + ('"*' if is_prefix else '"')
         case Site(host):
             return f'"{site_token(host)}"'
         case Or(parts):
-            return f"({' OR '.join(map(_expression, parts))})"
+            return f"({' OR '.join(_expression(part, column) for part in parts)})"
         case And(parts, without):
-            return f"(({' AND '.join(map(_expression, parts))}){''.join(f' NOT {_expression(q)}' for q in without)})"
+            wanted = " AND ".join(_expression(part, column) for part in parts)
+            return f"(({wanted}){''.join(f' NOT {_expression(part)}' for part in without)})"
