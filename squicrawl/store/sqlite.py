@@ -19,7 +19,7 @@ from squicrawl.store.database import VERSION, Database, Indexed, Row, schema
 APPLICATION_ID = int.from_bytes(b"sqcr")
 MAX_LOG_SIZE = 256 * 1024 * 1024
 # Ranking costs time for each match, so of a very common word only so many are ranked, the newest first.
-MAX_RANKED = 6000
+MAX_RANKED = 4000
 _INDEX = """
 create virtual table search using fts5(
     title, body, chrome, site, content = '', tokenize = 'unicode61 remove_diacritics 0'
