@@ -57,7 +57,7 @@ def test_the_search_page_and_the_report(cli, web, browser):
     tab.goto((cli.folder / "out.html").as_uri())
     assert len(requests) == 1 and tab.locator("img, b, script").count() == 0 and tab.locator("svg").count() == 2
     assert web.plain(tab.locator("#hits tr").nth(1).inner_text()).split()[:3] == ["http://a.test/", "otter", "30"]
-    assert web.plain(tab.inner_text("#broken")).split()[4:] == [
+    assert web.plain(tab.locator("#broken tr").nth(1).inner_text()).split() == [
         "http://a.test/gone",
         "HTTP",
         "404",
