@@ -33,7 +33,7 @@ class Target(NamedTuple):
 
 def resolve(href: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:
     """The http(s) URL that a browser would request for `href`, without fragment or credentials."""
-    href = href.partition("#")[0] + "#"  # a fragment, so that spaces before one are still kept
+    href = href.rstrip(_BLANKS).partition("#")[0] + "#"  # a fragment, so that spaces before one are still kept
     if not href.isascii() and not encoding.startswith("utf"):
         path, mark, query = href.partition("?")
         href = path + mark + _NOT_ASCII.sub(lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), query)
@@ -51,7 +51,7 @@ def resolve(href: str, base: str = "about:blank", encoding: str = "utf-8") -> st
 
 def target_of(href: str, base: str = "about:blank", encoding: str = "utf-8") -> Target | None:
     """Where `href` leads, without tracking parameters and session ids."""
-    url = resolve(href if "#" in href else href.rstrip(_BLANKS), base, encoding)
+    url = resolve(href, base, encoding)
     return _identify(url) if url else None
 
 

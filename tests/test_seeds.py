@@ -42,6 +42,7 @@ def test_bare_names_get_https():
         "1\thttp://a.test/\tA\n2\thttp://b.test/x,y\tB\n",
         '<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><DT><A HREF="http://a.test/">A</A><DT><A HREF="http://b.test/x,y">B</A>',
         '\n<OPML><outline text="<&>" XMLURL="http://a.test/"><outline\nxmlUrl=\'http://b.test/x,y\'/>',
+        'ff/"/>\n<outline xmlUrl="http://a.test/"/><outline xmlUrl="http://b.test/x,y"/></body></opml>',
     ],
 )
 def test_files_as_people_save_them(text, encoding):

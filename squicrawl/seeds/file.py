@@ -22,6 +22,8 @@ from squicrawl.seeds.typed import Seed, seed_of
 MAX_FILE_SIZE = 50 * 1024 * 1024
 # Relative links in a saved page resolve to this, and so can be told apart and left out.
 _LOCAL_BASE = "http://seed-file.invalid/"
+# These mark a document even after a title line, or with its head cut off.
+_DOCUMENT_ROOTS = ("opml", "outline", "html", "rss", "feed")
 # Search engines send their results through a redirect of their own, which their robots.txt forbids.
 _WRAPPED_RESULT = re.compile(r"/(?:url|l/)\?(?:.*&)?(?:q|url|uddg)=(https?(?::|%3[Aa])[^&]+)")
 
@@ -55,7 +57,7 @@ def parse_seed_file(body: bytes, feeds_wanted: bool) -> SeedFile:
     if "\0" in text:
         raise BadArgument("this is not a text file; save a spreadsheet as CSV")
     try:
-        if re.match(r"\s*(?:<(?!https?:)|\{)", text) or root_name(text) in ("opml", "html", "rss", "feed"):
+        if re.match(r"\s*(?:<(?!https?:)|\{)", text) or root_name(text) in _DOCUMENT_ROOTS:
             return _from_document(text, encoding, feeds_wanted)
         return SeedFile(read_table(text))
     except (Unreadable, csv.Error) as error:
