@@ -72,6 +72,11 @@ class Bench(Cli):
             self.use(self.folder / f"sites{len(self.processes)}.db")
         return self.measure(lambda: self.start(spider, **{"seed": self.seed, "options": QUIET} | options))
 
+    def medians(self, variants, **common):
+        """The middle of three runs of each variant. They take turns, since a machine's speed drifts."""
+        rounds = [{name: self.ours(**common | options) for name, options in variants.items()} for _ in range(3)]
+        return {name: sorted((costs[name] for costs in rounds), key=lambda cost: cost.cpu)[1] for name in variants}
+
     def command(self, *words):
         """The least of three wall times."""
         return min(self.measure(lambda: self.launch(*words, **QUIET)).wall for _ in range(3))

@@ -6,6 +6,7 @@ from squicrawl.urls import root_of
 from tests.cli import ROOT
 
 REQUESTS = 6000
+VARIANTS = {"text=0": {"text": 0}, "text=0 render=never": {"text": 0, "render": "never"}, "with the index": {}}
 
 
 def pages():
@@ -13,12 +14,7 @@ def pages():
         with bench(webs.dense(240, 25), scheme) as run:
             stock = run.stock()
             say(f"{scheme}, stock Scrapy", f"{stock.pages_per_cpu:.0f} pages/cpu-s over {stock.pages:,} pages")
-            for name, options in {
-                "text=0": {"text": 0},
-                "text=0 render=never": {"text": 0, "render": "never"},
-                "with the index": {},
-            }.items():
-                ours = run.ours(**options)
+            for name, ours in run.medians(VARIANTS).items():
                 assert ours.pages == 6001
                 say(
                     f"{scheme}, {name}",
@@ -29,17 +25,14 @@ def pages():
 def sites():
     for scheme in ("http", "https"):
         with bench(webs.sparse(), scheme) as run:
-            costs = {
-                "stock Scrapy": run.stock(CLOSESPIDER_PAGECOUNT=REQUESTS),
-                "squicrawl": run.ours(max_pages=3600, text=0),
-            }
-            costs["squicrawl, with the index"] = run.ours(max_pages=3600)
+            costs = {"stock Scrapy": run.stock(CLOSESPIDER_PAGECOUNT=REQUESTS)}
+            costs |= run.medians({"text=0": {"text": 0}, "with the index": {}}, max_pages=3600)
         baseline = costs["stock Scrapy"].sites() / costs["stock Scrapy"].cpu
         for name, cost in costs.items():
             rate, share = cost.sites() / cost.cpu, cost.sites(REQUESTS) / min(REQUESTS, len(cost.hits))
             say(f"{scheme}, {name}", f"{share:.3f} sites/request, {rate:.1f} sites/cpu-s, {rate / baseline:.1f}x")
         if scheme == "http":
-            (ROOT / "docs/ordering.svg").write_text(plot(costs["squicrawl"].hits, costs["stock Scrapy"].hits))
+            (ROOT / "docs/ordering.svg").write_text(plot(costs["text=0"].hits, costs["stock Scrapy"].hits))
 
 
 def plot(ours, stock):
