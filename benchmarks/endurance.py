@@ -27,12 +27,12 @@ FUZZ_SECONDS = 120
 
 def kills():
     rng = random.Random(1)
-    with bench(webs.dense(20, 400, wait=0.05, paragraphs=2)) as run:
+    with bench(webs.dense(20, 1500, wait=0.05, paragraphs=2)) as run:
         at_risk = set()
         for _ in range(KILLS):
             process = run.start(seed=run.seed, options=QUIET)
             time.sleep(rng.uniform(0.2, 1.8))
-            assert process.poll() is None
+            assert process.poll() is None, f"the crawl ended by itself, with status {process.returncode}"
             process.kill()
             process.wait()
             at_risk |= {hit.url for hit in run.web.hits if hit.time > time.monotonic() - 1}
@@ -41,7 +41,7 @@ def kills():
         stored = [record["url"] for record in run.table("pages")]
         with open_database(run.db) as database:
             assert database.value("pragma integrity_check") == "ok"
-    say(f"{KILLS} kills", f"{len(set(stored)):,} of 8,001 pages, {len(stored) - len(set(stored))} stored twice")
+    say(f"{KILLS} kills", f"{len(set(stored)):,} of 30,001 pages, {len(stored) - len(set(stored))} stored twice")
     say("repeated requests", f"{len(repeated):,}, of which {len(repeated - at_risk)} were over a second before a kill")
 
 

@@ -69,10 +69,12 @@ def plot(ours, stock):
 
 def latency():
     with bench(webs.dense(3000, 8, wait=0.2)) as run:
-        cost = run.ours(delay=None, max_pages=9000)
+        # The difference of two runs leaves out the first seconds, when only the seed is known.
+        short, long = (run.ours(delay=None, max_pages=pages) for pages in (1000, 12_000))
+        wall = long.wall - short.wall
         say(
             "3,000 sites, 200 ms, default settings",
-            f"{cost.cpu / cost.wall:.0%} of a core, {cost.pages / cost.wall:.0f} pages/s",
+            f"{(long.cpu - short.cpu) / wall:.0%} of a core, {(long.pages - short.pages) / wall:.0f} pages/s",
         )
     with bench(webs.dense(1, 3000, wait=0.1)) as run:
         one, many = run.ours(max_pages=60), run.ours(settings={"CONCURRENT_REQUESTS_PER_DOMAIN": 32})

@@ -1,5 +1,7 @@
 """Workers on PostgreSQL."""
 
+from statistics import median
+
 import psutil
 
 from benchmarks import webs
@@ -21,20 +23,21 @@ def workers():
             ("dense", webs.dense(200, 25), {}),
             ("sparse, default delay", webs.sparse(), {"max_pages": 4000, "delay": None}),
         ):
-            with bench(routes) as run:
-                sqlite = run.ours(**options)
-                run.use(server.new_database())
-                before = _cpu_of(server)
-                postgres = run.ours(is_fresh=False, **options)
-            load = f"{1000 * (_cpu_of(server) - before) / postgres.pages:.2f} ms of server CPU a page"
-            say(
-                f"one worker, {name}",
-                f"{postgres.pages_per_cpu / sqlite.pages_per_cpu:.0%} of SQLite's pages/cpu-s; {load}",
-            )
+            share, load = map(median, zip(*(_beside_sqlite(server, routes, options) for _ in range(3)), strict=True))
+            say(f"one worker, {name}", f"{share:.0%} of SQLite's pages/cpu-s; {load:.2f} ms of server CPU a page")
         one, four = (_rate_of(count, server) for count in (1, 4))
         say("four workers, 4 requests each, 200 ms", f"{four / one:.2f}x one")
     finally:
         server.close()
+
+
+def _beside_sqlite(server, routes, options):
+    with bench(routes) as run:
+        sqlite = run.ours(**options)
+        run.use(server.new_database())
+        before = _cpu_of(server)
+        postgres = run.ours(is_fresh=False, **options)
+    return postgres.pages_per_cpu / sqlite.pages_per_cpu, 1000 * (_cpu_of(server) - before) / postgres.pages
 
 
 def _rate_of(count, server):
