@@ -93,7 +93,7 @@ def fuzz(seconds=FUZZ_SECONDS):
             try:
                 parse(text)
             except Exception as error:
-                crashes.setdefault(repr(error)[:60], text)
+                crashes.setdefault(type(error).__name__, text)
         say(name, f"{runs:,} inputs, {len(crashes)} kinds of crash {list(crashes.items())[:5] or ''}")
 
 

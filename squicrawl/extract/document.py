@@ -5,7 +5,7 @@ import re
 
 from squicrawl.extract.feed import Feed, read_json_feed, read_xml_feed
 from squicrawl.extract.html import Html
-from squicrawl.extract.markup import root_name
+from squicrawl.extract.markup import Unreadable, root_name
 from squicrawl.extract.opml import Opml, read_opml
 from squicrawl.extract.sitemap import Sitemap, read_text_sitemap, read_xml_sitemap
 
@@ -21,10 +21,13 @@ def read_document(text: str, url: str, content_type: str = "", encoding: str = "
     if re.match(r"(?i)https?://\S+\s*?(?:[\r\n]|$)", start):
         return read_text_sitemap(text.lstrip("\ufeff"))
     root = root_name(text)
-    if root in ("rss", "feed", "rdf"):
-        return read_xml_feed(text, url)
-    if root in ("urlset", "sitemapindex"):
-        return read_xml_sitemap(text, is_index=root == "sitemapindex")
+    try:
+        if root in ("rss", "feed", "rdf"):
+            return read_xml_feed(text, url)
+        if root in ("urlset", "sitemapindex"):
+            return read_xml_sitemap(text, is_index=root == "sitemapindex")
+    except UnicodeDecodeError as error:  # the parser's recovery let half a surrogate pair through
+        raise Unreadable("malformed XML") from error
     if root in ("opml", "outline") or (root != "html" and re.search(r"(?i)<outline\b[^<]*xmlUrl", text[:5000])):
         return read_opml(text)
     if "html" in content_type or (root == "html" and start.startswith("<")) or (root and not content_type):

@@ -53,6 +53,11 @@ def test_entities_are_refused(root):
         read(f'<!DOCTYPE x [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><{root}>&b;</{root}>')
 
 
+def test_half_a_surrogate_pair_behind_a_false_comment_is_refused():
+    with pytest.raises(Unreadable, match="malformed XML"):
+        read('<feed xmlns="<!--"><entry><id>&#xD800;</id></entry></feed>')
+
+
 @pytest.mark.parametrize("text", ["Fri, 02 Jan 2026 01:00:00 +0100", "2026-01-02", "2026-01-01T19:00:00.5-05:00"])
 def test_dates(text):
     assert parse_date(text) == "2026-01-02T00:00:00Z"
