@@ -87,7 +87,7 @@ class Html:
             elif href.startswith(("http://", "https://")):
                 context = scheme
             else:
-                context = folder if href[0].isalnum() and ":" not in href else base
+                context = base if href[0] in "?#" or href[0] <= " " or ":" in href else folder
             target = (_cached_target if len(href) < 500 else target_of)(href, context, encoding)
             if target:
                 links.setdefault(target, node)
