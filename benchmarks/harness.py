@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from statistics import median
 
 import trustme
 
@@ -77,9 +78,13 @@ class Bench(Cli):
         rounds = [{name: self.ours(**common | options) for name, options in variants.items()} for _ in range(3)]
         return {name: sorted((costs[name] for costs in rounds), key=lambda cost: cost.cpu)[1] for name in variants}
 
-    def command(self, *words):
-        """The least of three wall times."""
-        return min(self.measure(lambda: self.launch(*words, **QUIET)).wall for _ in range(3))
+    def beyond_start_up(self, *words):
+        """How much longer than `scrapy version` a command takes: the middle of five pairs of runs."""
+
+        def wall(*words):
+            return self.measure(lambda: self.launch(*words, **QUIET)).wall
+
+        return f"{median(wall(*words) - wall('version') for _ in range(5)):+.2f} s on `scrapy version`"
 
     def stock(self, **settings):
         words = [word for name, value in settings.items() for word in ("-s", f"{name}={value}")]

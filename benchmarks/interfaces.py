@@ -19,11 +19,7 @@ def commands():
     for sites in (10, 4000):
         with bench(webs.dense(sites, 25, paragraphs=8)) as run:
             crawl = run.ours()
-            baseline = run.command("version")
-            say(
-                f"{crawl.pages:,} pages",
-                f"crawled in {crawl.wall:.1f} s, {crawl.peak_mb:.0f} MB; `scrapy version` {baseline:.2f} s",
-            )
+            say(f"{crawl.pages:,} pages", f"crawled in {crawl.wall:.1f} s, {crawl.peak_mb:.0f} MB")
             common, rare = webs.VOCABULARY[0], webs.VOCABULARY[900]
             for words in (
                 ["search", common],
@@ -34,7 +30,7 @@ def commands():
                 ["export", "urls", "-o", "urls.csv"],
                 ["report"],
             ):
-                say(f"  {' '.join(words)}", f"{run.command(*words) - baseline:+.2f} s")
+                say(f"  {' '.join(words)}", run.beyond_start_up(*words))
             say("  queries through `serve`", _query_times(run))
             say("  text and index", _index_size(run.db))
     with bench(webs.dense(100, 25)) as run:

@@ -65,9 +65,8 @@ def ten_million():
         say("restart to first request", f"{large.hits[0].time - large.began:.1f} s")
         say("speed", f"{large.pages_per_cpu / small.pages_per_cpu:.0%} of a small database's, {large.peak_mb:.0f} MB")
         say("log, with a stalled export open", f"{log / 1e6:.0f} MB")
-        baseline = run.command("version")
         for words in (["status"], ["why", last_url]):
-            say(words[0], f"{run.command(*words) - baseline:+.2f} s on `scrapy version`")
+            say(words[0], run.beyond_start_up(*words))
         for words in (["report"], ["export", "sites"]):
             say(
                 " ".join(words),
