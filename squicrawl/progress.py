@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import shlex
 import shutil
 import sys
@@ -112,10 +113,16 @@ class Progress:
             yield from ["`status` lists more."] if len(troubles) > 5 * _LISTED else []
 
     def _next_steps(self, reason: str) -> Iterator[str]:
-        name, settings = Path(sys.argv[0]).name, self._spider.settings
-        program = "squicrawl" if name == "squicrawl" else "scrapy"
-        is_given = (settings.getpriority("SQUICRAWL_DB") or 0) > 20
+        is_given = (self._spider.settings.getpriority("SQUICRAWL_DB") or 0) > 20
         where = f", each with -s SQUICRAWL_DB={shlex.quote(self._spider.database.name)}" if is_given else ""
         steps = ["search WORDS"] * self._spider.plan.text + ["report -o report.html", "export sites -o sites.csv"]
         yield f"Run the same command again to {'refresh' if reason == 'finished' else 'resume'}. Or try{where}:"
-        yield from (f"  {program} {step}" for step in steps)
+        yield from (f"  {_program()} {step}" for step in steps)
+
+
+def _program() -> str:
+    """What to type to run us again. After `make crawl`, the virtual environment is not on the PATH."""
+    name = Path(sys.argv[0]).name
+    if name not in ("scrapy", "squicrawl"):
+        return "scrapy"
+    return name if shutil.which(name) else shlex.quote(os.path.relpath(sys.argv[0]))

@@ -47,7 +47,8 @@ def status(database: Database) -> dict[str, Any]:
         database.query("select spider, arguments, pass from crawls where id = ?", crawl) or [("", "{}", 0)]
     )[0]
     seeds = json.loads(arguments).get("seed", [])
-    workers = [run for run in runs if run["outcome"] == RUNNING and run["crawl"] == crawl] or runs[:1]
+    last_start = runs[0]["started_at"] if runs else ""
+    workers = [run for run in runs if run["crawl"] == crawl and run["seen_at"] > last_start] or runs[:1]
     return {
         "database": database.name,
         "crawl": {"id": crawl, "spider": spider, "seeds": seeds[:5], "seed_count": len(seeds), "pass": pass_},
@@ -76,7 +77,8 @@ def recent_runs(database: Database, most: int = 10) -> list[dict[str, Any]]:
     for *cells, started_at, seen_at in database.query(sql, most):
         run = dict(zip(names, cells, strict=True))
         run["outcome"] = run["outcome"] or (RUNNING if database.is_alive(now - seen_at) else CRASHED)
-        runs.append(run | {"started_at": timestamp(started_at), "seconds": round(max(seen_at - started_at, 0), 1)})
+        run |= {"started_at": timestamp(started_at), "seen_at": timestamp(seen_at)}
+        runs.append(run | {"seconds": round(max(seen_at - started_at, 0), 1)})
     return runs
 
 

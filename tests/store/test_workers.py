@@ -30,6 +30,8 @@ def test_three_workers_and_one_is_lost_midway(cli, web, mishap):
     assert len({record["url"] for record in cli.table("pages")}) == len(cli.table("pages")) == 720
     assert sum(count > 1 for count in Counter(web.pages()).values()) < 72
     assert min(web.shortest_gap(f"s{n}.test".__eq__) for n in range(24)) >= 0.25
+    status = json.loads(cli.finish(cli.launch("status", "--json")).out)
+    assert status["pages_per_second"] > max(run["pages"] / run["seconds"] for run in status["runs"]) + 1
 
 
 def test_limits_hold_across_different_crawls(cli, web):
