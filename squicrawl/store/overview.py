@@ -47,8 +47,7 @@ def status(database: Database) -> dict[str, Any]:
         database.query("select spider, arguments, pass from crawls where id = ?", crawl) or [("", "{}", 0)]
     )[0]
     seeds = json.loads(arguments).get("seed", [])
-    last_start = runs[0]["started_at"] if runs else ""
-    workers = [run for run in runs if run["crawl"] == crawl and run["seen_at"] > last_start] or runs[:1]
+    workers = _workers_of(crawl, runs)
     return {
         "database": database.name,
         "crawl": {"id": crawl, "spider": spider, "seeds": seeds[:5], "seed_count": len(seeds), "pass": pass_},
@@ -61,6 +60,13 @@ def status(database: Database) -> dict[str, Any]:
         "blocked": blocks.blocked_roots(database),
         "runs": runs,
     }
+
+
+def _workers_of(crawl: int, runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The runs whose rates add up: those still going, or else the last and those that ran beside it."""
+    own = [run for run in runs if run["crawl"] == crawl]
+    running = [run for run in own if run["outcome"] == RUNNING]
+    return running or [run for run in own if run["seen_at"] > runs[0]["started_at"]] or runs[:1]
 
 
 def latest_of(database: Database, spider: str) -> int:
