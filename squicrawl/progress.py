@@ -117,7 +117,8 @@ class Progress:
         where = f", each with -s SQUICRAWL_DB={shlex.quote(self._spider.database.name)}" if is_given else ""
         steps = ["search WORDS"] * self._spider.plan.text + ["report -o report.html", "export sites -o sites.csv"]
         yield f"Run the same command again to {'refresh' if reason == 'finished' else 'resume'}. Or try{where}:"
-        yield from (f"  {_program()} {step}" for step in steps)
+        program = _program()
+        yield from (f"  {program} {step}" for step in steps)
 
 
 def _program() -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from squicrawl.extract.robots import Rules, lines_for, read_rules
 from squicrawl.frontier.pacing import HORIZON, LONGEST_WAIT, backoff
-from squicrawl.net.failures import BAD_CERTIFICATE, NO_SUCH_HOST, UNREACHABLE, Failure
+from squicrawl.net.failures import BAD_CERTIFICATE, NO_SUCH_HOST, Failure
 from squicrawl.store.frontier import FrontierTables
 from squicrawl.urls import site_id
 
@@ -57,12 +57,11 @@ class RobotsBook:
         tries = self._tries(origin) + 1
         return self._remember(origin, Robots(self._clock() + max(wait, backoff(tries)), None, None, tries, True))
 
-    def failed(self, origin: str, failure: Failure, has_twin: bool = False) -> Robots:
+    def failed(self, origin: str, failure: Failure, has_way_round: bool = False) -> Robots:
         """An origin that has answered before is waited for. One that never has is given up after a few tries."""
         now, tries = self._clock(), self._tries(origin) + 1
         has_answered = origin in self._known and self._known[origin].has_answered
         is_final = failure.is_refusal or failure.reason in (NO_SUCH_HOST, BAD_CERTIFICATE)
-        has_way_round = has_twin and failure.reason in UNREACHABLE
         if is_final or (not has_answered and (has_way_round or tries > self._retries or not failure.may_pass)):
             return self._remember(origin, Robots(now + DOWN_FOR, None, failure))
         return self._remember(origin, Robots(now + backoff(tries), None, None, tries, has_answered))

@@ -8,7 +8,7 @@ from scrapy.linkextractors import IGNORED_EXTENSIONS
 from squicrawl.frontier import traps
 from squicrawl.frontier.records import Lead
 from squicrawl.plan import Plan
-from squicrawl.urls import host_of, root_of
+from squicrawl.urls import host_of, root_at
 
 TOO_DEEP, TOO_LONG = "too deep", "URL too long"
 _NOT_PAGES = frozenset(IGNORED_EXTENSIONS) - {"rss"} | {"gz", "tgz", "woff", "woff2", "ttf", "avif", "epub"}
@@ -35,7 +35,7 @@ class Scope:
             return False
         self.redirects[seed] = destination
         if _plain(destination) == _plain(seed) + "/":  # /docs was the folder /docs/ all along
-            self._folders.get(root_of(host_of(seed)), {}).pop(seed, None)
+            self._folders.get(root_at(seed), {}).pop(seed, None)
         self._add(destination)
         return True
 
@@ -43,7 +43,7 @@ class Scope:
         if not self.is_open:
             address = _plain(url).partition("?")[0]
             folder = address[: address.rindex("/") + 1] if self._plan.scope == "path" else ""
-            self._folders.setdefault(root_of(host_of(url)), {})[url] = folder
+            self._folders.setdefault(root_at(url), {})[url] = folder
 
     def refusal(self, lead: Lead) -> str | None:
         """Depth is judged last, so that a lead refused for it needs nothing else once a shorter way is found."""

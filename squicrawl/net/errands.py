@@ -8,6 +8,7 @@ from scrapy.http import Request, Response
 
 from squicrawl.extract.robots import MAX_SIZE
 from squicrawl.frontier.frontier import Frontier
+from squicrawl.frontier.merge import has_way_round
 from squicrawl.frontier.pacing import HORIZON
 from squicrawl.frontier.records import Visit
 from squicrawl.frontier.robots import Robots
@@ -80,7 +81,7 @@ class Errands:
         except Failure as failure:
             # A redirect that we will not follow leaves the site's own pages unjudged, not private.
             blamed = Failure("robots.txt redirects out of reach") if hop and failure.is_refusal else failure
-            return book.failed(origin, blamed, has_twin=bool(visit and visit.lead.notes.get("twin"))), failure.reason
+            return book.failed(origin, blamed, bool(visit and has_way_round(visit.lead, blamed.reason))), failure.reason
         wait = wait_asked_by(response)
         if wait is not None:
             self._frontier.pause_by_id(site_of(url), wait)

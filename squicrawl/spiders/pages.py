@@ -24,7 +24,7 @@ from squicrawl.pipelines import current_visit
 from squicrawl.search.boilerplate import Boilerplate
 from squicrawl.spiders.base import Crawl
 from squicrawl.text import timestamp
-from squicrawl.urls import Target, id_within, resolve, target_of
+from squicrawl.urls import Target, id_within, target_of
 
 _BREATH = 300  # outputs between two turns of the event loop
 
@@ -214,7 +214,7 @@ class PageCrawl(Crawl):
 
 def _destination(lead: Lead, response: Response) -> Target | None:
     """Where a redirect leads. A page that insists on a session id or a tracking parameter gets it, once."""
-    location = resolve(redirect_of(response) or "")
+    location = redirect_of(response)
     target = target_of(location or "")
     if location and target and target.url == lead.url != location:
         return target._replace(url=location, id=id_within(target.site, f"insisted {target.id}"))
