@@ -1,35 +1,52 @@
-"""Know a document by its content, since its name and its Content-Type are often wrong."""
+"""From a response, or a text, to the page, feed, list or sitemap that it is."""
 
 import html
-import re
+from weakref import WeakKeyDictionary
+
+from scrapy.http import Response
+from w3lib.encoding import html_to_unicode
 
 from squicrawl.extract.feed import Feed, read_json_feed, read_xml_feed
 from squicrawl.extract.html import Html
-from squicrawl.extract.markup import Unreadable, root_name
+from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.opml import Opml, read_opml
 from squicrawl.extract.sitemap import Sitemap, read_text_sitemap, read_xml_sitemap
+from squicrawl.extract.sniffing import Kind, kind_of
 
 Document = Html | Feed | Opml | Sitemap
+
+_SNIFFED_SIZE = 20_000
+_documents: WeakKeyDictionary[Response, Document | None] = WeakKeyDictionary()
+
+
+def document_of(response: Response) -> Document | None:
+    """As `read_document`. A response is read once, however many components ask."""
+    if response not in _documents:
+        content_type = (response.headers.get(b"Content-Type") or b"").decode("latin-1").lower()
+        encoding, text = html_to_unicode(content_type, response.body)
+        _documents[response] = read_document(text, response.url, content_type, encoding)
+    return _documents[response]
 
 
 def read_document(text: str, url: str, content_type: str = "", encoding: str = "utf-8") -> Document | None:
     """None stands for a kind that we do not read. Raises Unreadable for a broken or dangerous one."""
-    start = text[:1000].lstrip("\ufeff \t\r\n")
-    if start.startswith("{"):
-        is_feed = "jsonfeed.org" in text or ('"items"' in text and '"version"' in text)
-        return read_json_feed(text.lstrip("\ufeff"), url) if is_feed else None
-    if re.match(r"(?i)https?://\S+\s*?(?:[\r\n]|$)", start):
-        return read_text_sitemap(text.lstrip("\ufeff"))
-    root = root_name(text)
+    text = text.lstrip("\ufeff")
     try:
-        if root in ("rss", "feed", "rdf"):
-            return read_xml_feed(text, url)
-        if root in ("urlset", "sitemapindex"):
-            return read_xml_sitemap(text, is_index=root == "sitemapindex")
+        match kind := kind_of(text[:_SNIFFED_SIZE].encode(errors="replace"), content_type):
+            case Kind.PAGE:
+                return Html(text, url, encoding)
+            case Kind.PLAIN_TEXT:
+                return Html(f"<pre>{html.escape(text)}", url)
+            case Kind.XML_FEED:
+                return read_xml_feed(text, url)
+            case Kind.JSON_FEED:
+                return read_json_feed(text, url)
+            case Kind.SITEMAP | Kind.SITEMAP_INDEX:
+                return read_xml_sitemap(text, is_index=kind is Kind.SITEMAP_INDEX)
+            case Kind.TEXT_SITEMAP:
+                return read_text_sitemap(text)
+            case Kind.OPML:
+                return read_opml(text)
     except UnicodeDecodeError as error:  # the parser's recovery let half a surrogate pair through
         raise Unreadable("malformed XML") from error
-    if root in ("opml", "outline") or (root != "html" and re.search(r"(?i)<outline\b[^<]*xmlUrl", text[:5000])):
-        return read_opml(text)
-    if "html" in content_type or (root == "html" and start.startswith("<")) or (root and not content_type):
-        return Html(text, url, encoding)
-    return Html(f"<pre>{html.escape(text)}", url) if content_type.startswith("text/plain") else None
+    return None

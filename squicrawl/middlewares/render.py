@@ -9,11 +9,12 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Request, Response
 
+from squicrawl.extract.document import document_of
 from squicrawl.extract.html import Html, may_be_shell
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.records import Visit
 from squicrawl.net.downloader import Downloader
-from squicrawl.net.responses import document_of, is_large_document
+from squicrawl.net.responses import is_large_document
 from squicrawl.spiders.base import crawl_of
 from squicrawl.urls import Target
 

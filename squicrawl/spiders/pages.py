@@ -11,7 +11,7 @@ from twisted.python.failure import Failure as TwistedFailure
 
 from squicrawl.errors import StoreUnreachable
 from squicrawl.extract.directives import directives_for
-from squicrawl.extract.document import Document
+from squicrawl.extract.document import Document, document_of
 from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.merge import has_way_round
@@ -19,7 +19,7 @@ from squicrawl.frontier.records import FAILED, INDEXED, SKIPPED, Lead, Memo, Not
 from squicrawl.frontier.requests import SEED_RULE
 from squicrawl.items import PageItem
 from squicrawl.net.failures import TOO_LARGE, UNUSABLE, Failure, Postponed
-from squicrawl.net.responses import REDIRECTS, document_of, header, is_large_document, redirect_of
+from squicrawl.net.responses import REDIRECTS, header, is_large_document, redirect_of
 from squicrawl.pipelines import current_visit
 from squicrawl.search.boilerplate import Boilerplate
 from squicrawl.spiders.base import Crawl
