@@ -156,6 +156,8 @@ class Html:
         content, chrome = self.blocks
         return clean(" ".join(content + chrome))
 
+    visible_text = text
+
 
 def may_be_shell(body: bytes) -> bool:
     """A first look that spares nearly every page from being parsed for `Html.is_shell`."""
