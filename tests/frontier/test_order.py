@@ -145,3 +145,46 @@ def test_depth_is_the_shortest_way_whatever_the_order(simulate, db, seed):
     assert sorted(crawl.pages()) == sorted(near)
     assert crawl.figures()["pages"] == len(near) and crawl.figures()["queued"] == 0
     crawl.end()
+
+
+def first_of(pages, *paths):
+    return next(path for url in pages for path in paths if url.endswith(path))
+
+
+def test_a_hub_word_is_the_first_guess(simulate):
+    others = [f"/{prose(n, 1)}" for n in range(30)]
+    assert simulate({"start.test/": page(*others, "/blogroll")}).pages()[1] == "http://start.test/blogroll"
+
+
+def test_what_was_learnt_is_kept_for_the_next_run(simulate, db):
+    others = [f"/{prose(n, 1)}" for n in range(12)]
+    routes = {
+        "start.test/": page("http://a.test/"),
+        "a.test/": page("/kaverit"),
+        "a.test/kaverit": page(*(f"http://s{n}.test/" for n in range(20))),
+        "s7.test/": page(*others[:6], "/kaverit", *others[6:]),
+    }
+    options = {"db": db, "settings": {"CONCURRENT_REQUESTS": 1}}
+    assert simulate(routes, max_pages="3", **options).end().pages()[-1] == "http://a.test/kaverit"
+    assert first_of(simulate(routes, **options).end().pages(), "/kaverit", *others) == "/kaverit"
+
+
+def test_lines_of_discovery_take_turns(simulate):
+    routes = {
+        "start.test/": page("http://many.test/", "http://few.test/"),
+        "many.test/": page(*(f"http://m{n}.test/" for n in range(80))),
+        "few.test/": page(*(f"http://f{n}.test/" for n in range(3)), wait=0.03),
+    }
+    pages = simulate(routes, settings={"CONCURRENT_REQUESTS": 2}).pages()
+    assert max(pages.index(f"http://f{n}.test/") for n in range(3)) < 30
+
+
+def test_known_sites_get_a_share_of_a_long_run_of_new_ones(simulate):
+    def routes(hit):
+        if hit.path == "/":
+            onward = (f"http://{prose((hit.host, n), 2).replace(' ', '')}.test/" for n in range(3))
+            return page("/inner", *onward, text="")
+        return None
+
+    pages = simulate(routes, requests=2000).pages()
+    assert 10 < sum(url.endswith("/inner") for url in pages[600:]) < 40

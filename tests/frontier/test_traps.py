@@ -96,3 +96,8 @@ def test_a_calendar_costs_the_rest_of_its_site_nothing(simulate):
     assert sum("/blog" in url for url in crawl.pages()) == 299
     assert sum("/v?" in url for url in crawl.pages()) < 60
     assert "trap: nothing new" in crawl.reasons().values()
+
+
+def test_pages_told_apart_only_by_a_number_in_the_title_do_not_go_on_for_ever(simulate):
+    endless = chain(10**9, "/p/{}".format, lambda n, *links: page(*links, title=f"Page {n}", text=""))
+    assert 800 < len(simulate({"start.test": endless}, requests=1500).pages()) < 1100
