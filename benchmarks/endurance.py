@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from benchmarks import webs
 from benchmarks.harness import QUIET, bench, say
-from squicrawl.errors import BadArgument
 from squicrawl.extract.document import read_document
 from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.robots import lines_for, read_rules
-from squicrawl.frontier.priority import YieldModel, hint_for
+from squicrawl.model.errors import BadArgument
+from squicrawl.policy.ranking import YieldModel, hint_for
 from squicrawl.search.results import search
 from squicrawl.seeds.file import parse_seed_file
 from squicrawl.seeds.typed import parse_seeds

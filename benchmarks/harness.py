@@ -14,7 +14,7 @@ from statistics import median
 
 import trustme
 
-from squicrawl.urls import root_of
+from squicrawl.model.urls import root_of
 from tests.cli import ROOT, Cli
 from tests.web import Web
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import webs
 from benchmarks.harness import bench, say
-from squicrawl.urls import target_of
+from squicrawl.model.urls import target_of
 
 SITES, URLS_EACH = 1_000_000, 10
 

@@ -2,7 +2,7 @@
 
 from benchmarks import webs
 from benchmarks.harness import bench, say
-from squicrawl.urls import root_of
+from squicrawl.model.urls import root_of
 from tests.cli import ROOT
 
 REQUESTS = 6000

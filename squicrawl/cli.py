@@ -14,8 +14,8 @@ from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
-from squicrawl.errors import BadArgument, Problem
-from squicrawl.text import printable
+from squicrawl.model.errors import BadArgument, Problem
+from squicrawl.model.text import printable
 
 if TYPE_CHECKING:
     from squicrawl.store import Access

@@ -9,7 +9,7 @@ from scrapy.link import Link
 from selectolax.lexbor import LexborNode
 
 from squicrawl.extract.html import Html, is_nofollow
-from squicrawl.urls import Target
+from squicrawl.model.urls import Target
 
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-from squicrawl.errors import BadArgument
 from squicrawl.extract.html import Html
+from squicrawl.model.errors import BadArgument
 from squicrawl.seeds.file import read_seed_file
 from squicrawl.seeds.typed import Seed, parse_seeds, required_seed
 

@@ -57,4 +57,4 @@ DOWNLOADER_MIDDLEWARES = {
     "squicrawl.middlewares.backoff.BackoffMiddleware": 550,
 }
 ITEM_PIPELINES = {"squicrawl.pipelines.StorePipeline": 900}
-EXTENSIONS = {"squicrawl.progress.Progress": 0}
+EXTENSIONS = {"squicrawl.extensions.progress.Progress": 0}

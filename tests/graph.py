@@ -9,12 +9,12 @@ from scrapy.http import Request
 
 from squicrawl.middlewares.backoff import BackoffMiddleware
 from squicrawl.middlewares.priority import DomainRootPriorityMiddleware
+from squicrawl.model.urls import host_of, origin_of, path_of, root_of
 from squicrawl.net.bodies import Limits
 from squicrawl.net.connection import Reply
 from squicrawl.pipelines import StorePipeline
 from squicrawl.spiders.links import LinksSpider
 from squicrawl.store import overview
-from squicrawl.urls import host_of, origin_of, path_of, root_of
 from tests.web import Hit, answer
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from squicrawl.errors import BadArgument
+from squicrawl.model.errors import BadArgument
 from squicrawl.seeds.file import parse_seed_file
 from squicrawl.seeds.typed import parse_seeds
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from squicrawl.urls import root_of, target_of
+from squicrawl.model.urls import root_of, target_of
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from scrapy.http import HtmlResponse
 
 from squicrawl.browser.chromium import Chromium, NoBrowser, Tab
 from squicrawl.browser.traffic import ScriptCache, Traffic
-from squicrawl.net.downloader import Downloader
+from squicrawl.engine.downloader import Downloader
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from playwright.async_api import Error, Page, Route
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Request, Response
 
-from squicrawl.net.downloader import Downloader
+from squicrawl.engine.downloader import Downloader
 
 MAX_REQUESTS = 60  # for one page
 MAX_SIZE = 10 * 1024 * 1024  # of one script or piece of data

@@ -1,8 +1,8 @@
 import argparse
 
 from squicrawl.cli import StoreCommand
-from squicrawl.errors import BadArgument
-from squicrawl.text import counted
+from squicrawl.model.errors import BadArgument
+from squicrawl.model.text import counted
 
 
 class Command(StoreCommand):

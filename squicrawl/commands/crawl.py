@@ -10,12 +10,12 @@ from typing import cast
 from scrapy.commands import crawl
 
 from squicrawl.cli import OneLineErrors
-from squicrawl.errors import BadArgument
+from squicrawl.model.errors import BadArgument
 
 
 class Command(OneLineErrors, crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.progress import CLEAR_LINE, is_watched
+        from squicrawl.extensions.progress import CLEAR_LINE, is_watched
 
         super().process_options(args, opts)
         if is_watched(self.settings):

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from squicrawl.cli import StoreCommand, replacing
-from squicrawl.errors import BadArgument
+from squicrawl.model.errors import BadArgument
 
 
 class Command(StoreCommand):

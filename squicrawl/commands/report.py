@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from squicrawl.cli import StoreCommand, replacing
-from squicrawl.errors import BadArgument
+from squicrawl.model.errors import BadArgument
 
 
 class Command(StoreCommand):

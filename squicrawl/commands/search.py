@@ -4,7 +4,7 @@ import re
 import sys
 
 from squicrawl.cli import StoreCommand
-from squicrawl.errors import BadArgument
+from squicrawl.model.errors import BadArgument
 
 MAX_LIMIT = 5000
 

@@ -2,7 +2,7 @@ import argparse
 import logging
 
 from squicrawl.cli import StoreCommand
-from squicrawl.errors import BadArgument, Problem
+from squicrawl.model.errors import BadArgument, Problem
 
 
 class Command(StoreCommand):

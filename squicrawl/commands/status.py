@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from squicrawl.cli import StoreCommand
-from squicrawl.text import counted, listed_counts, printable
+from squicrawl.model.text import counted, listed_counts, printable
 
 
 class Command(StoreCommand):

@@ -11,8 +11,8 @@ from lxml import etree
 
 from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Element, Unreadable, elements, name_of, parse_date, text_of
-from squicrawl.text import clean_title
-from squicrawl.urls import Target, resolve
+from squicrawl.model.text import clean_title
+from squicrawl.model.urls import Target, resolve
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 # Extensions that reuse the names `title`, `content` and `description` for something else.

@@ -8,8 +8,8 @@ from itertools import islice
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from squicrawl.extract.taming import tamed
-from squicrawl.text import clean, clean_title
-from squicrawl.urls import Target, origin_of, resolve, target_of
+from squicrawl.model.text import clean, clean_title
+from squicrawl.model.urls import Target, origin_of, resolve, target_of
 
 MAX_LINKS = 20_000
 _MAX_BASE = 4096  # each link would hold a copy of it

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 
-from squicrawl.errors import StoreUnreachable
-from squicrawl.frontier import traps
 from squicrawl.frontier.journal import Journal
-from squicrawl.frontier.merge import NOFOLLOW, UNMATCHED, has_way_round
-from squicrawl.frontier.pacing import LONGEST_WAIT, Pacer, backoff
-from squicrawl.frontier.priority import NEW_SITE, SEED, handicap
 from squicrawl.frontier.records import FAILED, INDEXED, QUEUED, SKIPPED, Lead, Manners, Notes, Site, Visit
 from squicrawl.frontier.robots import Robots
-from squicrawl.frontier.scope import TOO_LONG, Scope
+from squicrawl.model.errors import StoreUnreachable
+from squicrawl.model.urls import origin_of, path_of
 from squicrawl.net.failures import BLOCKED, FORBIDDEN, Failure
 from squicrawl.plan import Plan
+from squicrawl.policy import traps
+from squicrawl.policy.merge import NOFOLLOW, UNMATCHED, has_way_round
+from squicrawl.policy.pacing import LONGEST_WAIT, Pacer, backoff
+from squicrawl.policy.ranking import NEW_SITE, SEED, handicap
+from squicrawl.policy.scope import TOO_LONG, Scope
 from squicrawl.store.database import Database
-from squicrawl.urls import origin_of, path_of
 
 _SUSPECT, WEAK = 1 << 20, 1 << 21  # what a link adds to its rank by being found on a repeat, or by not being followed
 _PATIENT = -2000  # the priority of a lead whose robots.txt is not to be had just now

@@ -5,16 +5,16 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-from squicrawl.errors import StoreUnreachable
 from squicrawl.frontier.ledger import Batch, Ledger
-from squicrawl.frontier.pacing import HORIZON
-from squicrawl.frontier.priority import NoYield, YieldModel, lane_of
 from squicrawl.frontier.records import QUEUED, Lead, Manners, Site, Visit
 from squicrawl.frontier.robots import RobotsBook
-from squicrawl.frontier.scope import Scope
 from squicrawl.frontier.stock import Stock
 from squicrawl.frontier.window import NEW, Window
+from squicrawl.model.errors import StoreUnreachable
 from squicrawl.plan import Plan
+from squicrawl.policy.pacing import HORIZON
+from squicrawl.policy.ranking import NoYield, YieldModel, lane_of
+from squicrawl.policy.scope import Scope
 from squicrawl.store import blocks, results, runs
 from squicrawl.store.database import LEASE, Database
 from squicrawl.store.frontier import FrontierTables

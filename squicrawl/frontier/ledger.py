@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 
-from squicrawl.frontier.merge import UNLISTED, merge, reconcile
-from squicrawl.frontier.priority import YieldModel, is_new, lane_of
 from squicrawl.frontier.records import FREE, INDEXED, QUEUED, SKIPPED, STATE_NAMES, Lead, Queue, Visit
-from squicrawl.frontier.scope import TOO_DEEP
+from squicrawl.policy.merge import UNLISTED, merge, reconcile
+from squicrawl.policy.ranking import YieldModel, is_new, lane_of
+from squicrawl.policy.scope import TOO_DEEP
 from squicrawl.store.frontier import FrontierTables
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
 from squicrawl.items import EntryItem, PageItem
-from squicrawl.urls import Target
+from squicrawl.model.urls import Target
 
 SKIPPED, QUEUED, FAILED, INDEXED = range(4)
 STATE_NAMES = ("skipped", "queued", "failed", "indexed")

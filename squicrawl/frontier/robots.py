@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from squicrawl.extract.robots import Rules, lines_for, read_rules
-from squicrawl.frontier.pacing import HORIZON, LONGEST_WAIT, backoff
+from squicrawl.model.urls import site_id
 from squicrawl.net.failures import BAD_CERTIFICATE, NO_SUCH_HOST, Failure
+from squicrawl.policy.pacing import HORIZON, LONGEST_WAIT, backoff
 from squicrawl.store.frontier import FrontierTables
-from squicrawl.urls import site_id
 
 LIFETIME = 24 * 3600.0
 DOWN_FOR = 3600.0  # how long an origin that cannot be reached is not asked again

@@ -1,9 +1,9 @@
 """Keep the window stocked: put down the sites that it no longer needs, and take up the best that are free."""
 
-from squicrawl.frontier import traps
-from squicrawl.frontier.priority import LANE_FLOORS, YieldModel, dilution_of, handicap, standing
 from squicrawl.frontier.records import FREE, Lead, Site
 from squicrawl.frontier.window import KNOWN, NEW, PUT_OFF, Window
+from squicrawl.policy import traps
+from squicrawl.policy.ranking import LANE_FLOORS, YieldModel, dilution_of, handicap, standing
 from squicrawl.store.frontier import FrontierTables
 
 MAX_SITES = 4000

@@ -3,8 +3,8 @@
 import itertools
 from heapq import heapify, heappop, heappush
 
-from squicrawl.frontier.priority import is_new, lane_of, standing
 from squicrawl.frontier.records import Site
+from squicrawl.policy.ranking import is_new, lane_of, standing
 
 NEW, KNOWN, PUT_OFF = range(3)
 # New sites come first, but not for ever: in a long run of them, every so many turns go to a known site.

@@ -6,10 +6,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 
 from squicrawl.frontier.frontier import Frontier
-from squicrawl.frontier.merge import has_way_round
 from squicrawl.frontier.records import Visit
 from squicrawl.net.failures import INCOMPLETE, Failure
 from squicrawl.net.responses import wait_asked_by
+from squicrawl.policy.merge import has_way_round
 from squicrawl.spiders.base import crawl_of
 
 

@@ -7,8 +7,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 
 from squicrawl.frontier.journal import Journal
-from squicrawl.frontier.priority import new_site_priority
 from squicrawl.frontier.records import Visit
+from squicrawl.policy.ranking import new_site_priority
 from squicrawl.spiders.base import crawl_of
 
 _CHOSEN = 200  # puts a priority that the spider chose beyond those that are learnt

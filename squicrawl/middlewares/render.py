@@ -9,14 +9,14 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Request, Response
 
+from squicrawl.engine.downloader import Downloader
 from squicrawl.extract.document import document_of
 from squicrawl.extract.html import Html, may_be_shell
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.records import Visit
-from squicrawl.net.downloader import Downloader
+from squicrawl.model.urls import Target
 from squicrawl.net.responses import is_large_document
 from squicrawl.spiders.base import crawl_of
-from squicrawl.urls import Target
 
 if TYPE_CHECKING:
     from squicrawl.browser.renderer import Renderer

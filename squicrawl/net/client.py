@@ -15,12 +15,12 @@ from typing import Any, Protocol
 
 from scrapy.http import Request, Response
 
+from squicrawl.model.urls import host_of, origin_of
 from squicrawl.net.bodies import Limits
 from squicrawl.net.connection import Connection, StaleConnection
 from squicrawl.net.failures import CANNOT_CONNECT, DNS_FAILED, NO_SUCH_HOST, RESET, Failure, failure_to_connect
 from squicrawl.net.guard import Guard
 from squicrawl.net.resolver import Resolver
-from squicrawl.urls import host_of, origin_of
 
 CONNECT_TIMEOUT = 10.0
 _LINE_BREAKS = re.compile(rb"[\r\n\0]")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from squicrawl.errors import BadArgument
+from squicrawl.model.errors import BadArgument
 from squicrawl.net.failures import PRIVATE, Failure
 
 _NAT64 = ip_network("64:ff9b::/96")

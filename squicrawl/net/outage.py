@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from squicrawl.errors import Problem
+from squicrawl.model.errors import Problem
 from squicrawl.net.client import Client
 from squicrawl.net.failures import DNS_FAILED, NO_ROUTE, Failure
 from squicrawl.net.resolver import Resolver

@@ -7,8 +7,8 @@ from scrapy.http import Response
 from w3lib.encoding import html_to_unicode
 
 from squicrawl.extract.document import Document, read_document
-from squicrawl.frontier.pacing import retry_after
-from squicrawl.urls import resolve
+from squicrawl.model.urls import resolve
+from squicrawl.policy.pacing import retry_after
 
 REDIRECTS = (301, 302, 303, 307, 308)
 _ASCII = bytes(range(32, 127))

@@ -4,7 +4,7 @@ import unicodedata
 from array import array
 from collections import OrderedDict
 
-from squicrawl.text import clean
+from squicrawl.model.text import clean
 
 _SITES = 4000
 _LONGEST = 100  # characters; a longer block is prose even if it is repeated

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from squicrawl.model.text import clean
+from squicrawl.model.urls import host_of, target_of
 from squicrawl.search.words import words_of
-from squicrawl.text import clean
-from squicrawl.urls import host_of, target_of
 
 MAX_LENGTH = 1000  # characters that are read; the rest is ignored
 MAX_NESTING = 8

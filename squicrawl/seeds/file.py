@@ -9,13 +9,13 @@ from urllib.parse import unquote
 
 from w3lib.encoding import html_to_unicode
 
-from squicrawl.errors import BadArgument
 from squicrawl.extract.document import read_document
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable, root_name
 from squicrawl.extract.opml import Opml
 from squicrawl.extract.sitemap import Sitemap
+from squicrawl.model.errors import BadArgument
 from squicrawl.seeds.table import read_table
 from squicrawl.seeds.typed import Seed, seed_of
 

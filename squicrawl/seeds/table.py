@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
 
-from squicrawl.errors import BadArgument
+from squicrawl.model.errors import BadArgument
 from squicrawl.seeds.typed import Seed, required_seed, seed_of, split_seeds
 
 _DELIMITERS = "\t;,|"

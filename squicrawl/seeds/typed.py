@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from squicrawl.errors import BadArgument
-from squicrawl.text import printable
-from squicrawl.urls import Target, typed_target
+from squicrawl.model.errors import BadArgument
+from squicrawl.model.text import printable
+from squicrawl.model.urls import Target, typed_target
 
 _SEPARATOR = re.compile(r"(?i)\s+|[,;]+(?=https?://|\s|$)")
 # A comma is part of a URL once its path or query has begun.

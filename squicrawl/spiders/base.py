@@ -15,18 +15,18 @@ from scrapy.http import Request, Response
 from scrapy.settings import BaseSettings
 from scrapy.spiders import CrawlSpider, Rule
 
-from squicrawl import wiring
-from squicrawl.errors import BadArgument, NoDatabase, Problem, StoreError
-from squicrawl.frontier.engine import compiled_rules
+from squicrawl.engine import settings as wiring
+from squicrawl.engine.private import compiled_rules
+from squicrawl.engine.requests import RequestCodec
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.frontier.records import Lead, Visit
-from squicrawl.frontier.requests import RequestCodec
-from squicrawl.frontier.scope import Scope
+from squicrawl.model.errors import BadArgument, NoDatabase, Problem, StoreError
+from squicrawl.model.urls import host_of, id_within
 from squicrawl.net.failures import LOST
 from squicrawl.net.guard import Guard
 from squicrawl.plan import ARGUMENTS, Plan, make_plan
+from squicrawl.policy.scope import Scope
 from squicrawl.store import open_database, runs
-from squicrawl.urls import host_of, id_within
 
 
 class Crawl(CrawlSpider):

@@ -14,12 +14,12 @@ from squicrawl.extract.opml import Opml
 from squicrawl.extract.sitemap import Sitemap
 from squicrawl.frontier.records import Lead, Memo, Notes, StoredEntry, Visit
 from squicrawl.items import EntryItem, PageItem
+from squicrawl.model.text import has_email
+from squicrawl.model.urls import id_within, origin_of, site_of, target_of
 from squicrawl.plan import Plan
 from squicrawl.search.boilerplate import plain
 from squicrawl.spiders.pages import PageCrawl
 from squicrawl.store import results
-from squicrawl.text import has_email
-from squicrawl.urls import id_within, origin_of, site_of, target_of
 
 MAX_LIST_DEPTH = 8  # lists within lists, and indexes within indexes
 MAX_FEED_PAGES = 10_000

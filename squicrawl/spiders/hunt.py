@@ -3,22 +3,22 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
-from squicrawl.errors import BadArgument
 from squicrawl.extract.document import Document
 from squicrawl.extract.html import Html
-from squicrawl.frontier.merge import UNMATCHED
-from squicrawl.frontier.priority import points
 from squicrawl.frontier.records import Visit
 from squicrawl.items import PageItem
+from squicrawl.model.errors import BadArgument
+from squicrawl.model.text import timestamp
+from squicrawl.model.urls import host_of, site_id
 from squicrawl.plan import Plan
+from squicrawl.policy.merge import UNMATCHED
+from squicrawl.policy.ranking import points
 from squicrawl.search.boilerplate import plain
 from squicrawl.search.matching import count, excerpt, holds
 from squicrawl.search.query import parse_keywords, terms_of
 from squicrawl.search.words import fold
 from squicrawl.spiders.links import LinksSpider
 from squicrawl.store import results
-from squicrawl.text import timestamp
-from squicrawl.urls import host_of, site_id
 
 SUMMARY_WIDTH = 100
 _FROM_SEED = 750  # the user vouches for these links, so they go with the best

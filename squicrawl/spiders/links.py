@@ -7,20 +7,20 @@ from scrapy.http import HtmlResponse, Request, Response
 from scrapy.link import Link
 from scrapy.spiders import Rule
 
+from squicrawl.engine.private import compiled_rules
 from squicrawl.extract.document import Document
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.html import Html, place_of
 from squicrawl.extract.opml import Opml
-from squicrawl.frontier import traps
-from squicrawl.frontier.engine import compiled_rules
 from squicrawl.frontier.frontier import WEAK
-from squicrawl.frontier.merge import NOFOLLOW
-from squicrawl.frontier.priority import hint_for
 from squicrawl.frontier.records import Visit
 from squicrawl.items import PageItem
 from squicrawl.linkextractor import LinkExtractor, link_to
+from squicrawl.model.urls import Target, origin_of, target_of
+from squicrawl.policy import traps
+from squicrawl.policy.merge import NOFOLLOW
+from squicrawl.policy.ranking import hint_for
 from squicrawl.spiders.pages import PageCrawl
-from squicrawl.urls import Target, origin_of, target_of
 
 _NEVER_SEEN = 1 << 30
 

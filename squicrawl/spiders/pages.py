@@ -9,22 +9,22 @@ from scrapy.http import Request, Response
 from scrapy.spidermiddlewares.httperror import HttpError
 from twisted.python.failure import Failure as TwistedFailure
 
-from squicrawl.errors import StoreUnreachable
+from squicrawl.engine.requests import SEED_RULE
 from squicrawl.extract.directives import directives_for
 from squicrawl.extract.document import Document, document_of
 from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
-from squicrawl.frontier.merge import has_way_round
 from squicrawl.frontier.records import FAILED, INDEXED, SKIPPED, Lead, Memo, Notes, Visit
-from squicrawl.frontier.requests import SEED_RULE
 from squicrawl.items import PageItem
+from squicrawl.model.errors import StoreUnreachable
+from squicrawl.model.text import timestamp
+from squicrawl.model.urls import Target, id_within, target_of
 from squicrawl.net.failures import TOO_LARGE, UNUSABLE, Failure, Postponed
 from squicrawl.net.responses import REDIRECTS, header, is_large_document, redirect_of
 from squicrawl.pipelines import current_visit
+from squicrawl.policy.merge import has_way_round
 from squicrawl.search.boilerplate import Boilerplate
 from squicrawl.spiders.base import Crawl
-from squicrawl.text import timestamp
-from squicrawl.urls import Target, id_within, target_of
 
 _BREATH = 300  # outputs between two turns of the event loop
 

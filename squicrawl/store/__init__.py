@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from squicrawl.errors import BadArgument
+from squicrawl.model.errors import BadArgument
 from squicrawl.store.database import Database
 from squicrawl.store.sqlite import Sqlite
 

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from squicrawl.frontier.records import STATE_NAMES
+from squicrawl.model.urls import URL_BITS, site_id
 from squicrawl.store import documents
 from squicrawl.store.database import Database
 from squicrawl.store.runs import add_tallies
-from squicrawl.urls import URL_BITS, site_id
 
 
 def blocked_sites(database: Database) -> set[int]:

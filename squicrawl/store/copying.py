@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from squicrawl.errors import StoreError
+from squicrawl.model.errors import StoreError
 from squicrawl.store import documents
 from squicrawl.store.database import LEASE, Database
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from importlib import resources
 from typing import Any, NamedTuple, Self
 
-from squicrawl.errors import StoreError
+from squicrawl.model.errors import StoreError
 from squicrawl.search.query import Query
 
 VERSION = 1

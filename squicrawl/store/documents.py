@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from squicrawl.extract.packing import zstd
 from squicrawl.frontier.records import Document
+from squicrawl.model.urls import host_of, root_at
 from squicrawl.store.database import Database, Indexed
-from squicrawl.urls import host_of, root_at
 
 
 class Heading(NamedTuple):

@@ -7,10 +7,10 @@ from dataclasses import fields
 from operator import attrgetter, itemgetter
 
 from squicrawl.frontier.records import FREE, HELD, Lead, Queue, Site, SiteMemory, Visit
+from squicrawl.model.urls import path_of
 from squicrawl.store.database import Database, Row
 from squicrawl.store.results import unpack_links
 from squicrawl.store.runs import Run, add_tallies
-from squicrawl.urls import path_of
 
 _LEAD = "site, url, state, reason, priority, depth, parent, hint, once, notes"
 _QUEUE = "queued, pages, reached, priority, standing, due"

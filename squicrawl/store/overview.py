@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from squicrawl.frontier.records import STATE_NAMES
+from squicrawl.model.text import timestamp
+from squicrawl.model.urls import Target, id_within
 from squicrawl.store import blocks
 from squicrawl.store.database import Database
 from squicrawl.store.results import unpack_links
 from squicrawl.store.runs import CRASHED
-from squicrawl.text import timestamp
-from squicrawl.urls import Target, id_within
 
 RUNNING = "running"
 _NO_ERRORS = ("", "redirect")

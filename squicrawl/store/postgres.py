@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 import psycopg
 
-from squicrawl.errors import NoDatabase, StoreError, StoreUnreachable
+from squicrawl.model.errors import NoDatabase, StoreError, StoreUnreachable
 from squicrawl.search.query import And, Or, Query, Site, Term
 from squicrawl.search.words import site_token, site_tokens, words_of
 from squicrawl.store.database import LEASE, VERSION, Database, Indexed, Row, schema

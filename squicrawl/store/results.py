@@ -5,9 +5,9 @@ import struct
 
 from squicrawl.frontier.records import QUEUED, Document, Memo, Visit
 from squicrawl.items import PageItem
+from squicrawl.model.urls import URL_BITS, id_within, target_of
 from squicrawl.store import documents
 from squicrawl.store.database import Database, Row
-from squicrawl.urls import URL_BITS, id_within, target_of
 
 _PAGE = "site, url, indexed, status, title, depth, found_on, fetched_at, error"
 

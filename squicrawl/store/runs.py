@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from squicrawl.frontier.pacing import HORIZON
 from squicrawl.frontier.records import STATE_NAMES
 from squicrawl.plan import Plan
+from squicrawl.policy.pacing import HORIZON
 from squicrawl.store.database import LEASE, Database
 
 FINISHED, STOPPED, FAILED, CRASHED = "finished", "stopped", "failed", "crashed"

@@ -11,7 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
-from squicrawl.errors import NoDatabase, StoreError, StoreUnreachable
+from squicrawl.model.errors import NoDatabase, StoreError, StoreUnreachable
 from squicrawl.search.query import And, Or, Query, Site, Term
 from squicrawl.search.words import indexable, site_token, site_tokens
 from squicrawl.store.database import VERSION, Database, Indexed, Row, schema

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from squicrawl.model.text import timestamp
 from squicrawl.store.database import Database
-from squicrawl.text import timestamp
 
 _ROOT = "(select root from sites where id = {})"
 _PAGE_COUNT = "(select count(*) from pages where site = sites.id and indexed = true)"

@@ -1,8 +1,8 @@
 """One self-contained page on the latest crawl."""
 
+from squicrawl.model.text import timestamp
 from squicrawl.store import findings, overview, tables
 from squicrawl.store.database import Database
-from squicrawl.text import timestamp
 from squicrawl.web import charts, render
 
 # With URLs of 2,083 characters in every row, these still keep the page under 5 MB.

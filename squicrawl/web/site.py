@@ -6,7 +6,7 @@ from typing import Any
 
 import bottle
 
-from squicrawl.errors import StoreError
+from squicrawl.model.errors import StoreError
 from squicrawl.search.results import search
 from squicrawl.store import overview, tables
 from squicrawl.store.database import Database

@@ -5,7 +5,7 @@ from scrapy.http import HtmlResponse
 
 from squicrawl.extract.html import MAX_LINKS, Html
 from squicrawl.linkextractor import LinkExtractor
-from squicrawl.urls import target_of
+from squicrawl.model.urls import target_of
 
 
 def links(body, **filters):

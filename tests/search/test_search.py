@@ -3,13 +3,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from squicrawl.frontier.records import Document
+from squicrawl.model.urls import host_of, target_of
 from squicrawl.search.boilerplate import Boilerplate
 from squicrawl.search.matching import count, holds
 from squicrawl.search.query import parse_keywords, parse_query, terms_of
 from squicrawl.search.results import search
 from squicrawl.search.words import fold
 from squicrawl.store import documents, open_database
-from squicrawl.urls import host_of, target_of
 
 PAGES = {
     "http://a.test/1": ("Sea otters", "The sea otter floats. It's hand-made in c++ at a.test."),

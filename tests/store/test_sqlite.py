@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from squicrawl.errors import StoreError
+from squicrawl.model.errors import StoreError
 from squicrawl.store import open_database, sqlite
 from tests.cli import ROOT, only_on, until
 from tests.test_crawl import SMALL_WEB, tree

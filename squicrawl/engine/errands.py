@@ -8,13 +8,13 @@ from scrapy.http import Request, Response
 
 from squicrawl.extract.robots import MAX_SIZE
 from squicrawl.frontier.frontier import Frontier
-from squicrawl.frontier.merge import has_way_round
-from squicrawl.frontier.pacing import HORIZON
 from squicrawl.frontier.records import Visit
 from squicrawl.frontier.robots import Robots
+from squicrawl.model.urls import origin_of, resolve, site_of
 from squicrawl.net.failures import BAD_RESPONSE, FORBIDDEN, RESET, TOO_LARGE, Failure
 from squicrawl.net.responses import redirect_of, wait_asked_by
-from squicrawl.urls import origin_of, resolve, site_of
+from squicrawl.policy.merge import has_way_round
+from squicrawl.policy.pacing import HORIZON
 
 MAX_REDIRECTS = 5
 

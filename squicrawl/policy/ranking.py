@@ -12,8 +12,8 @@ from urllib.parse import unquote
 
 from squicrawl.frontier.records import Lead, Queue, Site
 from squicrawl.lists import read_list
-from squicrawl.text import clean
-from squicrawl.urls import path_of
+from squicrawl.model.text import clean
+from squicrawl.model.urls import path_of
 
 NEW_SITE, PUT_OFF = 10_000, -10_000
 LANE_FLOORS = (NEW_SITE // 2, PUT_OFF // 2, 2 * PUT_OFF)  # new sites, known sites, new sites put off

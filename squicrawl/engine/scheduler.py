@@ -12,13 +12,13 @@ from scrapy.http import Request
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from squicrawl.errors import StoreError
-from squicrawl.frontier.engine import wake, when_request_is_done
+from squicrawl.engine.downloader import Downloader
+from squicrawl.engine.private import wake, when_request_is_done
 from squicrawl.frontier.records import Visit
-from squicrawl.net.downloader import Downloader
+from squicrawl.model.errors import StoreError
+from squicrawl.model.urls import origin_of
 from squicrawl.net.failures import Failure, Postponed
 from squicrawl.spiders.base import crawl_of
-from squicrawl.urls import origin_of
 
 logger = logging.getLogger(__name__)
 

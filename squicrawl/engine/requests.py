@@ -8,8 +8,8 @@ from scrapy import Spider
 from scrapy.http import Request
 
 from squicrawl.frontier.records import Lead, Notes, Visit
-from squicrawl.text import has_email
-from squicrawl.urls import Target, id_within, target_of
+from squicrawl.model.text import has_email
+from squicrawl.model.urls import Target, id_within, target_of
 
 logger = logging.getLogger(__name__)
 

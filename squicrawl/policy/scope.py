@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from scrapy.linkextractors import IGNORED_EXTENSIONS
 
-from squicrawl.frontier import traps
 from squicrawl.frontier.records import Lead
+from squicrawl.model.urls import host_of, root_at
 from squicrawl.plan import Plan
-from squicrawl.urls import host_of, root_at
+from squicrawl.policy import traps
 
 TOO_DEEP, TOO_LONG = "too deep", "URL too long"
 _NOT_PAGES = frozenset(IGNORED_EXTENSIONS) - {"rss"} | {"gz", "tgz", "woff", "woff2", "ttf", "avif", "epub"}

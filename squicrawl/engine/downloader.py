@@ -11,18 +11,18 @@ from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 from twisted.internet.defer import Deferred
 
-from squicrawl.frontier.engine import wake
+from squicrawl.engine.errands import Errands
+from squicrawl.engine.gate import Gate
+from squicrawl.engine.private import wake
+from squicrawl.engine.settings import words
 from squicrawl.frontier.records import Visit
+from squicrawl.model.urls import site_of
 from squicrawl.net.bodies import Limits
 from squicrawl.net.client import Client
-from squicrawl.net.errands import Errands
 from squicrawl.net.failures import EXHAUSTED, Failure, Postponed
-from squicrawl.net.gate import Gate
 from squicrawl.net.outage import OutageWatch
 from squicrawl.net.resolver import Resolver
 from squicrawl.spiders.base import crawl_of
-from squicrawl.urls import site_of
-from squicrawl.wiring import words
 
 MAX_ASIDE = 2000  # visits that may wait without counting against CONCURRENT_REQUESTS
 _SPARE_FILES = 64  # for the store, the logs, name servers and the browser

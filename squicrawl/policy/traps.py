@@ -10,7 +10,7 @@ from collections import Counter
 from zlib import crc32
 
 from squicrawl.frontier.records import Lead, SiteMemory
-from squicrawl.urls import host_of, path_of
+from squicrawl.model.urls import host_of, path_of
 
 REPEAT_BUDGET = 36  # requests
 TRIES_PER_SECTION = 2  # suspects that each top-level folder may still try when the budget is spent

@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
-from squicrawl.errors import StoreUnreachable
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.frontier.records import Visit
 from squicrawl.frontier.stock import LONG_WAIT
+from squicrawl.model.errors import StoreUnreachable
 from squicrawl.net.failures import BLOCKED, Failure, Postponed
 
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from squicrawl.frontier.records import FAILED, QUEUED, SKIPPED, Lead
-from squicrawl.frontier.scope import TOO_DEEP
 from squicrawl.net.failures import UNREACHABLE
+from squicrawl.policy.scope import TOO_DEEP
 
 NOFOLLOW, UNMATCHED, UNLISTED = "nofollow", "found on a page that does not match", "no longer listed"
 # Refusals that were about the link, not about the URL.

@@ -16,10 +16,10 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
-from squicrawl.errors import StoreError
+from squicrawl.model.errors import StoreError
+from squicrawl.model.text import counted, listed_counts
 from squicrawl.spiders.base import Crawl, crawl_of
 from squicrawl.store import overview
-from squicrawl.text import counted, listed_counts
 
 logger = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from scrapy.settings import BaseSettings
 
 from squicrawl import __version__
 from squicrawl import settings as defaults
-from squicrawl.errors import BadArgument
 from squicrawl.extract.robots import product_token
 from squicrawl.frontier.records import Manners
-from squicrawl.text import printable
+from squicrawl.model.errors import BadArgument
+from squicrawl.model.text import printable
 
 # Of Scrapy's own components these still have a job. The others' is done by the frontier and the client.
 _KEPT = {
@@ -38,8 +38,8 @@ def wire(settings: BaseSettings) -> None:
     for name, value in vars(defaults).items():
         if name.isupper() and name not in _KEPT and not name.startswith(_OF_THE_PROCESS):
             settings.set(name, value, "addon")
-    settings.set("SCHEDULER", "squicrawl.frontier.scheduler.Scheduler", "addon")
-    settings.set("DOWNLOADER", "squicrawl.net.downloader.Downloader", "addon")
+    settings.set("SCHEDULER", "squicrawl.engine.scheduler.Scheduler", "addon")
+    settings.set("DOWNLOADER", "squicrawl.engine.downloader.Downloader", "addon")
     settings.set("WARN_ON_GENERATOR_RETURN_VALUE", False, "addon")
     switched_on = [module for module, switch in _OPTIONAL.items() if settings.getbool(switch)]
     for name, kept in _KEPT.items():

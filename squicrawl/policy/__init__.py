@@ -1,0 +1,1 @@
+"""Decisions, as functions of data: rank, scope, traps, pacing and refreshing."""
