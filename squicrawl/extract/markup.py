@@ -1,21 +1,21 @@
-"""XML as the web really serves it: repaired where that is safe, refused where it is not."""
+"""XML as the web really serves it. A damaged document is cut into its records, so that a flaw costs one at most."""
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from html.entities import html5
+from typing import NamedTuple
 
 from lxml import etree
 
 Element = etree._Element
 
-# Left to the parser's own recovery, one of these would silently cost every later `&amp;` in the document.
-_FLAW = re.compile(
-    r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z))"
-    r"|&(?!(?:amp|lt|gt|quot|apos);)(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{1,32};)?"
-    r"|<(?![a-zA-Z_/?!])",
-    re.DOTALL,
+_CHUNK = 1 << 16
+# Neither runs past the start of the next one, so one that is never closed swallows nothing.
+_CDATA = r"<!\[CDATA\[(?:[^\]<]++|\](?!\]>)|<(?!!\[CDATA\[))*+\]\]>"
+_COMMENT = r"<!--(?:[^<-]++|-(?!->)|<(?!!--))*+-->"
+_STRAY = re.compile(
+    rf"(?P<cdata>{_CDATA})|(?P<dropped>{_COMMENT}|<!\[CDATA\[|\]\]>)|<(?![a-zA-Z_/][^<>]*+>)"
+    r"|&(?!(?:amp|lt|gt|quot|apos);)(?P<entity>#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{1,32};)?"
 )
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PROLOGUE = re.compile(r"(?s)(?:[^<]++|<\?.*?\?>|<!--.*?-->|<![^\[>]*+(?:\[.*?\]\s*)?>)*+")
@@ -25,6 +25,19 @@ class Unreadable(Exception):
     """A document that we refuse or cannot make sense of. The message is the named reason."""
 
 
+class Damaged(Unreadable):
+    """XML that is not well-formed."""
+
+
+class Pieces(NamedTuple):
+    """A damaged document, with its stray characters escaped."""
+
+    frame: str  # all but the records
+    records: list[str]
+    lost: int  # records of which only the end tag was found
+    is_cut: bool  # the root is never closed
+
+
 def root_name(text: str) -> str:
     """The name of the first element, in lower case and without its prefix."""
     head = text[:20_000]
@@ -32,24 +45,65 @@ def root_name(text: str) -> str:
     return found[1].lower() if found else ""
 
 
+def is_mostly_utf8(body: bytes) -> bool:
+    """Whether more of its characters beyond ASCII are sound than broken. In another encoding nearly all are broken."""
+    text = body.decode(errors="replace")
+    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
+
+
 def refuse_entities(text: str) -> None:
-    if "<!ENTITY" in text[: max(_prologue_end(text), 0)].upper():
+    if "<!ENTITY" in text[: _prologue_end(text)].upper():
         raise Unreadable("XML entities")
 
 
-def elements(text: str) -> Iterator[Element]:
-    """Each element as it closes, so that the caller can empty what it has read. The root comes last."""
+def elements(text: str, recover: bool = False) -> Iterator[Element]:
+    """Each element as it closes, so that the caller can empty what it has read. The root comes last.
+
+    Raises Damaged at a flaw, unless asked to `recover`, which may lose anything after it. An undeclared prefix is none.
+    """
     refuse_entities(text)
-    text = _FLAW.sub(_repair, _NOT_XML.sub("", text[_prologue_end(text) :]))
+    if not recover and text.count("<![CDATA[") > text.count("]]>"):  # it would end in a later record, unnoticed
+        raise Damaged("malformed XML")
     parser = etree.XMLPullParser(recover=True, resolve_entities=False, no_network=True, remove_comments=True)
     try:
-        for start in range(0, len(text), 1 << 16):
-            parser.feed(text[start : start + (1 << 16)].encode())
+        for start in range(_prologue_end(text), len(text) + _CHUNK, _CHUNK):
+            if chunk := text[start : start + _CHUNK]:
+                parser.feed(chunk.encode(errors="ignore"))
+            else:
+                parser.close()
+            if not recover and parser.feed_error_log.filter_from_fatals():
+                raise Damaged("malformed XML")
             yield from (element for _, element in parser.read_events())  # type: ignore[misc]
-        parser.close()
     except etree.XMLSyntaxError as error:
-        raise Unreadable("malformed XML") from error
-    yield from (element for _, element in parser.read_events())  # type: ignore[misc]
+        raise Damaged("malformed XML") from error
+
+
+def cut_up(text: str, names: str) -> Pieces:
+    """`names` are those of the records' elements, between bars."""
+    root = root_name(text)
+    text = _STRAY.sub(_escape, _NOT_XML.sub("", text[_prologue_end(text) :]))
+    name = rf"(?:[\w.-]{{1,32}}:)?(?:{names})"
+    # Tags that text follows are more likely quoted in a record than the bounds of one.
+    marks = re.compile(
+        rf"(?i){_CDATA}|(?:(?P<start><{name}(?![\w:.-])[^<>]*+(?<!/)>)|(?P<end></{name}\s*>))(?P<bound>(?=\s*+(?:<|\Z)))?"
+        rf"|(?P<last></(?:[\w.-]{{1,32}}:)?{re.escape(root)}\s*>)"
+    )
+    frame: list[str] = []
+    records: list[str] = []
+    lost, position, is_open, is_cut = 0, 0, False, True
+    for mark in marks.finditer(text):
+        is_bound = mark["bound"] is not None
+        lost += bool(mark["end"]) - bool(mark["start"])
+        if mark["start"] and (is_bound or not is_open):
+            (records if is_open else frame).append(text[position : mark.start()])
+            position, is_open, is_cut = mark.start(), True, True
+        elif mark["end"] and is_bound and is_open:
+            records.append(text[position : mark.end()])
+            position, is_open = mark.end(), False
+        elif mark["last"]:
+            is_cut = False
+    (records if is_open else frame).append(text[position:])
+    return Pieces("".join(frame), records, max(lost, 0), is_cut)
 
 
 def name_of(element: Element) -> str:
@@ -57,20 +111,9 @@ def name_of(element: Element) -> str:
 
 
 def text_of(element: Element | None) -> str:
-    return "" if element is None else "".join(map(str, element.itertext())).strip()
-
-
-def parse_date(text: str) -> str | None:
-    """An ISO 8601 or RFC 822 date, as a UTC timestamp that sorts."""
-    text = text.strip()
-    if re.fullmatch(r"\d{4}(-\d\d)?", text):
-        text = f"{text}-01-01"[:10]
-    try:
-        moment = datetime.fromisoformat(text.upper()) if text[:4].isdigit() else parsedate_to_datetime(text)
-        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
-    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
+    if element is None:
+        return ""
+    return ("".join(map(str, element.itertext())) if len(element) else element.text or "").strip()
 
 
 def _prologue_end(text: str) -> int:
@@ -78,15 +121,15 @@ def _prologue_end(text: str) -> int:
     return prologue.end() if prologue else 0
 
 
-def _repair(flaw: re.Match[str]) -> str:
-    verbatim, entity = flaw.groups()
-    if verbatim:
-        return verbatim
-    if flaw[0] == "<":
+def _escape(stray: re.Match[str]) -> str:
+    if stray["cdata"] or stray["dropped"]:
+        return stray["cdata"] or ""
+    if stray[0] == "<":
         return "&lt;"
-    if entity and entity.startswith("#"):
+    entity = stray["entity"] or ""
+    if entity.startswith("#"):
         code = int(entity[2:-1], 16) if entity[1] in "xX" else int(entity[1:-1])
         return f"&#{code};" if code < 0x110000 and not _NOT_XML.match(chr(code)) else ""
     if entity in html5:
         return "".join(f"&#{ord(character)};" for character in html5[entity])
-    return f"&amp;{entity or ''}"
+    return f"&amp;{entity}"

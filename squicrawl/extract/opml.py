@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from squicrawl.extract.markup import refuse_entities
 
 _ATTRIBUTE = re.compile(r"""(?i)(?<![\w:-])(xmlUrl|htmlUrl|url|type)\s*=\s*(?:"([^"<]*)"|'([^'<]*)')""")
+# Readers export `feed://host/path` for http, and `feed:https://host/path`.
+_FEED_SCHEME = re.compile(r"(?i)^(?:feed|itpc|pcast):(?:/*(?=https?://)|(//))")
 
 
 @dataclass(slots=True)
@@ -27,13 +29,17 @@ def read_opml(text: str) -> Opml:
     refuse_entities(text)
     opml = Opml()
     for tag in re.split(r"(?i)<outline\b", re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text))[1:]:
-        found = {name.lower(): _unescape(double or single) for name, double, single in _ATTRIBUTE.findall(tag)}
+        found = {name.lower(): _value(double or single) for name, double, single in _ATTRIBUTE.findall(tag)}
         url = found.get("url")
         if url and (found.get("type", "").lower() == "include" or url.lower().endswith(".opml")):
             opml.outlines.append(Outline(include=url))
         elif found.keys() - {"type"}:
             opml.outlines.append(Outline(feed=found.get("xmlurl"), page=found.get("htmlurl") or url))
     return opml
+
+
+def _value(attribute: str) -> str:
+    return _FEED_SCHEME.sub(lambda scheme: "http://" if scheme[1] else "", _unescape(attribute))
 
 
 def _unescape(value: str) -> str:

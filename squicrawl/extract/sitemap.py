@@ -1,38 +1,57 @@
 """Sitemaps and sitemap indexes, as XML or as a text file of URLs."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from squicrawl.extract.markup import elements, name_of, parse_date, text_of
+from squicrawl.extract.dates import parse_date
+from squicrawl.extract.markup import Damaged, Element, cut_up, elements, name_of, text_of
 
 MAX_ENTRIES = 50_000
+
+Listing = tuple[str, str | None]  # a URL, and when it was last modified
 
 
 @dataclass(slots=True)
 class Sitemap:
     is_index: bool = False
-    entries: list[tuple[str, str | None]] = field(default_factory=list)  # (URL, last modified)
-    is_cut: bool = False
+    entries: list[Listing] = field(default_factory=list)
+    is_cut: bool = False  # at MAX_ENTRIES
 
 
 def read_xml_sitemap(text: str, is_index: bool) -> Sitemap:
-    sitemap = Sitemap(is_index)
-    for element in elements(text):
-        parent = element.getparent()
-        if parent is None or parent.getparent() is not None or name_of(element) not in ("url", "sitemap"):
-            continue
-        if len(sitemap.entries) == MAX_ENTRIES:
-            sitemap.is_cut = True
-            break
-        fields = {name_of(child): child for child in reversed(element)}
-        if location := text_of(fields.get("loc")) or (element.text or "").strip():
-            modified = fields.get("lastmod")
-            sitemap.entries.append((location, None if modified is None else parse_date(text_of(modified))))
-        element.clear()
-    return sitemap
+    try:
+        return _sitemap(_listings(text), is_index)
+    except Damaged:
+        return _sitemap(_salvaged_listings(text), is_index)
 
 
 def read_text_sitemap(text: str) -> Sitemap:
-    urls = [line[1] for line in islice(re.finditer(r"(?im)^[ \t]*(https?://\S+)", text), MAX_ENTRIES + 1)]
-    return Sitemap(entries=[(url, None) for url in urls[:MAX_ENTRIES]], is_cut=len(urls) > MAX_ENTRIES)
+    return _sitemap(((line[1], None) for line in re.finditer(r"(?im)^[ \t]*(https?://\S+)", text)), is_index=False)
+
+
+def _sitemap(listings: Iterator[Listing], is_index: bool) -> Sitemap:
+    entries = list(islice(listings, MAX_ENTRIES))
+    return Sitemap(is_index, entries, is_cut=next(listings, None) is not None)
+
+
+def _listings(text: str) -> Iterator[Listing]:
+    for element in elements(text):
+        parent = element.getparent()
+        if parent is not None and parent.getparent() is None and name_of(element) in ("url", "sitemap"):
+            yield from _listing(element)
+            element.clear()
+
+
+def _salvaged_listings(text: str) -> Iterator[Listing]:
+    for record in cut_up(text, "url|sitemap").records:
+        if "</" in record:  # or the file ends within its address
+            *_, element = None, *elements(record, recover=True)
+            yield from _listing(element) if element is not None else ()
+
+
+def _listing(element: Element) -> Iterator[Listing]:
+    fields = {name_of(child): child for child in reversed(element)}
+    if location := (fields.get("loc", element).text or "").strip():
+        yield location, parse_date(text_of(fields.get("lastmod")))

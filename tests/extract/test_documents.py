@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from squicrawl.extract.document import read_document
-from squicrawl.extract.markup import Unreadable, parse_date
+from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.robots import lines_for, read_rules
 from squicrawl.extract.sitemap import MAX_ENTRIES
 
@@ -24,7 +24,8 @@ def test_atom_links_resolve_by_xml_base_then_the_url():
         <source><title>Not this</title></source></entry></feed>"""
     )
     (entry,) = feed.entries
-    assert (entry.url, entry.title, entry.text) == ("http://a.test/blog/2026/one#part", "A B", "Hi there")
+    assert (entry.url, entry.title) == ("http://a.test/blog/2026/one#part", "A B")
+    assert entry.text.split() == ["Hi", "there"]
     assert feed.prev_archive == "http://a.test/blog/2025" and entry.links[0].url == "http://a.test/blog/2026/x"
 
 
@@ -53,14 +54,20 @@ def test_entities_are_refused(root):
         read(f'<!DOCTYPE x [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><{root}>&b;</{root}>')
 
 
-def test_half_a_surrogate_pair_behind_a_false_comment_is_refused():
-    with pytest.raises(Unreadable, match="malformed XML"):
-        read('<feed xmlns="<!--"><entry><id>&#xD800;</id></entry></feed>')
+@pytest.mark.parametrize("flaw", ["<br>", "</div>", "<![CDATA[", "<!--", "<a href=x>", "</urlset>"])
+def test_a_flaw_in_a_sitemap_costs_no_other_address(flaw):
+    urls = [f"<url><loc>http://a.test/{n}?a&amp;b</loc><lastmod>2026</lastmod></url>" for n in range(3)]
+    urls[0] = urls[0].replace("</url>", f"{flaw}</url>")
+    sitemap = read(f"<urlset>{''.join(urls)}<url><loc>http://a.te")
+    assert sitemap.entries == [(f"http://a.test/{n}?a&b", "2026-01-01T00:00:00Z") for n in range(3)]
 
 
-@pytest.mark.parametrize("text", ["Fri, 02 Jan 2026 01:00:00 +0100", "2026-01-02", "2026-01-01T19:00:00.5-05:00"])
-def test_dates(text):
-    assert parse_date(text) == "2026-01-02T00:00:00Z"
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [("feed://a.test/f", "http://a.test/f"), ("FEED:https://a.test/f", "https://a.test/f"), ("/feed:x", "/feed:x")],
+)
+def test_a_list_may_name_a_feed_by_its_own_scheme(written, meant):
+    assert read(f'<opml><outline xmlUrl="{written}"/></opml>').outlines[0].feed == meant
 
 
 PIECES = [

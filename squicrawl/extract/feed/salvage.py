@@ -1,0 +1,95 @@
+"""RSS and Atom that are not well-formed. Each entry is read by itself, and feedparser reads the damaged ones."""
+
+import html
+import io
+import re
+from itertools import islice
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+from squicrawl.extract.feed.records import Feed, Flaw, permalink, plain_title
+from squicrawl.extract.feed.xml_feed import add_entry, base_of, read_elements
+from squicrawl.extract.markup import Damaged, Element, cut_up, elements, name_of
+
+_MAX_NAMESPACES = 50  # they are repeated for every entry
+_START_TAG = re.compile(r"<(?:[\w.-]+:)?(\w+)[^<>]*>")
+_WHOLE_ID = re.compile(r"(?i)</(?:\w+:)?(?:guid|id)>")
+_END_TAG = re.compile(r"(?i)</(?:\w+:)?(?:item|entry)\s*>")
+# Its own start tag is left out, since feedparser would make an id of `rdf:about`.
+_WRAPPERS = {
+    "item": '<rss version="2.0" {}><channel><item>{}</item></channel></rss>',
+    "entry": '<feed xmlns="http://www.w3.org/2005/Atom" {}><entry>{}</entry></feed>',
+}
+
+
+def salvage_feed(text: str, url: str) -> Feed:
+    pieces = cut_up(text, "item|entry")
+    frame = list(elements(pieces.frame, recover=True))
+    if not frame:
+        raise Damaged("malformed XML")
+    feed = read_elements(frame, url)
+    channel = next((element for element in frame if name_of(element) == "channel"), frame[-1])
+    base, namespaces = base_of(channel, url), _declarations(channel)
+    feed.flaws[Flaw.DAMAGED] += pieces.lost
+    if pieces.is_cut:
+        feed.flaws[Flaw.CUT] = 1
+        if pieces.records and not _END_TAG.search(last := pieces.records[-1]):
+            # Half an entry is kept only with its id, or it would be stored again once it is whole.
+            pieces.records[-1:] = [last[: last.rindex(">") + 1]] if _WHOLE_ID.search(last) else []
+    for record in pieces.records:
+        try:
+            *_, element, _ = elements(f"<channel {namespaces}>{record}</channel>")
+            add_entry(feed, element, base)
+        except Damaged:
+            _add_damaged_entry(feed, record, namespaces, base)
+    feed.complete &= not any(feed.flaws.values())
+    return feed
+
+
+def _declarations(element: Element) -> str:
+    namespaces = islice(element.nsmap.items(), _MAX_NAMESPACES)
+    return " ".join(f"xmlns:{prefix}={quoteattr(name)}" for prefix, name in namespaces if prefix)
+
+
+def _add_damaged_entry(feed: Feed, record: str, namespaces: str, base: str) -> None:
+    import feedparser  # type: ignore[import-untyped]
+
+    start = _START_TAG.match(record)
+    assert start is not None
+    for element in elements(f"{start[0].rstrip('>')}/>", recover=True):
+        base = base_of(element, base)
+    document = _WRAPPERS[start[1].lower()].format(namespaces, _END_TAG.sub("", record[start.end() :]))
+    try:
+        entries = feedparser.parse(io.BytesIO(document.encode()), sanitize_html=False).entries
+    except Exception:  # it raises several kinds on odd markup, and the other entries are still good
+        entries = []
+    before = len(feed.entries) + feed.flaws[Flaw.NO_LINK]
+    for entry in entries:
+        _add_parsed_entry(feed, dict(entry), base)
+    written = max(1, record.count("<title") - record.count("<source>"))  # two may have run into one
+    feed.flaws[Flaw.DAMAGED] += max(0, before + written - len(feed.entries) - feed.flaws[Flaw.NO_LINK])
+
+
+def _add_parsed_entry(feed: Feed, entry: dict[str, Any], base: str) -> None:
+    def link(relation: str) -> str | None:
+        hrefs = (found.get("href", "") for found in entry.get("links", ()) if found.get("rel") == relation)
+        return next(filter(None, (permalink(href, base) for href in hrefs)), None)
+
+    feed.add(
+        guid=html.unescape(entry.get("id", "")),  # of a damaged entry, it comes still escaped
+        link=link("alternate") or permalink(entry.get("link", "")),
+        enclosure=link("enclosure"),
+        title=plain_title(_markup(entry.get("title_detail")), "html"),
+        published=entry.get("published", ""),
+        updated=entry.get("updated", ""),
+        author=entry.get("author", ""),
+        content=_markup(next(iter(entry.get("content", ())), None)),
+        teaser=_markup(entry.get("summary_detail")),
+        base=base,
+    )
+
+
+def _markup(detail: dict[str, str] | None) -> str:
+    if not detail:
+        return ""
+    return html.escape(detail["value"]) if detail["type"] == "text/plain" else detail["value"]
