@@ -1,0 +1,84 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from squicrawl.extract.robots import agent_names, lines_for, read_rules
+
+
+def rules(text, agents=("squicrawl",)):
+    return read_rules(lines_for(f"User-agent: *\n{text}".encode(errors="surrogateescape"), agents))
+
+
+@pytest.mark.parametrize(
+    "field", ["Dissallow:", "Disalow:", "Dissalow :", "diasllow:", "DISALLAW:", "Disallowed:", "Dis-allow:", "Disallow"]
+)
+def test_a_misspelled_disallow_is_obeyed(field):
+    assert not rules(f"{field} /a").allow("http://a.test/a")
+
+
+@pytest.mark.parametrize("field", ["Crawl delay:", "Crawldelay:", "crawl_delay:", "Craw-delay:", "Crawl delay"])
+def test_a_misspelled_delay_is_obeyed(field):
+    assert rules(f"{field} 7\nCrawl-delay: 2.5\nCrawl-delay: soon").delay == 7
+
+
+def test_other_misspellings_are_read_but_none_allows():
+    found = rules("Disallow:\nUser_agnet: squicrawl\nDisallow: /\nUnallow: /a\nSite-map: http://a.test/s\nSitename: A")
+    assert not found.allow("http://a.test/a") and found.sitemaps == ("http://a.test/s",)
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "allowed"),
+    [
+        ("Disallow: /", "/robots.txt", True),
+        ("Disallow: /\nAllow: /index.html", "/", True),
+        ("Disallow: /ツ", "/%e3%83%84", False),
+        ("Disallow: /caf\udce9", "/caf%E9", False),
+        ("Disallow: /a b", "/a%20b", False),
+        ("Disallow: /~ann", "/%7Eann", False),
+        ("Disallow: /a%2Fb", "/a/b", True),
+        ("Disallow: /a%2A", "/ab", True),
+        ("Disallow: /a%2A", "/a*", False),
+        ("Disallow: /a$b", "/a$b", False),
+        ("Disallow: /" + "*a" * 200 + "b", "/" + "a" * 2000, True),
+    ],
+)
+def test_matching(text, path, allowed):
+    assert rules(text).allow(f"http://a.test{path}") == allowed
+
+
+PATTERNS = st.from_regex(r"[/*][ab/*?]{0,4}\$?", fullmatch=True)
+
+
+@given(st.lists(st.tuples(PATTERNS, st.booleans()), max_size=5), st.text("ab/?", max_size=5))
+def test_the_longest_match_decides(listed, path):
+    text = "\n".join(f"{'Allow' if allows else 'Disallow'}: {pattern}" for pattern, allows in listed)
+    matching = [
+        (len(pattern), allows)
+        for pattern, allows in listed
+        if re.match(pattern.replace("?", r"\?").replace("*", ".*"), f"/{path}")
+    ]
+    assert rules(text).allow(f"http://a.test/{path}") == max(matching, default=(0, True))[1]
+
+
+def test_only_our_own_group_is_kept_and_each_line_once():
+    body = b"User-agent: other\nDisallow: /a\n" + b"User-agent: *\n" * 1000 + b"Disallow: /b\n" * 1000
+    assert lines_for(body, ["squicrawl"]) == "disallow: /b"
+
+
+@pytest.mark.parametrize(
+    ("user_agent", "names"),
+    [
+        ("squicrawl/1.0 (+https://a.test/)", ()),
+        ("MyBot/1.0 libcurl/8", ("mybot",)),
+        ("Mozilla/5.0 (compatible; MyBot/1.0)", ("mybot",)),
+        ("Mozilla/5.0 (compatible; Finder; +http://a.test/about/it; ann@bot.test)", ("finder",)),
+        ("Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; My-Bot2/1) Chrome/9 Safari/5", ("my-bot2",)),
+        ("Mozilla/5.0 (X11; Linux x86_64; rv:120.0) Gecko/20100101 Firefox/120.0 TownCrawler", ("towncrawler",)),
+        ("Mozilla/5.0 (compatible; MSIE 9.0; Windows NT 6.1; Trident/5.0)", ()),
+        ("", ()),
+    ],
+)
+def test_our_names_are_found_in_a_user_agent(user_agent, names):
+    assert agent_names(user_agent) == (*names, "squicrawl")
