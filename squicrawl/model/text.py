@@ -2,12 +2,28 @@
 
 import re
 import time
+import unicodedata
+from string import punctuation
+from urllib.parse import quote, unquote
+
+MAX_TITLE = 300
+MASK = "…"  # stands for an e-mail address
 
 _LETTER = "a-zA-Z0-9\u00c0-\u052f"
-_EMAIL = re.compile(rf"(?<![{_LETTER}._%+-])[{_LETTER}._%+-]++@(?:[{_LETTER}-]++\.)+[a-zA-Z]{{2,}}")
+# These end the names of files such as logo@2x.png, and none is a top-level domain.
+_FILE_TYPE = (
+    r"(?i:a?png|jpe?g|jxl|gif|webp|avif|heic|svg|ico|bmp|tiff?|mp[34]|webm|woff2?|ttf"
+    r"|[cm]?js|json|css|[sx]?html?|xml|php|pdf|txt|tar|t?gz|service|socket|timer)\b"
+)
+_SCALED_IMAGE = rf"\d[\d.]{{0,3}}x[\w.-]{{0,64}}\.{_FILE_TYPE}"
+_AT_DOMAIN = re.compile(rf"(@(?!{_SCALED_IMAGE})(?:[{_LETTER}-]++\.)+(?!{_FILE_TYPE})[a-zA-Z]{{2,}})")
+# Matched on reversed text. With an @ before it, a name is a handle such as @ann@social.example.
+_MAILBOX = re.compile(rf"[{_LETTER}._%+-]++(?!@)")
 # Controls would steer a terminal, bidi overrides would reorder its line, and lone surrogates cannot be encoded.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u00ad\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-MAX_TITLE = 300
+_SPACES = re.compile("  +")
+_INVISIBLE_CATEGORIES = frozenset(("Zs", "Cf", "Mn", "Me"))
+_BLANK_GLYPHS = "\u115f\u1160\u2800\u3164\uffa0"  # Hangul fillers and the empty Braille cell
 
 
 def printable(text: str) -> str:
@@ -16,20 +32,48 @@ def printable(text: str) -> str:
 
 def clean(text: str) -> str:
     """One line of printable text with no e-mail address in it."""
-    text = text.strip() if text.isprintable() and "  " not in text else printable(" ".join(text.split()))
-    return _EMAIL.sub("…", text) if "@" in text else text
-
-
-def has_email(url: str) -> bool:
-    """A handle such as /@ann@host.example is not an address."""
-    if "@" not in url and "%40" not in url:
-        return False
-    url = url.replace("%40", "@")
-    return any(url[found.start() - 1] != "@" for found in _EMAIL.finditer(url))
+    text = text.strip() if text.isprintable() and "  " not in text else _one_line(text)
+    return _masked(text) if "@" in text else text
 
 
 def clean_title(text: str) -> str | None:
-    return clean(text)[:MAX_TITLE] or None
+    title = clean(text)[:MAX_TITLE]
+    return title if any(map(_is_visible, title)) else None
+
+
+def has_email(url: str) -> bool:
+    return without_email(url) != url
+
+
+def without_email(url: str) -> str:
+    """The URL with each address masked, even one that is percent-encoded twice, as in a link within a link."""
+    if "@" not in url and "%40" not in url and "%2540" not in url:
+        return url
+    decoded = unquote(unquote(url))
+    if (masked := _masked(decoded)) == decoded:
+        return url
+    return MASK.join(quote(part, punctuation.replace("#", ""), errors="replace") for part in masked.split(MASK))
+
+
+def _one_line(text: str) -> str:
+    # Each replacement is many times quicker than splitting into words, which few texts then need.
+    text = text.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\xa0", " ").replace("\xad", "")
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub("", " ".join(text.split()))
+    return _SPACES.sub(" ", text.strip())
+
+
+def _masked(text: str) -> str:
+    """Domains are sought first, and mailboxes backwards from them, since a search for `@` is quick."""
+    pieces = _AT_DOMAIN.split(text)
+    for at in range(1, len(pieces), 2):
+        if mailbox := _MAILBOX.match(pieces[at - 1][::-1]):
+            pieces[at - 1 : at + 1] = pieces[at - 1][: -mailbox.end()], MASK
+    return "".join(pieces)
+
+
+def _is_visible(character: str) -> bool:
+    return unicodedata.category(character) not in _INVISIBLE_CATEGORIES and character not in _BLANK_GLYPHS
 
 
 def timestamp(seconds: float | None = None) -> str:
