@@ -31,6 +31,14 @@ def test_bare_names_get_https():
     ]
 
 
+@pytest.mark.parametrize(
+    "text", ["feed://a.test,feed://b.test/x", "feed://a.test/\nFEED://b.test/x", "- a.test\n- b.test/x"]
+)
+def test_a_feed_url_is_tried_like_a_bare_name(text):
+    seeds = parse_seed_file(text.encode(), feeds_wanted=True).seeds
+    assert urls(seeds) == ["https://a.test/", "https://b.test/x"] and all(seed.is_bare for seed in seeds)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(
     "text",
@@ -43,6 +51,17 @@ def test_bare_names_get_https():
         '<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><DT><A HREF="http://a.test/">A</A><DT><A HREF="http://b.test/x,y">B</A>',
         '\n<OPML><outline text="<&>" XMLURL="http://a.test/"><outline\nxmlUrl=\'http://b.test/x,y\'/>',
         'ff/"/>\n<outline xmlUrl="http://a.test/"/><outline xmlUrl="http://b.test/x,y"/></body></opml>',
+        "http://a.test/\n----\n\n====\nhttp://b.test/x,y\n",
+        "<http://a.test/>\n<feed:http://b.test/x,y>\n",
+        "# Blogs\n\n- [A](http://a.test/) - is [good](#why)\n----\nMore\n* B http://b.test/x,y.\n[up](../x.md)\n",
+        '<img src="http://c.test/logo.png">\n\n1. [![badge](http://c.test/b.svg)](http://a.test/)\n2. <http://b.test/x,y>',
+        '<p><a href="http://a.test/"><img src="http://c.test/l.png"></a></p>\n- **http://b.test/x,y**\n',
+        "| Blog | URL |\n|---|---|\n| A | http://a.test/ |\n| B | [http://c.test/](http://b.test/x,y) |\n",
+        "[A][a]\n\n<!-- - http://c.test/ -->\n\n    + http://b.test/x,y\n\n[a]: http://a.test/\n",
+        "My pages\n<urlset><url><loc>http://a.test/</loc></url><url><loc>http://b.test/x,y</loc></url></urlset>",
+        'News\n<?xml version="1.0"?>\n<rdf:RDF xmlns:rdf="r"><item><link>http://a.test/</link></item>'
+        "<item><link>http://b.test/x,y</link></item></rdf:RDF>",
+        'Saved today\n<!DOCTYPE html><a href="http://a.test/">A</a> <a href="http://b.test/x,y">B</a>',
     ],
 )
 def test_files_as_people_save_them(text, encoding):
@@ -63,7 +82,9 @@ def test_a_doubtful_file_is_named_as_such(text, message):
 
 
 @given(
-    st.lists(st.sampled_from([*'\n\r\t,;|"# <{', "url", "a.test", "http://b.test/", "<opml>", "<rss>"])).map("".join)
+    st.lists(
+        st.sampled_from([*'\n\r\t,;|"# <{', "url", "a.test", "http://b.test/", "<opml>", "<rss>", "- ", "[a](", "<p>"])
+    ).map("".join)
 )
 def test_any_file_gives_seeds_or_a_message(text):
     with suppress(BadArgument):

@@ -1,4 +1,4 @@
-"""The `seed_file` argument: a list, a table, OPML, a feed, a sitemap or a saved page."""
+"""The `seed_file` argument: a list, a table, Markdown, OPML, a feed, a sitemap or a saved page."""
 
 import csv
 import re
@@ -12,18 +12,21 @@ from w3lib.encoding import html_to_unicode
 from squicrawl.extract.document import read_document
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.html import Html
-from squicrawl.extract.markup import Unreadable, root_name
+from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.opml import Opml
 from squicrawl.extract.sitemap import Sitemap
+from squicrawl.extract.sniffing import Kind, kind_of
 from squicrawl.model.errors import BadArgument
+from squicrawl.seeds.markdown import is_markdown, markdown_links
 from squicrawl.seeds.table import read_table
 from squicrawl.seeds.typed import Seed, seed_of
 
 MAX_FILE_SIZE = 50 * 1024 * 1024
 # Relative links in a saved page resolve to this, and so can be told apart and left out.
 _LOCAL_BASE = "http://seed-file.invalid/"
-# These mark a document even after a title line, or with its head cut off.
-_DOCUMENT_ROOTS = ("opml", "outline", "html", "rss", "feed")
+_SNIFFED_SIZE = 20_000
+_BRACKETED_URL = re.compile(r"(?i)<((?:https?|feed):[^\s<>]*)>")
+_MARKUP = re.compile(r"(?i)\A<[?!a-z]|<(?:!doctype|html)\b|^[ \t]*<.*\bhref=", re.MULTILINE)
 # Search engines send their results through a redirect of their own, which their robots.txt forbids.
 _WRAPPED_RESULT = re.compile(r"/(?:url|l/)\?(?:.*&)?(?:q|url|uddg)=(https?(?::|%3[Aa])[^&]+)")
 
@@ -57,11 +60,21 @@ def parse_seed_file(body: bytes, feeds_wanted: bool) -> SeedFile:
     if "\0" in text:
         raise BadArgument("this is not a text file; save a spreadsheet as CSV")
     try:
-        if re.match(r"\s*(?:<(?!https?:)|\{)", text) or root_name(text) in _DOCUMENT_ROOTS:
-            return _from_document(text, encoding, feeds_wanted)
-        return SeedFile(read_table(text))
+        return _from_text(text, encoding, feeds_wanted)
     except (Unreadable, csv.Error) as error:
         raise BadArgument(str(error)) from error
+
+
+def _from_text(text: str, encoding: str, feeds_wanted: bool) -> SeedFile:
+    start = _BRACKETED_URL.sub(r"\1", text[:_SNIFFED_SIZE]).lstrip()
+    kind = kind_of(start.encode(errors="replace"), "text/plain")
+    if kind not in (Kind.PLAIN_TEXT, Kind.TEXT_SITEMAP):
+        return _from_document(text, encoding, feeds_wanted)
+    if is_markdown(text):
+        return SeedFile(_seeds(markdown_links(text, _LOCAL_BASE)))
+    if _MARKUP.search(start):  # a page under a title line, or a part of one
+        return _from_document(text, encoding, feeds_wanted)
+    return SeedFile(read_table(text))
 
 
 def _from_document(text: str, encoding: str, feeds_wanted: bool) -> SeedFile:

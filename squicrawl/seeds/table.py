@@ -13,6 +13,8 @@ _DELIMITERS = "\t;,|"
 _HEADINGS = ("url", "link", "href", "seed", "website", "site", "homepage", "address", "domain", "host")
 _PADDING = " \t\xa0\u200b\ufeff\x1a"
 _SAMPLE = 100
+_RULER = re.compile(r"[-=_*~+|:. ]+")
+_BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
 
 
 def read_table(text: str) -> list[Seed]:
@@ -21,7 +23,7 @@ def read_table(text: str) -> list[Seed]:
     layout = _headed_layout(lines) or _bare_layout(lines)
     seeds: list[Seed] = []
     for number, words in _column(lines, *layout) if layout else _listed(lines):
-        if seeds or seed_of(words[0]):
+        if (seeds and not _RULER.fullmatch(words[0])) or seed_of(words[0]):
             try:
                 seeds += map(required_seed, words)
             except BadArgument as error:
@@ -31,7 +33,7 @@ def read_table(text: str) -> list[Seed]:
 
 def _listed(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(lines, 1):
-        words = [_bare(word) for word in split_seeds(line.strip(_PADDING + ",;"))]
+        words = [_bare(word) for word in split_seeds(_BULLET.sub("", line.strip(_PADDING + ",;")))]
         words = list(takewhile(lambda word: not word.startswith("#"), filter(None, words)))
         if words:
             urls = [word for word in words if "://" in word]  # around a full URL, other words are a note on it

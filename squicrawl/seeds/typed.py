@@ -7,9 +7,9 @@ from squicrawl.model.errors import BadArgument
 from squicrawl.model.text import printable
 from squicrawl.model.urls import Target, typed_target
 
-_SEPARATOR = re.compile(r"(?i)\s+|[,;]+(?=https?://|\s|$)")
+_SEPARATOR = re.compile(r"(?i)\s+|[,;]+(?=https?://|feed:|\s|$)")
 # A comma is part of a URL once its path or query has begun.
-_BEFORE_COMMA = re.compile(r"(?:https?://)?[^/?,;]*+/?(?=[,;])", re.IGNORECASE)
+_BEFORE_COMMA = re.compile(r"(?:feed:(?://)?)?(?:https?://)?[^/?,;]*+/?(?=[,;])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ def split_seeds(text: str) -> list[str]:
 
 def seed_of(word: str) -> Seed | None:
     target = typed_target(word)
-    return Seed(target, is_bare=not re.match(r"(?i)(feed:)?https?://", word)) if target else None
+    return Seed(target, is_bare=not re.match(r"(?i)(?:feed:(?://)?)?https?://", word)) if target else None
 
 
 def required_seed(word: str) -> Seed:
