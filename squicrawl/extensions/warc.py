@@ -1,0 +1,127 @@
+"""`SQUICRAWL_WARC`: each response, with its request, in WARC files."""
+
+import fcntl
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from http.client import responses
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from scrapy import Request
+from scrapy.http import Headers, Response
+
+from squicrawl import __version__
+from squicrawl.extensions.output import OutputFile
+from squicrawl.model.errors import Problem
+from squicrawl.model.reasons import Reason
+from squicrawl.model.urls import path_of, resolve
+
+FILE_SIZE = 1_000_000_000  # as the standard advises
+_SECRET_WORDS = ("auth", "cookie", "token", "secret", "password", "session", "key")
+_FRAMING = ("content-length", "transfer-encoding")
+_TRUNCATIONS = {Reason.TOO_LARGE: "length", Reason.INCOMPLETE: "disconnect", Reason.BAD_COMPRESSION: "unspecified"}
+
+
+class WarcArchive:
+    def __init__(self, folder: Path, file_size: int = FILE_SIZE) -> None:
+        self._folder, self._file_size = folder, file_size
+        self._file: _WarcFile | None = None
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for marker in folder.glob(f"*{_WarcFile.MARKER}"):
+                _WarcFile.mend(marker)
+        except OSError as error:
+            raise Problem(f"cannot write WARC files to {folder}: {error.strerror}") from error
+
+    def response_downloaded(self, response: Response, request: Request) -> None:
+        if url := resolve(response.url):
+            self._file = self._file or _WarcFile(self._folder)
+            self._file.add(url, request, response)
+
+    def save(self) -> None:
+        if self._file and self._file.save() >= self._file_size:
+            self.close()
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            file.close()
+
+
+class _WarcFile:
+    """While it is open, a locked marker beside it holds the size up to which its records are whole."""
+
+    MARKER = ".open"
+
+    def __init__(self, folder: Path) -> None:
+        from warcio import WARCWriter  # type: ignore[import-untyped]
+
+        name = f"squicrawl-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{secrets.token_hex(4)}.warc.gz"
+        self._marker_path = folder / f"{name}{self.MARKER}"
+        self._marker: int | None = None
+        self._output = OutputFile(folder / name, "xb")
+        self._writer: Any = WARCWriter(self._output, gzip=True, warc_version="1.1")
+        about = {"software": f"squicrawl/{__version__}", "format": "WARC File Format 1.1"}
+        self._writer.write_record(self._writer.create_warcinfo_record(name, about))
+        with suppress(OSError):  # then the file cannot be written either, and `save` says so
+            self._marker = os.open(self._marker_path, os.O_CREAT | os.O_WRONLY, 0o666)
+            fcntl.flock(self._marker, fcntl.LOCK_EX)
+            os.write(self._marker, b"0")
+
+    def add(self, url: str, request: Request, response: Response) -> None:
+        from warcio import StatusAndHeaders
+
+        # The body has no transfer coding left, and whoever unpacks it also removes its Content-Encoding.
+        received = [*_kept(response.headers), ("Content-Length", str(len(response.body)))]
+        status = StatusAndHeaders(
+            f"{response.status} {responses.get(response.status, 'Unknown')}", received, "HTTP/1.1"
+        )
+        sent = dict([("Host", url.split("/")[2]), *_kept(request.headers)])
+        asked = StatusAndHeaders(f"{request.method} {path_of(url)} HTTP/1.1", [*sent.items()], is_http_request=True)
+        cut_by = next((cause for flag, cause in _TRUNCATIONS.items() if flag in response.flags), None)
+        noted = {"WARC-Truncated": cut_by, "WARC-IP-Address": response.ip_address}
+        notes = {name: str(value) for name, value in noted.items() if value}
+        create, body = self._writer.create_warc_record, response.body
+        self._writer.write_request_response_pair(
+            create(url, "request", BytesIO(), 0, http_headers=asked),  # its body may hold a password
+            create(url, "response", BytesIO(body), len(body), warc_headers_dict=notes, http_headers=status),
+        )
+
+    def save(self) -> int:
+        """Returns the file's size."""
+        self._output.save()
+        if self._marker is not None:
+            os.pwrite(self._marker, b"%d" % self._output.tell(), 0)
+        return self._output.tell()
+
+    def close(self) -> None:
+        try:
+            self._output.finish()
+        finally:
+            if self._marker is not None:
+                self._marker_path.unlink(missing_ok=True)
+                os.close(self._marker)
+
+    @staticmethod
+    def mend(marker_path: Path) -> None:
+        """Cut a killed run's file back to its last save. The pages after that were not committed, and come again."""
+        with suppress(BlockingIOError, FileNotFoundError), marker_path.open("rb") as marker:
+            fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            path, whole_size = marker_path.with_suffix(""), marker.read()
+            if os.fstat(marker.fileno()).st_nlink and whole_size.isdigit():  # it was not closed or begun just now
+                marker_path.unlink()
+                if int(whole_size):
+                    os.truncate(path, min(int(whole_size), path.stat().st_size))
+                else:
+                    path.unlink()
+
+
+def _kept(headers: Headers) -> Iterator[tuple[str, str]]:
+    for raw_name, values in headers.items():
+        name = raw_name.decode("latin-1")
+        if name.lower() not in _FRAMING and not any(word in name.lower() for word in _SECRET_WORDS):
+            yield from ((name, value.decode(errors="replace")) for value in values)
