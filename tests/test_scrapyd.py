@@ -1,6 +1,8 @@
 """Deploying to a real Scrapyd, and installing from a wheel."""
 
 import json
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -107,6 +109,48 @@ def test_deploy_schedule_cancel_overlap_and_resume(cli, web, checkout):
     assert len({item["url"] for item in before + scrapyd.items(resumed)}) == len(before + scrapyd.items(resumed)) == 24
     runs = json.loads(cli.run("status", "--json").out)["runs"]
     assert [(run["job"], run["outcome"]) for run in runs[:2]] == [(resumed, "finished"), (cancelled, "stopped")]
+
+
+def shipped_commands(scrapyd):
+    """For cron and for systemd, the command that schedules and those that check, pointed at this Scrapyd."""
+    home = scrapyd.cli.folder
+    (home / "squicrawl/.venv").mkdir(parents=True)
+    (home / "squicrawl/.venv/bin").symlink_to(BIN)
+    shutil.copy(ROOT / "scrapy.cfg", home / "squicrawl")
+    names = ("crontab", "squicrawl.service", "squicrawl-status.service")
+    text = "".join((ROOT / "deploy" / name).read_text() for name in names)
+    text = text.replace("6800", str(scrapyd.port)).replace("%h", str(home))
+    text = text.replace("https://example.org/planet.opml", scrapyd.cli.web.real("http://f.test/?a=1&b=2"))
+    commands = [["sh", "-c", line] for line in re.findall(r"(?m)^\d\S* \d+ \* \* \* (.*)", text)]
+    commands += map(shlex.split, re.findall(r"(?m)^ExecStart\w*=(?!sleep)(.*)", text))
+    return ([words for words in commands if word in words[-1]] for word in ("schedule.json", "status"))
+
+
+@only_on("sqlite")
+def test_the_shipped_schedules_report_trouble(cli, web, checkout):
+    scrapyd = Scrapyd(cli, checkout, "node")
+    schedules, checks = shipped_commands(scrapyd)
+    web.routes = {"f.test": atom([1])}
+
+    def run(words, old="", new=""):
+        words = [*words[:-1], words[-1].replace(old, new)]
+        env = cli.env | {"HOME": str(cli.folder)}
+        done = subprocess.run(words, cwd=cli.folder / "squicrawl", env=env, capture_output=True, text=True)
+        return done.returncode, done.stdout + done.stderr
+
+    assert (len(schedules), len(checks)) == (2, 3)
+    assert run(schedules[0], "-d spider", "-d setting=DOWNLOAD_DELAY=0 -d spider") == (0, "")
+    until(scrapyd.finished)
+    assert "http://f.test/?a=1&b=2" in web.pages() and run(checks[0]) == (0, "")
+    for schedule in schedules:
+        code, said = run(schedule, "spider=feeds", "spider=fedes")
+        assert code == 1 and "fedes" in said
+
+    scrapyd.daemon.kill()
+    scrapyd.daemon.wait()
+    for schedule in schedules:
+        code, said = run(schedule)
+        assert code == 1 and "connect" in said
 
 
 @only_on("postgres")
