@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from html.entities import html5
 from typing import NamedTuple
 
@@ -64,18 +65,16 @@ def elements(text: str, recover: bool = False) -> Iterator[Element]:
     refuse_entities(text)
     if not recover and text.count("<![CDATA[") > text.count("]]>"):  # it would end in a later record, unnoticed
         raise Damaged("malformed XML")
-    parser = etree.XMLPullParser(recover=True, resolve_entities=False, no_network=True, remove_comments=True)
-    try:
-        for start in range(_prologue_end(text), len(text) + _CHUNK, _CHUNK):
+    parser = etree.XMLPullParser(recover=recover, resolve_entities=False, no_network=True, remove_comments=True)
+    for start in range(_prologue_end(text), len(text) + _CHUNK, _CHUNK):
+        with suppress(etree.XMLSyntaxError):  # raised for an undeclared prefix too, so the log decides
             if chunk := text[start : start + _CHUNK]:
                 parser.feed(chunk.encode(errors="ignore"))
             else:
                 parser.close()
-            if not recover and parser.feed_error_log.filter_from_fatals():
-                raise Damaged("malformed XML")
-            yield from (element for _, element in parser.read_events())  # type: ignore[misc]
-    except etree.XMLSyntaxError as error:
-        raise Damaged("malformed XML") from error
+        if not recover and parser.feed_error_log.filter_from_fatals():
+            raise Damaged("malformed XML")
+        yield from (element for _, element in parser.read_events())  # type: ignore[misc]
 
 
 def cut_up(text: str, names: str) -> Pieces:

@@ -101,6 +101,11 @@ def test_damage_anywhere_loses_no_entry_that_feedparser_finds_without_a_word(kin
         assert len(feed.entries) >= len(found) or feed.error, text
 
 
+def test_an_undeclared_prefix_costs_nothing_in_a_long_feed():
+    feed = rss(f"<link>/{n}</link><x:y>{'z' * 1000}</x:y>" for n in range(200))
+    assert len(feed.entries) == 200 and feed.error is None
+
+
 def test_an_entry_that_is_never_closed_ends_at_the_next():
     items = "".join(f"<item><link>/{n}</link><description>a<br>b</description>" for n in range(3))
     feed = read_xml_feed(FRAMES["rss"].format(items), URL)
@@ -174,7 +179,7 @@ def test_the_summary_is_the_teaser_or_else_the_start_of_the_text():
     body = f"<content:encoded>{escape('<p>Long</p><script>x</script>' + '<p>words</p>' * 200)}</content:encoded>"
     teased, bare = rss([f"<link>/1</link>{body}<description>Short</description>", f"<link>/2</link>{body}"]).entries
     assert teased.summary == "Short" and teased.text.startswith("Long")
-    assert bare.summary.startswith("Long words") and bare.summary.endswith(" words…") and len(bare.summary) <= 400
+    assert bare.summary.startswith("Long words") and bare.summary.endswith(" words…") and len(bare.summary) <= 300
 
 
 def test_json_items_are_kept_by_whatever_address_they_have():

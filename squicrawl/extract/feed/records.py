@@ -13,7 +13,7 @@ from squicrawl.extract.html import Html
 from squicrawl.model.text import clean, clean_title
 from squicrawl.model.urls import Target, resolve
 
-MAX_SUMMARY = 400
+MAX_SUMMARY = 300
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]\w{1,31});")
 _TAG = re.compile(r"<[^<>]*>")
 _STYLED = re.compile(r"(?i)<(a|b|i|em|strong|code|span|cite|su[bp])\b[^<>]*>([^<>]*)</\1>")
