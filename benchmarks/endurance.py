@@ -54,10 +54,10 @@ def _read_seeds(text):
 
 def _read_links(text):
     page = Html(text.encode(errors="replace").decode(), "http://a.test/b/", "cp1251")
-    assert isinstance(page.text, str)
-    for target, node in page.links.items():
+    assert isinstance(page.text.main, str)
+    for target in page.links:
         assert target.url.isascii()
-        YieldModel().score(target.url, hint_for("", node.text()))
+        YieldModel().score(target.url, hint_for("", page.anchor(target).text))
 
 
 def _read_document(text):

@@ -3,12 +3,13 @@
 import html
 from weakref import WeakKeyDictionary
 
+from frostwork.encoding import codec_name, declared_encoding, detect_encoding
 from scrapy.http import Response
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_to_unicode, http_content_type_encoding
 
 from squicrawl.extract.feed import Feed, read_json_feed, read_xml_feed
 from squicrawl.extract.html import Html
-from squicrawl.extract.markup import Unreadable
+from squicrawl.extract.markup import Unreadable, is_mostly_utf8
 from squicrawl.extract.opml import Opml, read_opml
 from squicrawl.extract.sitemap import Sitemap, read_text_sitemap, read_xml_sitemap
 from squicrawl.extract.sniffing import Kind, kind_of
@@ -22,10 +23,24 @@ _documents: WeakKeyDictionary[Response, Document | None] = WeakKeyDictionary()
 def document_of(response: Response) -> Document | None:
     """As `read_document`. A response is read once, however many components ask."""
     if response not in _documents:
-        content_type = (response.headers.get(b"Content-Type") or b"").decode("latin-1").lower()
-        encoding, text = html_to_unicode(content_type, response.body)
-        _documents[response] = read_document(text, response.url, content_type, encoding)
+        _documents[response] = _read_response(response)
     return _documents[response]
+
+
+def _read_response(response: Response) -> Document | None:
+    body, content_type = response.body, _header(response, b"Content-Type").lower()
+    if kind_of(body[:_SNIFFED_SIZE], content_type) is Kind.PAGE:  # which need not be decoded
+        encoding = codec_name(detect_encoding(body, http_content_type_encoding(content_type)))
+        return Html(body, response.url, encoding or "utf-8", _header(response, b"Refresh"))
+    # UTF-8 is the default of XML and JSON, and one bad byte must not make a guess overturn it.
+    is_utf8 = "charset" not in content_type and not declared_encoding(body[:_SNIFFED_SIZE]) and is_mostly_utf8(body)
+    encoding, text = html_to_unicode("text/xml; charset=utf-8" if is_utf8 else content_type, body)
+    return read_document(text, response.url, content_type, encoding)
+
+
+def _header(response: Response, name: bytes) -> str:
+    values = dict.get(response.headers, name)  # through Headers, a miss compares every name
+    return values[-1].decode(errors="replace") if values else ""
 
 
 def read_document(text: str, url: str, content_type: str = "", encoding: str = "utf-8") -> Document | None:

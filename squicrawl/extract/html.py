@@ -1,183 +1,216 @@
-"""An HTML page: its title, directives, links and visible text."""
+"""An HTML page: its title, directives, links and text. Nothing is read until it is asked for."""
 
 import re
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
-from itertools import islice
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from frostwork.encoding import decode
 
-from squicrawl.extract.taming import tamed
-from squicrawl.model.text import clean, clean_title
-from squicrawl.model.urls import Target, origin_of, resolve, target_of
+from squicrawl.extract.hrefs import targets_of
+from squicrawl.extract.main_text import main_text
+from squicrawl.extract.paragraphs import TEXT_NODES, PageText, blocks_of, divided, for_text, joined, normalized
+from squicrawl.extract.scanning import Scanner, cut, flattened, may_be_deep, without
+from squicrawl.model.text import clean_title
+from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of
 
-MAX_LINKS = 20_000
-_MAX_BASE = 4096  # each link would hold a copy of it
 FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
-LANDMARKS = frozenset(("nav", "header", "footer", "aside", "main", "article"))
-_BLOCKS = frozenset(["p", "div", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "ul", "ol", "dl", "table"])
-_BLOCK_STARTS = frozenset(["li", "br", "hr", "td", "th", "dt", "dd", "option", "button", "figcaption", "section"])
-_CHROME = frozenset(["nav", "footer", "aside"])
-_UNSEEN = frozenset(["iframe", "noembed", "noframes", "title"])
-_TELLING = _BLOCKS | _BLOCK_STARTS | _CHROME | _UNSEEN | {"a"}
-_BREAK = "\x1e"
-_REFRESH = re.compile(r"""(?is)\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""")
-_SCRIPT = re.compile(rb"<(?:script|SCRIPT)")
+LANDMARKS = ("nav", "footer", "aside", "header", "article", "main")  # of several around a link, the first counts
+MAX_ANCHOR_TEXT = 500
+_MAX_BASE = 4096  # each link holds a copy of it
+_MAX_FEEDS = 50
 
-_cached_target = lru_cache(maxsize=30_000)(target_of)
+# A page with scripts is a shell if it has no more than this.
+_SHELL_LINKS = 5
+_SHELL_WORDS = 20
+_SHELL_LETTERS = 120
+_SHELL_RAW_TEXT = 5000
+
+_REFRESH = re.compile(r"""(?is)\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(?:"([^"]*)|'([^']*)|(.*))""")
+_SCRIPT = re.compile(rb"<(?:script|SCRIPT)")
+_FEED_PATH = re.compile(r"(?i)[/.=](?:feeds?|rss2?|atom)(?:\.(?:xml|json|php)|/)?$|/index\.xml$|/feeds/posts/default$")
+_FEED_TEXT = re.compile(r"(?i)\W*(?:rss|atom|feed|(?:rss|atom|json|web)[ -]feed|subscribe (?:by|via) rss)\W*")
+
+_scan_page = Scanner(
+    followed="a:not([rel*=nofollow i])::attr(href), area:not([rel*=nofollow i])::attr(href), frame::attr(src), "
+    "iframe::attr(src), link[rel~=blogroll i]::attr(href)",
+    unfollowed="a[rel*=nofollow i]::attr(href), area[rel*=nofollow i]::attr(href)",
+    in_templates="template a::attr(href)",
+    bases="base::attr(href)",
+    refreshes="meta[http-equiv=refresh i]::attr(content)",
+    meta_names="meta[content]::attr(name)",
+    meta_contents="meta[name]::attr(content)",
+    alternate_types="link[rel~=alternate i][href]::attr(type)",
+    alternate_hrefs="link[rel~=alternate i][type]::attr(href)",
+    titles="title::text",
+    image_titles="svg title::text",
+)
+_scan_anchors = Scanner(
+    hrefs="a::attr(href)",
+    hrefs_and_texts="a::attr(href), a[href] ::text",
+    **{landmark: f"{landmark} a::attr(href)" for landmark in LANDMARKS},
+)
+_scan_content = Scanner(nodes=TEXT_NODES, images="img::attr(src)")
+_scan_scripts = Scanner(scripts="script:not([type*=json i])", notices="noscript ::text")
+
+
+class Anchor(NamedTuple):
+    text: str = ""
+    place: str = ""  # one of LANDMARKS, or empty
 
 
 class Html:
-    def __init__(self, markup: str, url: str, encoding: str = "utf-8") -> None:
-        self.url = self.base = url
-        self.title: str | None = None
-        self.feeds: list[Target] = []
-        self.directives: list[tuple[str, str]] = []  # (meta name, content)
-        self.has_scripts = False
-        self._encoding = encoding
-        self._tree = LexborHTMLParser(tamed(markup), options=LexborDocumentOptions.WO_EVENTS)
-        self._embedded: list[tuple[str | None, LexborNode]] = []
-        self._images: list[str] = []
-        self._read_elements()
-
-    def _read_elements(self) -> None:
-        feeds, bases = [], []
-        for node in self._tree.css("meta,link,base,title,script,style,img,area,frame,iframe"):
-            tag, attributes = node.tag, node.attributes
-            if tag == "img":
-                self._images.append(attributes.get("src") or "")
-            elif tag in ("script", "style"):
-                self.has_scripts |= tag == "script" and "json" not in (attributes.get("type") or "")
-                node.decompose(recursive=False)
-            elif tag == "meta":
-                content = attributes.get("content") or ""
-                if name := attributes.get("name"):
-                    self.directives.append((name.lower(), content))
-                elif (attributes.get("http-equiv") or "").lower() == "refresh" and (to := _REFRESH.match(content)):
-                    self._embedded.append((to[to.lastindex or 0], node))
-            elif tag == "link":
-                relations, kind = (attributes.get("rel") or "").lower().split(), (attributes.get("type") or "").lower()
-                if "alternate" in relations and _is_feed(kind, attributes.get("href") or ""):
-                    feeds.append(attributes.get("href") or "")
-                elif "blogroll" in relations:
-                    self._embedded.append((attributes.get("href"), node))
-            elif tag == "title":
-                if self.title is None and (parent := node.parent) and parent.tag != "svg":
-                    self.title = clean_title(node.text())
-            elif tag == "base":
-                bases.append(attributes.get("href"))
-            else:
-                self._embedded.append((attributes.get("href" if tag == "area" else "src"), node))
-        if base := next(filter(None, bases), None):
-            self.base = (len(base) <= _MAX_BASE and resolve(base, self.url)) or self.url
-        self.feeds = [feed for href in feeds if (feed := target_of(href, self.base, self._encoding))]
+    def __init__(self, markup: str | bytes, url: str, encoding: str = "utf-8", refresh: str = "") -> None:
+        """`encoding` is that of the page as it was served, and `refresh` its Refresh header."""
+        self.url, self._encoding, self._refresh = url, encoding, refresh
+        if isinstance(markup, bytes) and encoding != "utf-8":
+            markup = decode(markup, encoding)
+        markup = markup.encode(errors="replace") if isinstance(markup, str) else markup
+        self._may_be_deep = may_be_deep(markup)
+        self._markup = cut(markup) if self._may_be_deep else markup
 
     @cached_property
-    def links(self) -> dict[Target, LexborNode]:
-        """Each place linked to, with the first element that leads there."""
-        base, encoding = self.base, self._encoding
-        origin = origin_of(base) + "/"
-        scheme = "https://-/" if base[4] == "s" else "http://-/"
-        folder = base[: base.partition("?")[0].rindex("/") + 1]
-        links: dict[Target, LexborNode] = {}
-        for href, node in self._hrefs().items():
-            # The least of the base that decides the result, so that the cache serves every page with this link.
-            if href[0] == "/":
-                context = scheme if href[1:2] == "/" else origin
-            elif href.startswith(("http://", "https://")):
-                context = scheme
-            else:
-                context = base if href[0] in "?#" or href[0] <= " " or ":" in href else folder
-            target = (_cached_target if len(href) < 500 else target_of)(href, context, encoding)
-            if target:
-                links.setdefault(target, node)
-        return links if len(links) <= MAX_LINKS else dict(islice(links.items(), MAX_LINKS))
+    def title(self) -> str | None:
+        return _line(next(filter(None, without(self._found["titles"], self._found["image_titles"])), ""))
 
-    def _hrefs(self) -> dict[str, LexborNode]:
-        """Each once, whatever its fragment. Those not to be followed come last, so that another link wins."""
-        hrefs: dict[str, LexborNode] = {}
-        unfollowed = []
-        for node in self._tree.tags("a"):
-            attributes = node.attributes
-            if href := attributes.get("href"):
-                if "rel" in attributes and is_nofollow(node):
-                    unfollowed.append((href, node))
-                else:
-                    hrefs.setdefault(href[: href.index("#") + 1] if "#" in href else href, node)
-        for href, node in self._embedded + unfollowed:
-            if href:
-                hrefs.setdefault(href, node)
-        return hrefs
+    @cached_property
+    def description(self) -> str | None:
+        return _line(next((content for name, content in self.directives if name == "description"), ""))
+
+    @cached_property
+    def directives(self) -> list[tuple[str, str]]:
+        """The name, in lower case, and the content of each <meta>."""
+        return list(zip(map(str.lower, self._found["meta_names"]), self._found["meta_contents"], strict=True))
+
+    @cached_property
+    def feeds(self) -> list[Target]:
+        """The feeds that the page declares, those of comments last."""
+        alternates = zip(self._found["alternate_types"], self._found["alternate_hrefs"], strict=True)
+        hrefs = [href for kind, href in alternates if href.strip() and _is_feed(kind.strip().lower(), href)]
+        return sorted(self._resolved(hrefs[:_MAX_FEEDS]), key=_is_for_comments) if hrefs else []
+
+    @cached_property
+    def feed_links(self) -> list[Target]:
+        """Links that look like this site's feed. Those to other sites' feeds, as in a blogroll, are left out."""
+        site = site_of(self.url)
+        near = (link for link in self.links if link.site == site or host_of(link.url).startswith("feeds."))
+        likely = (to for to in near if _FEED_PATH.search(path_of(to.url)) or _FEED_TEXT.fullmatch(self.anchor(to).text))
+        return sorted(likely, key=lambda link: (link.site != site, _is_for_comments(link)))
+
+    @property
+    def links(self) -> Collection[Target]:
+        """Each place that an anchor, an area, a frame or a refresh leads to."""
+        return self._href_of.keys()
+
+    @cached_property
+    def unfollowed(self) -> set[Target]:
+        """The places that only links with rel=nofollow lead to."""
+        if not self._found["unfollowed"]:
+            return set()
+        hrefs = set(self._found["unfollowed"]).difference(self._followed)
+        return {target for target, href in self._href_of.items() if href in hrefs}
+
+    def anchor(self, target: Target) -> Anchor:
+        """Of the first link to `target`."""
+        texts, places = self._anchors
+        href = self._href_of.get(target, "")
+        return Anchor("".join(texts.get(href, ()))[:MAX_ANCHOR_TEXT], places.get(href, ""))
 
     @cached_property
     def raw_text(self) -> str:
         """All text as it stands in the markup. Cheap, and good enough to compare pages."""
-        return self._tree.body.text() if self._tree.body else ""
+        return "".join(self._content["nodes"])
 
     @property
     def images(self) -> str:
-        return " ".join(self._images)
-
-    @property
-    def is_shell(self) -> bool:
-        """Whether there is next to nothing here until scripts have run."""
-        if not self.has_scripts or len(self.raw_text) > 5000 or len(self.links) > 5:
-            return False
-        notices = sum(len(node.text().split()) for node in self._tree.tags("noscript"))
-        return len(self.raw_text.split()) - notices < 20 and len("".join(self.raw_text.split())) < 120 + 10 * notices
+        return " ".join(self._content["images"])
 
     @cached_property
-    def blocks(self) -> tuple[list[str], list[str]]:
-        """The visible text block by block: the content, and what the markup calls navigation."""
-        body = self._tree.body
-        if body is None:
-            return [], []
-        _ = self.links, self.raw_text  # read before the tree is taken apart
-        chrome = body.css("body>header,[role=navigation],[role=contentinfo]")
-        unseen = body.css("[hidden]")
-        for tag, node in [(tag, node) for node in body.traverse() if (tag := node.tag) in _TELLING]:
-            if tag == "a":
-                if (previous := node.prev) is not None and previous.tag == "a":
-                    node.insert_before(" ")
-            elif tag in _UNSEEN or tag in _CHROME:
-                (chrome if tag in _CHROME else unseen).append(node)
+    def is_shell(self) -> bool:
+        """Whether there is next to nothing here until scripts have run."""
+        if len(self.links) > _SHELL_LINKS or len(self.raw_text) > _SHELL_RAW_TEXT:
+            return False
+        found, words = _scan_scripts(self._shallow), self.raw_text.split()
+        notices = "".join(found["notices"]).split()
+        letters = len("".join(words)) - len("".join(notices))
+        return bool(found["scripts"]) and len(words) - len(notices) < _SHELL_WORDS and letters < _SHELL_LETTERS
+
+    @cached_property
+    def text(self) -> PageText:
+        return divided(self._blocks, main_text(self._for_text))
+
+    @cached_property
+    def visible_text(self) -> str:
+        """All of the text, clean, with line feeds between its paragraphs."""
+        return joined(self._blocks)
+
+    @cached_property
+    def _shallow(self) -> bytes:
+        return flattened(self._markup) if self._may_be_deep else self._markup
+
+    @cached_property
+    def _for_text(self) -> bytes:
+        return for_text(self._markup)
+
+    @cached_property
+    def _blocks(self) -> list[str]:
+        return blocks_of(flattened(self._for_text) if self._may_be_deep else self._for_text)
+
+    @cached_property
+    def _found(self) -> dict[str, list[str]]:
+        return _scan_page(self._shallow)
+
+    @cached_property
+    def _content(self) -> dict[str, list[str]]:
+        return _scan_content(self._shallow)
+
+    @cached_property
+    def _followed(self) -> list[str]:
+        hrefs = without(self._found["followed"], self._found["in_templates"])
+        refreshes = [_refresh_href(content) for content in self._found["refreshes"]]
+        if href := _refresh_href(self._refresh):
+            refreshes.append(resolve(href, self.url) or "")  # <base> has no say over a header
+        return refreshes + hrefs
+
+    @cached_property
+    def _href_of(self) -> dict[Target, str]:
+        """Links not to be followed come last, so that any other link to the same place wins."""
+        return self._resolved(self._followed + self._found["unfollowed"])
+
+    def _resolved(self, hrefs: list[str]) -> dict[Target, str]:
+        declared = next(filter(None, self._found["bases"]), "")
+        base = resolve(declared, self.url) if 0 < len(declared) <= _MAX_BASE else None
+        return targets_of(hrefs, base or self.url, self._encoding)
+
+    @cached_property
+    def _anchors(self) -> tuple[dict[str, list[str]], dict[str, str]]:
+        """The pieces of text of the first anchor with each href, and its place."""
+        found = _scan_anchors(self._shallow)
+        hrefs = iter(found["hrefs"])
+        next_href = next(hrefs, None)
+        texts: dict[str, list[str]] = {}
+        pieces: list[str] = []
+        for value in found["hrefs_and_texts"]:
+            if value == next_href:
+                pieces, next_href = [], next(hrefs, None)
+                texts.setdefault(value, pieces)
             else:
-                node.insert_before(_BREAK)
-                if tag in _BLOCKS:
-                    node.insert_after(_BREAK)
-        for node in (*unseen, *chrome):
-            if node.parent:  # it may be on both lists
-                node.insert_before(_BREAK)
-                node.decompose(recursive=False)
-        return list(_split(body.text())), list(_split(_BREAK.join(node.text() for node in dict.fromkeys(chrome))))
-
-    @property
-    def text(self) -> str:
-        content, chrome = self.blocks
-        return clean(" ".join(content + chrome))
-
-    visible_text = text
+                pieces.append(value)
+        return texts, {href: landmark for landmark in reversed(LANDMARKS) for href in found[landmark]}
 
 
 def may_be_shell(body: bytes) -> bool:
-    """A first look that spares nearly every page from being parsed for `Html.is_shell`."""
+    """A first look that spares nearly every page from being read for `Html.is_shell`."""
     return body.count(b"</a>", -20_000) < 20 and _SCRIPT.search(body) is not None
 
 
-def is_nofollow(node: LexborNode) -> bool:
-    relations = node.attrs.get("rel")
-    return relations is not None and "nofollow" in relations.lower().replace(",", " ").split()
+def _line(text: str) -> str | None:
+    return (line := clean_title(text)) and normalized(line)
 
 
-def place_of(node: LexborNode) -> str:
-    """The nearest landmark element around a link, or an empty string."""
-    for _ in range(6):
-        parent = node.parent
-        if parent is None:
-            break
-        if (tag := (node := parent).tag) in LANDMARKS:
-            return tag or ""
-    return ""
+def _refresh_href(content: str) -> str:
+    found = _REFRESH.match(content)
+    return found[found.lastindex or 0] if found else ""
 
 
 def _is_feed(kind: str, href: str) -> bool:
@@ -185,5 +218,5 @@ def _is_feed(kind: str, href: str) -> bool:
     return kind.startswith(FEED_TYPES) or (kind == "application/json" and "feed" in href)
 
 
-def _split(text: str) -> Iterator[str]:
-    return filter(None, map(str.strip, text.split(_BREAK)))
+def _is_for_comments(feed: Target) -> bool:
+    return "comments" in path_of(feed.url).lower()

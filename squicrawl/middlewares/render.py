@@ -70,7 +70,7 @@ class RenderMiddleware:
         rendered = response.replace(body=markup.encode(errors="replace"), encoding="utf-8")
         rendered.headers["Content-Type"] = "text/html; charset=utf-8"
         page = Html(markup, response.url)
-        has_paid = page.links.keys() - links or len(page.raw_text.split()) > words
+        has_paid = set(page.links) - links or len(page.raw_text.split()) > words
         record[0 if has_paid else 1] += 1
         return rendered
 

@@ -13,7 +13,6 @@ from squicrawl.model.urls import host_of, site_id
 from squicrawl.plan import Plan
 from squicrawl.policy.merge import UNMATCHED
 from squicrawl.policy.ranking import points
-from squicrawl.search.boilerplate import plain
 from squicrawl.search.matching import count, excerpt, holds
 from squicrawl.search.query import parse_keywords, terms_of
 from squicrawl.search.words import fold
@@ -72,7 +71,7 @@ class HuntSpider(LinksSpider):
 
     def _search(self, page: Html, host: str) -> tuple[dict[str, int], str | None]:
         """Keywords are counted in the visible text, and in the title only if they stand nowhere else."""
-        title, text = plain(page.title or ""), plain(page.text)
+        title, text = page.title or "", page.visible_text.replace("\n", " ")
         folded_title, folded = fold(title), fold(text)
         in_text = {term: count(term, folded) for term in self._terms.values()}
         counts = {term: found or count(term, folded_title) for term, found in in_text.items()}

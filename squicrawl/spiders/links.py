@@ -10,12 +10,12 @@ from scrapy.spiders import Rule
 from squicrawl.engine.private import compiled_rules
 from squicrawl.extract.document import Document
 from squicrawl.extract.feed import Feed
-from squicrawl.extract.html import Html, place_of
+from squicrawl.extract.html import Html
 from squicrawl.extract.opml import Opml
 from squicrawl.frontier.frontier import WEAK
 from squicrawl.frontier.records import Visit
 from squicrawl.items import PageItem
-from squicrawl.linkextractor import LinkExtractor, link_to
+from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.urls import Target, origin_of, target_of
 from squicrawl.policy import traps
 from squicrawl.policy.merge import NOFOLLOW
@@ -79,15 +79,16 @@ class LinksSpider(PageCrawl):
         """Most links of most pages have been seen, and dropping those here is most of the crawler's speed."""
         extractor, seen, rank = rule.link_extractor, self.frontier.journal.seen, self.frontier.rank(visit)
         assert visit.links is not None
-        if isinstance(document, Html) and isinstance(extractor, LinkExtractor) and not self._edits_links(rule):
-            nodes = extractor.elements(document)
-            unseen = [
-                (to, link_to(to, node), place_of(node))
-                for to, node in nodes.items()
-                if seen.get(to.url, _NEVER_SEEN) > rank
-            ]
-            unfollowed = {to for to, link, _ in unseen if link.nofollow}
-            visit.links += [to for to in nodes if to not in unfollowed] if unfollowed else nodes
+        if (
+            isinstance(document, Html)
+            and isinstance(extractor, LinkExtractor)
+            and not self._edits_links(rule)
+            and (targets := extractor.targets(document)) is not None
+        ):
+            unfollowed = document.unfollowed
+            anchors = [(to, document.anchor(to)) for to in targets if seen.get(to.url, _NEVER_SEEN) > rank]
+            unseen = [(to, Link(to.url, text, nofollow=to in unfollowed), place) for to, (text, place) in anchors]
+            visit.links += [to for to in targets if to not in unfollowed] if unfollowed else targets
             return unseen + self._own_feed(visit, document, extractor)
         if isinstance(document, Html):
             links = extractor.extract_links(response) if isinstance(response, HtmlResponse) else []

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from functools import cached_property
 from typing import Any, cast
 
 from scrapy.http import Request, Response
@@ -23,7 +22,6 @@ from squicrawl.net.failures import TOO_LARGE, UNUSABLE, Failure, Postponed
 from squicrawl.net.responses import REDIRECTS, header, is_large_document, redirect_of
 from squicrawl.pipelines import current_visit
 from squicrawl.policy.merge import has_way_round
-from squicrawl.search.boilerplate import Boilerplate
 from squicrawl.spiders.base import Crawl
 
 _BREATH = 300  # outputs between two turns of the event loop
@@ -148,11 +146,7 @@ class PageCrawl(Crawl):
         if page.feeds:
             visit.feed = page.feeds[0].url
         if self.plan.text and not visit.hides_text:
-            visit.text = self._boilerplate.split(visit.site.id, *page.blocks)
-
-    @cached_property
-    def _boilerplate(self) -> Boilerplate:
-        return Boilerplate()
+            visit.text = page.text.main.replace("\n", " "), page.text.rest.replace("\n", " ")
 
     def _redirect_error(self, visit: Visit, response: Response) -> str | None:
         if response.status not in REDIRECTS:

@@ -3,7 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scrapy.http import HtmlResponse
 
-from squicrawl.extract.html import MAX_LINKS, Html
+from squicrawl.extract.document import document_of
+from squicrawl.extract.hrefs import MAX_LINKS
+from squicrawl.extract.html import Anchor, Html
+from squicrawl.extract.scanning import MAX_NESTING_TAGS, MAX_TAGS
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.urls import target_of
 
@@ -29,19 +32,78 @@ def test_a_query_is_sent_in_the_pages_encoding():
     assert links('<meta charset=windows-1251><a href="/я?я">'.encode("cp1251")) == ["http://a.test/%D1%8F?%FF"]
 
 
-@given(st.lists(st.sampled_from([*"/\\?#.: a\t", "http:", "https:", "..", "//"]), min_size=1, max_size=7).map("".join))
+@given(st.lists(st.sampled_from([*"/\\?#.: aя\t", "http:", "https:", "..", "//"]), min_size=1, max_size=7).map("".join))
 def test_the_cache_never_changes_where_a_link_leads(href):
     for base in ("http://a.test/d/p?q=/x", "https://b.test/e"):
         assert list(Html(f'<a href="{href}">', base).links) == [target for target in [target_of(href, base)] if target]
 
 
-def test_visible_text():
-    page = Html(
-        "<title>T</title><nav>Menu<aside>Side</aside></nav><h1><b>O</b>tters</h1>swim<p>fast<br>now<p hidden>no</p>"
-        "<style>no</style><script>no</script><a href=1>x</a><a href=2>y</a>",
-        "http://a.test/",
+def page_of(markup):
+    return Html(markup, "http://a.test/")
+
+
+def paths(targets):
+    return [target.url.removeprefix("http://a.test") for target in targets]
+
+
+def test_xhtml_keeps_its_links_after_an_empty_script():
+    assert links(b'<html><head><script src="a.js"/></head><body><a href="/x">x</a>') == ["http://a.test/x"]
+
+
+def test_a_refresh_header_is_a_link_and_a_response_is_read_once():
+    response = HtmlResponse("http://a.test/d/", body=b'<base href="/b/">', headers={"Refresh": "0; url=in/"})
+    assert paths(document_of(response).links) == ["/d/in/"]
+    assert document_of(response) is document_of(response)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "shift_jis", "iso-2022-jp"])
+def test_a_page_is_read_in_its_encoding(encoding):
+    body, headers = (
+        "<title>日本</title><p>東京<p>大阪".encode(encoding),
+        {"Content-Type": f"text/html;charset={encoding}"},
     )
-    assert page.blocks == (["Otters", "swim", "fast", "now", "x y"], ["Menu", "Side"])
+    page = document_of(HtmlResponse("http://a.test/", body=body, headers=headers))
+    assert (page.title, page.visible_text) == ("日本", "東京\n大阪")
+
+
+def test_title_description_and_directives():
+    page = page_of(
+        "<svg><title>Icon</title></svg><title> Cafe\u0301\n menu </title><meta name=empty><meta content=nameless>"
+        '<meta name=ROBOTS content=noindex><meta name=Description content="Write to  ann@b.test">'
+    )
+    assert (page.title, page.description) == ("Café menu", "Write to …")
+    assert page.directives[0] == ("robots", "noindex")
+    assert (page_of("<p>").title, page_of("<p>").description) == (None, None)
+
+
+def test_a_place_is_unfollowed_only_if_every_link_to_it_says_so():
+    page = page_of("<a rel=nofollow href=/a></a><a href=a#top></a><a rel='ugc,NOFOLLOW' href=/b></a><a href=/c></a>")
+    assert paths(page.links) == ["/a", "/c", "/b"] and paths(page.unfollowed) == ["/b"]
+
+
+def test_anchors():
+    page = page_of(
+        "<main><a href=/a>/a</a><a name=n>no</a><nav><a href=/b#x>Old <b>friends</b></a></nav></main>"
+        "<a href=/b>Again</a><a href=/c><img></a><iframe src=/d></iframe>"
+    )
+    assert list(map(page.anchor, page.links)) == [("/a", "main"), ("Old friends", "nav"), Anchor(), Anchor()]
+
+
+def test_declared_feeds_come_best_first():
+    page = page_of(
+        "<link href rel=alternate type=application/rss+xml><link rel=alternate hreflang=de href=/de>"
+        "<link rel=alternate type=application/rss+xml href=/comments/feed>"
+        "<link rel=alternate type=application/json href=/api><link rel=Alternate type=application/atom+xml href=/atom>"
+    )
+    assert paths(page.feeds) == ["/atom", "/comments/feed"]
+
+
+def test_links_that_look_like_the_sites_feed():
+    page = page_of(
+        "<a href=http://feeds.relay.test/a>RSS</a><a href=/feeding>Birds</a><a href=http://friend.test/feed>RSS</a>"
+        "<a href=/blog/index.xml><img></a><a href=/latest>[Atom]</a>"
+    )
+    assert paths(page.feed_links) == ["/blog/index.xml", "/latest", "http://feeds.relay.test/a"]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +120,14 @@ def test_shells(body, is_shell):
     assert Html(body, "http://a.test/").is_shell == is_shell
 
 
-@pytest.mark.parametrize("piece", ["<div>", "<p><b id={}>x</p>", "<a href=/{}>"])
-def test_hostile_markup_is_bounded(piece):
-    page = Html("<a href=/first></a>" + "".join(map(piece.format, range(300_000))), "http://a.test/")
-    assert next(iter(page.links)).url == "http://a.test/first" and len(page.links) <= MAX_LINKS
+def test_a_page_of_many_tags_keeps_its_links_and_text():
+    page = page_of("<title>T</title>" + "<div>" * MAX_NESTING_TAGS + "<p>One<p>T<q>wo</q> <a href=/x>three</a>")
+    assert (page.title, page.visible_text) == ("T", "One\nTwo three")
+    assert [(link.url, page.anchor(link).text) for link in page.links] == [("http://a.test/x", "three")]
+
+
+def test_the_limits_of_a_page():
+    assert len(page_of("".join(f"<a href=/{n}>" for n in range(MAX_LINKS + 1))).links) == MAX_LINKS
+    assert paths(page_of("<a href=/first>" + "<br>" * (MAX_TAGS - 1) + "<a href=/late>").links) == ["/first"]
+    assert paths(page_of(f"<base href=/{'b' * 4096}/><a href=x>").links) == ["/x"]
+    assert paths(page_of(f"<a href=//{'я' * 300}.test/><a href=/{'x' * 9000}><a href=x>").links) == ["/x"]

@@ -1,0 +1,81 @@
+import psutil
+import pytest
+
+from squicrawl.extract import main_text
+from squicrawl.extract.html import Html
+from squicrawl.extract.language import language_of
+
+STORY = "The otters came back to the river in spring, and the whole village went down to watch them play."
+
+
+def page_of(markup):
+    return Html(markup, "http://a.test/")
+
+
+def test_the_main_text_is_kept_apart_from_the_rest():
+    page = page_of(
+        "<title>T</title><nav><a href=/>Home</a></nav><article><h1><b>O</b>tters</h1>"
+        f"<p>{STORY}\n Ask  ann@b.test</p><pre>one\n  two</pre><table><tr><td>left<td>right</table></article>"
+        "<footer>Imprint</footer>"
+    )
+    assert page.text == (f"Otters\n{STORY} Ask …\none\ntwo\nleft right", "Home\nImprint")
+
+
+def test_a_page_with_no_main_text_still_gives_its_text():
+    assert page_of("<nav>Only<br>a menu</nav>").text == ("Only\na menu", "")
+
+
+@pytest.mark.parametrize(
+    ("markup", "words"),
+    [
+        ("<details><summary>Shipping</summary>Parcels</details>", "Shipping Parcels"),
+        ("<article>one</article><article>two</article>", "one two"),
+        ("<FIGURE>one<FIGCAPTION>two</FIGCAPTION>three</FIGURE>", "one two three"),
+        ("<p>See <a href=1>one</a><a href=2>two</a> and all the others", "See one two and all the others"),
+        ("<ruby>大<rt>おお</rt>阪</ruby>", "大阪"),
+        ("<ruby><rb>大</rb><rp>(<rt lang=ja>おお<rp>)</ruby>阪", "大阪"),
+        ('<span title="a > b">o</span><i class=\'hidden\'>n</i><img alt="<">e', "one"),
+        ("one<p hidden>no</p><span hidden>no</span><template>no</template><p>two", "one two"),
+        ("<style>no</style><script>'<p><!--'</SCRIPT>one <!--> two <!-- <script> --> three", "one two three"),
+        ('<script src="a.js"/><p>one</p>', "one"),
+        ("e\u0301" + "\u0316\u0301" * 500, "é" + "\u0316" * 15 + "\u0301" * 14),
+    ],
+)
+def test_words_are_those_that_a_reader_sees(markup, words):
+    page = page_of(markup)
+    assert page.visible_text.split() == page.text.main.split() == words.split()
+
+
+def test_a_page_too_costly_for_a_dom_gives_its_text_and_harms_no_other():
+    costly = "<nav>Menu</nav><p>" + "".join(f"<tt id={n}>" for n in range(2000)) + "<p>x" * 5000
+    assert page_of(costly).text == ("Menu" + "\nx" * 5000, "")
+    assert page_of(f"<nav>Menu</nav><p>{STORY}").text == (STORY, "Menu")
+
+
+def test_a_killed_reader_of_main_text_is_replaced():
+    assert page_of("<p>First").text.main == "First"
+    (worker,) = [child for child in psutil.Process().children() if _runs_main_text(child)]
+    worker.kill()
+    worker.wait()
+    assert page_of(f"<nav>Menu</nav><p>{STORY}").text == (STORY, "Menu")
+
+
+def _runs_main_text(process):
+    return process.status() != psutil.STATUS_ZOMBIE and main_text.__name__ in process.cmdline()
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        (STORY, "en"),
+        (f"\x00{STORY}\ufdd0\n<", "en"),
+        ("Die Otter kamen im Frühling an den Fluss zurück, und das ganze Dorf sah ihnen beim Spielen zu.", "de"),
+        ("הלוטרות חזרו אל הנהר באביב, וכל הכפר ירד לראות אותן משחקות.", "he"),
+        ("水獺在春天回到了河裡\uff0c全村的人都來看牠們玩耍。", "zh"),
+        ("Home", None),
+        ("12 345 " * 50, None),
+        ("", None),
+    ],
+)
+def test_language(text, language):
+    assert language_of(text) == language
