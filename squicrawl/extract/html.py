@@ -119,7 +119,7 @@ class Html:
     @cached_property
     def raw_text(self) -> str:
         """All text as it stands in the markup. Cheap, and good enough to compare pages."""
-        return "".join(self._content["nodes"])
+        return "\n".join(self._content["nodes"])
 
     @property
     def images(self) -> str:

@@ -9,11 +9,11 @@ from squicrawl.model.errors import StoreUnreachable
 from squicrawl.model.urls import origin_of, path_of
 from squicrawl.net.failures import BLOCKED, FORBIDDEN, Failure
 from squicrawl.plan import Plan
-from squicrawl.policy import traps
 from squicrawl.policy.merge import NOFOLLOW, UNMATCHED, has_way_round
 from squicrawl.policy.pacing import LONGEST_WAIT, Pacer, backoff
 from squicrawl.policy.ranking import NEW_SITE, SEED, handicap
 from squicrawl.policy.scope import TOO_LONG, Scope
+from squicrawl.policy.traps import Traps
 from squicrawl.store.database import Database
 
 _SUSPECT, WEAK = 1 << 20, 1 << 21  # what a link adds to its rank by being found on a repeat, or by not being followed
@@ -106,7 +106,8 @@ class Frontier:
         """The checks on a request, in order."""
         while site.leads:
             lead = site.leads[-1]
-            if "role" not in lead.notes and (trap := traps.refusal(site.memory, lead)):
+            trap = Traps(site.memory.traps).refusal(lead.url, lead.depth, lead.notes.get("barren", 0))
+            if trap and "role" not in lead.notes:
                 self._skip(site, trap)
             elif not self.manners.obeys_robots:
                 return self._visit(site, now)
@@ -140,6 +141,8 @@ class Frontier:
         lead = site.leads.pop()
         self.journal.window.primed.discard(site)
         site.open.add(lead.id)
+        (traps := Traps(site.memory.traps)).requested(lead.url)
+        site.memory.traps = traps.dump()
         site.busy += 1
         if not failure:
             site.ready_at = now + self.delay_of(site)

@@ -96,11 +96,8 @@ class SiteMemory:
     failures: int = 0  # in a row
     is_booked: bool = False  # it was put off until its turn at a busy server
     renders: list[int] = field(default_factory=lambda: [0, 0])  # [paid, did not]
-    trap_pass: int = 0  # the pass that the next four are about
-    prints: dict[str, int] = field(default_factory=dict)  # of recent pages, oldest first
-    barren: float = 0.0
-    barren_sections: dict[str, float] = field(default_factory=dict)
-    filters: dict[str, list[str]] = field(default_factory=dict)  # path: the sets of parameter names seen on it
+    trap_pass: int = 0  # the pass that `traps` is about
+    traps: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(slots=True, eq=False)

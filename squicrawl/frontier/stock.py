@@ -2,7 +2,6 @@
 
 from squicrawl.frontier.records import FREE, Lead, Site
 from squicrawl.frontier.window import KNOWN, NEW, PUT_OFF, Window
-from squicrawl.policy import traps
 from squicrawl.policy.ranking import LANE_FLOORS, YieldModel, dilution_of, handicap, standing
 from squicrawl.store.frontier import FrontierTables
 
@@ -68,7 +67,8 @@ class Stock:
             for site in sites:
                 if not site.queue.pages:
                     site.memory.dilution = dilution_of(site.queue.priority)
-                traps.begin_pass(site.memory, self._pass)
+                if site.memory.trap_pass != self._pass:
+                    site.memory.trap_pass, site.memory.traps = self._pass, {}
             self._load(sites, now)
             if len(sites) >= count and len(self._window.sites) < share:
                 self.has_more = True

@@ -1,102 +1,157 @@
 """Telling a trap from an honest site that looks like one.
 
 Shape alone seldom tells: an archive and a calendar both link to a next page for ever. What does is that a trap
-stops showing anything new. So a link found on a page that repeats an earlier one is a suspect, and a site may
-spend only so many requests on repeats before its suspects are left. A suspect that shows something new clears it.
+stops showing anything new. So a link found on a page that shows nothing new is a suspect, and a site may spend
+only so many requests on such pages before its suspects are left. Pages that do show something earn requests back.
 """
 
 import re
+from base64 import b64decode, b64encode
 from collections import Counter
-from zlib import crc32
+from typing import Any
+from zlib import compress, crc32, decompress
 
-from squicrawl.frontier.records import Lead, SiteMemory
-from squicrawl.model.urls import host_of, path_of
+from squicrawl.model.reasons import Reason
+from squicrawl.model.urls import path_of
+from squicrawl.policy.content import Content, Page, content_of, fingerprint, outline_of
 
-REPEAT_BUDGET = 36  # requests
-TRIES_PER_SECTION = 2  # suspects that each top-level folder may still try when the budget is spent
+REPEAT_BUDGET = 24  # requests
+TRIES_PER_SECTION = 2  # repeats that each top-level folder may still have when the budget is spent
 MAX_SECTIONS = 8
 MAX_FILTER_SETS = 11
-# Pages told apart by nothing but a number in the title may be honest, so they count for little, and only far in.
-NUMBERED_COST, NUMBERED_DEPTH = 0.04, 50
-_RECENT_PRINTS = 200
-_DIGITS = b"0123456789"
-_DATED = re.compile(r"(?i)(?<!\d)(?:19|2\d)\d\d[-/_]?[01]\d|calend|kalend|agenda|month|year|week|date=|day=|event")
+# Numbers cost nothing to make up, so they are news only down to these depths.
+NUMBERED_DEPTH, FIGURES_DEPTH = 900, 5000
+
+# What a page earns back, in requests. A few words earn little, since they may be one more quotation of the day.
+_FOR_WORDS, _FOR_FIGURES, _FOR_PROSE = 0.25, 2.0, float(REPEAT_BUDGET)
+_PROSE = 300  # bytes of new text
+_UNREAD_AT_FIRST, _MAX_UNREAD = 3, 7  # most sites never get further, and most of the rest keep showing new prose
+_RECENT_PAGES = 8
+_FILTER_BITS = 8192  # of the Bloom filter of phrases, which is emptied when a quarter of them are set
+_MAX_PHRASES = 600  # a page with more counts as one phrase, or it would fill the filter by itself
+_MAX_FILTERED_PATHS = 8
 
 
-def growth_in(url: str) -> str | None:
+def growth_in(url: str) -> Reason | None:
     """The trap that a URL shows by its own shape, as when relative links pile up."""
     if url.count("/") + url.count("&") < 6:
         return None
     parts = [part for part in re.split(r"[/?&]", path_of(url)) if part]
     repeats = Counter(part for part in parts if len(part) > 1 and not part.isdigit())
     if repeats.total() - len(repeats) >= 4 or max(repeats.values(), default=0) >= 4 or len(parts) > 40:
-        return "trap: URL keeps growing"
+        return Reason.TRAP_GROWING
     return None
 
 
-def refusal(memory: SiteMemory, lead: Lead) -> str | None:
-    if lead.notes.get("barren") and memory.barren >= REPEAT_BUDGET:
-        sections, section = memory.barren_sections, _section(lead.url)
-        if sections.get(section, TRIES_PER_SECTION if len(sections) >= MAX_SECTIONS else 0) >= TRIES_PER_SECTION:
-            return "trap: nothing new"
-    if "?" in lead.url and lead.depth and _is_one_filter_too_many(memory, lead.url):
-        return "trap: endless filters"
-    return None
+class Traps:
+    """What a crawl has learnt of one site."""
 
+    __slots__ = ("_filters", "_outline", "_phrases", "_recent", "_streak", "_unread", "_wasted")
 
-def observe(memory: SiteMemory, lead: Lead, title: str | None, text: str, images: str) -> int:
-    """Note a fetched page. Returns how many pages in a row, up to this one, have shown nothing new."""
-    host = host_of(lead.url)
-    body = text.replace(host, "").encode(errors="replace")
-    label = (title or text[:100]).replace(host, "").encode(errors="replace")
-    loose = crc32(label.translate(None, _DIGITS), crc32(body.translate(None, _DIGITS), crc32(images.encode())))
-    # In a calendar, numbers in the title are only the date again.
-    strict = loose if _DATED.search(path_of(lead.url)) else crc32(label, loose)
-    seen_loosely = _was_seen(memory.prints, f"{loose:x}")
-    if _was_seen(memory.prints, f"{strict:x}.") if strict != loose else seen_loosely:
-        cost = 2.0 if path_of(lead.url) == "/" else 1.0  # another host of the site costs a robots.txt too
-    elif seen_loosely and lead.depth > NUMBERED_DEPTH:
-        cost = NUMBERED_COST
-    else:
-        if lead.notes.get("barren"):
-            memory.barren = 0
-            memory.barren_sections.clear()
+    def __init__(self, saved: dict[str, Any] | None = None) -> None:
+        saved = saved or {}
+        self._unread: int = saved.get("unread", 0)  # pages taken on trust since the last one that was compared
+        self._streak: int = saved.get("streak", _UNREAD_AT_FIRST)  # how many are to be taken so
+        self._outline: int = saved.get("outline", 0)  # of the last of them
+        self._phrases = int.from_bytes(decompress(b64decode(saved["phrases"]))) if "phrases" in saved else 0
+        self._recent: list[list[int]] = saved.get("recent", [])  # fingerprints of [wording, figures], oldest first
+        self._wasted: dict[str, float] = saved.get("wasted", {})  # requests, by section
+        self._filters: dict[str, list[str]] = saved.get("filters", {})  # by path: the sets of parameters asked for
+
+    def dump(self) -> dict[str, Any]:
+        known = {
+            "unread": self._unread,
+            "outline": self._outline,
+            "phrases": self._phrases and b64encode(compress(self._phrases.to_bytes(_FILTER_BITS // 8), 1)).decode(),
+            "recent": self._recent,
+            "wasted": self._wasted,
+            "filters": self._filters,
+        }
+        saved = {name: value for name, value in known.items() if value}
+        return saved if self._streak == _UNREAD_AT_FIRST else saved | {"streak": self._streak}
+
+    def refusal(self, url: str, depth: int, repeats: int) -> Reason | None:
+        is_suspect = repeats and sum(self._wasted.values()) >= REPEAT_BUDGET
+        if is_suspect and self._wasted.get(self._section(url), 0) >= TRIES_PER_SECTION:
+            return Reason.TRAP_REPEATS
+        if depth and "?" in url and self._is_one_filter_too_many(url):
+            return Reason.TRAP_FILTERS
+        return None
+
+    def requested(self, url: str) -> None:
+        if "?" not in url:
+            return
+        path, names = _filter_of(url)
+        known = self._filters[path] = self._filters.pop(path, [])
+        if names not in known and len(known) < 3 * MAX_FILTER_SETS:
+            known.append(names)
+        if len(self._filters) > _MAX_FILTERED_PATHS:
+            del self._filters[next(iter(self._filters))]
+
+    def observe(self, url: str, depth: int, repeats: int, page: Page) -> int:
+        """Note a fetched page. Returns how many pages in a row, up to this one, have shown nothing new."""
+        if self._unread < self._streak and not repeats:
+            self._unread += 1
+            return self._glance(url, page)
+        is_first = not self._recent
+        earned, section = self._earnings(content_of(url, page), depth), self._section(url)
+        self._unread, self._streak = 0, min(2 * self._streak + 1, _MAX_UNREAD) if earned == _FOR_PROSE else 0
+        if not earned:
+            cost = 2 if path_of(url) == "/" else 1  # another host of the site costs a robots.txt too
+            self._wasted[section] = self._wasted.get(section, 0) + cost
+            return repeats + 1
+        if section in self._wasted:
+            if (left := self._wasted.pop(section) - earned) > 0:
+                self._wasted[section] = left
+        elif repeats:  # the repeats were the way to something else, as an archive of bare links is
+            self._wasted.clear()
+        return self._glance(url, page) if is_first else 0
+
+    def _glance(self, url: str, page: Page) -> int:
+        """1 if a page looks much like the one before, so that the pages it leads to are compared in full."""
+        previous, self._outline = self._outline, outline_of(url, page)
+        return int(self._outline == previous)
+
+    def _earnings(self, content: Content, depth: int) -> float:
+        wording, figures = fingerprint(content.phrases), crc32(repr(content.figures).encode())
+        recent, self._recent = self._recent, [*self._recent[1 - _RECENT_PAGES :], [wording, figures]]
+        phrases = content.phrases if len(content.phrases) <= _MAX_PHRASES else {b"%d" % wording}
+        if self._phrases.bit_count() > _FILTER_BITS // 4:
+            self._phrases = 0
+        new_text = sum(len(phrase) for phrase in phrases if self._learn(crc32(phrase)))
+        has_unseen_figures = self._learn(figures)
+        if new_text:
+            return _FOR_PROSE if new_text >= _PROSE else _FOR_WORDS
+        # A reading may well be one that was seen long ago. So may a quotation's numbers, but they bring their words.
+        alike = [theirs for their_wording, theirs in recent if their_wording == wording]
+        if depth <= FIGURES_DEPTH and (has_unseen_figures or (alike and figures not in alike)):
+            return _FOR_FIGURES
+        if depth <= NUMBERED_DEPTH and content.is_numbered and any(wording == theirs for theirs, _ in recent[-2:]):
+            return _FOR_WORDS
         return 0
-    memory.barren += cost
-    if (section := _section(lead.url)) in memory.barren_sections or len(memory.barren_sections) < MAX_SECTIONS:
-        memory.barren_sections[section] = memory.barren_sections.get(section, 0) + cost
-    return lead.notes.get("barren", 0) + 1
+
+    def _learn(self, key: int) -> bool:
+        """Add to the Bloom filter. Returns whether the key was new to it."""
+        before = self._phrases
+        self._phrases |= 1 << key % _FILTER_BITS | 1 << (key >> 16) % _FILTER_BITS
+        return self._phrases != before
+
+    def _section(self, url: str) -> str:
+        """The top-level folder, whatever its numbers. Past the first few, all count as one."""
+        section = re.sub(r"\d+", "0", re.split(r"[/?]", path_of(url)[1:40], maxsplit=1)[0])
+        return section if section in self._wasted or len(self._wasted) < MAX_SECTIONS else "/"
+
+    def _is_one_filter_too_many(self, url: str) -> bool:
+        """A forum uses a few sets of parameters over and over; a faceted shop keeps adding one more to the set."""
+        path, names = _filter_of(url)
+        known = self._filters.get(path, ())
+        if len(known) < MAX_FILTER_SETS or names in known:
+            return False
+        chosen = Counter(names.split("&"))
+        return any(Counter(other.split("&")) < chosen for other in known)
 
 
-def begin_pass(memory: SiteMemory, number: int) -> None:
-    """On a new pass every page is a repeat of itself, which is no sign of a trap."""
-    if memory.trap_pass != number:
-        memory.trap_pass, memory.prints, memory.barren, memory.barren_sections = number, {}, 0, {}
-
-
-def _was_seen(prints: dict[str, int], fingerprint: str) -> bool:
-    was_seen = prints.pop(fingerprint, None) is not None
-    prints[fingerprint] = 0
-    if len(prints) > _RECENT_PRINTS:
-        del prints[next(iter(prints))]
-    return was_seen
-
-
-def _section(url: str) -> str:
-    return re.sub(r"\d+", "0", re.split(r"[/?]", path_of(url)[1:40], maxsplit=1)[0])
-
-
-def _is_one_filter_too_many(memory: SiteMemory, url: str) -> bool:
-    """A forum uses a few sets of parameters over and over; a faceted shop keeps adding one more to the set."""
+def _filter_of(url: str) -> tuple[str, str]:
+    """A URL's path, and the names of its parameters."""
     path, _, query = path_of(url).partition("?")
-    names = sorted(parameter.partition("=")[0][:30] for parameter in query.split("&"))
-    if path not in memory.filters and len(memory.filters) >= 16:
-        del memory.filters[next(iter(memory.filters))]
-    known = memory.filters.setdefault(path, [])
-    if "&".join(names) in known:
-        return False
-    if len(known) >= MAX_FILTER_SETS and any(Counter(other.split("&")) < Counter(names) for other in known):
-        return True
-    if len(known) < 4 * MAX_FILTER_SETS:
-        known.append("&".join(names))
-    return False
+    return path[-80:], "&".join(sorted(parameter.partition("=")[0][:30] for parameter in query.split("&")))[:200]

@@ -17,9 +17,9 @@ from squicrawl.frontier.records import Visit
 from squicrawl.items import PageItem
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.urls import Target, origin_of, target_of
-from squicrawl.policy import traps
 from squicrawl.policy.merge import NOFOLLOW
 from squicrawl.policy.ranking import hint_for
+from squicrawl.policy.traps import Traps
 from squicrawl.spiders.pages import PageCrawl
 
 _NEVER_SEEN = 1 << 30
@@ -31,9 +31,9 @@ class LinksSpider(PageCrawl):
 
     def study(self, visit: Visit, item: PageItem, document: Document | None) -> None:
         if isinstance(document, Html):
-            visit.barren = traps.observe(
-                visit.site.memory, visit.lead, document.title, document.raw_text, document.images
-            )
+            lead, traps = visit.lead, Traps(visit.site.memory.traps)
+            visit.barren = traps.observe(lead.url, lead.depth, lead.notes.get("barren", 0), document)
+            visit.site.memory.traps = traps.dump()
         elif isinstance(document, Feed):
             visit.feed = visit.lead.url
 

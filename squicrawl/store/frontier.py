@@ -124,7 +124,9 @@ class FrontierTables:
         sites = []
         for row in self._database.query(sql, self._crawl, floor, ceiling, count):
             memory, root, inbound, ready_at, delay = row[-5:]
-            remembered = SiteMemory(**json.loads(memory)) if memory else SiteMemory()
+            remembered = SiteMemory(
+                **{name: value for name, value in json.loads(memory or "{}").items() if name in _MEMORY}
+            )
             sites.append(Site(row[0], root, _queue(row), remembered, inbound, ready_at - self.offset, delay))
             sites[-1].queue.due = HELD
         if keys := [site.id for site in sites]:

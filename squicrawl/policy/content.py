@@ -1,0 +1,99 @@
+"""What a page says, once all that changes by itself is set aside: request ids, clocks, dates and calendar grids."""
+
+import re
+import string
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+from zlib import crc32
+
+from squicrawl.model.urls import host_of, path_of
+
+_MAX_TEXT = 200_000  # characters
+_MAX_STAMPS = 6  # with more ids and times than this, they are what the page is about
+_SHORTEST_MONTH = range(1, 29)
+_WEEKS_IN_GRID = 4
+_BREAKS = (string.digits + string.punctuation + "\r\t").encode()
+_TO_LINES = bytes.maketrans(_BREAKS, b"\n" * len(_BREAKS))
+_HEX_DIGITS = string.hexdigits.encode()
+_NUMBER = re.compile(r"\d{1,18}")
+_YEAR = r"(?:19|20|21)\d\d"
+_STAMP = re.compile(
+    r"""(?ax)
+    \d\d?:\d\d:\d\d (?:[.,]\d+)?                                         # a time, to the second
+    | (?<![\w.]) (?: \d+(?:\.\d+)?\ ?ms\b | \d+\.\d{3,}\ ?s )            # how long the page took
+    | \b [\da-f]{8} (?:-[\da-f]{4}){3} - [\da-f]{12}                     # a UUID
+    | \b (?=[A-Za-z_]*+\d) (?: \w{8,} (?:\.\d+)? | (?=\d*+[a-f])[\da-f]{6,}\b )  # an id, or seconds since 1970
+    """
+)
+_DATE = re.compile(
+    rf"""(?x) (?<![\d.]) (?:
+    \d{{4}} ([-/.]) \d\d? \1 \d\d? T? | \d\d? ([-/.]) \d\d? \2 (?:\d\d){{1,2}}     # 2030-03-05, 5.3.30
+    | {_YEAR} (?:[-/.]|-?W) \d\d? | \d\d? [-/.] {_YEAR}                          # 2030-03, 2030-W10, 3/2030
+    | {_YEAR} [^\W\d] \ ?\d\d? [^\W\d] (?:\ ?\d\d?)?                             # 2030年3月5日
+    | (?:\d\d? [^\d\n]{{1,14}} (?<=[-–]) \ ?)? \d\d? [^\d\n]{{1,18}} {_YEAR}       # 5 March 2030, March 5 - 11, 2030
+    | {_YEAR}
+    ) (?!\d)"""
+)
+
+
+class Page(Protocol):
+    @property
+    def title(self) -> str | None: ...
+    @property
+    def raw_text(self) -> str: ...
+    @property
+    def images(self) -> str: ...
+
+
+class Content(NamedTuple):
+    phrases: set[bytes]  # the runs of words between numbers and punctuation, and the images
+    figures: list[int]  # the numbers that neither a date nor the URL explains
+    is_numbered: bool  # its title has a number that is no date, and it bears no id or time
+
+
+def content_of(url: str, page: Page) -> Content:
+    host = host_of(url)
+    title = (page.title or "").replace(host, "")
+    text = f"{title}\n{page.raw_text[:_MAX_TEXT].replace(host, '')}"
+    steady, stamps = _STAMP.subn("\n", text)
+    if stamps <= _MAX_STAMPS:
+        text = _DATE.sub(_without_numbers, steady)
+    phrases = set(map(bytes.strip, text.encode(errors="replace").translate(_TO_LINES).split(b"\n")))
+    phrases.add(_images_of(page).replace(host, "").encode(errors="replace"))
+    # A page that names its own number, or its neighbours', says nothing by that.
+    echoes = {int(number) + step for number in _NUMBER.findall(path_of(url)) for step in (-1, 0, 1)}
+    numbers = _without_grids(list(map(int, _NUMBER.findall(text))))
+    is_numbered = not stamps and _NUMBER.search(_DATE.sub("", title)) is not None
+    return Content(phrases, [number for number in numbers if number not in echoes], is_numbered)
+
+
+def outline_of(url: str, page: Page) -> int:
+    """A fingerprint that takes microseconds. It is blind to the host's name and to numbers, hexadecimal ones too."""
+    text = f"{page.title}{page.raw_text[:_MAX_TEXT]}".replace(host_of(url), "")
+    return crc32(text.encode(errors="replace").translate(None, _HEX_DIGITS))
+
+
+def fingerprint(phrases: set[bytes]) -> int:
+    return crc32(b"\n".join(sorted(phrases)))
+
+
+def _without_numbers(date: re.Match[str]) -> str:
+    return _NUMBER.sub("\n", date[0])
+
+
+def _images_of(page: Page) -> str:
+    """A photograph's name may well look like an id. In a query, an id only defeats caches."""
+    return re.sub(r"\?\S+", lambda query: _STAMP.sub("", query[0]), page.images)
+
+
+def _without_grids(numbers: list[int]) -> list[int]:
+    """Without the days of a month laid out side by side, and the numbers of the weeks between them."""
+    if not set(numbers).issuperset(_SHORTEST_MONTH):
+        return numbers
+    steps = [b == a + 1 or (b == 1 and a >= _SHORTEST_MONTH[-1]) for a, b in pairwise(numbers)]
+    is_day = [before or after for before, after in pairwise([False, *steps, False])]
+    if sum(is_day) < len(_SHORTEST_MONTH) - _WEEKS_IN_GRID:
+        return numbers
+    is_week = [not here and after for here, after in pairwise([*is_day, False])]
+    has_weeks = sum(is_week) >= _WEEKS_IN_GRID
+    return [n for n, day, week in zip(numbers, is_day, is_week, strict=True) if not day and not (has_weeks and week)]
