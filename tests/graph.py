@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import itertools
+from contextlib import closing
 
 from scrapy.crawler import Crawler
 from scrapy.http import Request
@@ -11,7 +12,7 @@ from squicrawl.middlewares.backoff import BackoffMiddleware
 from squicrawl.middlewares.priority import DomainRootPriorityMiddleware
 from squicrawl.model.urls import host_of, origin_of, path_of, root_of
 from squicrawl.net.bodies import Limits
-from squicrawl.net.connection import Reply
+from squicrawl.net.reply import Reply
 from squicrawl.pipelines import StorePipeline
 from squicrawl.spiders.links import LinksSpider
 from squicrawl.store import overview
@@ -86,8 +87,13 @@ class Simulation:
             for name, value in ({"Content-Type": sent.type} | sent.headers).items()
         }
         is_unchanged = request.headers.get("If-None-Match", b"-").decode() == sent.headers.get("ETag")
-        reply = Reply(304, headers) if is_unchanged else Reply(sent.status, headers, [body])
-        response = self._backoff.process_response(request, Limits(1 << 30, 1 << 30).response(request, reply))
+        reply = Reply(request, Limits(1 << 30, 1 << 30), address="127.0.0.1")
+        lines = [b"%b: %b" % (name, value) for name, (value,) in headers.items()]
+        for line in (b"HTTP/1.1 %d" % (304 if is_unchanged else sent.status), *lines, b"\n"):
+            reply.on_header(line)
+        reply.on_body(b"" if is_unchanged else body)
+        with closing(reply):
+            response = self._backoff.process_response(request, reply.to_response())
         async for output in self._priority.process_spider_output(response, self.spider.parse_visit(response)):
             if isinstance(output, Request):
                 self.spider.offer(output)

@@ -14,9 +14,11 @@ import time
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from itertools import pairwise
 from typing import NamedTuple
 
+SERVFAIL, NXDOMAIN, REFUSED, SILENCE = 2, 3, 5, -1
 _AUTHORITY = re.compile(rb"(//[\w.:@-]+\.test)(?![\w.:-])")
 
 
@@ -26,6 +28,7 @@ class Hit(NamedTuple):
     path: str
     headers: dict
     method: str = "GET"
+    body: bytes = b""
 
     @property
     def url(self):
@@ -94,9 +97,10 @@ class Web:
     def __init__(self, routes=None, tls=None):
         self.routes = {} if routes is None else routes
         self.hits, self.lookups, self.connections = [], [], 0
-        self.stalls = lambda name: False  # whether the name server ignores a question
+        self.resolve = address_of  # gives an address, several, None, or SERVFAIL, REFUSED or SILENCE
+        self.dns_wait = lambda name: 0
         self.port = self.dns_port = 0
-        self._tls, self._open = tls, set()
+        self._tls, self._open, self._dns = tls, set(), None
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self.up()
@@ -104,8 +108,8 @@ class Web:
     def up(self):
         asyncio.run_coroutine_threadsafe(self._listen(), self._loop).result()
 
-    def down(self):
-        asyncio.run_coroutine_threadsafe(self._stop(), self._loop).result()
+    def down(self, with_dns=True):
+        asyncio.run_coroutine_threadsafe(self._stop(with_dns), self._loop).result()
 
     async def _listen(self):
         listener = socket.socket()
@@ -114,13 +118,16 @@ class Web:
         listener.bind(("0.0.0.0", self.port))
         self.port = listener.getsockname()[1]
         self._server = await self._loop.create_server(lambda: _Http(self), sock=listener, backlog=4096, ssl=self._tls)
+        if self._dns and not self._dns.is_closing():
+            return
         self._dns, _ = await self._loop.create_datagram_endpoint(lambda: _Dns(self), ("127.0.0.1", self.dns_port))
         self._dns.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 22)
         self.dns_port = self._dns.get_extra_info("sockname")[1]
 
-    async def _stop(self):
+    async def _stop(self, with_dns):
         self._server.close()
-        self._dns.close()
+        if with_dns:
+            self._dns.close()
         for transport in list(self._open):
             transport.abort()
         await asyncio.sleep(0.01)
@@ -133,6 +140,10 @@ class Web:
 
     def plain(self, text):
         return text.replace(f".test:{self.port}", ".test")
+
+    def peers(self):
+        """The address that each open connection comes from."""
+        return [transport.get_extra_info("peername")[0] for transport in list(self._open)]
 
     def pages(self):
         """The URLs requested, in order, but for robots.txt."""
@@ -157,16 +168,20 @@ class _Dns(asyncio.DatagramProtocol):
             name.append(rest[1 : 1 + rest[0]].decode().lower())
             rest = rest[1 + rest[0] :]
         self.web.lookups.append(host := ".".join(name))
-        if self.web.stalls(host):
+        found = self.web.resolve(host) or NXDOMAIN
+        if found == SILENCE:
             return
-        address, wants_ipv4 = address_of(host), data[end + 1 : end + 3] == b"\0\1"
-        records = (
-            [bytes.fromhex("c00c 0001 0001 00000001 0004") + socket.inet_aton(address)]
-            if address and wants_ipv4
-            else []
-        )
-        header = data[:2] + bytes([0x81, 0x80 if address else 0x83, 0, 1, 0, len(records), 0, 0, 0, 0])
-        self.transport.sendto(header + data[12 : end + 5] + b"".join(records), peer)
+        code, addresses = (found, []) if isinstance(found, int) else (0, [found] if isinstance(found, str) else found)
+        kind = data[end + 1 : end + 3]
+        packed = [ip_address(address).packed for address in addresses if (":" in address) == (kind != b"\0\1")]
+        records = [b"\xc0\x0c%b\0\1\0\0\0\1\0%c%b" % (kind, len(each), each) for each in packed]
+        header = data[:2] + bytes([0x81, 0x80 | code, 0, 1, 0, len(records), 0, 0, 0, 0])
+        message = header + data[12 : end + 5] + b"".join(records)
+        asyncio.get_running_loop().call_later(self.web.dns_wait(host), self.send, message, peer)
+
+    def send(self, message, peer):
+        if not self.transport.is_closing():
+            self.transport.sendto(message, peer)
 
 
 class _Http(asyncio.Protocol):
@@ -194,14 +209,14 @@ class _Http(asyncio.Protocol):
         if data.startswith(b"\x16") and not self.pending:  # TLS, on a plain port
             self.transport.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
             return self.transport.close()
-        head, is_whole, _ = (self.pending + data).partition(b"\r\n\r\n")
+        head, is_whole, body = (self.pending + data).partition(b"\r\n\r\n")
         self.pending = b"" if is_whole else head
         if not is_whole:
             return None
         start, *lines = head.decode("latin-1").split("\r\n")
         headers = {name.lower(): value for name, _, value in (line.partition(": ") for line in lines)}
         method, path, _ = start.split(" ")[-3:]
-        hit = Hit(time.monotonic(), headers["host"].rsplit(":", 1)[0], path, headers, method)
+        hit = Hit(time.monotonic(), headers["host"].rsplit(":", 1)[0], path, headers, method, body)
         self.web.hits.append(hit)
         reply = answer(self.web.routes, hit)
         if reply.wait or reply.chunks:

@@ -1,9 +1,8 @@
 """Scrapy's DOWNLOADER: its downloader middlewares, over our client. Queueing is the scheduler's job, not this one's."""
 
 import asyncio
-import resource
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
@@ -14,40 +13,20 @@ from twisted.internet.defer import Deferred
 from squicrawl.engine.errands import Errands
 from squicrawl.engine.gate import Gate
 from squicrawl.engine.private import wake
-from squicrawl.engine.settings import words
 from squicrawl.frontier.records import Visit
 from squicrawl.model.urls import site_of
-from squicrawl.net.bodies import Limits
-from squicrawl.net.client import Client
-from squicrawl.net.failures import EXHAUSTED, Failure, Postponed
-from squicrawl.net.outage import OutageWatch
-from squicrawl.net.resolver import Resolver
+from squicrawl.net.failures import Failure, Postponed
 from squicrawl.spiders.base import crawl_of
 
 MAX_ASIDE = 2000  # visits that may wait without counting against CONCURRENT_REQUESTS
-_SPARE_FILES = 64  # for the store, the logs, name servers and the browser
 
 
 class Downloader:
     def __init__(self, crawler: Crawler) -> None:
-        settings, spider = crawler.settings, crawl_of(crawler)
+        spider = crawl_of(crawler)
         self._crawler, self._frontier = crawler, spider.frontier
-        sockets = max(_file_limit() - _SPARE_FILES, 2)
-        self._concurrency = min(self._frontier.manners.concurrency, sockets * 2 // 3)
-        self._resolver = Resolver(words(settings, "SQUICRAWL_DNS_SERVERS"), settings.getfloat("DNS_TIMEOUT"))
-        self._client = Client(
-            self._resolver,
-            spider.guard,
-            {"User-Agent": spider.identity, **settings.getdict("DEFAULT_REQUEST_HEADERS")},
-            self._concurrency,
-            max_idle=min(sockets - self._concurrency, settings.getint("CONCURRENT_CONNECTIONS_PER_HANDLER")),
-            keep_alive=settings.getfloat("CONNECTION_KEEPALIVE_TIMEOUT"),
-            verifies=settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"),
-        )
-        self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
-        self._max_size = settings.getint("DOWNLOAD_MAXSIZE") or 1 << 62
-        self._limits = Limits(min(settings.getint("SQUICRAWL_PAGE_MAXSIZE"), self._max_size), self._max_size)
-        self._outage = OutageWatch(self._client, self._resolver, spider.fail)
+        self._network = spider.network
+        self._concurrency = self._network.concurrency
         self._tasks: set[asyncio.Task[Any]] = set()
         self._aside = 0
         self._is_stopped = False
@@ -59,7 +38,7 @@ class Downloader:
         """Answered visits make room before they are parsed, so that the network and the CPU work at the same time."""
         aside = min(self._aside, MAX_ASIDE)
         is_full = len(self._tasks) - aside >= self._concurrency
-        return is_full or self._frontier.open - aside >= self._concurrency * 3 // 2 or self._outage.is_offline
+        return is_full or self._frontier.open - aside >= self._concurrency * 3 // 2 or self._network.needs_backout()
 
     @contextmanager
     def aside(self) -> Iterator[None]:
@@ -107,19 +86,13 @@ class Downloader:
             raise Failure(visit.failure)
         site = visit.site.id if visit and request.url == visit.lead.url else site_of(request.url)
         delay = max(frontier.delay_of(visit.site) if visit else frontier.manners.delay, meta.get("errand", 0))
-        limits = self._limits
-        if "errand" in meta or "download_maxsize" in meta or meta.get("any_body"):
-            limits = Limits(0, meta.get("download_maxsize") or self._max_size, takes_any=True)
         gate = Gate(frontier, site, delay, visit, self._sleep)
+        meta["any_body"] = meta.get("any_body") or "errand" in meta
         try:
-            return await self._client.fetch(request, limits, meta.get("download_timeout", self._timeout), gate)
-        except Failure as failure:
-            if failure.reason == EXHAUSTED:
-                self._client.close_idle()
-                await asyncio.sleep(0.5)
-            elif not await self._outage.explains(failure, request.url):
-                raise
-            raise Postponed from None
+            server = await self._network.locate(request)
+            await gate.before_connect(server)
+            await gate.before_send(server)
+            return await self._network.download(request)
         finally:
             if gate.has_sent:
                 if delay:
@@ -132,7 +105,6 @@ class Downloader:
             await asyncio.sleep(seconds + 0.0005)  # the loop's timers are rounded to milliseconds
 
     def tidy(self) -> None:
-        self._client.close_idle(only_old=True)
         self._frontier.pacer.forget_past(self._frontier.clock())
 
     async def stop(self) -> int:
@@ -145,16 +117,8 @@ class Downloader:
         return len(tasks)
 
     def close(self) -> None:
-        self._outage.close()
-        self._client.close_idle()
+        pass
 
     async def shut_down(self) -> None:
         await self.stop()
-        await self._resolver.close()
-
-
-def _file_limit() -> int:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192) if hard > 0 else 8192), hard))
-    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        await self._network.close()

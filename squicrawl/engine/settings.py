@@ -1,7 +1,6 @@
 """How our spiders are wired into Scrapy, and what they take from its settings."""
 
 import math
-import re
 
 from scrapy.settings import BaseSettings
 
@@ -15,7 +14,7 @@ from squicrawl.model.text import printable
 # Of Scrapy's own components these still have a job. The others' is done by the frontier and the client.
 _KEPT = {
     "SPIDER_MIDDLEWARES": (),
-    "DOWNLOADER_MIDDLEWARES": ("httpauth", "httpproxy", "httpcache"),
+    "DOWNLOADER_MIDDLEWARES": ("httpauth", "httpcache"),
     "ITEM_PIPELINES": (),
     "EXTENSIONS": ("corestats", "memusage", "closespider", "feedexport", "spiderstate"),
 }
@@ -78,8 +77,3 @@ def manners(settings: BaseSettings) -> Manners:
         agents=tuple(dict.fromkeys(name for name in (token, "squicrawl") if name not in ("", "mozilla"))),
         obeys_robots=settings.getbool("ROBOTSTXT_OBEY"),
     )
-
-
-def words(settings: BaseSettings, name: str) -> list[str]:
-    """A setting that lists things between commas or spaces."""
-    return re.findall(r"[^\s,]+", ",".join(settings.getlist(name)))

@@ -1,192 +1,247 @@
-"""An HTTP client made for crawling.
-
-A crawler needs what general clients hide: to choose the address that is connected to, to say when the request
-leaves, and to stop reading at the headers.
-"""
+"""HTTP, by libcurl. It resolves no name and follows no redirect: it connects only to the addresses of a route."""
 
 import asyncio
-import re
-import ssl
-import time
-from collections import OrderedDict
+import errno
+import socket
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
-from scrapy.http import Request, Response
+import pycurl
 
-from squicrawl.model.urls import host_of, origin_of
-from squicrawl.net.bodies import Limits
-from squicrawl.net.connection import Connection, StaleConnection
-from squicrawl.net.failures import CANNOT_CONNECT, DNS_FAILED, NO_SUCH_HOST, RESET, Failure, failure_to_connect
-from squicrawl.net.guard import Guard
-from squicrawl.net.resolver import Resolver
+from squicrawl.model.reasons import Reason
+from squicrawl.net.certificates import TrustStore
+from squicrawl.net.reply import Reply
+from squicrawl.net.routes import Origin, Route, is_address
+from squicrawl.net.tasks import Tasks
+
+Options = Mapping[int, Any]
 
 CONNECT_TIMEOUT = 10.0
-_LINE_BREAKS = re.compile(rb"[\r\n\0]")
+_COMMON_OPTIONS: Options = {
+    pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+    pycurl.PATH_AS_IS: True,
+    pycurl.NOSIGNAL: True,
+    pycurl.PROXY: "",  # with the next, so that libcurl does not read the environment
+    pycurl.NOPROXY: "",
+    pycurl.HTTP_CONTENT_DECODING: False,  # it lacks zstd, and stops after one gzip member
+    pycurl.TRANSFER_ENCODING: True,
+    pycurl.BUFFERSIZE: 128 * 1024,
+    pycurl.SSL_SESSIONID_CACHE: False,
+    pycurl.SSL_EC_CURVES: "X25519:P-256:P-384:P-521",  # OpenSSL's default also makes a post-quantum key each time
+}
+_NOT_VERIFIED: Options = {pycurl.SSL_VERIFYPEER: 0, pycurl.SSL_VERIFYHOST: 0}
+_NOWHERE = Route(Origin("http://127.0.0.1", "127.0.0.1", 80), addresses=())
+_E_HTTP2_STREAM, _E_PROXY = 92, 97  # pycurl has no names for these
+_LOST = (pycurl.E_GOT_NOTHING, pycurl.E_SEND_ERROR, pycurl.E_RECV_ERROR, pycurl.E_PARTIAL_FILE)
+_HTTP2_ERRORS = (pycurl.E_HTTP2, _E_HTTP2_STREAM)
+_NO_ROUTE = (errno.ENETUNREACH, errno.ENETDOWN, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT)
+EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+_UNKNOWN_ISSUER = (2, 20, 21)  # of OpenSSL's X509_V_ERR codes
+_SOCKS_REFUSALS = ("User was rejected", "No authentication method was acceptable", "invalid version in initial")
 
 
-class Turn(Protocol):
-    async def before_connect(self, address: str) -> None: ...
-    async def before_send(self, address: str) -> None: ...
+class TransferError(Exception):
+    """What libcurl knows of a transfer that failed."""
+
+    def __init__(self, code: int, message: str, curl: pycurl.Curl, socket_error: int, was_sent: bool) -> None:
+        super().__init__(message)
+        self.code, self.message, self.was_sent = code, message, was_sent
+        self.os_error: int = socket_error or curl.getinfo(pycurl.OS_ERRNO)
+        self.tunnel_status: int = curl.getinfo(pycurl.HTTP_CONNECTCODE)
+        self.lacks_issuer = curl.getinfo(pycurl.SSL_VERIFYRESULT) in _UNKNOWN_ISSUER
+        self.distrusts_proxy = code == pycurl.E_SSL_CACERT and curl.getinfo(pycurl.PROXY_SSL_VERIFYRESULT) > 1
+
+    @property
+    def reason(self) -> Reason:
+        if self.was_sent:
+            if self.code == pycurl.E_OPERATION_TIMEDOUT:
+                return Reason.TIMEOUT
+            return Reason.RESET if self.code in _LOST + _HTTP2_ERRORS else Reason.BAD_RESPONSE
+        if self.code == pycurl.E_PEER_FAILED_VERIFICATION:
+            return Reason.BAD_CERTIFICATE
+        if self.code == pycurl.E_SSL_CONNECT_ERROR and not self.os_error and not self.is_abrupt_close:
+            return Reason.TLS_FAILED
+        if self.code in (pycurl.E_URL_MALFORMAT, pycurl.E_INTERFACE_FAILED):
+            return Reason.DOWNLOAD_ERROR
+        if self.os_error in _NO_ROUTE:
+            return Reason.NO_ROUTE
+        return Reason.REFUSED if self.os_error == errno.ECONNREFUSED else Reason.CANNOT_CONNECT
+
+    @property
+    def is_abrupt_close(self) -> bool:
+        """The server closed a TLS connection without saying so first."""
+        return not self.os_error and ("unexpected eof" in self.message or "SSL_ERROR_SYSCALL" in self.message)
+
+    @property
+    def is_exhaustion(self) -> bool:
+        return self.os_error in EXHAUSTED
+
+    @property
+    def is_bad_trust_store(self) -> bool:
+        return bool(self.code == pycurl.E_SSL_CACERT_BADFILE)
+
+    @property
+    def is_refusal_by_proxy(self) -> bool:
+        return self.tunnel_status == 407 or (self.code == _E_PROXY and any(map(self.message.count, _SOCKS_REFUSALS)))
+
+    @property
+    def is_about_framing(self) -> bool:
+        """An HTTP/1.0 request, whose answer ends with the connection, would not meet this."""
+        return self.code in (*_HTTP2_ERRORS, pycurl.E_BAD_CONTENT_ENCODING) or "Content-Length" in self.message
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    """How many connections are kept, and for how many idle seconds."""
+
+    size: int
+    keep_alive: float
 
 
 class Client:
-    def __init__(
-        self,
-        resolver: Resolver,
-        guard: Guard,
-        headers: Mapping[str, str],
-        concurrency: int,
-        max_idle: int,
-        keep_alive: float,
-        verifies: bool,
-    ) -> None:
-        self._resolver, self._guard = resolver, guard
-        self._headers = {name.title().encode(): value.encode() for name, value in headers.items() if value is not None}
-        self._default_lines = _lines(self._headers)
-        self._slots = asyncio.Semaphore(concurrency)
-        self._max_idle, self._keep_alive, self._verifies = max_idle, keep_alive, verifies
-        self._idle: dict[str, list[Connection]] = {}
-        self._idle_order: OrderedDict[Connection, str] = OrderedDict()
-        self.answering: OrderedDict[tuple[str, int], float] = OrderedDict()  # the last few servers, and when
+    def __init__(self, trust: TrustStore, verifies: bool, pool: Pool, tasks: Tasks) -> None:
+        self._trust, self._verifies, self._pool = trust, verifies, pool
+        self._multi = pycurl.AsyncCurlMulti()
+        self._multi.setopt(pycurl.M_MAXCONNECTS, max(pool.size, 1))
+        self._spare: list[_Handle] = []
+        self._tasks = tasks
+        self._sweeper: asyncio.Task[None] | None = None
 
-    async def fetch(self, request: Request, limits: Limits, timeout: float, turn: Turn) -> Response:
-        origin, proxy = origin_of(request.url), request.meta.get("proxy")
-        host, port = _endpoint(origin)
-        addresses = await self._addresses(host, is_proxied=bool(proxy))
-        server = addresses[0]
-        if proxy:
-            proxy_host, port = _endpoint(proxy.rstrip("/"))
-            addresses = await self._resolver.addresses(proxy_host)
-        key = f"{origin} {proxy}" if proxy else origin
-        await turn.before_connect(server)
-        async with self._slots:
-            for is_last_try in (False, True):
-                connection = None if is_last_try else self._take_idle(key)
-                connection = connection or await self._connect(request, addresses, port, timeout)
-                try:
-                    await turn.before_send(server)
-                    reply = await connection.exchange(self._encode(request, origin), limits.allowance, timeout)
-                except StaleConnection:
-                    continue
-                finally:
-                    self._keep(key, connection)
-                self._note_answer(addresses[0], port)
-                return limits.response(request, reply)
-        raise Failure(RESET)
-
-    async def _addresses(self, host: str, is_proxied: bool) -> list[str]:
+    async def perform(
+        self, route: Route, path: str, headers: list[bytes], timeout: float, options: Options, reply: Reply | None
+    ) -> pycurl.Curl:
+        """Raises TransferError. The handle that it returns can be read until the next await."""
+        self._sweeper = self._sweeper or self._tasks.start(self._close_idle_connections())
+        if route.proxy:
+            options = {**options, pycurl.PROXY: route.proxy.url}
+        handle = self._spare.pop() if self._spare else None
+        if handle is None or handle.options != options:
+            if handle:
+                handle.curl.close()
+            handle = _Handle(self._base_options, options)
+        curl = handle.prepare(route, path, headers, timeout, reply)
         try:
-            return self._guard.allowed(host, await self._resolver.addresses(host))
-        except Failure as failure:
-            if is_proxied and failure.reason in (NO_SUCH_HOST, DNS_FAILED):
-                return [host]  # behind a proxy, names are often the proxy's to resolve
-            raise
+            await self._multi.add_handle(curl)
+        except pycurl.error as error:
+            self._spare.append(handle)
+            code, message = error.args
+            raise TransferError(code, message, curl, handle.socket_error, bool(reply and reply.address)) from None
+        finally:
+            handle.reply = None
+        self._spare.append(handle)
+        return curl
 
-    async def _connect(self, request: Request, addresses: list[str], port: int, timeout: float) -> Connection:
-        timeout = min(timeout, CONNECT_TIMEOUT)
-        for address in addresses[:-1][:1]:
-            try:
-                return await self._open(request, address, port, timeout / 2)
-            except Failure as failure:
-                if not failure.may_pass:
-                    raise
-        return await self._open(request, addresses[-1], port, timeout)
-
-    async def _open(self, request: Request, address: str, port: int, timeout: float) -> Connection:
-        loop, proxy = asyncio.get_running_loop(), request.meta.get("proxy")
-        first_hop = proxy or request.url
-        secure = self._tls(first_hop + "/") if first_hop.startswith("https:") else {}
+    async def connects(self, route: Route, timeout: float) -> bool:
         try:
-            async with asyncio.timeout(timeout):
-                _, connection = await loop.create_connection(Connection, address, port, **secure)
-                if proxy and request.url.startswith("https:"):
-                    await self._tunnel(connection, request, timeout)
-        except OSError as error:
-            raise failure_to_connect(error) from None
-        return connection
+            await self._connect(route, timeout)
+        except TransferError as error:
+            return error.is_exhaustion
+        return True
 
-    async def _tunnel(self, connection: Connection, request: Request, timeout: float) -> None:
-        authority = "{}:{}".format(*_endpoint(origin_of(request.url))).encode()
-        headers = {b"Host": authority, b"Proxy-Authorization": request.headers.get("Proxy-Authorization")}
-        try:
-            greeting = b"CONNECT %b HTTP/1.1\r\n%b\r\n" % (authority, _lines(headers))
-            if (await connection.exchange(greeting, lambda *_: 0, timeout)).status != 200:
-                raise Failure(CANNOT_CONNECT)
-            tls = self._tls(request.url)
-            start_tls = asyncio.get_running_loop().start_tls
-            secured = await start_tls(
-                connection.transport, connection, tls["ssl"], server_hostname=tls["server_hostname"]
-            )
-            connection.transport = secured or connection.transport
-        except BaseException:
-            connection.close()
-            raise
+    async def certificates_of(self, route: Route) -> list[bytes]:
+        """What the server sends, unverified, as PEM."""
+        return await self._connect(route, CONNECT_TIMEOUT)
 
-    def _tls(self, url: str) -> dict[str, Any]:
-        return {"ssl": self._tls_context, "server_hostname": host_of(url).strip("[]").removesuffix(".")}
+    async def close(self) -> None:
+        await self._multi.aclose()
+        while self._spare:
+            self._spare.pop().curl.close()
+
+    async def _close_idle_connections(self) -> None:
+        """libcurl looks for them only when a transfer starts. This one ends before it has a socket."""
+        while True:
+            await asyncio.sleep(max(self._pool.keep_alive / 2, 1))
+            with suppress(TransferError):
+                await self.perform(_NOWHERE, "/", [], CONNECT_TIMEOUT, {}, None)
+
+    async def _connect(self, route: Route, timeout: float) -> list[bytes]:
+        """Nothing is sent, and so nothing needs verifying."""
+        options = {pycurl.CONNECT_ONLY: True, pycurl.OPT_CERTINFO: True, **_NOT_VERIFIED}
+        curl = await self.perform(route, "/", [], timeout, options, None)
+        return [dict(fields)[b"Cert"] for fields in curl.getinfo_raw(pycurl.INFO_CERTINFO)]
 
     @cached_property
-    def _tls_context(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
-        if not self._verifies:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        return context
-
-    def _encode(self, request: Request, origin: str) -> bytes:
-        is_relayed = request.meta.get("proxy") and origin.startswith("http:")
-        path = request.url if is_relayed else request.url[len(origin) :]
-        start = f"{request.method} {path} HTTP/1.1\r\nHost: {origin.partition('//')[2]}\r\n".encode()
-        if not request.headers and request.method == "GET":
-            return start + self._default_lines + b"\r\n"
-        headers: dict[bytes, bytes | None] = {**self._headers}
-        headers |= {name.title(): b", ".join(values) or None for name, values in request.headers.items()}
-        headers[b"Content-Length"] = None if request.method in ("GET", "HEAD") else b"%d" % len(request.body)
-        headers[b"Host"] = None
-        if not is_relayed:
-            headers[b"Proxy-Authorization"] = None
-        return start + _lines(headers) + b"\r\n" + (request.body if headers[b"Content-Length"] else b"")
-
-    def _note_answer(self, address: str, port: int) -> None:
-        self.answering[address, port] = time.monotonic()
-        self.answering.move_to_end((address, port))
-        if len(self.answering) > 3:
-            self.answering.popitem(last=False)
-
-    def _take_idle(self, key: str) -> Connection | None:
-        while kept := self._idle.get(key):
-            if (connection := self._forget(kept[-1])).is_open:
-                return connection
-        return None
-
-    def _keep(self, key: str, connection: Connection) -> None:
-        if connection.is_open:
-            connection.idle_since = time.monotonic()
-            self._idle.setdefault(key, []).append(connection)
-            self._idle_order[connection] = key
-            if len(self._idle_order) > self._max_idle:
-                self._forget(next(iter(self._idle_order))).close()
-
-    def _forget(self, connection: Connection) -> Connection:
-        key = self._idle_order.pop(connection)
-        self._idle[key].remove(connection)
-        if not self._idle[key]:
-            del self._idle[key]
-        return connection
-
-    def close_idle(self, only_old: bool = False) -> None:
-        cutoff = time.monotonic() - self._keep_alive * only_old
-        while self._idle_order and (oldest := next(iter(self._idle_order))).idle_since <= cutoff:
-            self._forget(oldest).close()
+    def _base_options(self) -> Options:
+        # libcurl loads a file of roots only once, unless it is given a folder too.
+        file, folder = self._trust.locations
+        return {
+            **_COMMON_OPTIONS,
+            **({} if self._verifies else _NOT_VERIFIED),
+            pycurl.CAINFO: file,
+            pycurl.CAPATH: None if file else folder,
+            pycurl.PROXY_CAINFO: file,
+            pycurl.PROXY_CAPATH: None if file else folder,
+            pycurl.MAXAGE_CONN: max(round(self._pool.keep_alive), 1),
+            pycurl.FORBID_REUSE: not self._pool.size,
+        }
 
 
-def _endpoint(origin: str) -> tuple[str, int]:
-    host = host_of(origin + "/")
-    port = origin.partition("//")[2][len(host) + 1 :]
-    return host, int(port) if port else 443 if origin.startswith("https") else 80
+class _Handle:
+    """A libcurl handle, which is used again for requests with the same options."""
+
+    def __init__(self, base_options: Options, options: Options) -> None:
+        self.options = options
+        self.reply: Reply | None = None
+        self.socket_error = 0
+        self._allowed: tuple[str, ...] = ()
+        self._pinned: list[str] = []
+        self.curl = pycurl.Curl()
+        # A name cache of its own, so that it holds the addresses of this request and no others.
+        names = pycurl.CurlShare()
+        names.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_DNS)
+        callbacks = {pycurl.OPENSOCKETFUNCTION: self._open_socket, pycurl.PREREQFUNCTION: self._before_sending}
+        for option, value in {pycurl.SHARE: names, **callbacks, **base_options, **options}.items():
+            self.curl.setopt(option, value)
+
+    def prepare(
+        self, route: Route, path: str, headers: list[bytes], timeout: float, reply: Reply | None
+    ) -> pycurl.Curl:
+        self.reply, self.socket_error = reply, 0
+        self._allowed = route.proxy_addresses or route.addresses
+        setopt = self.curl.setopt
+        setopt(pycurl.URL, (route.origin.url + path).encode())
+        setopt(pycurl.RESOLVE, self._pin(route))
+        setopt(pycurl.HTTPHEADER, headers)
+        setopt(pycurl.TIMEOUT_MS, int(timeout * 1000))
+        setopt(pycurl.CONNECTTIMEOUT_MS, int(CONNECT_TIMEOUT * 1000))
+        setopt(pycurl.HEADERFUNCTION, reply.on_header if reply else _discard)
+        setopt(pycurl.WRITEFUNCTION, reply.on_body if reply else _discard)
+        return self.curl
+
+    def _pin(self, route: Route) -> list[str]:
+        """The entries that replace those in the name cache."""
+        entries, self._pinned = self._pinned, []
+        for hop, addresses in ((route.origin, route.addresses), (route.proxy, route.proxy_addresses)):
+            if hop and addresses and not is_address(hop.host):
+                self._pinned.append(f"-{hop.host}:{hop.port}")
+                entries.append(f"{hop.host}:{hop.port}:{','.join(addresses)}")
+        return entries
+
+    def _open_socket(self, purpose: int, peer: Any) -> Any:
+        """Whatever libcurl makes of a name, it gets a socket only for an address that was judged."""
+        if not any(_is_same_address(peer.addr[0], address) for address in self._allowed):
+            return pycurl.SOCKET_BAD
+        try:
+            return socket.socket(peer.family, peer.socktype, peer.protocol)
+        except OSError as error:
+            self.socket_error = error.errno or 0
+            return pycurl.SOCKET_BAD
+
+    def _before_sending(self, address: str, *_: object) -> Any:
+        if self.reply:
+            self.reply.address = address
+        return pycurl.PREREQFUNC_OK
 
 
-def _lines(headers: Mapping[bytes, bytes | None]) -> bytes:
-    lines = (name + b": " + value for name, value in headers.items() if value is not None)
-    return b"".join(_LINE_BREAKS.sub(b" ", line) + b"\r\n" for line in lines)
+def _is_same_address(one: str, other: str) -> bool:
+    """An IPv6 address has many spellings."""
+    if ":" in one and ":" in other:
+        return socket.inet_pton(socket.AF_INET6, one) == socket.inet_pton(socket.AF_INET6, other)
+    return one == other
+
+
+def _discard(data: bytes) -> None:
+    pass

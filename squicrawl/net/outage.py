@@ -1,81 +1,170 @@
-"""Tell a site that is down from a network that is."""
+"""Tell a site that is down from trouble on our side, and wait until ours is over."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
+from typing import NoReturn
 
 from squicrawl.model.errors import Problem
-from squicrawl.net.client import Client
-from squicrawl.net.failures import DNS_FAILED, NO_ROUTE, Failure
-from squicrawl.net.resolver import Resolver
+from squicrawl.model.reasons import Reason
+from squicrawl.model.urls import root_of
+from squicrawl.net.failures import Failure, Postponed
+from squicrawl.net.nameservers import NameServers
+from squicrawl.net.routes import Proxy, Route
+from squicrawl.net.tasks import SharedCheck, Tasks
 
 logger = logging.getLogger(__name__)
 
+Probe = Callable[[], Awaitable[object]]
+
 GIVE_UP_AFTER = 3600.0
-_FRESH = 0.25  # a sign of life that is younger than this needs no probe
-_PROBE_EVERY = 1.0
+GIVE_UP_AT_START = 40.0  # on a proxy that has never worked, and so may be mistyped
+PROBE_TIMEOUT = 3.0
+_PROBE_INTERVAL = 1.0
+_WAIT_FOR_TRAFFIC = 0.3  # for an answer to another request, which saves a probe
+_WITNESSES = 3
+_FEW_SEEDS = 100  # more than these are not all mistyped or gone
 
 
 class OutageWatch:
-    """When a request fails, it checks that servers which answered a moment ago can still be reached."""
+    """Each `check_` method returns if the failure that it is told of is the site's own, and else raises Postponed.
 
-    def __init__(self, client: Client, resolver: Resolver, give_up: Callable[[Problem], None]) -> None:
-        self._client, self._resolver, self._give_up = client, resolver, give_up
-        self._probes: dict[bool, tuple[float, asyncio.Task[bool]]] = {}
-        self._waiting: asyncio.Task[None] | None = None
+    Its witnesses are the last few servers that answered: if none of them can be reached, the fault is ours.
+    """
 
-    @property
-    def is_offline(self) -> bool:
-        return self._waiting is not None and not self._waiting.done()
+    def __init__(
+        self,
+        name_servers: NameServers,
+        connects: Callable[[Route], Awaitable[bool]],
+        seeds: Collection[str],
+        give_up: Callable[[Problem], None],
+        tasks: Tasks,
+    ) -> None:
+        self._name_servers, self._connects, self._seeds = name_servers, connects, seeds
+        self._give_up, self._tasks = give_up, tasks
+        self._witnesses: deque[Route] = deque(maxlen=_WITNESSES)
+        self._uplink = SharedCheck(self._reaches_a_witness, _PROBE_INTERVAL, tasks)
+        self._proxy_checks: dict[Proxy, SharedCheck] = {}
+        self._answered_at = 0.0
+        self.is_down = False
+        self.ended_at = 0.0  # of the last outage
 
-    async def explains(self, failure: Failure, url: str) -> bool:
-        """Whether the failure is the network's. If so, the crawl is offline until that is back."""
-        if not failure.may_pass:
-            return False
-        answering = self._client.answering
-        # Until a server has answered, only the name servers can tell an offline machine from an IPv6-only host.
-        of_dns = failure.reason == DNS_FAILED or (failure.reason == NO_ROUTE and not answering)
-        alive_at = self._resolver.answered_at if of_dns else max(answering.values(), default=0)
-        # One server that stops answering proves nothing, nor do name servers that this crawl has done without.
-        can_tell = bool(alive_at or not answering) if of_dns else len(answering) > 1 or failure.reason == NO_ROUTE
-        if not self.is_offline and (not can_tell or time.monotonic() - alive_at < _FRESH or await self._is_up(of_dns)):
-            return False
-        if not answering:
-            self._give_up(Problem(f"cannot fetch {url}: {failure.reason}; is this machine online?"))
-        elif not self.is_offline:
-            self._waiting = asyncio.create_task(self._wait(of_dns))
-        return True
+    def note_answer(self, route: Route) -> None:
+        self._answered_at = time.monotonic()
+        server = route.server
+        for witness in self._witnesses:
+            if witness.server == server:
+                return
+        self._witnesses.append(route)
 
-    async def _is_up(self, of_dns: bool) -> bool:
-        began, probe = self._probes.get(of_dns, (0, None))
-        if probe is None or (probe.done() and time.monotonic() - began > _PROBE_EVERY):
-            probe = asyncio.create_task(self._resolver.responds() if of_dns else self._reaches_any())
-            self._probes[of_dns] = time.monotonic(), probe
-        return await asyncio.shield(probe)
+    def postpone_if_down(self, began: float) -> None:
+        if self.is_down or self.ended_at > began:
+            raise Postponed
 
-    async def _reaches_any(self) -> bool:
-        for address, port in reversed(list(self._client.answering)):
-            try:
-                async with asyncio.timeout(3):
-                    transport, _ = await asyncio.get_running_loop().create_connection(asyncio.Protocol, address, port)
-            except OSError:
-                continue
-            transport.abort()
-            return True
+    def give_up(self, why: str) -> NoReturn:
+        if not self.is_down:
+            self.is_down = True
+            self._give_up(Problem(why))
+        raise Postponed
+
+    def pause(self, why: str, is_over: Probe, patience: float | None = None) -> NoReturn:
+        if not self.is_down:
+            self.is_down = True
+            self._tasks.start(self._wait(why, is_over, patience or GIVE_UP_AFTER))
+        raise Postponed
+
+    def pause_for_proxy(self, proxy: Proxy, is_over: Probe) -> NoReturn:
+        if self._has_other_ways(proxy):
+            raise Failure(Reason.CANNOT_CONNECT)
+        self.pause(f"the proxy {proxy} does not answer", is_over, None if self._witnesses else GIVE_UP_AT_START)
+
+    def give_up_on_proxy(self, proxy: Proxy, complaint: str) -> NoReturn:
+        if self._has_other_ways(proxy):
+            raise Failure(Reason.CANNOT_CONNECT)
+        self.give_up(f"the proxy {proxy} {complaint}")
+
+    async def check_name_servers(self, began: float) -> None:
+        self.postpone_if_down(began)
+        servers = self._name_servers
+        if not await servers.check.passes():
+            if servers.has_resolved:
+                self.pause("the DNS resolver fails for names that exist", servers.check.passes)
+            if not self._witnesses:
+                self.give_up("the DNS resolver does not answer; is this machine online?")
+        self.postpone_if_down(began)
+
+    async def check_lookup(self, host: str, is_typed: bool, began: float) -> None:
+        """A router that has lost its uplink may still answer for the names in its cache, and deny all others."""
+        await self._check_uplink(began)
+        if self._name_servers.has_resolved or self._witnesses:
+            return
+        if not is_typed or len(self._seeds) > _FEW_SEEDS:
+            await asyncio.sleep(PROBE_TIMEOUT)  # for the other lookups under way
+            if not self._name_servers.has_resolved:
+                self.give_up(f"neither {host} nor any other name resolves; is this machine online?")
+
+    async def check_transfer(self, route: Route, reason: Reason, began: float) -> None:
+        self.postpone_if_down(began)
+        if route.proxy:
+            await self._check_proxy(route, route.proxy)
+        elif self._name_servers.has_resolved or (reason is Reason.NO_ROUTE and not self._witnesses):
+            await self.check_name_servers(began)
+        await self._check_uplink(began, is_suspect=reason is Reason.NO_ROUTE)
+
+    def _has_other_ways(self, proxy: Proxy) -> bool:
+        """One of several proxies that the user's code chooses from must not stop the crawl."""
+        return proxy.is_for_one_request and any(witness.proxy != proxy for witness in self._witnesses)
+
+    async def _check_proxy(self, route: Route, proxy: Proxy) -> None:
+        if proxy not in self._proxy_checks:
+            self._proxy_checks[proxy] = SharedCheck(partial(_listens, route, proxy), _PROBE_INTERVAL, self._tasks)
+        check = self._proxy_checks[proxy]
+        if not await check.passes():
+            self.pause_for_proxy(proxy, check.passes)
+        self._proxy_checks.pop(proxy, None)
+
+    async def _check_uplink(self, began: float, is_suspect: bool = False) -> None:
+        """One site that stops answering proves nothing, on however many addresses."""
+        failed_at = time.monotonic()
+        if len({root_of(witness.origin.host) for witness in self._witnesses}) >= (1 if is_suspect else 2):
+            await asyncio.sleep(_WAIT_FOR_TRAFFIC)
+            if self._answered_at < failed_at + _WAIT_FOR_TRAFFIC / 2 and not await self._uplink.passes():
+                self.pause("servers that answered a moment ago cannot be reached", self._uplink.passes)
+        self.postpone_if_down(began)
+
+    async def _reaches_a_witness(self) -> bool:
+        for witness in reversed(list(self._witnesses)):
+            if await self._connects(witness):
+                return True
         return False
 
-    async def _wait(self, of_dns: bool) -> None:
-        logger.warning("The network seems to be down. Waiting for it; nothing is lost.")
-        deadline = time.monotonic() + GIVE_UP_AFTER
-        while not await self._is_up(of_dns):
-            if time.monotonic() > deadline:
-                self._give_up(Problem("the network has been down for an hour; run the same command to resume"))
+    async def _wait(self, why: str, is_over: Probe, patience: float) -> None:
+        logger.warning("The network seems to be down: %s. Waiting for it; nothing is lost.", why)
+        deadline = time.monotonic() + patience
+        while time.monotonic() < deadline:
+            await asyncio.sleep(_PROBE_INTERVAL)
+            if await is_over():
+                self.is_down, self.ended_at = False, time.monotonic()
+                logger.info("The network is back.")
                 return
-            await asyncio.sleep(_PROBE_EVERY)
-        logger.info("The network is back.")
+        self._give_up(Problem(f"gave up after {patience:,.0f} s: {why}; run the same command to resume"))
 
-    def close(self) -> None:
-        for task in (self._waiting, *(probe for _, probe in self._probes.values())):
-            if task:
-                task.cancel()
+
+async def _listens(route: Route, proxy: Proxy) -> bool:
+    """A forwarded port with nothing behind it accepts a connection too, but closes it at once."""
+    for address in route.proxy_addresses:
+        try:
+            reader, writer = await asyncio.wait_for(asyncio.open_connection(address, proxy.port), PROBE_TIMEOUT)
+        except OSError:
+            continue
+        try:
+            await asyncio.wait_for(reader.read(1), _WAIT_FOR_TRAFFIC)
+        except OSError as error:
+            if isinstance(error, TimeoutError):
+                return True
+        finally:
+            writer.transport.abort()
+    return False

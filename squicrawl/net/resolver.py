@@ -1,73 +1,108 @@
-"""Names to addresses, without threads, so that names that stall hold up no others."""
+"""Names to addresses. A name is blamed only for a failure that came while the name servers were sound."""
 
-import secrets
+import asyncio
 import socket
 import time
-from collections import OrderedDict
-from collections.abc import Sequence
 
-import aiodns
-import pycares
-
-from squicrawl.net.failures import DNS_FAILED, NO_SUCH_HOST, Failure
+from squicrawl.model.reasons import Reason
+from squicrawl.net.cache import Cache
+from squicrawl.net.failures import Failure
+from squicrawl.net.nameservers import NameServers
+from squicrawl.net.outage import OutageWatch
+from squicrawl.net.routes import is_address
+from squicrawl.net.tasks import Tasks
 
 _LIFETIME = 600.0
 _CACHE_SIZE = 10_000
-_NO_SORT = 1 << 7  # ARES_AI_NOSORT: sorting would open a socket for each address
-_NO_ADDRESS = (pycares.errno.ARES_ENOTFOUND, pycares.errno.ARES_ENODATA, pycares.errno.ARES_EBADNAME)
+_ATTEMPTS = 6
 
 
 class Resolver:
-    def __init__(self, servers: Sequence[str], timeout: float) -> None:
-        self._servers, self._timeout = servers, timeout
-        self._channel: aiodns.DNSResolver | None = None
-        self._known: OrderedDict[str, tuple[float, list[str]]] = OrderedDict()
-        self.answered_at = 0.0
+    def __init__(self, servers: NameServers, watch: OutageWatch, tasks: Tasks) -> None:
+        self._servers, self._watch, self._tasks = servers, watch, tasks
+        self._known = Cache[tuple[str, ...]](_CACHE_SIZE, _LIFETIME)
+        self._left_to_proxy = Cache[bool](_CACHE_SIZE, _LIFETIME)
+        self._shared = Cache[bool](_CACHE_SIZE, _LIFETIME)  # addresses that several names have in truth
+        self._under_way: dict[str, asyncio.Task[tuple[str, ...]]] = {}
+        self._last_answer: tuple[str, ...] = ()
+        self._is_without_dns = False
 
-    async def addresses(self, host: str) -> list[str]:
-        if host.startswith("[") or host.rpartition(".")[2].isdigit():
-            return [host.strip("[]")]
-        now = time.monotonic()
-        expires_at, addresses = self._known.get(host, (0, []))
-        if expires_at < now:
-            addresses = await self._look_up(host)
-            self._known[host] = now + _LIFETIME, addresses
-            if len(self._known) > _CACHE_SIZE:
-                self._known.popitem(last=False)
+    async def addresses(self, host: str, is_typed: bool) -> tuple[str, ...]:
+        """IPv4 where a host has it: that is one question for nearly every host.
+
+        The search domains are tried only for a host that the user typed, never for one that a page links to.
+        """
+        addresses = self._cached(host)
+        if addresses is None:
+            if host not in self._under_way:
+                self._under_way[host] = self._tasks.start(self._look_up(host, is_typed))
+            addresses = await asyncio.shield(self._under_way[host])
         if not addresses:
-            raise Failure(NO_SUCH_HOST)
+            raise Failure(Reason.NO_SUCH_HOST)
         return addresses
 
-    async def _look_up(self, host: str) -> list[str]:
-        """IPv4 where a host has it: that is one question for nearly every host."""
-        if self._channel is None:
-            self._channel = aiodns.DNSResolver(
-                self._servers, timeout=self._timeout / 3, tries=2, flags=pycares.ARES_FLAG_NOSEARCH
-            )
-        for family in (socket.AF_INET, socket.AF_INET6):
-            try:
-                answer = await self._channel.getaddrinfo(host, family, type=socket.SOCK_STREAM, flags=_NO_SORT)
-            except UnicodeError:
-                return []
-            except aiodns.error.DNSError as error:
-                if error.args[0] not in _NO_ADDRESS:
-                    raise Failure(DNS_FAILED) from None
-                self.answered_at = time.monotonic()
-                if error.args[0] != pycares.errno.ARES_ENODATA:
-                    break
-            else:
-                self.answered_at = time.monotonic()
-                return [node.addr[0].decode() for node in answer.nodes]
-        return []
+    async def addresses_if_any(self, host: str) -> tuple[str, ...]:
+        """For a host behind a proxy, where names often resolve only for the proxy."""
+        if (known := self._cached(host)) is not None or self._left_to_proxy.get(host) or self._is_without_dns:
+            return known or ()
+        await self._servers.throttle.wait()
+        began = time.monotonic()
+        if addresses := await self._servers.ask(host):
+            self._known.put(host, addresses)
+        else:
+            self._left_to_proxy.put(host, True)
+            self._is_without_dns = not self._servers.answered_at and self._servers.doubted_at > began
+        return addresses or ()
 
-    async def responds(self) -> bool:
-        """Whether the name servers answer at all, asked with a name that no cache can hold."""
-        try:
-            await self._look_up(f"{secrets.token_hex(6)}.example")
-        except Failure:
+    async def add_ipv6(self, host: str, is_typed: bool) -> bool:
+        """For a host whose IPv4 addresses do not answer. Returns whether it has others."""
+        known = self._cached(host)
+        if not known or is_address(host) or ":" in known[-1]:
             return False
-        return True
+        await self._servers.throttle.wait()
+        if more := await self._servers.ask(host, socket.AF_INET6, searches=is_typed and "." not in host):
+            self._known.put(host, known + more)
+        return bool(more)
 
-    async def close(self) -> None:
-        if self._channel:
-            await self._channel.close()
+    def _cached(self, host: str) -> tuple[str, ...] | None:
+        return (host.strip("[]"),) if is_address(host) else self._known.get(host, self._watch.ended_at)
+
+    async def _look_up(self, host: str, is_typed: bool) -> tuple[str, ...]:
+        try:
+            addresses = await self._ask_until_sure(host, is_typed)
+        finally:
+            del self._under_way[host]
+        self._known.put(host, addresses)
+        return addresses
+
+    async def _ask_until_sure(self, host: str, is_typed: bool) -> tuple[str, ...]:
+        servers, first_began = self._servers, time.monotonic()
+        for attempt in range(_ATTEMPTS):
+            await servers.throttle.wait()
+            self._watch.postpone_if_down(first_began)
+            began = time.monotonic()
+            if attempt:
+                answer = await servers.ask_with_control(host, searches=is_typed)
+            else:
+                answer = await servers.ask(host, searches=is_typed and "." not in host)
+            if answer:
+                await self._rule_out_hijack(answer, first_began)
+                return answer
+            has_timed_out = answer is None and time.monotonic() - began >= servers.timeout
+            if not attempt or has_timed_out or servers.doubted_at > began:
+                await self._watch.check_name_servers(first_began)
+            if servers.doubted_at < began and (attempt or has_timed_out):
+                break
+        else:
+            answer = None
+        await self._watch.check_lookup(host, is_typed, first_began)
+        if answer is None:
+            raise Failure(Reason.DNS_FAILED)
+        return ()
+
+    async def _rule_out_hijack(self, addresses: tuple[str, ...], began: float) -> None:
+        """Two names in a row with one address are on a shared server, or else every name is given that address."""
+        is_repeated, self._last_answer = addresses == self._last_answer, addresses
+        if is_repeated and self._servers.has_resolved and not self._shared.get(addresses[0]):
+            await self._watch.check_name_servers(began)
+            self._shared.put(addresses[0], self._servers.doubted_at < began)

@@ -1,16 +1,17 @@
 """What a response holds, and what its headers tell a crawler to do next."""
 
+import re
 import time
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from urllib.parse import quote_from_bytes
 
 from scrapy.http import Response
-from w3lib.encoding import html_to_unicode
 
-from squicrawl.extract.document import Document, read_document
 from squicrawl.model.urls import resolve
-from squicrawl.policy.pacing import retry_after
 
 REDIRECTS = (301, 302, 303, 307, 308)
+_LONGEST_WAIT = 366 * 86_400.0
 _ASCII = bytes(range(32, 127))
 
 
@@ -18,12 +19,6 @@ def header(response: Response, name: bytes) -> str | None:
     """`name` is in title case. A miss is cheap here; through Headers it compares every name."""
     values = dict.get(response.headers, name)
     return values[-1].decode("latin-1") if values else None
-
-
-def document_of(response: Response) -> Document | None:
-    kind = header(response, b"Content-Type") or ""
-    encoding, text = html_to_unicode(kind, response.body)
-    return read_document(text, response.url, kind.lower(), encoding)
 
 
 def is_large_document(response: Response) -> bool:
@@ -41,3 +36,22 @@ def wait_asked_by(response: Response) -> float | None:
     if response.status < 300:
         return None
     return retry_after(header(response, b"Retry-After"), header(response, b"Date"), time.time())
+
+
+def retry_after(value: str | None, date: str | None, now: float) -> float | None:
+    """The seconds that a Retry-After header asks for. A date is read by the server's own clock if it gave one."""
+    if not value:
+        return None
+    if re.fullmatch(r"\s*[0-9]+(\.[0-9]*)?\s*", value):
+        return min(float(value), _LONGEST_WAIT)
+    until = _timestamp(value)
+    return None if until is None else min(max(until - (_timestamp(date or "") or now), 0), _LONGEST_WAIT)
+
+
+def _timestamp(date: str) -> float | None:
+    """An HTTP date that names no zone, as in the asctime form, is in GMT."""
+    try:
+        parsed = parsedate_to_datetime(date)
+        return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

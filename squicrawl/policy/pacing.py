@@ -1,8 +1,5 @@
 """When a request may be sent: the pause for each site, a tenth of it for each server address, and backing off."""
 
-import re
-from email.utils import parsedate_to_datetime
-
 HORIZON = 120.0  # a run ends when nothing is due within this time
 LONGEST_WAIT = 366 * 86_400.0
 # Requests that leave exactly so far apart may arrive a little closer.
@@ -12,23 +9,6 @@ _MARGIN = 0.002
 def backoff(failures: int) -> float:
     """2 s, 6 s, 18 s and so on, up to six hours."""
     return min(2.0 * 3 ** min(failures - 1, 12), 6 * 3600)
-
-
-def retry_after(header: str | None, date: str | None, now: float) -> float | None:
-    """The seconds that a Retry-After header asks for. A date is read by the server's own clock if it gave one."""
-    if not header:
-        return None
-    if re.fullmatch(r"\s*[0-9]+(\.[0-9]*)?\s*", header):
-        return min(float(header), LONGEST_WAIT)
-    until = _seconds(header)
-    return None if until is None else min(max(until - (_seconds(date or "") or now), 0), LONGEST_WAIT)
-
-
-def _seconds(date: str) -> float | None:
-    try:
-        return parsedate_to_datetime(date).timestamp()
-    except (ValueError, OverflowError):
-        return None
 
 
 class Pacer:

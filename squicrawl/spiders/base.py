@@ -23,7 +23,7 @@ from squicrawl.frontier.records import Lead, Visit
 from squicrawl.model.errors import BadArgument, NoDatabase, Problem, StoreError
 from squicrawl.model.urls import host_of, id_within
 from squicrawl.net.failures import LOST
-from squicrawl.net.guard import Guard
+from squicrawl.net.network import Network
 from squicrawl.plan import ARGUMENTS, Plan, make_plan
 from squicrawl.policy.scope import Scope
 from squicrawl.store import open_database, runs
@@ -62,9 +62,10 @@ class Crawl(CrawlSpider):
         settings = self.settings
         wiring.check_numbers(settings)
         self.identity = wiring.user_agent(settings)
-        self.guard = Guard(wiring.words(settings, "SQUICRAWL_ALLOW_NETWORKS"), ())
+        self.network = Network(self.crawler, self.identity, self.fail)
         self.plan = self._make_plan()
-        self.guard.seed_hosts.update(host_of(seed.target.url) for seed in self.plan.seeds)
+        for seed in self.plan.seeds:
+            self.network.trust(host_of(seed.target.url))
         limits = settings.getint("URLLENGTH_LIMIT"), settings.getint("REDIRECT_MAX_TIMES")
         scope = Scope(self.plan, *limits, getattr(self, "allowed_domains", None) or ())
         self._codec = RequestCodec(self)
@@ -112,7 +113,7 @@ class Crawl(CrawlSpider):
         if visit and lead.id in request.meta.get("twins", ()):
             lead.id = id_within(lead.site, lead.url)  # a redirect to a twin, which must be fetched all the same
         if visit is None and "visit" not in request.meta:
-            self.guard.seed_hosts.add(host_of(lead.url))
+            self.network.trust(host_of(lead.url))
         self.frontier.offer(lead, visit, request.meta.get("refusal"))
         return True
 

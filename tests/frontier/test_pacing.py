@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from squicrawl.policy.pacing import retry_after
+from squicrawl.net.responses import retry_after
 from tests.graph import Simulation
 from tests.web import Reply, in_turn, page, prose, redirect, robots
 

@@ -1,0 +1,53 @@
+"""A bound on the bytes under way: on disk while they arrive, and in memory until they have been read."""
+
+import asyncio
+import logging
+import math
+import time
+from weakref import WeakKeyDictionary
+
+from scrapy.http import Response
+
+from squicrawl.net.reply import LARGE_BODY, Reply
+
+logger = logging.getLogger(__name__)
+
+MOST_ARRIVING = 512 << 20
+MOST_IN_MEMORY = 32 << 20
+_LONGEST_HOLD = 5.0  # a response that the user's code keeps must not stop the crawl
+_LOOK_EVERY = 0.02
+_WARN_EVERY = 600.0
+
+
+class ByteBudget:
+    def __init__(self) -> None:
+        self.arriving: set[Reply] = set()
+        self._in_memory: WeakKeyDictionary[Response, float] = WeakKeyDictionary()  # large ones, and since when
+        self._turn = asyncio.Lock()
+        self._is_spent = False
+        self._looked_at = 0.0
+        self._warned_at = -math.inf
+
+    def is_spent(self) -> bool:
+        now = time.monotonic()
+        if now - self._looked_at > _LOOK_EVERY:
+            self._looked_at, self._is_spent = now, sum(reply.size for reply in self.arriving) > MOST_ARRIVING
+            if self._is_spent and now - self._warned_at > _WARN_EVERY:
+                self._warned_at = now
+                logger.info("Over %d MiB are being downloaded, so new requests wait.", MOST_ARRIVING >> 20)
+        return self._is_spent
+
+    async def admit(self, reply: Reply) -> Response:
+        """The response, once there is room. Its size is not known before, since a small body may unpack to much."""
+        if self._in_memory and self._is_full():
+            async with self._turn:
+                while self._is_full():
+                    await asyncio.sleep(_LOOK_EVERY)
+        response = reply.to_response()
+        if len(response.body) > LARGE_BODY:
+            self._in_memory[response] = time.monotonic()
+        return response
+
+    def _is_full(self) -> bool:
+        recently = time.monotonic() - _LONGEST_HOLD
+        return sum(len(held.body) for held, since in self._in_memory.items() if since > recently) > MOST_IN_MEMORY

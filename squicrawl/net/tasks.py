@@ -1,0 +1,57 @@
+"""Work that runs in the background, or that many requests wait for at once."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+class Tasks:
+    """Keeps tasks alive until they end, or are cancelled together."""
+
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._forget)
+        return task
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        if not task.cancelled():
+            task.exception()  # all who waited for it may have been cancelled
+
+    async def cancel(self) -> None:
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
+
+class SharedCheck:
+    """Each caller gets the result of a run that began after its call. Runs are `interval` apart."""
+
+    def __init__(self, check: Callable[[], Awaitable[bool]], interval: float, tasks: Tasks) -> None:
+        self._check, self._tasks, self.interval = check, tasks, interval
+        self._next: asyncio.Task[bool] | None = None
+        self._running = asyncio.Lock()
+        self._ended_at = 0.0
+
+    def request(self) -> asyncio.Task[bool]:
+        self._next = self._next or self._tasks.start(self._run())
+        return self._next
+
+    async def passes(self) -> bool:
+        return await asyncio.shield(self.request())
+
+    async def _run(self) -> bool:
+        async with self._running:
+            await asyncio.sleep(self._ended_at + self.interval - time.monotonic())
+            self._next = None
+            try:
+                return await self._check()
+            finally:
+                self._ended_at = time.monotonic()

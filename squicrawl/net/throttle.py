@@ -1,0 +1,60 @@
+"""How fast names are looked up: without limit, until the name servers drop or refuse questions."""
+
+import asyncio
+import logging
+import math
+import time
+from collections import deque
+
+logger = logging.getLogger(__name__)
+
+_LOWEST_RATE = 4.0  # questions a second
+_MEASURED_OVER = 2.0  # seconds
+_HEADROOM = 0.8
+_GROWTH = 0.1  # for each answer, which makes 10% a second
+_LIFTED_AFTER = 30.0
+_CATCH_UP = 0.1  # seconds' worth of questions that may go together after the loop was busy
+_LONGEST_QUEUE = 2.0  # seconds
+_WARN_EVERY = 600.0
+
+
+class Throttle:
+    def __init__(self) -> None:
+        self.rate = math.inf
+        self._answers: deque[float] = deque(maxlen=10_000)
+        self._turn = asyncio.Lock()
+        self._queued = 0
+        self._free_at = self._slowed_at = 0.0
+        self._warned_at = -math.inf
+
+    @property
+    def is_backed_up(self) -> bool:
+        return self._queued > self.rate * _LONGEST_QUEUE
+
+    async def wait(self) -> None:
+        if self.rate == math.inf:
+            return
+        self._queued += 1
+        try:
+            async with self._turn:
+                await asyncio.sleep(self._free_at - time.monotonic())
+                self._free_at = max(self._free_at, time.monotonic() - _CATCH_UP) + 1 / self.rate
+        finally:
+            self._queued -= 1
+
+    def note_answer(self) -> None:
+        self._answers.append(now := time.monotonic())
+        self.rate = self.rate + _GROWTH if now - self._slowed_at < _LIFTED_AFTER else math.inf
+
+    def slow_down(self) -> None:
+        """To a little less than what the name servers have just answered. If that is nothing, load is not the cause."""
+        now = time.monotonic()
+        if not (answered := sum(at > now - _MEASURED_OVER for at in self._answers)):
+            return
+        self.rate, self._slowed_at = max(min(answered / _MEASURED_OVER * _HEADROOM, self.rate), _LOWEST_RATE), now
+        if now - self._warned_at > _WARN_EVERY:
+            self._warned_at = now
+            logger.warning("The DNS resolver is not answering every question, so lookups slow down. Nothing is lost.")
+
+    def lift(self) -> None:
+        self.rate = math.inf

@@ -1,0 +1,94 @@
+import datetime
+import os
+
+import certifi
+import pytest
+import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.x509.oid import AuthorityInformationAccessOID
+from OpenSSL import crypto
+
+from tests.web import Reply, page
+
+
+@pytest.fixture(autouse=True)
+def pages(web):
+    web.routes.update({host: page() for host in ("a.test", "a_b.t.test")})
+
+
+def der(authority):
+    return x509.load_pem_x509_certificate(authority.cert_pem.bytes()).public_bytes(serialization.Encoding.DER)
+
+
+def without_chain(issuer, link):
+    """A certificate for a.test that is sent alone, and says where its issuer's is."""
+    issued = issuer.issue_cert("a.test")
+    leaf = x509.load_pem_x509_certificate(issued.cert_chain_pems[0].bytes())
+    access = x509.AccessDescription(AuthorityInformationAccessOID.CA_ISSUERS, x509.UniformResourceIdentifier(link))
+    dates = leaf.not_valid_before_utc, leaf.not_valid_after_utc
+    builder = x509.CertificateBuilder(leaf.issuer, leaf.subject, leaf.public_key(), 1, *dates, list(leaf.extensions))
+    key = serialization.load_pem_private_key(issuer.private_key_pem.bytes(), None)
+    signed = builder.add_extension(x509.AuthorityInformationAccess([access]), False).sign(key, hashes.SHA256())
+    return trustme.LeafCert(issued.private_key_pem.bytes(), signed.public_bytes(serialization.Encoding.PEM), [])
+
+
+def test_certificates_are_verified(authority, serve_tls, connect, web):
+    expired = authority.issue_cert("a.test", not_after=datetime.datetime(2020, 1, 1))
+    bad = [authority.issue_cert("other.test"), trustme.CA().issue_cert("a.test"), expired]
+    urls = [f"https://a.test:{serve_tls(certificate)}/" for certificate in bad]
+    assert connect().statuses([*urls, "https://a.test/"]) == ["bad certificate"] * 3 + ["TLS failure"]
+    assert connect(DOWNLOAD_VERIFY_CERTIFICATES=False).statuses(urls) == [200] * 3
+
+
+def test_old_ciphers_and_underscores(authority, serve_tls, wire):
+    certificate = authority.issue_cert("*.t.test", key_type=trustme.KeyType.RSA)
+    ports = [serve_tls(certificate, ciphers) for ciphers in ("AES128-GCM-SHA256", "ECDHE-RSA-AES128-SHA", None)]
+    assert wire.statuses(f"https://a_b.t.test:{port}/" for port in ports) == [200] * 3
+
+
+def test_a_missing_intermediate_is_fetched_once_and_verified(authority, serve_tls, wire, web):
+    middle, stranger = authority.create_child_ca(), trustme.CA().create_child_ca()
+    web.routes |= {"ca.test/middle": Reply(der(middle)), "ca.test/stranger": Reply(der(stranger))}
+
+    def status(issuer, path):
+        return wire.status(f"https://a.test:{serve_tls(without_chain(issuer, f'http://ca.test:{web.port}{path}'))}/")
+
+    assert status(middle, "/middle") == status(middle, "/middle") == 200
+    assert web.pages() == ["http://ca.test/middle"]
+    assert status(stranger, "/stranger") == status(stranger, "/middle") == status(middle, "/none") == "bad certificate"
+
+
+def test_a_certificate_cannot_lead_into_a_private_address(authority, serve_tls, connect, web):
+    middle, wire = authority.create_child_ca(), connect(SQUICRAWL_ALLOW_NETWORKS="")
+    wire.network.trust("a.test")
+    port = serve_tls(without_chain(middle, f"http://ca.test:{web.port}/"))
+    assert wire.get(f"https://a.test:{port}/") == "bad certificate" and web.connections == 0
+
+
+def test_the_roots_are_loaded_once(authority, serve_tls, wire, tmp_path):
+    first, second = (serve_tls(authority.issue_cert("a.test")) for _ in range(2))
+    assert wire.status(f"https://a.test:{first}/") == 200
+    (tmp_path / "roots.pem").unlink()
+    assert wire.status(f"https://a.test:{second}/") == 200
+
+
+def test_certifi_serves_only_when_the_trust_store_is_empty(authority, serve_tls, connect, tmp_path, monkeypatch):
+    other = trustme.CA()
+    other.cert_pem.write_to_path(tmp_path / "certifi.pem")
+    monkeypatch.setattr(certifi, "where", lambda: str(tmp_path / "certifi.pem"))
+    url = f"https://a.test:{serve_tls(other.issue_cert('a.test'))}/"
+    assert connect().status(url) == "bad certificate"
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
+    assert connect().status(url) == 200
+
+
+@pytest.mark.parametrize("has_file", [True, False])
+def test_a_folder_of_roots(authority, serve_tls, connect, tmp_path, monkeypatch, has_file):
+    other = trustme.CA()
+    name = crypto.load_certificate(crypto.FILETYPE_PEM, other.cert_pem.bytes()).subject_name_hash()
+    other.cert_pem.write_to_path(tmp_path / f"{name:08x}.0")
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    if not has_file:
+        monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
+    assert connect().status(f"https://a.test:{serve_tls(other.issue_cert('a.test'))}/") == 200
