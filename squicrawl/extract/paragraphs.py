@@ -25,7 +25,8 @@ _QUOTED = r""" "[^"<]*+" | '[^'<]*+' """
 _NEEDLESS = re.compile(
     rf"""<(?:
         /?+(?:{_INLINE})(?=[\s/>]) (?:
-            (?:[^<>"'h]++ | {_QUOTED} | h(?!(?<=\sh)idden))*+ >
+            (?:[ ](?!hidden)[a-z-]++="[^"]*+"){{0,20}}+ [ ]?/?>  # the usual spelling, which is quicker to match
+            | (?:[^<>"'h]++ | {_QUOTED} | h(?!(?<=\sh)idden))*+ >
             | (?:[^<>"']++ | {_QUOTED})*+ > (?:[^<]*+</span>)?  # a hidden one, with its text
         )
         | (?:r[tp]|R[TP]) (?:\s[^<>]*+)? > [^<]*+  # the reading of a ruby, which would split its word

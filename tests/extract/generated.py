@@ -14,15 +14,16 @@ SIZE_LIMIT = 5 << 20
 FIRST_LINK = "http://a.test/first"
 MAX_EXTRA_MEMORY = 300 << 20
 
-NAMES = (
-    "a b big button code dd div font form h1 li main nav nobr object option p pre rt ruby select span svg table td "
-    "template tr tt x{n}"
-).split()
-RAW_TEXT_NAMES = "script style textarea title iframe".split()
-ATTRIBUTES = ["", "", " id={n}", " href={n}", " href=//h{n}.test/?a&b", " hidden", " rel=nofollow href=/", ' title="{long}"']
+NAMES = [
+    *["a", "b", "big", "button", "code", "dd", "div", "font", "form", "h1", "li", "main", "nav", "nobr", "object"],
+    *["option", "p", "pre", "rt", "ruby", "select", "span", "svg", "table", "td", "template", "tr", "tt", "x{n}"],
+]
+RAW_TEXT_NAMES = ["script", "style", "textarea", "title", "iframe"]
+ATTRIBUTES = ["", " id={n}", " href={n}", " href=//h{n}.test/?a&b", " hidden", " rel=nofollow href=/", ' alt="{long}"']
 FRAGMENTS = [
     *"<>&\"'@\0\f\n\t-",
-    *["x", "word ", "a.", "&amp;", "\u0301\u0316", "\u0f73", "日本", " a{n}", "<!--", "-->", "<p ", "<a href=", "<span "],
+    *["x", "word ", "a.", "&amp;", "\u0301\u0316", "\u0f73", "日本"],
+    *[" a{n}", "<!--", "-->", "<p ", "<a href=", '<span a="'],
     *["<base href=/{long}/>", "<meta name=a{n} content=b>", "<link rel=alternate type=application/rss+xml href={n}>"],
 ]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tests.extract import generated
 
-SEEDS = [str(seed) for seed in range(20)]
+SEEDS = [str(seed) for seed in range(40)]
 
 
 def test_generated_markup_is_read_under_a_cap_on_memory():
