@@ -7,7 +7,7 @@ from functools import lru_cache
 from squicrawl.model.urls import Target, origin_of, target_of
 
 MAX_LINKS = 20_000
-MAX_HREF = 8_192
+_MAX_HREF = 8_192  # a longer one is cut, and is still refused as too long
 # Resolving costs by the character and by the parameter, so a page of very long links has fewer.
 _MAX_CHARACTERS = 4_000_000
 _CHARACTERS_PER_LINK = 40
@@ -29,7 +29,8 @@ def targets_of(hrefs: Iterable[str], base: str, encoding: str) -> dict[Target, s
     folder = base[: base.partition("?")[0].rindex("/") + 1]
     targets: dict[Target, str] = {}
     allowance = _MAX_CHARACTERS
-    for href in dict.fromkeys(hrefs):
+    for whole in dict.fromkeys(filter(None, hrefs)):
+        href = whole[:_MAX_HREF]
         # Most hrefs can be made absolute by a prefix, and then one entry of the cache serves every page.
         if href.startswith(_ABSOLUTE):
             url = href
@@ -48,15 +49,11 @@ def targets_of(hrefs: Iterable[str], base: str, encoding: str) -> dict[Target, s
         if url and len(url) <= _MAX_CACHED and url.isascii():
             target = _cached_target(url)
         else:
-            target = target_of(href, base, encoding) if _is_of_sound_length(href) else None
+            target = None if _LONG_HOST.match("".join(href.split())) else target_of(href, base, encoding)
         if target:
-            targets.setdefault(target, href)
+            targets.setdefault(target, whole)
         spelled = url or base + href
         allowance -= len(spelled) + _CHARACTERS_PER_PARAMETER * spelled.count("&") + _CHARACTERS_PER_LINK
         if allowance < 0 or len(targets) == MAX_LINKS:
             break
     return targets
-
-
-def _is_of_sound_length(href: str) -> bool:
-    return 0 < len(href) <= MAX_HREF and not _LONG_HOST.match("".join(href.split()))

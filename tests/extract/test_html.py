@@ -130,4 +130,5 @@ def test_the_limits_of_a_page():
     assert len(page_of("".join(f"<a href=/{n}>" for n in range(MAX_LINKS + 1))).links) == MAX_LINKS
     assert paths(page_of("<a href=/first>" + "<br>" * (MAX_TAGS - 1) + "<a href=/late>").links) == ["/first"]
     assert paths(page_of(f"<base href=/{'b' * 4096}/><a href=x>").links) == ["/x"]
-    assert paths(page_of(f"<a href=//{'я' * 300}.test/><a href=/{'x' * 9000}><a href=x>").links) == ["/x"]
+    assert paths(page_of(f"<a href=//{'я' * 300}.test/><a href=data:{'x' * 5_000_000}><a href=x>").links) == ["/x"]
+    assert 100 < len(page_of("".join(f"<a href=/{n}?{'a&' * 1000}>" for n in range(1000))).links) < 1000
