@@ -3,9 +3,9 @@
 import html
 from weakref import WeakKeyDictionary
 
-from frostwork.encoding import codec_name, declared_encoding, detect_encoding
-from scrapy.http import Response
-from w3lib.encoding import html_to_unicode, http_content_type_encoding
+from frostwork.encoding import declared_encoding
+from scrapy.http import Response, TextResponse
+from w3lib.encoding import html_to_unicode
 
 from squicrawl.extract.feed import Feed, read_json_feed, read_xml_feed
 from squicrawl.extract.html import Html
@@ -29,9 +29,8 @@ def document_of(response: Response) -> Document | None:
 
 def _read_response(response: Response) -> Document | None:
     body, content_type = response.body, _header(response, b"Content-Type").lower()
-    if kind_of(body[:_SNIFFED_SIZE], content_type) is Kind.PAGE:  # which need not be decoded
-        encoding = codec_name(detect_encoding(body, http_content_type_encoding(content_type)))
-        return Html(body, response.url, encoding or "utf-8", _header(response, b"Refresh"))
+    if isinstance(response, TextResponse) and kind_of(body[:_SNIFFED_SIZE], content_type) is Kind.PAGE:
+        return Html(body, response.url, response.encoding, _header(response, b"Refresh"))  # with no decoding
     # UTF-8 is the default of XML and JSON, and one bad byte must not make a guess overturn it.
     is_utf8 = "charset" not in content_type and not declared_encoding(body[:_SNIFFED_SIZE]) and is_mostly_utf8(body)
     encoding, text = html_to_unicode("text/xml; charset=utf-8" if is_utf8 else content_type, body)

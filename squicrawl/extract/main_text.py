@@ -15,7 +15,7 @@ import threading
 from contextlib import suppress
 
 MAX_CPU_SECONDS = 0.4
-MAX_MEMORY = 256 << 20
+MAX_MEMORY = 200 << 20
 
 
 class _Worker:

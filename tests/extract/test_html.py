@@ -66,6 +66,11 @@ def test_a_page_is_read_in_its_encoding(encoding):
     assert (page.title, page.visible_text) == ("日本", "東京\n大阪")
 
 
+def test_the_encoding_that_a_download_handler_gives_wins():
+    response = HtmlResponse("http://a.test/", body="<meta charset=koi8-r><title>Выдра</title>", encoding="utf-8")
+    assert document_of(response).title == "Выдра"
+
+
 def test_title_description_and_directives():
     page = page_of(
         "<svg><title>Icon</title></svg><title> Cafe\u0301\n menu </title><meta name=empty><meta content=nameless>"

@@ -60,6 +60,12 @@ def test_a_killed_reader_of_main_text_is_replaced():
     assert page_of(f"<nav>Menu</nav><p>{STORY}").text == (STORY, "Menu")
 
 
+def test_a_reader_of_main_text_that_cannot_start_is_an_error(monkeypatch):
+    monkeypatch.setattr("sys.executable", "false")
+    with pytest.raises(RuntimeError, match="does not start"):
+        main_text._Worker().main_text(b"<p>One")
+
+
 def _runs_main_text(process):
     return process.status() != psutil.STATUS_ZOMBIE and main_text.__name__ in process.cmdline()
 
