@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import math
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
@@ -20,10 +21,12 @@ from squicrawl.net.tasks import Tasks
 Options = Mapping[int, Any]
 
 CONNECT_TIMEOUT = 10.0
+_LONGEST_TIMEOUT = 7 * 86_400
 _COMMON_OPTIONS: Options = {
     pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
     pycurl.PATH_AS_IS: True,
     pycurl.NOSIGNAL: True,
+    pycurl.DNS_CACHE_TIMEOUT: -1,
     pycurl.PROXY: "",  # with the next, so that libcurl does not read the environment
     pycurl.NOPROXY: "",
     pycurl.HTTP_CONTENT_DECODING: False,  # it lacks zstd, and stops after one gzip member
@@ -90,7 +93,11 @@ class TransferError(Exception):
     @property
     def is_about_framing(self) -> bool:
         """An HTTP/1.0 request, whose answer ends with the connection, would not meet this."""
-        return self.code in (*_HTTP2_ERRORS, pycurl.E_BAD_CONTENT_ENCODING) or "Content-Length" in self.message
+        return self.code == pycurl.E_BAD_CONTENT_ENCODING or "Content-Length" in self.message
+
+    @property
+    def is_about_http2(self) -> bool:
+        return self.code in _HTTP2_ERRORS
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,19 +212,20 @@ class _Handle:
         setopt(pycurl.URL, (route.origin.url + path).encode())
         setopt(pycurl.RESOLVE, self._pin(route))
         setopt(pycurl.HTTPHEADER, headers)
-        setopt(pycurl.TIMEOUT_MS, int(timeout * 1000))
+        setopt(pycurl.TIMEOUT_MS, math.ceil(min(timeout, _LONGEST_TIMEOUT) * 1000))
         setopt(pycurl.CONNECTTIMEOUT_MS, int(CONNECT_TIMEOUT * 1000))
         setopt(pycurl.HEADERFUNCTION, reply.on_header if reply else _discard)
         setopt(pycurl.WRITEFUNCTION, reply.on_body if reply else _discard)
         return self.curl
 
     def _pin(self, route: Route) -> list[str]:
-        """The entries that replace those in the name cache."""
+        """The entries that replace those in the name cache. Each has a sign, since a host may begin with one."""
         entries, self._pinned = self._pinned, []
         for hop, addresses in ((route.origin, route.addresses), (route.proxy, route.proxy_addresses)):
+            if hop:
+                self._pinned.append(f"-{hop.host}:{hop.port}")  # libcurl caches an address as a name too
             if hop and addresses and not is_address(hop.host):
-                self._pinned.append(f"-{hop.host}:{hop.port}")
-                entries.append(f"{hop.host}:{hop.port}:{','.join(addresses)}")
+                entries.append(f"+{hop.host}:{hop.port}:{','.join(addresses)}")
         return entries
 
     def _open_socket(self, purpose: int, peer: Any) -> Any:
@@ -225,7 +233,7 @@ class _Handle:
         if not any(_is_same_address(peer.addr[0], address) for address in self._allowed):
             return pycurl.SOCKET_BAD
         try:
-            return socket.socket(peer.family, peer.socktype, peer.protocol)
+            return _Socket(peer.family, peer.socktype, peer.protocol)
         except OSError as error:
             self.socket_error = error.errno or 0
             return pycurl.SOCKET_BAD
@@ -234,6 +242,12 @@ class _Handle:
         if self.reply:
             self.reply.address = address
         return pycurl.PREREQFUNC_OK
+
+
+class _Socket(socket.socket):
+    """pycurl duplicates the descriptor, and drops this object without closing it."""
+
+    __del__ = socket.socket.close
 
 
 def _is_same_address(one: str, other: str) -> bool:

@@ -169,7 +169,8 @@ class NameServers:
 
     async def _ask_once(self, *names: str) -> list[Answer]:
         with closing(self._open(self._usual_wait, tries=1)) as channel:
-            return await asyncio.gather(*map(channel.ask, names))
+            questions = [(asked := channel.ask(name), asked.done()) for name in names]
+            return [None if needed_no_server else await asked for asked, needed_no_server in questions]
 
 
 def _made_up_name(top_level_domain: str) -> str:

@@ -1,5 +1,6 @@
 """An answer as it arrives, and the Response that it becomes."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -27,6 +28,7 @@ class Reply:
     listener: Callable[["Reply", bytes | None], bool] | None = None
     address: str = ""  # that was connected to; empty until the request is sent
     protocol: str = ""
+    answered_at: float = 0.0
     status: int = 0
     headers: dict[bytes, list[bytes]] = field(default_factory=dict)
     size: int = 0
@@ -87,6 +89,7 @@ class Reply:
         return response
 
     def close(self) -> None:
+        self._chunks.clear()
         if self._file:
             self._file.close()
 
@@ -98,6 +101,7 @@ class Reply:
         for line in lines[1:]:
             name, _, value = line.partition(b":")
             headers.setdefault(name.strip().title(), []).append(value.strip())
+        self.answered_at = time.monotonic()
         self._limit = self.limits.by_headers(status, self.header(b"Content-Type"))
         self._is_sniffed = status >= 300
         if self.listener and not self.listener(self, None):

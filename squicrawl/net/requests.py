@@ -6,6 +6,9 @@ from typing import Any
 
 import pycurl
 from scrapy.http import Headers, Request
+from scrapy.settings import BaseSettings
+
+from squicrawl.model.errors import BadArgument
 
 _LINE_BREAKS = re.compile(rb"[\r\n\0]")
 # libcurl would add these by itself. A header with no value is not sent.
@@ -14,11 +17,15 @@ _NOT_FOR_THE_SERVER = (b"Content-Length", b"Proxy-Authorization")  # libcurl cou
 
 
 class RequestEncoder:
-    def __init__(self, default_headers: Mapping[str, Any], bind_address: Any) -> None:
-        texts = {name: str(value) if isinstance(value, float) else value for name, value in default_headers.items()}
-        self._defaults = {**_UNSENT, **_by_name(Headers(texts))}
+    def __init__(self, settings: BaseSettings, user_agent: str) -> None:
+        try:
+            named = {"User-Agent": user_agent, **settings.getdict("DEFAULT_REQUEST_HEADERS")}
+            headers = Headers({name: str(it) if isinstance(it, float) else it for name, it in named.items()})
+        except (TypeError, ValueError) as error:
+            raise BadArgument(f"DEFAULT_REQUEST_HEADERS: {error}") from None
+        self._defaults = {**_UNSENT, **_by_name(headers)}
         self._default_lines = _lines(self._defaults)
-        self._bind_address = bind_address
+        self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
 
     def headers(self, request: Request) -> list[bytes]:
         return _lines(self._defaults | _by_name(request.headers)) if request.headers else self._default_lines

@@ -15,6 +15,7 @@ from squicrawl.net.tasks import Tasks
 _LIFETIME = 600.0
 _CACHE_SIZE = 10_000
 _ATTEMPTS = 6
+_RETRY_WITHOUT_DNS = 60.0
 
 
 class Resolver:
@@ -25,7 +26,7 @@ class Resolver:
         self._shared = Cache[bool](_CACHE_SIZE, _LIFETIME)  # addresses that several names have in truth
         self._under_way: dict[str, asyncio.Task[tuple[str, ...]]] = {}
         self._last_answer: tuple[str, ...] = ()
-        self._is_without_dns = False
+        self._without_dns_until = 0.0
 
     async def addresses(self, host: str, is_typed: bool) -> tuple[str, ...]:
         """IPv4 where a host has it: that is one question for nearly every host.
@@ -43,15 +44,18 @@ class Resolver:
 
     async def addresses_if_any(self, host: str) -> tuple[str, ...]:
         """For a host behind a proxy, where names often resolve only for the proxy."""
-        if (known := self._cached(host)) is not None or self._left_to_proxy.get(host) or self._is_without_dns:
-            return known or ()
+        if (known := self._cached(host)) is not None:
+            return known
+        if self._left_to_proxy.get(host) or time.monotonic() < self._without_dns_until:
+            return ()
         await self._servers.throttle.wait()
         began = time.monotonic()
         if addresses := await self._servers.ask(host):
             self._known.put(host, addresses)
         else:
             self._left_to_proxy.put(host, True)
-            self._is_without_dns = not self._servers.answered_at and self._servers.doubted_at > began
+            if self._lacks_dns(began):
+                self._without_dns_until = time.monotonic() + _RETRY_WITHOUT_DNS
         return addresses or ()
 
     async def add_ipv6(self, host: str, is_typed: bool) -> bool:
@@ -66,6 +70,10 @@ class Resolver:
 
     def _cached(self, host: str) -> tuple[str, ...] | None:
         return (host.strip("[]"),) if is_address(host) else self._known.get(host, self._watch.ended_at)
+
+    def _lacks_dns(self, since: float) -> bool:
+        """No name server has ever answered, as where only a proxy or the hosts file knows names."""
+        return not (self._servers.answered_at or self._servers.has_resolved) and self._servers.doubted_at > since
 
     async def _look_up(self, host: str, is_typed: bool) -> tuple[str, ...]:
         try:
@@ -91,7 +99,7 @@ class Resolver:
             has_timed_out = answer is None and time.monotonic() - began >= servers.timeout
             if not attempt or has_timed_out or servers.doubted_at > began:
                 await self._watch.check_name_servers(first_began)
-            if servers.doubted_at < began and (attempt or has_timed_out):
+            if self._lacks_dns(began) or (servers.doubted_at < began and (attempt or has_timed_out)):
                 break
         else:
             answer = None

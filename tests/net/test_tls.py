@@ -14,7 +14,7 @@ from tests.web import Reply, page
 
 @pytest.fixture(autouse=True)
 def pages(web):
-    web.routes.update({host: page() for host in ("a.test", "a_b.t.test")})
+    web.routes.update({host: page() for host in ("a.test", "a_b.t.test", "-a-.t.test")})
 
 
 def der(authority):
@@ -41,10 +41,11 @@ def test_certificates_are_verified(authority, serve_tls, connect, web):
     assert connect(DOWNLOAD_VERIFY_CERTIFICATES=False).statuses(urls) == [200] * 3
 
 
-def test_old_ciphers_and_underscores(authority, serve_tls, wire):
+def test_old_ciphers_and_odd_host_names(authority, serve_tls, wire):
     certificate = authority.issue_cert("*.t.test", key_type=trustme.KeyType.RSA)
     ports = [serve_tls(certificate, ciphers) for ciphers in ("AES128-GCM-SHA256", "ECDHE-RSA-AES128-SHA", None)]
     assert wire.statuses(f"https://a_b.t.test:{port}/" for port in ports) == [200] * 3
+    assert wire.status(f"https://-a-.t.test:{ports[0]}/") == 200
 
 
 def test_a_missing_intermediate_is_fetched_once_and_verified(authority, serve_tls, wire, web):
