@@ -7,7 +7,7 @@ from squicrawl.model.errors import BadArgument
 from squicrawl.model.text import printable
 from squicrawl.model.urls import Target, typed_target
 
-_SEPARATOR = re.compile(r"(?i)\s+|[,;]+(?=https?://|feed:|\s|$)")
+_SEPARATOR = re.compile(r"(?i)\s+|(?<![,;])[,;]++(?=https?://|feed:|\s|$)")
 # A comma is part of a URL once its path or query has begun.
 _BEFORE_COMMA = re.compile(r"(?:feed:(?://)?)?(?:https?://)?[^/?,;]*+/?(?=[,;])", re.IGNORECASE)
 
