@@ -14,6 +14,7 @@ lint: .venv/requirements-dev.txt
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 scrapyd: .venv/requirements.txt .venv/deploy/requirements.txt
 	cd deploy && SQUICRAWL_DB="$${SQUICRAWL_DB:-$(CURDIR)/data/sites.db}" exec ../$(BIN)/scrapyd --pidfile=

@@ -18,8 +18,7 @@ from squicrawl.model.errors import BadArgument, Problem
 from squicrawl.model.text import printable
 
 if TYPE_CHECKING:
-    from squicrawl.store import Access
-    from squicrawl.store.database import Database
+    from squicrawl.store.database import Access, Database
 
 
 def leave(problem: Problem, settings: Settings | None = None) -> NoReturn:

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from typing import Any, TextIO
 from xml.sax.saxutils import quoteattr
 
-from scrapy.exporters import CsvItemExporter
-
 Record = dict[str, Any]
 
 
@@ -41,23 +39,3 @@ def as_cell(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-
-
-class SafeCsvItemExporter(CsvItemExporter):
-    """For `crawl -O pages.csv`."""
-
-    _more_columns: tuple[str, ...] = ()
-
-    def export_item(self, item: Any) -> None:
-        """The first item sets the columns, and for `feeds` that is a page, which lacks an entry's."""
-        if self.fields_to_export is None and isinstance(item, dict) and "fetched_at" in item:
-            self.fields_to_export = [*item, *self._more_columns]
-        super().export_item(item)
-
-    def serialize_field(self, field: Any, name: str, value: Any) -> Any:
-        value = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
-        return as_cell(super().serialize_field(field, name, value))
-
-
-class FeedsCsvItemExporter(SafeCsvItemExporter):
-    _more_columns = ("feed", "published")

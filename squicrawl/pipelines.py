@@ -1,37 +1,30 @@
-"""The item pipeline that writes to the store."""
+"""The item pipeline that writes the url/indexed records."""
 
-from contextvars import ContextVar
-from typing import Any, cast
+from typing import Any
 
 from itemadapter import ItemAdapter
+from scrapy.pipelines import ItemPipelineManager
 
-from squicrawl.frontier.records import Visit
-from squicrawl.items import EntryItem, PageItem
-
-# Set while a response is parsed. It reaches the pipeline even if an earlier one makes a new item of ours.
-current_visit: ContextVar[Visit | None] = ContextVar("current_visit", default=None)
+from squicrawl.engine.attempt import current_attempt, current_draft
 
 
 class StorePipeline:
-    """Hands page and entry items to their visit, which commits them with its links and its done mark.
+    """Stages the row of each page and feed entry. It is committed with the page's links and its done mark.
 
-    It runs last, so what other pipelines change is stored as changed, and what they drop is not stored.
+    It runs last, so what other pipelines change or add is stored, and what they drop is not.
     """
 
     def process_item(self, item: Any) -> Any:
-        visit = current_visit.get()
-        if visit is None or not ItemAdapter.is_item(item):
-            return item
-        record = ItemAdapter(item)
-        if visit.draft and "indexed" in record and "fetched_at" in record:
-            visit.page = cast(PageItem, _as_revised(visit.draft, record))
-        elif "feed" in record and "published" in record and (drafts := visit.entry_drafts.get(record.get("url", ""))):
-            draft = drafts.pop(0)
-            visit.entries.append(draft._replace(item=cast(EntryItem, _as_revised(draft.item, record))))
+        attempt, draft = current_attempt.get(), current_draft.get()
+        if attempt and draft and (isinstance(item, dict) or ItemAdapter.is_item(item)):
+            attempt.stage(draft, draft.row.revised(item if isinstance(item, dict) else ItemAdapter(item).asdict()))
         return item
 
 
-def _as_revised(draft: Any, record: ItemAdapter) -> dict[str, Any]:
-    """The URL is the record's key, so it stays."""
-    revised = record.item if isinstance(record.item, dict) else record.asdict()
-    return {**draft, **revised, "url": draft["url"]}
+class Pipelines(ItemPipelineManager):
+    """Scrapy's ITEM_PROCESSOR. It notes which of our items each one was, before any pipeline can change it."""
+
+    async def process_item_async(self, item: Any) -> Any:
+        attempt = current_attempt.get()
+        current_draft.set(attempt.claim(item) if attempt else None)
+        return await super().process_item_async(item)

@@ -12,6 +12,8 @@ SQUICRAWL_DB = os.environ.get("SQUICRAWL_DB") or "data/sites.db"
 SQUICRAWL_ALLOW_NETWORKS = os.environ.get("SQUICRAWL_ALLOW_NETWORKS", "")
 SQUICRAWL_CONTACT = os.environ.get("SQUICRAWL_CONTACT", "")
 SQUICRAWL_DNS_SERVERS = os.environ.get("SQUICRAWL_DNS_SERVERS", "")
+SQUICRAWL_MAX_SIZE = os.environ.get("SQUICRAWL_MAX_SIZE", "")
+SQUICRAWL_WARC = os.environ.get("SQUICRAWL_WARC", "")
 SQUICRAWL_PAGE_MAXSIZE = os.environ.get("SQUICRAWL_PAGE_MAXSIZE", 5 * 1024 * 1024)
 SQUICRAWL_RENDER_TIMEOUT = os.environ.get("SQUICRAWL_RENDER_TIMEOUT", 30)
 SQUICRAWL_RENDER_PAGES = os.environ.get("SQUICRAWL_RENDER_PAGES", 4)
@@ -40,7 +42,7 @@ REMOTE_CONTROL_ENABLED = False
 
 # Output
 FEED_EXPORT_ENCODING = "utf-8"
-FEED_EXPORTERS = {"csv": "squicrawl.exports.SafeCsvItemExporter"}
+FEED_EXPORTERS = {"csv": "squicrawl.extensions.output.CsvExporter"}
 LOG_LEVEL = "INFO"
 LOG_LEVELS = {"scrapy": "WARNING", "asyncio": "ERROR", "protego": "WARNING", "scrapy-playwright": "CRITICAL"}
 LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"
@@ -52,9 +54,10 @@ SPIDER_MIDDLEWARES = {
     "squicrawl.middlewares.handover.HandoverMiddleware": 10,
     "squicrawl.middlewares.priority.DomainRootPriorityMiddleware": 20,
 }
-DOWNLOADER_MIDDLEWARES = {
-    "squicrawl.middlewares.render.RenderMiddleware": 540,
-    "squicrawl.middlewares.backoff.BackoffMiddleware": 550,
-}
+DOWNLOADER_MIDDLEWARES = {"squicrawl.middlewares.render.RenderMiddleware": 540}
 ITEM_PIPELINES = {"squicrawl.pipelines.StorePipeline": 900}
-EXTENSIONS = {"squicrawl.extensions.progress.Progress": 0}
+EXTENSIONS = {
+    "squicrawl.extensions.progress.Progress": 0,
+    "squicrawl.extensions.size_limit.SizeLimit": 0,
+    "squicrawl.extensions.indexer.Indexer": 0,
+}

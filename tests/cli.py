@@ -90,7 +90,9 @@ class Cli:
         return [json.loads(line)["url"] for line in self.run("search", query, "--json").out.splitlines()]
 
     def stored_bytes(self):
-        return b"".join(file.read_bytes() for file in self.folder.glob("sites.db*"))
+        return b"".join(
+            file.read_bytes() for file in self.folder.rglob("*") if file.is_file() and "sites.db" in str(file)
+        )
 
 
 def only_on(store):

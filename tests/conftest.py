@@ -1,11 +1,10 @@
+import itertools
 import os
 import shutil
 
 import pytest
 from hypothesis import settings
 
-from squicrawl.store.postgres import Postgres
-from squicrawl.store.sqlite import Sqlite
 from tests import postgres
 from tests.cli import Cli
 from tests.graph import Clock, Simulation
@@ -58,19 +57,25 @@ def cli(web, tmp_path, db):
         process.wait()
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    clock = Clock()
-    for store in (Sqlite, Postgres):
-        monkeypatch.setattr(store, "now", lambda self: clock.wall())
-    return clock
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path, monkeypatch):
+    """Where a PostgreSQL store keeps its search index."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path.with_name(f"{tmp_path.name}-cache")))
 
 
 @pytest.fixture
-def simulate(clock):
-    """Crawl an in-memory web from http://start.test/, to its end or for so many requests."""
+def clock():
+    with Clock().running() as clock:
+        yield clock
 
-    def simulate(routes, requests=20_000, seed="http://start.test/", **options):
-        return Simulation(routes, clock, seed=seed, **options).run(requests)
+
+@pytest.fixture
+def simulate(clock, tmp_path):
+    """Crawl an in-memory web from http://start.test/. With no `db`, each call has a new one."""
+    numbers = itertools.count()
+
+    def simulate(routes, requests=20_000, seed="http://start.test/", db=None, **options):
+        db = db or str(tmp_path / f"simulated{next(numbers)}.db")
+        return Simulation(routes, clock, db, seed=seed, requests=requests, **options).run()
 
     return simulate

@@ -1,110 +1,146 @@
-"""A crawl of an in-memory web on a fake clock: the real spider, middleware, pipeline and store, with no engine."""
+"""A crawl of an in-memory web on a fake clock. All is real but the network: Scrapy's engine, our parts and the store."""
 
 import asyncio
-import heapq
-import itertools
-from contextlib import closing
+import selectors
+import time
+from contextlib import closing, contextmanager
+from unittest import mock
 
+from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.http import Request
 
-from squicrawl.middlewares.backoff import BackoffMiddleware
-from squicrawl.middlewares.priority import DomainRootPriorityMiddleware
-from squicrawl.model.urls import host_of, origin_of, path_of, root_of
+from squicrawl.model.reasons import Reason
+from squicrawl.model.urls import host_of, path_of, root_of
 from squicrawl.net.bodies import Limits
+from squicrawl.net.failures import Failure
 from squicrawl.net.reply import Reply
-from squicrawl.pipelines import StorePipeline
 from squicrawl.spiders.links import LinksSpider
-from squicrawl.store import overview
-from tests.web import Hit, answer
+from squicrawl.store import open_database, overview, tables
+from squicrawl.store.postgres import Postgres
+from tests.web import Hit, address_of, answer
+
+SETTINGS = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS": 8, "TWISTED_REACTOR_ENABLED": False, "LOGSTATS_INTERVAL": 0}
+LATENCY = 0.02
 
 
 class Clock:
+    """While it is running, it is the process's steady clock and its wall clock."""
+
     def __init__(self):
         self.now, self.wall_offset = 1000.0, 1_800_000_000.0
-
-    def __call__(self):
-        return self.now
 
     def wall(self):
         return self.now + self.wall_offset
 
+    @contextmanager
+    def running(self):
+        gmtime = time.gmtime
+        with (
+            mock.patch.multiple(
+                time, monotonic=lambda: self.now, time=self.wall, gmtime=lambda at=None: gmtime(at or self.wall())
+            ),
+            mock.patch.object(Postgres, "now", lambda _: self.wall()),
+        ):
+            yield self
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    """Where a loop would sleep, it moves the clock on."""
+
+    def __init__(self, clock):
+        class Selector(selectors.DefaultSelector):
+            def select(self, timeout=None):
+                assert timeout is not None, "nothing is left to wait for"
+                clock.now += timeout and timeout + 1e-6
+                return []
+
+        super().__init__(Selector())
+
+    def run_in_executor(self, executor, work, *arguments):
+        async def at_once():
+            return work(*arguments)
+
+        return self.create_task(at_once())
+
+
+class _Network:
+    """A route may raise a Failure, as for a server that refuses connections."""
+
+    def __init__(self, simulation, concurrency):
+        self._simulation, self.concurrency = simulation, concurrency
+
+    def trust(self, host):
+        pass
+
+    def needs_backout(self):
+        return len(self._simulation.hits) >= self._simulation.most_requests
+
+    async def close(self):
+        pass
+
+    async def locate(self, request):
+        if not (address := address_of(host_of(request.url).rpartition(".")[0] + ".test")):
+            raise Failure(Reason.NO_SUCH_HOST)
+        return address
+
+    async def download(self, request):
+        headers = {name.lower(): value for name, value in request.headers.to_tuple_list()}
+        hit = Hit(time.monotonic(), host_of(request.url), path_of(request.url), headers, request.method)
+        self._simulation.note(hit)
+        sent = answer(self._simulation.routes, hit)
+        await asyncio.sleep(sent.wait or LATENCY)
+        is_unchanged = "ETag" in sent.headers and headers.get("if-none-match") == sent.headers["ETag"]
+        fields = [f"{name}: {value}" for name, value in ({"Content-Type": sent.type} | sent.headers).items()]
+        takes_any = "download_maxsize" in request.meta or request.meta.get("any_body", False)
+        with closing(Reply(request, Limits(1 << 30, 1 << 30, takes_any), address="127.0.0.1")) as reply:
+            for line in (f"HTTP/1.1 {304 if is_unchanged else sent.status}", *fields, "\n"):
+                reply.on_header(line.encode())
+            reply.on_body(b"" if is_unchanged else sent.body.encode() if isinstance(sent.body, str) else sent.body)
+            return reply.to_response()
+
 
 class Simulation:
-    def __init__(self, routes, clock, db=":memory:", spider=LinksSpider, settings=None, **arguments):
-        self.routes, self.clock, self.hits, self.items = routes, clock, [], []
-        crawler = Crawler(
-            spider, {"SQUICRAWL_DB": db, "DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS": 8} | (settings or {})
-        )
-        timed = type(spider.__name__, (spider,), {"clock": staticmethod(clock)})
-        crawler.spider = self.spider = timed.from_crawler(crawler, **{"text": "0"} | arguments)
-        self.frontier = self.spider.frontier
-        self._priority = DomainRootPriorityMiddleware.from_crawler(crawler)
-        self._backoff = BackoffMiddleware.from_crawler(crawler)
-        self._under_way, self._numbers = [], itertools.count()
+    """One run. It goes to its end, or is stopped after about so many `requests`, or killed after `kill_after`."""
 
-    def run(self, requests=20_000):
-        """Until the crawl ends, or has made so many requests."""
-        asyncio.run(self._run(requests))
+    def __init__(self, routes, clock, db, spider=LinksSpider, settings=None, requests=20_000, kill_after=None, **given):
+        self.routes, self.clock, self.db, self.hits, self.items, self.errors = routes, clock, db, [], [], []
+        self.most_requests, self._kill_after = requests, kill_after
+        self.crawler = Crawler(spider, SETTINGS | {"SQUICRAWL_DB": db} | (settings or {}))
+        self._arguments = {name: value for name, value in ({"text": "0"} | given).items() if value is not None}
+
+    def run(self):
+        with asyncio.Runner(loop_factory=lambda: _Loop(self.clock)) as runner:
+            runner.run(self.crawl())
         return self
 
-    async def _run(self, requests):
-        frontier, under_way = self.frontier, self._under_way
-        while under_way or (len(self.hits) < requests and not frontier.journal.is_drained and not frontier.is_spent):
-            while (
-                len(self.hits) < requests
-                and frontier.open < frontier.manners.concurrency
-                and (visit := frontier.next_visit())
-            ):
-                self._send(visit)
-            wakes_at = max(frontier.journal.wakes_at(), self.clock.now + 0.001)
-            if under_way and under_way[0][0] <= wakes_at:
-                self.clock.now, _, visit, request, reply = heapq.heappop(under_way)
-                await self._receive(visit, request, reply)
-            elif not frontier.journal.is_drained:
-                self.clock.now = wakes_at
-        frontier.journal.sync()
+    async def crawl(self):
+        """For running beside another, on one loop: see `together`."""
+        self.crawler.signals.connect(self._keep_item, signals.item_scraped)
+        self.crawler.signals.connect(self._keep_error, signals.spider_error)
+        with mock.patch("squicrawl.engine.run.Network", lambda crawler, *_: self._network(crawler.settings)):
+            crawling = asyncio.create_task(self.crawler.crawl_async(**self._arguments))
+            await asyncio.sleep(0)
+        await crawling
+        self.spider = self.crawler.spider
+        self.crawl_id, self.failure = self.spider.run.context.run.crawl, self.spider.run.failure
 
-    def _send(self, visit):
-        robots_url = f"{origin_of(visit.lead.url)}/robots.txt"
-        request = Request(robots_url) if visit.for_robots else self.spider.request_for(visit)
-        headers = {name.lower(): value for name, value in request.headers.to_tuple_list()}
-        self.hits.append(hit := Hit(self.clock.now, host_of(request.url), path_of(request.url), headers))
-        reply = answer(self.routes, hit)
-        heapq.heappush(
-            self._under_way, (self.clock.now + (reply.wait or 0.02), next(self._numbers), visit, request, reply)
-        )
+    def _network(self, settings):
+        return _Network(self, settings.getint("CONCURRENT_REQUESTS"))
 
-    async def _receive(self, visit, request, sent):
-        visit.answered_at = self.clock.now
-        body = sent.body.encode() if isinstance(sent.body, str) else sent.body
-        if visit.for_robots:
-            robots = self.frontier.robots.answered(origin_of(request.url), visit.site.id, sent.status, body)
-            self.frontier.finish_robots(visit, robots)
-            return
-        headers = {
-            name.title().encode(): [value.encode()]
-            for name, value in ({"Content-Type": sent.type} | sent.headers).items()
-        }
-        is_unchanged = request.headers.get("If-None-Match", b"-").decode() == sent.headers.get("ETag")
-        reply = Reply(request, Limits(1 << 30, 1 << 30), address="127.0.0.1")
-        lines = [b"%b: %b" % (name, value) for name, (value,) in headers.items()]
-        for line in (b"HTTP/1.1 %d" % (304 if is_unchanged else sent.status), *lines, b"\n"):
-            reply.on_header(line)
-        reply.on_body(b"" if is_unchanged else body)
-        with closing(reply):
-            response = self._backoff.process_response(request, reply.to_response())
-        async for output in self._priority.process_spider_output(response, self.spider.parse_visit(response)):
-            if isinstance(output, Request):
-                self.spider.offer(output)
-            else:
-                self.items.append(StorePipeline().process_item(output))
-        self.frontier.finish(visit)
+    def _keep_item(self, item):
+        self.items.append(item)
 
-    def end(self):
-        self.spider.end_run("finished" if self.frontier.journal.is_drained else "shutdown")
-        self.spider.database.close()
-        return self
+    def _keep_error(self, failure):
+        self.errors.append(failure.value)
+
+    def note(self, hit):
+        self.hits.append(hit)
+        run = self.crawler.spider.run
+        if len(self.hits) == self._kill_after:  # nothing more is committed, not even the run's end
+            run.frontier.sync.sync = lambda ending=None: None
+            run.frontier.sync.sync_if_starved = lambda is_idle: False
+        if len(self.hits) in (self.most_requests, self._kill_after):
+            run.stop("shutdown")
 
     def pages(self):
         return [hit.url for hit in self.hits if hit.path != "/robots.txt"]
@@ -115,8 +151,32 @@ class Simulation:
     def sites(self):
         return {root_of(hit.host) for hit in self.hits if hit.path != "/robots.txt"}
 
+    def query(self, sql, *parameters):
+        with open_database(self.db) as database:
+            return database.query(sql, *parameters)
+
+    def table(self, name):
+        with open_database(self.db) as database:
+            return list(tables.records(database, name))
+
     def reasons(self):
-        return dict(self.spider.database.query("select url, reason from urls"))
+        return dict(self.query("select url, reason from urls"))
 
     def figures(self):
-        return overview.figures(self.spider.database, self.frontier.journal.run.crawl)
+        with open_database(self.db) as database:
+            return overview.figures(database, self.crawl_id)
+
+
+def together(*simulations):
+    """Run several at once, each beginning a moment after the one before."""
+
+    async def all_of_them():
+        tasks = []
+        for simulation in simulations:
+            tasks.append(asyncio.create_task(simulation.crawl()))
+            await asyncio.sleep(0.01)
+        await asyncio.gather(*tasks)
+
+    with asyncio.Runner(loop_factory=lambda: _Loop(simulations[0].clock)) as runner:
+        runner.run(all_of_them())
+    return simulations

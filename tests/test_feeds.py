@@ -44,8 +44,8 @@ def read(simulate, db):
     def read(routes, seed="http://a.test/feed", **options):
         crawl = simulate(routes, seed=seed, spider=FeedsSpider, db=db, **options)
         crawl.posts = [int(item["url"].rpartition("/")[2]) for item in crawl.items if "feed" in item]
-        crawl.stored = sorted(title for (title,) in crawl.spider.database.query("select title from entries"))
-        return crawl.end()
+        crawl.stored = sorted(title for (title,) in crawl.query("select title from entries"))
+        return crawl
 
     return read
 

@@ -9,8 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse
 
 from squicrawl.browser.chromium import Chromium, NoBrowser, Tab
-from squicrawl.browser.traffic import ScriptCache, Traffic
-from squicrawl.engine.downloader import Downloader
+from squicrawl.browser.traffic import Downloader, ScriptCache, Traffic
 
 logger = logging.getLogger(__name__)
 

@@ -3,19 +3,26 @@
 import asyncio
 import html
 from collections import OrderedDict
+from collections.abc import Coroutine
 from contextlib import suppress
+from typing import Any, Protocol
 
 from playwright.async_api import Error, Page, Route
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Request, Response
-
-from squicrawl.engine.downloader import Downloader
 
 MAX_REQUESTS = 60  # for one page
 MAX_SIZE = 10 * 1024 * 1024  # of one script or piece of data
 PATIENCE = 2.7  # seconds that timers and changes are waited for, once nothing is being fetched
 _CACHE_SIZE = 32 * 1024 * 1024
 _PASSED_ON = ("accept", "content-type", "origin", "x-requested-with")
+
+
+class Downloader(Protocol):
+    """What fetches for the browser."""
+
+    async def fetch_unscheduled(self, request: Request) -> Response: ...
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]: ...
 
 
 class ScriptCache:
@@ -37,7 +44,7 @@ class ScriptCache:
 
     async def _fetch(self, request: Request) -> Response | None:
         with suppress(IgnoreRequest):
-            response = await self._downloader.errands.fetch(request)
+            response = await self._downloader.fetch_unscheduled(request)
             return None if response.flags else response
         return None
 

@@ -17,6 +17,7 @@ class Command(StoreCommand):
         parser.add_argument("--undo", action="store_true", help="allow the site again")
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
+        from squicrawl.search.upkeep import purge
         from squicrawl.seeds.typed import required_seed
         from squicrawl.store import blocks
 
@@ -24,7 +25,9 @@ class Command(StoreCommand):
         root = required_seed(name if "://" in name else f"http://{name}").target.root
         with self.database("edit") as database:
             if not opts.undo:
-                print(f"Blocked {root} and removed {counted(blocks.block(database, root), 'page')}.")
+                removed = blocks.block(database, root)
+                purge(database)
+                print(f"Blocked {root} and removed {counted(removed, 'page')}.")
             elif blocks.unblock(database, root):
                 print(f"Unblocked {root}. It is crawled again once a link or a seed leads to it.")
             else:

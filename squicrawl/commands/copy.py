@@ -15,11 +15,11 @@ class Command(StoreCommand):
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.store import open_database
         from squicrawl.store.copying import copy
+        from squicrawl.store.sqlite import Sqlite
 
         if len(args) != 1 or "://" not in args[0] or "://" in self.settings["SQUICRAWL_DB"]:
             raise BadArgument(f"SQUICRAWL_DB must be the SQLite file to copy; usage: copy {self.syntax()}")
-        self.database().close()
-        # Opened as a crawl opens it, so that none can write meanwhile.
-        with self.database("crawl") as source, open_database(args[0], "crawl") as destination:
+        with self.database("edit") as source, open_database(args[0], "crawl") as destination:
+            assert isinstance(source, Sqlite)
             urls = counted(copy(source, destination), "URL")
             print(f"Copied {urls} to {destination.name}. Point SQUICRAWL_DB there, and the crawl resumes.")

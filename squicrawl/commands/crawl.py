@@ -4,18 +4,22 @@ import argparse
 import asyncio
 import gc
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
 from scrapy.commands import crawl
+from scrapy.crawler import Crawler
 
 from squicrawl.cli import OneLineErrors
-from squicrawl.model.errors import BadArgument
+from squicrawl.model.errors import AlreadyRunning, BadArgument, Problem, StoreError
+from squicrawl.model.progress import CLEAR_LINE
+from squicrawl.model.runs import RunState
 
 
 class Command(OneLineErrors, crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.extensions.progress import CLEAR_LINE, is_watched
+        from squicrawl.extensions.progress import is_watched
 
         super().process_options(args, opts)
         if is_watched(self.settings):
@@ -25,21 +29,42 @@ class Command(OneLineErrors, crawl.Command):
             self.settings["LOG_LEVELS"].pop("scrapy", None)
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
+        (name,) = self.exactly(1, args)
+        try:
+            crawler = self._crawl(name, opts.spargs)
+        except Problem as problem:
+            self._record_false_start(name, opts.spargs.get("_job"), problem)
+            raise
+        if (run := getattr(crawler.spider, "run", None)) and (failure := getattr(run, "failure", None)):
+            raise failure
+        self.exitcode = int(bool(crawler.stats.get_value("finish_reason_error")))
+
+    def _crawl(self, name: str, arguments: dict[str, str]) -> Crawler:
         assert self.crawler_process
-        process, (name,) = self.crawler_process, self.exactly(1, args)
+        process = self.crawler_process
         if name not in (names := process.spider_loader.list()):
             raise BadArgument(f"there is no spider {name!r}; choose from {', '.join(sorted(names))}")
         for feed in self.settings.getdict("FEEDS"):
             _check_writable(str(feed))
         crawler = process.create_crawler(name)
-        crawling = cast(asyncio.Task[None], process.crawl(crawler, **opts.spargs))
+        crawling = cast(asyncio.Task[None], process.crawl(crawler, **arguments))
         _tune_memory()
         process.start()
         if crawling.done() and not crawling.cancelled():
             crawling.result()
-        if failure := getattr(crawler.spider, "failure", None):
-            raise failure
-        self.exitcode = int(bool(crawler.stats.get_value("finish_reason_error")))
+        return crawler
+
+    def _record_false_start(self, spider: str, job: str | None, problem: Problem) -> None:
+        """So that `status` tells of it. Only a scheduled run, which no one watches, makes a database for that."""
+        from squicrawl.store import open_database, runs
+
+        state = RunState.REFUSED if isinstance(problem, AlreadyRunning) else RunState.FAILED
+        if not isinstance(problem, StoreError):
+            with (
+                suppress(Problem),
+                open_database(self.settings["SQUICRAWL_DB"], "crawl" if job else "edit") as database,
+            ):
+                runs.record_false_start(database, spider, job, state, str(problem))
 
 
 def _tune_memory() -> None:

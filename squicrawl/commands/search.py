@@ -6,8 +6,6 @@ import sys
 from squicrawl.cli import StoreCommand
 from squicrawl.model.errors import BadArgument
 
-MAX_LIMIT = 5000
-
 
 class Command(StoreCommand):
     def syntax(self) -> str:
@@ -25,22 +23,24 @@ class Command(StoreCommand):
         parser._parse_optional = lambda word: None if re.match(r"-[^-\s][^=]+$", word) else classify(word)  # type: ignore[method-assign, assignment]
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.search.results import search
+        from squicrawl.search.results import MAX_RESULTS, PARTIAL_NOTE, bracketed, record_of, search
+        from squicrawl.search.upkeep import FRESHNESS, refresh
 
         words = [word for word in args if word != "--"]
         if not words or (len(words) > 1 and any(re.match(r"--\w", word) for word in words)):
             self.exactly(1, [word for word in words if word.startswith("--")])
-        if not 1 <= opts.limit <= MAX_LIMIT:
-            raise BadArgument(f"--limit must be from 1 to {MAX_LIMIT}")
+        if not 1 <= opts.limit <= MAX_RESULTS:
+            raise BadArgument(f"--limit must be from 1 to {MAX_RESULTS}")
         with self.database() as database:
-            results, _ = search(database, " ".join(words), opts.limit)
-        before, after = ("\x1b[1m", "\x1b[0m") if sys.stdout.isatty() and not opts.json else ("[", "]")
-        for result in results:
-            snippet = "".join(f"{before}{text}{after}" if is_match else text for text, is_match in result.snippet)
-            if opts.json:
-                record = {"url": result.url, "root": result.root, "title": result.title, "snippet": snippet}
-                print(json.dumps(record | {"score": float(f"{result.score:.4g}")}, ensure_ascii=False))
-            else:
-                print(f"{result.title or result.url}\n  {result.url}\n  {snippet}\n")
-        if not results and not opts.json:
-            print("No results.", file=sys.stderr)
+            refresh(database, lag=FRESHNESS)
+            results = search(database, " ".join(words), opts.limit)
+        if opts.json:
+            for hit in results.hits:
+                print(json.dumps(record_of(hit), ensure_ascii=False))
+            return
+        if results.why_none or results.partial:
+            print(f"No results. {results.why_none}" if results.why_none else f"{PARTIAL_NOTE}\n", file=sys.stderr)
+        marks = ("\x1b[1m", "\x1b[0m") if sys.stdout.isatty() else ()
+        for hit in results.hits:
+            source = " · ".join(filter(None, (hit.url, hit.feed_title, (hit.published or "")[:10])))
+            print(f"{hit.title or hit.url}\n  {source}\n  {bracketed(hit.snippet, *marks)}\n")

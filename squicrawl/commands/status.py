@@ -19,13 +19,13 @@ class Command(StoreCommand):
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.store import overview, runs
+        from squicrawl.store import overview
 
         self.exactly(0, args)
         with self.database() as database:
             status = overview.status(database)
         print(json.dumps(status, ensure_ascii=False) if opts.json else "\n".join(map(printable, _lines(status))))
-        self.exitcode = int(any(run["outcome"] in (runs.CRASHED, runs.FAILED) for run in status["runs"][:1]))
+        self.exitcode = int(any(run["outcome"] in ("crashed", "failed") for run in status["runs"][:1]))
 
 
 def _lines(status: dict[str, Any]) -> Iterator[str]:

@@ -23,7 +23,7 @@ class Command(StoreCommand):
 
         target = required_seed(*self.exactly(1, args)).target
         with self.database() as database:
-            if target.site in blocks.blocked_sites(database):
+            if blocks.read(database).covers(target.site, target.url):
                 print(f"{target.url} is not crawled: {target.root} is blocked")
                 return
             stories = overview.stories(database, target)

@@ -1,60 +1,70 @@
-"""Scrapy's DOWNLOADER: its downloader middlewares, over our client. Queueing is the scheduler's job, not this one's."""
+"""Scrapy's DOWNLOADER: its middlewares and handlers, with no queue of its own. Waiting is the frontier's job."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 from twisted.internet.defer import Deferred
 
-from squicrawl.engine.errands import Errands
-from squicrawl.engine.gate import Gate
+from squicrawl.engine.attempt import ATTEMPT
 from squicrawl.engine.private import wake
-from squicrawl.frontier.records import Visit
-from squicrawl.model.urls import site_of
+from squicrawl.engine.robots import RobotsFetcher
+from squicrawl.engine.run import run_of
+from squicrawl.engine.transfers import CRAWL_DELAY, Transfers
+from squicrawl.model.reasons import Reason
+from squicrawl.model.urls import origin_of, resolve, site_of
 from squicrawl.net.failures import Failure, Postponed
-from squicrawl.spiders.base import crawl_of
+from squicrawl.net.responses import redirect_of
+from squicrawl.policy.robots import MAX_REDIRECTS, Verdict
 
-MAX_ASIDE = 2000  # visits that may wait without counting against CONCURRENT_REQUESTS
+MAX_RENDERING = 500  # pages that may wait for the browser without counting against CONCURRENT_REQUESTS
 
 
 class Downloader:
     def __init__(self, crawler: Crawler) -> None:
-        spider = crawl_of(crawler)
-        self._crawler, self._frontier = crawler, spider.frontier
-        self._network = spider.network
-        self._concurrency = self._network.concurrency
+        self._crawler, self._run = crawler, run_of(crawler)
+        self._frontier, self._concurrency = self._run.frontier, self._run.manners.concurrency
+        self._transfers = Transfers(crawler, self._run)
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._aside = 0
+        self._site_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._scheduled: set[Request] = set()
+        self._uncounted = 0
         self._is_stopped = False
-        self.errands = Errands(self._frontier, self._download)
+        self.robots = RobotsFetcher(self._run, self._download)
         self.middleware = DownloaderMiddlewareManager.from_crawler(crawler)
         self.active: set[Request] = set()
 
     def needs_backout(self) -> bool:
-        """Answered visits make room before they are parsed, so that the network and the CPU work at the same time."""
-        aside = min(self._aside, MAX_ASIDE)
-        is_full = len(self._tasks) - aside >= self._concurrency
-        return is_full or self._frontier.open - aside >= self._concurrency * 3 // 2 or self._network.needs_backout()
+        """Answered requests make room before they are parsed, so that the network and the CPU work at the same time."""
+        uncounted = min(self._uncounted, MAX_RENDERING)
+        if len(self._tasks) - uncounted >= self._concurrency:
+            return True
+        return self._frontier.under_way - uncounted >= self._concurrency * 3 // 2 or self._run.network.needs_backout()
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
-        """A visit that only waits, for its turn or for the browser, makes room for another."""
-        self._aside += 1
+    def uncounted(self) -> Iterator[None]:
+        """A request that only waits makes room for another."""
+        self._uncounted += 1
         wake(self._crawler)
         try:
             yield
         finally:
-            self._aside -= 1
+            self._uncounted -= 1
+
+    def expect(self, request: Request) -> None:
+        """The scheduler has cleared it. A request that copies its `meta` is not cleared by that."""
+        self._scheduled.add(request)
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:
         self.active.add(request)
         return Deferred.fromFuture(self.spawn(self._fetch(request)))
 
-    def spawn(self, work: Any) -> asyncio.Task[Any]:
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Run a coroutine that `stop` cancels."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -63,49 +73,56 @@ class Downloader:
 
     async def _fetch(self, request: Request) -> Response | Request:
         try:
-            visit: Visit | None = request.meta.get("visit")
-            if visit is None or visit.answered_at is not None:
-                return await self.errands.fetch(request)
-            return await self.middleware.download_async(self._transfer, request)
+            if request not in self._scheduled:
+                return await self.fetch_unscheduled(request)
+            if self._is_stopped:
+                raise Postponed
+            if failure := request.meta[ATTEMPT].task.failure:
+                raise Failure(failure)
+            return await self.middleware.download_async(self._transfers.transfer, request)
         except asyncio.CancelledError:
             raise Postponed from None
         finally:
             self.active.discard(request)
+            self._scheduled.discard(request)
+
+    async def fetch_unscheduled(self, request: Request) -> Response:
+        """For the browser, and for user code that awaits a request. All manners hold, at each redirect too."""
+        with self.uncounted():
+            for _ in range(MAX_REDIRECTS + 1):
+                if not (url := resolve(request.url)):
+                    raise Failure(Reason.NOT_HTTP)
+                meta = {name: value for name, value in request.meta.items() if name != ATTEMPT}
+                async with self._site_locks.setdefault(site_of(url), asyncio.Lock()):
+                    meta |= {CRAWL_DELAY: await self._crawl_delay(url), "verbatim_url": True}
+                    response = await self._download(request.replace(url=url, meta=meta))
+                if not (onward := redirect_of(response)):
+                    return response
+                request = Request(
+                    onward, meta={"verbatim_url": True}, headers={"Accept": request.headers.get("Accept")}
+                )
+        raise Failure(Reason.TOO_MANY_REDIRECTS)
+
+    async def _crawl_delay(self, url: str) -> float:
+        """Raises if robots.txt does not allow the URL."""
+        while self._run.manners.obeys_robots:
+            robots = self._frontier.robots.get(origin_of(url))
+            match robots.verdict(url, self._run.context.clock.now()):
+                case Verdict.UNKNOWN:
+                    await self.robots.step(origin_of(url))
+                case Verdict.ALLOWED:
+                    return robots.rules.delay
+                case _:
+                    raise Failure(robots.failure or Reason.FORBIDDEN)
+        return 0.0
 
     async def _download(self, request: Request) -> Response:
-        while isinstance(result := await self.middleware.download_async(self._transfer, request), Request):
+        while not self._is_stopped:
+            result = await self.middleware.download_async(self._transfers.transfer, request)
+            if not isinstance(result, Request):
+                return result
             request = result
-        return result
-
-    async def _transfer(self, request: Request) -> Response:
-        frontier, meta = self._frontier, request.meta
-        visit: Visit | None = meta["visit"]
-        if self._is_stopped:
-            raise Postponed
-        if visit and visit.failure:
-            raise Failure(visit.failure)
-        site = visit.site.id if visit and request.url == visit.lead.url else site_of(request.url)
-        delay = max(frontier.delay_of(visit.site) if visit else frontier.manners.delay, meta.get("errand", 0))
-        gate = Gate(frontier, site, delay, visit, self._sleep)
-        meta["any_body"] = meta.get("any_body") or "errand" in meta
-        try:
-            server = await self._network.locate(request)
-            await gate.before_connect(server)
-            await gate.before_send(server)
-            return await self._network.download(request)
-        finally:
-            if gate.has_sent:
-                if delay:
-                    frontier.pacer.pause(site, frontier.clock() + delay)
-                if visit:
-                    visit.answered_at = frontier.clock()
-
-    async def _sleep(self, seconds: float) -> None:
-        with self.aside():
-            await asyncio.sleep(seconds + 0.0005)  # the loop's timers are rounded to milliseconds
-
-    def tidy(self) -> None:
-        self._frontier.pacer.forget_past(self._frontier.clock())
+        raise Postponed
 
     async def stop(self) -> int:
         """Drop what is under way. It stays in the queue."""
@@ -117,8 +134,4 @@ class Downloader:
         return len(tasks)
 
     def close(self) -> None:
-        pass
-
-    async def shut_down(self) -> None:
-        await self.stop()
-        await self._network.close()
+        """The scheduler closes the network, which takes an event loop."""

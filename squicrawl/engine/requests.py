@@ -1,68 +1,110 @@
-"""Between Scrapy's Requests and the frontier's leads."""
+"""Between Scrapy's Requests and the frontier's records."""
 
+import functools
+import inspect
 import json
 import logging
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
-from scrapy import Spider
-from scrapy.http import Request
+from scrapy.http import Request, Response
+from scrapy.spiders import CrawlSpider, Rule
 
-from squicrawl.frontier.records import Lead, Notes, Visit
-from squicrawl.model.text import has_email
-from squicrawl.model.urls import Target, id_within, target_of
+from squicrawl.engine.attempt import ATTEMPT, Attempt
+from squicrawl.engine.private import compiled_rules
+from squicrawl.engine.redirects import Redirects
+from squicrawl.frontier.frontier import Frontier, Task
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import NO_RULE, Notes, UrlRecord
+from squicrawl.model.urls import Target, host_of, id_within, target_of
+from squicrawl.net.network import Network
+from squicrawl.policy.ranking import Rank, chosen
 
 logger = logging.getLogger(__name__)
 
-SEED_RULE = -1
-# Keys of `meta` that the frontier sets or reads itself, and that say nothing about the request on its own.
-_OWN_META = frozenset(
-    {"verbatim_url", "rule", "rule_name", "link_text", "depth"}
-    | {"visit", "any_body", "found_by", "target", "hint", "refusal", "notes", "twins", "page_priority"}
-)
+FOUND = "squicrawl_found"  # in the `meta` of a request that a page gave: a Found
+RANK = "squicrawl_rank"  # set by the priority middleware: a Rank
+# Keys of `meta` that we set ourselves, and that say nothing about the request on its own.
+_OWN_META = frozenset({"verbatim_url", "rule", "rule_name", "link_text", "depth", "any_body", ATTEMPT, FOUND, RANK})
+_OF_THE_LAST_RESPONSE = frozenset({"download_latency"})
 _SECRET_HEADERS = ("Cookie", "Authorization", "Proxy-Authorization")
+_NO_NOTES = Notes()
 
 
-class RequestCodec:
-    def __init__(self, spider: Spider) -> None:
-        self._spider = spider
+class Found(NamedTuple):
+    """Where a request came from, and what its link showed."""
+
+    on: Attempt
+    target: Target | None = None  # saves working it out from the URL
+    notes: Notes = _NO_NOTES
+    hint: str | None = ""  # None: its priority is given, and not to be learnt
+    refusal: Reason | None = None  # it is recorded, but not followed
+
+
+class UserCode(NamedTuple):
+    """What the user's spider wants called for a page."""
+
+    callback: Callable[..., Any] | None = None
+    errback: Callable[..., Any] | None = None
+    cb_kwargs: dict[str, Any] | None = None
+    replaces_rules: bool = False  # as in Scrapy, for a request with a callback of its own
+
+
+def link_request(target: Target, found: Found, priority: int = 0, **meta: Any) -> Request:
+    return Request(target.url, priority=priority, meta={"verbatim_url": True, FOUND: found, **meta})
+
+
+class Requests:
+    def __init__(
+        self, spider: CrawlSpider, frontier: Frontier, network: Network, redirects: Redirects, keeping: str
+    ) -> None:
+        self._spider, self._frontier, self._network, self._redirects = spider, frontier, network, redirects
+        self._keeping = keeping
+        self._rules = compiled_rules(spider)
+        self._on_response, self._on_failure = spider.on_response, spider.on_failure  # type: ignore[attr-defined]
+        self._reads_seeds = type(spider).parse_start_url is not CrawlSpider.parse_start_url
         self._unstorable: dict[int, dict[str, Any]] = {}
 
-    def lead_for(self, request: Request) -> Lead | None:
+    # Into the frontier
+
+    def enqueue(self, request: Request) -> bool:
         meta = request.meta
-        target: Target | None = meta.get("target")
+        found: Found | None = meta.get(FOUND) or (Found(meta[ATTEMPT]) if ATTEMPT in meta else None)
+        target = found and found.target
         if target is None or target.url != request.url:
             target = target_of(request.url)
-        visit: Visit | None = meta.get("found_by")
-        if target is None or (visit and has_email(target.url)):
-            return None
-        notes: Notes = meta.get("notes") or Notes()
-        lead = Lead(target.id, target.site, target.url, hint=meta.get("hint"), notes=notes, root=target.root)
-        lead.priority = max(-4000, min(meta.get("page_priority", request.priority), 4000))
-        lead.site_priority = request.priority if "page_priority" in meta else None
-        if rule := meta.get("rule", SEED_RULE):
-            notes["rule"] = rule
-        if visit:
-            lead.parent, lead.depth = visit.lead.id, visit.lead.depth + ("via" not in notes)
-            if visit.barren:
-                notes["barren"] = visit.barren
-        if request.method != "GET" or (visit and request.dont_filter) or meta.get("visit"):
+        if target is None:
+            return False
+        key, notes = target.id, found.notes if found and found.target else Notes(rule=NO_RULE)
+        if request.method != "GET" or (found and request.dont_filter) or (ATTEMPT in meta and FOUND not in meta):
             is_repeat = request.dont_filter or meta.get("skip_dupefilter_once")
-            lead.id = id_within(lead.site, f"{lead.id} {request.method} {request.body!r} {is_repeat and request.id}")
-        if "request" not in notes:
-            self._note_particulars(request, lead)
-        return lead
+            key = id_within(target.site, f"{key} {request.method} {request.body!r} {is_repeat and request.id}")
+        if "request" not in notes and (own := self._own_parts(request, key)) is not None:
+            notes = {**notes, "request": own}
+        parent = found.on.task.record if found else None
+        depth = parent.depth + ("via" not in notes) if parent else 0
+        record = UrlRecord(key, target.site, target.url, depth=depth, parent=parent and parent.id, notes=notes)
+        rank = meta.get(RANK) or Rank(chosen(request.priority))
+        link = self._frontier.judge(record, target.root, rank, found and found.refusal)
+        if found and found.on.is_open:
+            found.on.add_link(link)
+        else:
+            self._frontier.sync.add_link(link)
+        if not found:
+            self._network.trust(host_of(target.url))
+        return True
 
-    def _note_particulars(self, request: Request, lead: Lead) -> None:
-        """What a hand-made Request holds goes with its lead, so that it survives a resume."""
+    def _own_parts(self, request: Request, key: int) -> dict[str, Any] | None:
+        """What a hand-made Request holds goes with its record, so that it survives a resume."""
         if (
             _OWN_META.issuperset(request.meta)
             and not (request.callback or request.errback or request.headers or request.cb_kwargs or request.cookies)
             and request.method == "GET"
         ):
-            return
-        particulars: dict[str, Any] = {
-            "callback": request.callback,
-            "errback": request.errback,
+            return None
+        parts: dict[str, Any] = {
+            "callback": self._name_of(request.callback),
+            "errback": self._name_of(request.errback),
             "method": request.method,
             "body": request.body.decode("latin-1"),
             "headers": {
@@ -70,41 +112,98 @@ class RequestCodec:
             },
             "cookies": request.cookies,
             "cb_kwargs": request.cb_kwargs,
-            "meta": {key: value for key, value in request.meta.items() if key not in _OWN_META},
+            "meta": {name: request.meta[name] for name in request.meta.keys() - _OWN_META - _OF_THE_LAST_RESPONSE},
         }
-        for key in ("callback", "errback"):
-            name = getattr(particulars[key], "__name__", "")
-            if particulars[key] and getattr(self._spider, name, None) == particulars[key]:
-                particulars[key] = None if name in ("parse_visit", "parse_failure") else name
         is_secret = request.cookies or request.body or "proxy" in request.meta
-        if is_secret or any(name in request.headers for name in _SECRET_HEADERS) or not _survives_json(particulars):
+        if is_secret or any(name in request.headers for name in _SECRET_HEADERS) or not _survives_json(parts):
             if not self._unstorable:
                 logger.warning(
                     "Requests with a body, credentials or values that JSON lacks are not resumed: %s", request
                 )
-            self._unstorable[lead.id], particulars = particulars, {"in_memory": True}
-        lead.notes["request"] = {key: value for key, value in particulars.items() if value}
+            self._unstorable[key], parts = parts, {"in_memory": True}
+        return {name: value for name, value in parts.items() if value}
 
-    def after_redirect(self, lead: Lead) -> dict[str, Any]:
+    def _name_of(self, callback: Any) -> Any:
+        """A method of the spider is stored by its name. Ours need not be stored at all."""
+        callback = getattr(callback, "stands_for", callback)
+        if callback in (self._on_response, self._on_failure):
+            return None
+        name = getattr(callback, "__name__", "")
+        return name if callback and getattr(self._spider, name, None) == callback else callback
+
+    def after_redirect(self, record: UrlRecord) -> dict[str, Any]:
         """A redirect keeps the callbacks and their arguments, and becomes a plain GET with no secrets."""
-        stored = lead.notes.get("request", {})
-        found = self._unstorable.get(lead.id, {}) if stored.get("in_memory") else stored
-        kept = {key: found[key] for key in ("callback", "errback", "cb_kwargs", "meta") if found.get(key)}
-        kept.get("meta", {}).pop("proxy", None)
+        parts = self._parts_of(record) or {}
+        kept = {name: parts[name] for name in ("callback", "errback", "cb_kwargs") if parts.get(name)}
+        kept["meta"] = {name: value for name, value in parts.get("meta", {}).items() if name != "proxy"}
         return kept if _survives_json(kept) else {}
 
-    def particulars(self, lead: Lead) -> dict[str, Any] | None:
-        """Keyword arguments for a Request, with its callbacks as methods; None if they were lost with a run."""
-        stored = lead.notes.get("request", {})
-        found = self._unstorable.get(lead.id) if stored.get("in_memory") else stored
-        if not found:
-            return found
-        named = {
-            key: getattr(self._spider, found[key], None)
-            for key in ("callback", "errback")
-            if isinstance(found.get(key), str)
-        }
-        return {**found, **named, "body": found.get("body", "").encode("latin-1")}
+    # Out of the frontier
+
+    def rule_of(self, record: UrlRecord) -> Rule | None:
+        index = record.notes.get("rule", 0)
+        return self._rules[index] if 0 <= index < len(self._rules) else None
+
+    def user_code(self, record: UrlRecord) -> UserCode:
+        rule, parts = self.rule_of(record), self._parts_of(record) or {}
+        if not parts and rule and not (rule.callback or rule.errback):
+            return _NO_USER_CODE
+        own, errback = (self._method(parts.get(name)) for name in ("callback", "errback"))
+        usual = rule.callback if rule else self._spider.parse_start_url if self._reads_seeds else None
+        return UserCode(
+            own or cast(Callable[..., Any] | None, usual),
+            errback or (rule and rule.errback),  # type: ignore[arg-type]
+            {**(rule.cb_kwargs if rule and not own else {}), **parts.get("cb_kwargs", {})},
+            replaces_rules=bool(own),
+        )
+
+    def request_for(self, task: Task) -> Request:
+        record, parts = task.record, self._parts_of(task.record)
+        attempt = Attempt(task if parts is not None else task._replace(failure=Reason.LOST))
+        meta = {"verbatim_url": True, ATTEMPT: attempt, "depth": record.depth}
+        if rule := self.rule_of(record):
+            notes = record.notes
+            meta |= {"rule": notes.get("rule", 0), "rule_name": rule.name, "link_text": notes.get("link_text", "")}
+        code = self.user_code(record)
+        if parts or code.callback:  # the user's code needs the body, whatever its type, and on every pass
+            parts = parts or {}
+            meta = {**parts.get("meta", {}), **meta, "any_body": "request" in record.notes}
+            given: dict[str, Any] = {name: parts[name] for name in ("method", "headers", "cookies") if name in parts}
+            given |= {"body": parts.get("body", "").encode("latin-1"), "cb_kwargs": code.cb_kwargs}
+            request = Request(
+                record.url, self._standing_for(code.callback), errback=self._on_failure, meta=meta, **given
+            )
+        else:
+            request = Request(record.url, self._on_response, errback=self._on_failure, meta=meta)
+            if (memo := task.memo) and memo.get("kept") == self._keeping:
+                validators = {"If-None-Match": memo.get("etag"), "If-Modified-Since": memo.get("modified")}
+                request.headers.update({name: value.encode("latin-1") for name, value in validators.items() if value})
+        if "has_cookies" in record.notes:
+            self._redirects.add_cookies(record, request)
+        return request
+
+    def _parts_of(self, record: UrlRecord) -> dict[str, Any] | None:
+        """None if they were lost with an earlier run."""
+        stored = record.notes.get("request", {})
+        return self._unstorable.get(record.id) if stored.get("in_memory") else stored
+
+    def _method(self, stored: Any) -> Any:
+        return getattr(self._spider, stored, None) if isinstance(stored, str) else stored
+
+    def _standing_for(self, callback: Callable[..., Any] | None) -> Any:
+        """Our callback, with the signature of the user's, by which components such as scrapy-poet fill `cb_kwargs`."""
+        if callback is None:
+            return self._on_response
+
+        @functools.wraps(callback)
+        def ours(response: Response, **cb_kwargs: Any) -> Any:
+            return self._on_response(response, **cb_kwargs)
+
+        vars(ours).update(__signature__=inspect.signature(callback), stands_for=callback)
+        return ours
+
+
+_NO_USER_CODE = UserCode()
 
 
 def _survives_json(value: Any) -> bool:

@@ -1,7 +1,8 @@
 """Scrapy's SCHEDULER: the frontier, on the engine's event loop."""
 
 import asyncio
-import logging
+import time
+from contextlib import suppress
 from typing import Self, cast
 
 from scrapy import Spider
@@ -12,15 +13,14 @@ from scrapy.http import Request
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
+from squicrawl.engine.attempt import ATTEMPT, Attempt
 from squicrawl.engine.downloader import Downloader
 from squicrawl.engine.private import wake, when_request_is_done
-from squicrawl.frontier.records import Visit
-from squicrawl.model.errors import StoreError
+from squicrawl.engine.run import MAX_PAGES, Run, run_of
+from squicrawl.frontier.frontier import Task
+from squicrawl.model.errors import Problem
 from squicrawl.model.urls import origin_of
-from squicrawl.net.failures import Failure, Postponed
-from squicrawl.spiders.base import crawl_of
-
-logger = logging.getLogger(__name__)
+from squicrawl.net.failures import Postponed
 
 _TICK = 0.2
 _GRACE = 1.5  # for requests under way when the crawl is told to stop
@@ -29,48 +29,50 @@ _GRACE = 1.5  # for requests under way when the crawl is told to stop
 class Scheduler(BaseScheduler):
     supports_skip_dupefilter_once = True
 
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler, self._spider = crawler, crawl_of(crawler)
-        self._frontier = self._spider.frontier
+    def __init__(self, crawler: Crawler, run: Run) -> None:
+        self._crawler, self._run, self._frontier = crawler, run, run.frontier
         self._downloader = cast(Downloader, crawler.engine.downloader)
-        self._visits: dict[Request, Visit] = {}
+        self._attempts: dict[Request, Attempt] = {}
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_at = 0.0
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        return cls(crawler, run_of(crawler))
 
     def open(self, spider: Spider) -> None:
         when_request_is_done(self._crawler, self._done)
         self._ticker = asyncio.create_task(self._tick())
 
     def enqueue_request(self, request: Request) -> bool:
-        return self._spider.offer(request)
+        return self._run.requests.enqueue(request)
 
     def has_pending_requests(self) -> bool:
-        return bool(self._frontier.open) or not self._frontier.journal.is_drained
+        return bool(self._frontier.under_way) or not self._frontier.sync.is_drained
 
     def next_request(self) -> Request | None:
+        run, frontier = self._run, self._frontier
+        run.crash_guard.hold(0)
         try:
-            while not self._spider.failure and (visit := self._frontier.next_visit()):
-                if not visit.for_robots:
-                    request = self._spider.request_for(visit)
-                    self._visits[request] = visit
+            while not run.failure and (task := frontier.next_task()):
+                if not task.is_for_robots:
+                    request = run.requests.request_for(task)
+                    self._attempts[request] = request.meta[ATTEMPT]
+                    self._downloader.expect(request)
                     return request
-                self._downloader.spawn(self._read_robots(visit))
+                self._downloader.spawn(self._read_robots(task))
                 if self._downloader.needs_backout():
                     return None
-        except StoreError as error:
-            self._spider.fail(error)
-        if self._frontier.is_spent and not self._frontier.open:
-            self._spider.stop("max_pages")
-        elif not self._frontier.is_spent:
-            self._set_alarm(self._frontier.journal.wakes_at())
+        except Problem as problem:
+            run.fail(problem)
+        if not frontier.is_spent:
+            self._set_alarm(frontier.sync.wakes_at())
+        elif not frontier.under_way:
+            run.stop(MAX_PAGES)
         return None
 
     def _set_alarm(self, moment: float) -> None:
-        now = self._frontier.clock()
+        now = time.monotonic()
         if self._alarm and now < self._alarm_at <= moment:
             return
         if self._alarm:
@@ -78,37 +80,34 @@ class Scheduler(BaseScheduler):
         self._alarm_at = moment
         self._alarm = asyncio.get_running_loop().call_later(max(moment - now, 0) + 0.001, wake, self._crawler)
 
-    async def _read_robots(self, visit: Visit) -> None:
-        robots = trouble = None
+    async def _read_robots(self, task: Task) -> None:
+        trouble = None
         try:
-            robots, trouble = await self._downloader.errands.read_robots(origin_of(visit.lead.url), visit)
-        except Postponed:
-            pass
-        except Exception as error:  # from a user's downloader middleware
-            logger.error("Cannot read the robots.txt of %s: %r", visit.site.root, error)
-            robots = self._frontier.robots.failed(origin_of(visit.lead.url), Failure(type(error).__name__))
+            with suppress(Postponed):
+                trouble = await self._downloader.robots.step(origin_of(task.record.url), task)
         finally:
-            self._frontier.finish_robots(visit, robots, trouble)
+            self._frontier.complete_robots(task, trouble)
             wake(self._crawler)
 
     def _done(self, request: Request) -> None:
-        if visit := self._visits.pop(request, None):
-            self._frontier.finish(visit)
+        if attempt := self._attempts.pop(request, None):
+            self._frontier.complete(attempt.task, attempt.close())
 
     async def _tick(self) -> None:
         """Commit on time even when the engine is too busy to ask for requests, and keep a stop prompt."""
         closing_for = 0.0
         while True:
+            self._run.crash_guard.beat()
             await asyncio.sleep(_TICK)
-            self._downloader.tidy()
             try:
-                if not self._spider.failure:
-                    self._frontier.journal.sync_if_due()
-            except StoreError as error:
-                self._spider.fail(error)
+                if not self._run.failure:
+                    self._run.crash_guard.hold(0)
+                    self._frontier.sync.sync_if_due()
+            except Problem as problem:
+                self._run.fail(problem)
             if self._crawler.engine.state is EngineState.SPIDER_CLOSING:
                 closing_for += _TICK
-                if closing_for > _GRACE or self._spider.failure:
+                if closing_for > _GRACE or self._run.failure:
                     await self._downloader.stop()
             else:
                 wake(self._crawler)
@@ -120,5 +119,7 @@ class Scheduler(BaseScheduler):
         self._ticker.cancel()
         if self._alarm:
             self._alarm.cancel()
-        await self._downloader.shut_down()
-        self._spider.end_run(reason)
+        self._run.crash_guard.close()
+        await self._downloader.stop()
+        await self._run.network.close()
+        self._run.end(reason)

@@ -2,15 +2,17 @@
 
 import math
 
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from squicrawl import __version__
 from squicrawl import settings as defaults
-from squicrawl.extract.robots import product_token
-from squicrawl.frontier.records import Manners
+from squicrawl.extract.robots import agent_names
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.text import printable
+from squicrawl.model.units import bytes_in
+from squicrawl.policy.manners import Manners
 
+OUR_HANDLER = "squicrawl.engine.handler.HttpHandler"
 # Of Scrapy's own components these still have a job. The others' is done by the frontier and the client.
 _KEPT = {
     "SPIDER_MIDDLEWARES": (),
@@ -39,6 +41,12 @@ def wire(settings: BaseSettings) -> None:
             settings.set(name, value, "addon")
     settings.set("SCHEDULER", "squicrawl.engine.scheduler.Scheduler", "addon")
     settings.set("DOWNLOADER", "squicrawl.engine.downloader.Downloader", "addon")
+    settings.set("ITEM_PROCESSOR", "squicrawl.pipelines.Pipelines", "addon")
+    settings.set("DOWNLOAD_HANDLERS_BASE", {}, "addon")
+    # Not in the base, which Scrapy overwrites when it runs with no reactor.
+    handlers = dict.fromkeys(("http", "https"), OUR_HANDLER) | settings.getdict("DOWNLOAD_HANDLERS")
+    priority = max(settings.getpriority("DOWNLOAD_HANDLERS") or 0, SETTINGS_PRIORITIES["project"])
+    settings.set("DOWNLOAD_HANDLERS", handlers, priority)
     settings.set("WARN_ON_GENERATOR_RETURN_VALUE", False, "addon")
     switched_on = [module for module, switch in _OPTIONAL.items() if settings.getbool(switch)]
     for name, kept in _KEPT.items():
@@ -50,7 +58,8 @@ def wire(settings: BaseSettings) -> None:
         settings.set(f"{name}_BASE", stock | getattr(defaults, name), "addon")
 
 
-def check_numbers(settings: BaseSettings) -> None:
+def check(settings: BaseSettings) -> None:
+    max_size(settings)
     for name, kind in _NUMBERS.items():
         try:
             is_valid = 0 <= kind(settings[name]) < math.inf
@@ -67,13 +76,22 @@ def user_agent(settings: BaseSettings) -> str:
     return f"squicrawl/{__version__} ({f'+{contact}' if contact else 'a web crawler that obeys robots.txt'})"
 
 
-def manners(settings: BaseSettings) -> Manners:
-    token = product_token(settings["ROBOTSTXT_USER_AGENT"] or user_agent(settings))
+def max_size(settings: BaseSettings) -> int:
+    """0 for no limit."""
+    given = settings["SQUICRAWL_MAX_SIZE"]
+    if (size := bytes_in(str(given or 0))) is None:
+        raise BadArgument(f"SQUICRAWL_MAX_SIZE must be a size such as 20GB, not {given!r}")
+    return size
+
+
+def manners(settings: BaseSettings, concurrency: int) -> Manners:
     return Manners(
         delay=settings.getfloat("DOWNLOAD_DELAY"),
-        concurrency=settings.getint("CONCURRENT_REQUESTS") or 4096,
+        concurrency=concurrency,
         per_site=max(settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1),
+        slots=settings.getdict("DOWNLOAD_SLOTS"),
         retries=settings.getint("RETRY_TIMES") * settings.getbool("RETRY_ENABLED"),
-        agents=tuple(dict.fromkeys(name for name in (token, "squicrawl") if name not in ("", "mozilla"))),
+        retried_statuses=frozenset(map(int, settings.getlist("RETRY_HTTP_CODES"))),
+        agents=agent_names(settings["ROBOTSTXT_USER_AGENT"] or user_agent(settings)),
         obeys_robots=settings.getbool("ROBOTSTXT_OBEY"),
     )

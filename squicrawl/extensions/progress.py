@@ -16,14 +16,20 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
+from squicrawl.engine.run import Run, run_of
 from squicrawl.model.errors import StoreError
+from squicrawl.model.progress import CLEAR_LINE
+from squicrawl.model.runs import Opening
 from squicrawl.model.text import counted, listed_counts
-from squicrawl.spiders.base import Crawl, crawl_of
 from squicrawl.store import overview
 
 logger = logging.getLogger(__name__)
 
-CLEAR_LINE = "\r\x1b[K"
+_OPENINGS = {
+    Opening.RESUMED: "Resuming, with %s queued.",
+    Opening.EDITED: "Going on with the new seeds and filters, and %s queued.",
+    Opening.NEW_PASS: "A new pass, over %s.",
+}
 _LISTED = 10
 
 
@@ -32,36 +38,32 @@ def is_watched(settings: BaseSettings) -> bool:
 
 
 class Progress:
-    def __init__(self, spider: Crawl, is_live: bool, interval: float) -> None:
-        self._spider, self._journal = spider, spider.frontier.journal
-        self._is_live, self._interval = is_live, 0.5 if is_live else interval
+    def __init__(self, run: Run, crawler: Crawler) -> None:
+        self._run, self._crawler, self._crawl = run, crawler, run.context.run.crawl
+        self._is_live, self._has_feeds = is_watched(crawler.settings), getattr(crawler.spider, "wants_feeds", False)
+        self._interval = 0.5 if self._is_live else crawler.settings.getfloat("LOGSTATS_INTERVAL")
         self._began = time.monotonic()
         self._reporter: asyncio.Task[None] | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        progress = cls(crawl_of(crawler), is_watched(crawler.settings), crawler.settings.getfloat("LOGSTATS_INTERVAL"))
+        progress = cls(run_of(crawler), crawler)
         crawler.signals.connect(progress.opened, signals.spider_opened)
         crawler.signals.connect(progress.closed, signals.spider_closed)
         return progress
 
     def opened(self) -> None:
-        run = self._journal.run
-        if run.opening != "new":
-            queued = counted(overview.figures(self._spider.database, run.crawl)["queued"], "URL")
-            logger.info("Resuming, with %s queued." if run.opening == "resumed" else "A new pass, over %s.", queued)
+        if line := _OPENINGS.get(self._run.context.run.opening):
+            logger.info(line, counted(overview.figures(self._run.database, self._crawl)["queued"], "URL"))
         if self._interval:
             self._reporter = asyncio.create_task(self._report())
 
     async def _report(self) -> None:
-        marks = [(self._began, 0)]
         while True:
             await asyncio.sleep(self._interval)
-            now, pages = time.monotonic(), self._journal.counts["pages"]
-            marks = [*(mark for mark in marks[:-1] if mark[0] > now - 10), marks[-1], (now, pages)]
-            rate = (pages - marks[0][1]) / (now - marks[0][0])
+            rate = self._run.frontier.sync.rate
             with suppress(StoreError):  # the frontier tells of that
-                figures = overview.figures(self._spider.database, self._journal.run.crawl)
+                figures = overview.figures(self._run.database, self._crawl)
                 sites, errors = counted(figures["sites"], "site"), counted(sum(figures["errors"].values()), "error")
                 queue = f"{figures['queued']:,} queued"
                 line = f"{sites}, {counted(figures['pages'], 'page')}, {queue}, {rate:.1f} pages/s, {errors}"
@@ -77,16 +79,16 @@ class Progress:
             self._reporter.cancel()
         if self._is_live:
             print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
-        if not self._spider.failure or self._spider.wants_feeds:
+        if not self._run.failure or self._has_feeds:
             with suppress(StoreError):
-                for line in self._feed_troubles() if self._spider.failure else self._summary(reason):
+                for line in self._feed_troubles() if self._run.failure else self._summary(reason):
                     logger.info(line)
 
     def _summary(self, reason: str) -> Iterator[str]:
-        database, crawl, counts = self._spider.database, self._journal.run.crawl, self._journal.counts
+        database, crawl, counts = self._run.database, self._crawl, self._run.frontier.sync.counts
         figures = overview.figures(database, crawl)
         ending = {"finished": "Finished", "shutdown": "Stopped"}.get(reason, f"Stopped by {reason}")
-        entries = f", {counts['entries']:,} new or changed entries" if self._spider.wants_feeds else ""
+        entries = f", {counts['EntryRow']:,} new or changed entries" if self._has_feeds else ""
         yield (
             f"{ending} after {time.monotonic() - self._began:,.0f} s: {counted(counts['pages'], 'page')}{entries}. "
             f"The crawl has reached {counted(figures['sites'], 'site')} and has {figures['queued']:,} URLs queued."
@@ -107,15 +109,15 @@ class Progress:
         yield from self._next_steps(reason)
 
     def _feed_troubles(self) -> Iterator[str]:
-        if self._spider.wants_feeds:
-            troubles = overview.feed_troubles(self._spider.database, self._journal.run.crawl)
+        if self._has_feeds:
+            troubles = overview.feed_troubles(self._run.database, self._crawl)
             yield from (f"{feed['url']}: {feed['trouble']}" for feed in troubles[: 5 * _LISTED])
             yield from ["`status` lists more."] if len(troubles) > 5 * _LISTED else []
 
     def _next_steps(self, reason: str) -> Iterator[str]:
-        is_given = (self._spider.settings.getpriority("SQUICRAWL_DB") or 0) > 20
-        where = f", each with -s SQUICRAWL_DB={shlex.quote(self._spider.database.name)}" if is_given else ""
-        steps = ["search WORDS"] * self._spider.plan.text + ["report -o report.html", "export sites -o sites.csv"]
+        is_given = (self._crawler.settings.getpriority("SQUICRAWL_DB") or 0) > 20
+        where = f", each with -s SQUICRAWL_DB={shlex.quote(self._run.database.name)}" if is_given else ""
+        steps = ["search WORDS"] * self._run.plan.text + ["report -o report.html", "export sites -o sites.csv"]
         yield f"Run the same command again to {'refresh' if reason == 'finished' else 'resume'}. Or try{where}:"
         program = _program()
         yield from (f"  {program} {step}" for step in steps)

@@ -9,6 +9,10 @@ _ISO_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
 _UNKNOWN = "un"
 
 
+def known_languages() -> set[str]:
+    return {_ISO_CODES.get(code, code) for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
+
+
 def language_of(text: str) -> str | None:
     """An ISO 639-1 code. None if the text is too short, too mixed, or in a language that has no such code."""
     step = max(len(text) // _SAMPLES, _SAMPLE_LENGTH)

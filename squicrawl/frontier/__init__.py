@@ -1,1 +1,1 @@
-"""What to fetch next, and when. Only `scheduler` and `engine` know of Scrapy; the rest runs on any clock."""
+"""What to fetch next, and when. The store is the frontier, and memory holds only its head."""

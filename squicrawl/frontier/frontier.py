@@ -1,235 +1,233 @@
-"""The frontier: it takes in leads, hands out visits, and keeps memory and the store in step."""
+"""The frontier: it takes in links, hands out one task at a time, and takes back its outcome."""
 
-from collections.abc import Callable
+import time
+from typing import NamedTuple
 
-from squicrawl.frontier.journal import Journal
-from squicrawl.frontier.records import FAILED, INDEXED, QUEUED, SKIPPED, Lead, Manners, Notes, Site, Visit
-from squicrawl.frontier.robots import Robots
+from squicrawl.frontier.active import ActiveSites
+from squicrawl.frontier.context import Context
+from squicrawl.frontier.robots import RobotsCache
+from squicrawl.frontier.seen import Seen
+from squicrawl.frontier.sync import INTERVAL, StoreSync
+from squicrawl.frontier.turns import SHORT_WAIT, Turns
 from squicrawl.model.errors import StoreUnreachable
-from squicrawl.model.urls import origin_of, path_of
-from squicrawl.net.failures import BLOCKED, FORBIDDEN, Failure
-from squicrawl.plan import Plan
-from squicrawl.policy.merge import NOFOLLOW, UNMATCHED, has_way_round
-from squicrawl.policy.pacing import LONGEST_WAIT, Pacer, backoff
-from squicrawl.policy.ranking import NEW_SITE, SEED, handicap
-from squicrawl.policy.scope import TOO_LONG, Scope
-from squicrawl.policy.traps import Traps
-from squicrawl.store.database import Database
+from squicrawl.model.outcome import Ending, Link, Outcome
+from squicrawl.model.reasons import REFUSALS, Reason
+from squicrawl.model.records import NO_RULE, Memo, Notes, State, Tier, UrlRecord
+from squicrawl.model.text import has_email, without_email
+from squicrawl.model.urls import folder_of, origin_of, path_of
+from squicrawl.policy import ranking
+from squicrawl.policy.manners import LONGEST_WAIT
+from squicrawl.policy.merge import UNFOLLOWED
+from squicrawl.policy.robots import Verdict
+from squicrawl.policy.site import Site
 
-_SUSPECT, WEAK = 1 << 20, 1 << 21  # what a link adds to its rank by being found on a repeat, or by not being followed
-_PATIENT = -2000  # the priority of a lead whose robots.txt is not to be had just now
+_REFUSALS_TO_SUSPECT_A_FOLDER = 2
+
+
+class Task(NamedTuple):
+    """One try at a URL, or at the robots.txt that it needs."""
+
+    site: Site
+    record: UrlRecord
+    found_on: str | None = None
+    memo: Memo | None = None
+    is_for_robots: bool = False
+    failure: Reason | None = None  # known before asking, as for a host that does not exist
 
 
 class Frontier:
-    def __init__(
-        self,
-        database: Database,
-        plan: Plan,
-        scope: Scope,
-        manners: Manners,
-        job: str | None,
-        clock: Callable[[], float],
-    ) -> None:
-        self.plan, self.scope, self.manners, self.clock = plan, scope, manners, clock
-        self.journal = Journal(database, plan, scope, manners, job, clock)
-        self.robots = self.journal.robots
-        self.pacer = Pacer(manners.delay)
-        self.open = 0  # visits under way
-        self.requested = 0  # pages under way or done, to hold against `max_pages`
+    def __init__(self, context: Context) -> None:
+        self._context, self._manners, self._scope = context, context.manners, context.scope
+        self.active = ActiveSites(context.ranking, context.pacer)
+        self.robots = RobotsCache(context)
+        self.seen = Seen(context.scope.max_depth is not None)
+        self.sync = StoreSync(context, self.active, self.robots, self.seen)
+        self.turns = Turns(context, self.active, self.sync)
+        self.under_way = 0  # tasks
         self.seed_trouble: str | None = None
-        for seed in plan.seeds:
-            url, key, root, site = seed.target
-            if site in self.journal.blocked:
-                self.seed_trouble = f"{url}: {BLOCKED}"
-            notes = Notes(rule=-1, twin=url.replace("https", "http", 1)) if seed.is_bare else Notes(rule=-1)
-            self.offer(Lead(key, site, url, priority=SEED, notes=notes, root=root, site_priority=NEW_SITE))
-        self.journal.sync()
+        self._requested = 0  # pages under way or done, to hold against `max_pages`
+        for (url, key, root, site), is_bare in context.plan.seeds:
+            notes = Notes(rule=NO_RULE, twin=url.replace("https", "http", 1)) if is_bare else Notes(rule=NO_RULE)
+            record = UrlRecord(key, site, url, notes=notes)
+            if self.sync.blocklist.covers(site, url):
+                self._note_trouble(record, Reason.BLOCKED)
+            self.sync.add_link(self.judge(record, root, ranking.SEED_RANK))
+        self._not_before = 0.0
 
-    def rank(self, visit: Visit) -> int:
-        """How good the links of a page are; lower is better. A URL is offered again only with a better rank."""
-        return (visit.lead.depth if self.scope.max_depth is not None else 0) + _SUSPECT * bool(visit.barren)
+    def start(self) -> None:
+        self.sync.sync()
+        if self.sync.other_runs and self._manners.delay:  # they take turns with this run only from their next commit
+            self._not_before = time.monotonic() + 2 * INTERVAL
 
-    def offer(self, lead: Lead, visit: Visit | None = None, refusal: str | None = None) -> None:
-        """Take in a lead. One found on a page is stored when the page is."""
-        reason = self.scope.refusal(lead)
-        if reason == TOO_LONG:
-            lead.url, refusal = f"{origin_of(lead.url)[:300]}{path_of(lead.url)[:200]}…", None
-        if refusal or reason:
-            lead.state, lead.reason = SKIPPED, refusal or reason
-        lead.priority -= handicap(lead)
-        if visit is None:
-            self.journal.add_lead(lead)
-            return
-        visit.found.append(lead)
-        if "via" not in lead.notes and "request" not in lead.notes:
-            self.journal.seen[lead.url] = self.rank(visit) + WEAK * (refusal in (NOFOLLOW, UNMATCHED))
+    def judge(self, record: UrlRecord, root: str, rank: ranking.Rank, refusal: Reason | None = None) -> Link:
+        """A URL that was found, as it is to enter the frontier: queued with its rank, or skipped with a reason."""
+        url, notes = record.url, record.notes
+        reason = self._scope.refusal(record)
+        if record.parent is not None:
+            if "via" not in notes and "request" not in notes:
+                self.seen.add(url, self.seen.cost(record.depth, "repeats" in notes, refusal not in UNFOLLOWED))
+            if has_email(url):
+                url, refusal = without_email(url), Reason.HOLDS_EMAIL
+        if reason is Reason.TOO_LONG:
+            url, refusal = f"{origin_of(url)[:300]}{path_of(url)[:200]}…", reason
+        reason = refusal or reason
+        state, priority = State.SKIPPED if reason else State.QUEUED, rank.priority - ranking.handicap(record)
+        judged = record._replace(url=url, state=state, reason=reason, priority=priority, hint=rank.hint)
+        return Link(judged, root, rank.lane, rank.site_priority)
 
-    def next_visit(self) -> Visit | None:
-        journal = self.journal
-        journal.sync_if_due()
+    def next_task(self) -> Task | None:
+        sync, active = self.sync, self.active
+        sync.sync_if_due()
         for _ in range(2):
-            if journal.is_paused or self.is_spent:
+            now = time.monotonic()
+            if sync.is_paused or self.is_spent or now < self._not_before:
                 return None
-            now, window = self.clock(), journal.window
-            window.wake(now)
-            while site := window.pick(only_new=journal.has_better):
-                if self._would_overspend(site):
-                    window.file(site, now)
-                    return None
+            active.wake(now)
+            while site := active.pick_begun() if self._is_promised else active.pick(only_new=sync.has_better):
                 try:
-                    visit = self._begin(site, now)
+                    task = self._begin(site, now)
                 except StoreUnreachable:
-                    window.file(site, now)
-                    journal.sync()
+                    active.file(site, now)
+                    sync.sync()
                     return None
-                window.file(site, now)
-                if visit:
-                    return visit
-            if not journal.sync_if_starved(is_idle=not self.open):
+                active.file(site, now)
+                if task:
+                    return task
+            if not sync.sync_if_starved(is_idle=not self.under_way):
                 break
         return None
 
     @property
     def is_spent(self) -> bool:
-        return self.plan.max_pages is not None and self.requested >= self.plan.max_pages
+        most = self._context.plan.max_pages
+        return most is not None and self._requested >= most
 
-    def _would_overspend(self, site: Site) -> bool:
-        """Whether the pages that are left to this run are promised to sites whose robots.txt was read for them."""
-        primed = self.journal.window.primed
-        return (
-            self.plan.max_pages is not None
-            and site not in primed
-            and self.requested + len(primed) >= self.plan.max_pages
-        )
+    @property
+    def _is_promised(self) -> bool:
+        """Whether the pages that are left to this run go to the sites whose robots.txt was asked for them."""
+        most = self._context.plan.max_pages
+        return most is not None and self._requested + len(self.active.begun) >= most
 
-    def _begin(self, site: Site, now: float) -> Visit | None:
-        """The checks on a request, in order."""
-        while site.leads:
-            lead = site.leads[-1]
-            trap = Traps(site.memory.traps).refusal(lead.url, lead.depth, lead.notes.get("barren", 0))
-            if trap and "role" not in lead.notes:
-                self._skip(site, trap)
-            elif not self.manners.obeys_robots:
-                return self._visit(site, now)
-            elif (robots := self.robots.get(origin_of(lead.url))) is None:
-                return self._visit_robots(site, now)
-            elif robots.failure and robots.failure.is_refusal:
-                self._skip(site, robots.failure.reason)
-            elif robots.failure:
-                return self._visit(site, now, robots.failure)
-            elif robots.lines is None:
-                if lead.priority == _PATIENT:  # the site has nothing else to do
-                    site.ready_at = max(site.ready_at, robots.expires_at)
-                    break
-                lead.priority, lead.hint = _PATIENT, None
-                self.journal.change_lead(site.leads.pop())
-            elif not robots.rules.allow(lead.url):
-                self._skip(site, FORBIDDEN)
+    def _begin(self, site: Site, now: float) -> Task | None:
+        """The checks on a site's best URL, in order. One that fails makes way for the next."""
+        while site.urls:
+            record = site.urls[-1].record
+            if reason := self._refusal(site, record):
+                self._skip(site, reason)
+                continue
+            if record.spacing is None and site.unfinished and self._context.ranking.may_have_enough_pages(site):
+                self.turns.hold_back(site, SHORT_WAIT)
+                return None
+            robots = self.robots.get(origin_of(record.url)) if self._manners.obeys_robots else None
+            verdict = robots.verdict(record.url, self._context.clock.now()) if robots else Verdict.ALLOWED
+            if verdict is Verdict.FORBIDDEN:
+                self._skip(site, Reason.FORBIDDEN)
+            elif robots and robots.failure and verdict is Verdict.FAILED:
+                if robots.failure not in REFUSALS:
+                    return self._task(site, robots.failure)
+                self._skip(site, robots.failure)
+            elif record.tier is Tier.USUAL and (verdict is Verdict.WAIT or self._is_likely_refused(site, record)):
+                self.sync.revise(site.urls.pop().record._replace(tier=Tier.LAST))
+            elif robots and verdict is Verdict.WAIT:  # the site has nothing else to do
+                self.turns.pause(site.id, robots.expires_at - self._context.clock.now())
+                return None
+            elif self.turns.is_in_line(site, now):
+                return None
+            elif verdict is Verdict.UNKNOWN:
+                return self._robots_task(site)
             else:
-                self._set_delay(site, robots)
-                return self._visit(site, now)
-        self.journal.window.primed.discard(site)
+                if robots:
+                    self._set_crawl_delay(site, robots.rules.delay)
+                return self._task(site)
         return None
 
-    def _skip(self, site: Site, reason: str) -> None:
-        lead = site.leads.pop()
-        lead.state, lead.reason = SKIPPED, reason
-        self._note_trouble(lead, reason)
-        self.journal.change_lead(lead)
+    def _refusal(self, site: Site, record: UrlRecord) -> Reason | None:
+        if record.spacing is not None:  # it was fetched before, perhaps under other filters
+            return self._scope.refusal(record)
+        if record.depth and self._context.ranking.has_enough_pages(site):
+            return Reason.ENOUGH_PAGES
+        if "is_listed" in record.notes:
+            return None
+        return site.history.traps.refusal(record.url, record.depth, record.notes.get("repeats", 0))
 
-    def _visit(self, site: Site, now: float, failure: Failure | None = None) -> Visit:
-        lead = site.leads.pop()
-        self.journal.window.primed.discard(site)
-        site.open.add(lead.id)
-        (traps := Traps(site.memory.traps)).requested(lead.url)
-        site.memory.traps = traps.dump()
-        site.busy += 1
+    @staticmethod
+    def _is_likely_refused(site: Site, record: UrlRecord) -> bool:
+        """A members' area must not get its whole site left before the open pages are read."""
+        refused = site.history.refused
+        return bool(refused) and refused.count(folder_of(record.url)) >= _REFUSALS_TO_SUSPECT_A_FOLDER
+
+    def _skip(self, site: Site, reason: Reason) -> None:
+        record = site.urls.pop().record
+        self._note_trouble(record, reason)
+        self.sync.add_outcome(Outcome(record, Ending.SKIPPED, reason))
+
+    def _task(self, site: Site, failure: Reason | None = None) -> Task:
+        record, found_on, memo = site.urls.pop()
         if not failure:
-            site.ready_at = now + self.delay_of(site)
-        self.open += 1
-        self.requested += 1
-        return Visit(lead, site, failure=failure.reason if failure else None)
+            self.sync.revisits.note_request(record, is_for_robots=False, needed_robots=site in self.active.begun)
+            site.history.traps.requested(record.url)
+            site.concurrency = self._manners.concurrency_at(record.url)
+            if site.concurrency > 1 and self.turns.delay_at(site.id, record.url):
+                site.reserved_by = record.id
+        self.active.begun.discard(site)
+        site.unfinished.add(record.id)
+        site.connections.add(record.id)
+        self.under_way += 1
+        self._requested += 1
+        return Task(site, record, found_on, memo, failure=failure)
 
-    def _visit_robots(self, site: Site, now: float) -> Visit:
-        self.journal.window.primed.add(site)
-        site.busy += self.manners.per_site
-        site.ready_at = now + self.delay_of(site)
-        self.open += 1
-        return Visit(site.leads[-1], site, for_robots=True)
+    def _robots_task(self, site: Site) -> Task:
+        record = site.urls[-1].record
+        self.sync.revisits.note_request(record, is_for_robots=True, needed_robots=True)
+        self.active.begun.add(site)
+        site.reserved_by = record.id
+        self.under_way += 1
+        return Task(site, record, is_for_robots=True)
 
-    def delay_of(self, site: Site) -> float:
-        return max(self.manners.delay, site.delay)
+    def _set_crawl_delay(self, site: Site, delay: float) -> None:
+        if site.crawl_delay != (delay := min(delay, LONGEST_WAIT)):
+            site.crawl_delay = delay
+            self.sync.unsaved_sites.add(site)
 
-    def _set_delay(self, site: Site, robots: Robots) -> None:
-        if site.delay != (delay := min(robots.rules.delay, LONGEST_WAIT)):
-            site.delay = delay
-            self.journal.save_soon(site)
+    def sent(self, task: Task) -> None:
+        """Its delay has begun, so the site's next request can be timed."""
+        if task.site.reserved_by == task.record.id and not task.is_for_robots:
+            task.site.reserved_by = None
+            self.active.refile(task.site, time.monotonic())
 
-    def pause(self, site: Site, seconds: float) -> None:
-        """Leave a site alone for a while, even if this run is killed."""
-        site.ready_at = max(site.ready_at, self.clock() + seconds)
-        self.pacer.pause(site.id, site.ready_at)
-        self.journal.save_soon(site)
-        self._refile(site)
+    def release(self, task: Task) -> None:
+        """It needs no more of its site's time, though it is not finished."""
+        site = task.site
+        if task.record.id in site.connections:
+            site.connections.remove(task.record.id)
+            self.active.refile(site, time.monotonic())
 
-    def pause_by_id(self, key: int, seconds: float) -> None:
-        if site := self.journal.window.sites.get(key):
-            self.pause(site, seconds)
-        else:
-            self.pacer.pause(key, self.clock() + seconds)
+    def complete_robots(self, task: Task, trouble: Reason | None) -> None:
+        site, robots = task.site, self.robots.get(origin_of(task.record.url))
+        self.under_way -= 1
+        site.reserved_by = None
+        if robots.lines is not None:
+            self._set_crawl_delay(site, robots.rules.delay)
+            self.turns.hold_back(site, site.crawl_delay)
+        if trouble:
+            self._note_trouble(task.record, f"robots.txt: {trouble}")
+        self.active.refile(site, time.monotonic())
 
-    def set_back(self, visit: Visit, reason: str, wait: float | None, is_site_wide: bool) -> bool:
-        """A failure that may pass. Returns whether the lead will be tried again."""
-        site, notes = visit.site, visit.lead.notes
-        tries = notes.get("tries", 0) + 1
-        site.memory.failures += is_site_wide
-        self.pause(site, backoff(max(site.memory.failures, 1) if is_site_wide else tries) if wait is None else wait)
-        self._note_trouble(visit.lead, reason)
-        notes["tries"] = tries
-        return tries <= self.manners.retries
+    def complete(self, task: Task, outcome: Outcome) -> None:
+        """The spider and the pipelines are done with a task."""
+        site, record = task.site, task.record
+        self.under_way -= 1
+        self._requested -= not outcome.is_page
+        site.unfinished.discard(record.id)
+        site.connections.discard(record.id)
+        self.sent(task)
+        site.queue.count(outcome.is_page, outcome.is_new_page)
+        if outcome.reason and outcome.ending is not Ending.REDIRECTED:
+            self._note_trouble(record, outcome.reason)
+        if self.active.holds(site):
+            self.sync.add_outcome(outcome)
+            self.active.file(site, time.monotonic())
 
-    def step_aside(self, visit: Visit) -> None:
-        """The visit needs no more of its site's time, though it is not finished."""
-        if not visit.is_aside:
-            visit.is_aside = True
-            visit.site.busy -= self.manners.per_site if visit.for_robots else 1
-            if visit.answered_at is not None:
-                visit.site.ready_at = max(visit.site.ready_at, visit.answered_at + self.delay_of(visit.site))
-            self._refile(visit.site)
-
-    def finish_robots(self, visit: Visit, robots: Robots | None, trouble: str | None = None) -> None:
-        self.open -= 1
-        if robots and robots.lines is not None:
-            self._set_delay(visit.site, robots)
-        elif trouble:
-            self._note_trouble(visit.lead, f"robots.txt: {trouble}")
-        self.step_aside(visit)
-
-    def finish(self, visit: Visit) -> None:
-        """The spider and the pipelines are done with a visit."""
-        lead, site = visit.lead, visit.site
-        self.open -= 1
-        site.open.discard(lead.id)
-        if lead.state == QUEUED and not visit.is_postponed:
-            lead.state, lead.reason = SKIPPED, "dropped by a middleware"
-        if lead.state < FAILED or has_way_round(lead, lead.reason):
-            self.requested -= 1
-        if lead.state != QUEUED:
-            lead.notes.pop("tries", None)
-        if lead.state == INDEXED:
-            site.queue.reached = True
-        elif lead.reason and not visit.found and not has_way_round(lead, lead.reason):
-            self._note_trouble(lead, lead.reason)
-        site.queue.pages += lead.state >= FAILED
-        if self.journal.window.holds(site):
-            self.journal.add_visit(visit)
-        self.step_aside(visit)
-        self._refile(site)
-
-    def _refile(self, site: Site) -> None:
-        if self.journal.window.holds(site):
-            self.journal.window.file(site, self.clock())
-
-    def _note_trouble(self, lead: Lead, reason: str) -> None:
-        if not lead.depth:
-            self.seed_trouble = f"{lead.url}: {reason}"
+    def _note_trouble(self, record: UrlRecord, trouble: str) -> None:
+        if not record.depth:
+            self.seed_trouble = f"{record.url}: {trouble}"

@@ -1,89 +1,53 @@
-"""What is known of each origin's robots.txt, including that it could not be had."""
+"""Each origin's robots.txt: the store has them all, and memory those that were needed lately."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
-from squicrawl.extract.robots import Rules, lines_for, read_rules
-from squicrawl.model.urls import site_id
-from squicrawl.net.failures import BAD_CERTIFICATE, NO_SUCH_HOST, Failure
-from squicrawl.policy.pacing import HORIZON, LONGEST_WAIT, backoff
-from squicrawl.store.frontier import FrontierTables
+from squicrawl.frontier.context import Context
+from squicrawl.model.urls import site_id, site_of
+from squicrawl.policy.robots import Robots
+from squicrawl.store import waits
 
-LIFETIME = 24 * 3600.0
-DOWN_FOR = 3600.0  # how long an origin that cannot be reached is not asked again
-_IN_MEMORY = 6000
+MAX_CACHED_BYTES = 24 * 1024 * 1024
+_ENTRY_BYTES = 4000  # counted beside its text, which also bounds the number of entries
+_UNKNOWN = Robots()
 
 
-@dataclass(slots=True)
-class Robots:
-    expires_at: float
-    lines: str | None = None  # None: nothing is allowed until a later try succeeds
-    failure: Failure | None = None  # if set, it is the fate of every URL here; if not, they wait
-    tries: int = 0
-    has_answered: bool = False
+class RobotsCache:
+    def __init__(self, context: Context) -> None:
+        self._database, self._agent = context.database, context.manners.agents[0]
+        self._began_at = context.clock.now()
+        self._cached: OrderedDict[str, Robots] = OrderedDict()
+        self._bytes = 0
+        self._unsaved: dict[int, tuple[int, Robots]] = {}
 
-    @property
-    def rules(self) -> Rules:
-        return read_rules(self.lines or "")
-
-
-class RobotsBook:
-    def __init__(self, tables: FrontierTables, agents: Sequence[str], retries: int, clock: Callable[[], float]) -> None:
-        self._tables, self._agents, self._retries, self._clock = tables, agents, retries, clock
-        self._known: OrderedDict[str, Robots] = OrderedDict()
-        self._unsaved: dict[int, tuple[int, str, float]] = {}
-
-    def get(self, origin: str) -> Robots | None:
-        """None where robots.txt must be fetched."""
-        now = self._clock()
-        if robots := self._known.get(origin):
-            self._known.move_to_end(origin)
-        elif stored := self._tables.robots(self._key(origin)):
-            lines, fetched_at = stored
-            expires_at = fetched_at + _lifetime(lines) if fetched_at < now + 5 else 0  # or the clock was set back
-            robots = self._remember(origin, Robots(expires_at, lines, has_answered=True))
-        return robots if robots and robots.expires_at > now else None
-
-    def answered(self, origin: str, site: int, status: int, body: bytes, wait: float | None = None) -> Robots:
-        if status >= 500 or status == 429:
-            return self.put_off(origin, wait or 0)
-        now = self._clock()
-        lines = lines_for(body, self._agents) if 200 <= status < 300 else ""
-        self._unsaved[self._key(origin)] = site, lines, now
-        return self._remember(origin, Robots(now + _lifetime(lines), lines, has_answered=True))
-
-    def put_off(self, origin: str, wait: float) -> Robots:
-        tries = self._tries(origin) + 1
-        return self._remember(origin, Robots(self._clock() + max(wait, backoff(tries)), None, None, tries, True))
-
-    def failed(self, origin: str, failure: Failure, has_way_round: bool = False) -> Robots:
-        """An origin that has answered before is waited for. One that never has is given up after a few tries."""
-        now, tries = self._clock(), self._tries(origin) + 1
-        has_answered = origin in self._known and self._known[origin].has_answered
-        is_final = failure.is_refusal or failure.reason in (NO_SUCH_HOST, BAD_CERTIFICATE)
-        if is_final or (not has_answered and (has_way_round or tries > self._retries or not failure.may_pass)):
-            return self._remember(origin, Robots(now + DOWN_FOR, None, failure))
-        return self._remember(origin, Robots(now + backoff(tries), None, None, tries, has_answered))
-
-    def save(self) -> None:
-        self._tables.put_robots(self._unsaved)
-        self._unsaved.clear()
-
-    def _tries(self, origin: str) -> int:
-        return self._known[origin].tries if origin in self._known else 0
-
-    def _remember(self, origin: str, robots: Robots) -> Robots:
-        self._known[origin] = robots
-        if len(self._known) > _IN_MEMORY:
-            self._known.popitem(last=False)
+    def get(self, origin: str) -> Robots:
+        if robots := self._cached.get(origin):
+            self._cached.move_to_end(origin)
+            return robots
+        key = self._key(origin)
+        robots = self._unsaved[key][1] if key in self._unsaved else waits.robots(self._database, key) or _UNKNOWN
+        if robots.failure and robots.checked_at < self._began_at:  # each run tries again
+            robots = robots._replace(expires_at=0.0)
+        self._cache(origin, robots)
         return robots
 
+    def put(self, origin: str, robots: Robots) -> None:
+        self._unsaved[self._key(origin)] = site_of(f"{origin}/"), robots
+        self._cache(origin, robots)
+
+    def save(self) -> None:
+        waits.put_robots(self._database, self._unsaved)
+        self._unsaved.clear()
+
+    def _cache(self, origin: str, robots: Robots) -> None:
+        self._bytes += _size(robots) - _size(self._cached.pop(origin, None))
+        self._cached[origin] = robots
+        while self._bytes > MAX_CACHED_BYTES:
+            self._bytes -= _size(self._cached.popitem(last=False)[1])
+
     def _key(self, origin: str) -> int:
-        return site_id(f"{origin} {self._agents[0]}")
+        return site_id(f"{origin} {self._agent}")
 
 
-def _lifetime(lines: str) -> float:
-    """Where a run gets one request, a day's lifetime would have daily runs read robots.txt and nothing else."""
-    delay = read_rules(lines).delay
-    return 2 * LIFETIME + min(delay, LONGEST_WAIT) if delay > HORIZON else LIFETIME
+def _size(robots: Robots | None) -> int:
+    return _ENTRY_BYTES + len(robots.lines or "") if robots else 0

@@ -1,1 +1,1 @@
-"""Spider middlewares (`priority`, `handover`) and downloader middlewares (`backoff`, `render`)."""
+"""Spider middlewares (`priority`, `handover`) and a downloader middleware (`render`)."""

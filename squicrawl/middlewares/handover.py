@@ -6,7 +6,8 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 
-from squicrawl.spiders.base import Crawl, crawl_of
+from squicrawl.engine.requests import Requests
+from squicrawl.engine.run import run_of
 
 
 class HandoverMiddleware:
@@ -15,16 +16,16 @@ class HandoverMiddleware:
     Disable this to have `request_scheduled` sent for every link; the crawl is the same, only slower.
     """
 
-    def __init__(self, spider: Crawl) -> None:
-        self._spider = spider
+    def __init__(self, requests: Requests) -> None:
+        self._requests = requests
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawl_of(crawler))
+        return cls(run_of(crawler).requests)
 
     async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
         async for output in result:
             if isinstance(output, Request):
-                self._spider.offer(output)
+                self._requests.enqueue(output)
             else:
                 yield output

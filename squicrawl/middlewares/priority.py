@@ -6,43 +6,43 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 
-from squicrawl.frontier.journal import Journal
-from squicrawl.frontier.records import Visit
-from squicrawl.policy.ranking import new_site_priority
-from squicrawl.spiders.base import crawl_of
-
-_CHOSEN = 200  # puts a priority that the spider chose beyond those that are learnt
+from squicrawl.engine.requests import FOUND, RANK, Found
+from squicrawl.engine.run import run_of
+from squicrawl.frontier.frontier import Frontier
+from squicrawl.model.sites import Lane
+from squicrawl.model.urls import target_of
+from squicrawl.policy.ranking import NEW_SITE, Rank, Ranking, chosen
 
 
 class DomainRootPriorityMiddleware:
     """A link to a root never seen outranks every page of a known one; those rank by the new sites expected of them."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, ranking: Ranking, frontier: Frontier) -> None:
+        self._ranking, self._active_sites, self._seen_sites = ranking, frontier.active.sites, frontier.seen.sites
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawl_of(crawler).frontier.journal)
+        run = run_of(crawler)
+        return cls(run.context.ranking, run.frontier)
 
     async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        new_sites: dict[int, int] = {}
+        new_sites: dict[int, tuple[Lane, int]] = {}
         async for output in result:
-            if isinstance(output, Request) and "target" in output.meta:
-                self._rank(output, new_sites)
+            if isinstance(output, Request) and FOUND in output.meta:
+                rank = output.meta[RANK] = self._rank(output, output.meta[FOUND], new_sites)
+                output.priority = NEW_SITE + rank.site_priority if rank.lane is Lane.NEW else rank.priority
             yield output
 
-    def _rank(self, request: Request, new_sites: dict[int, int]) -> None:
-        meta, journal = request.meta, self._journal
-        if request.priority or meta.get("hint") is None:
-            request.priority += _CHOSEN if request.priority > 0 else -_CHOSEN if request.priority else 0
-            meta["hint"] = None
-            return
-        visit: Visit = meta["found_by"]
-        site = meta["target"].site
-        request.priority = journal.model.score(request.url, meta["hint"], journal.window.sites.get(site))
-        if site not in journal.known_sites and site not in journal.window.sites and not meta.get("refusal"):
-            journal.known_sites.add(site)
-            new_sites[site] = new_site_priority(visit.site, len(new_sites) + 1)
-        if site in new_sites:
-            # Memory holds only recent roots. Should the store know this one, the page's own priority is used.
-            meta["page_priority"], request.priority = request.priority, new_sites[site]
+    def _rank(self, request: Request, found: Found, new_sites: dict[int, tuple[Lane, int]]) -> Rank:
+        if found.hint is None:
+            return Rank(request.priority)
+        target = found.target if found.target and found.target.url == request.url else target_of(request.url)
+        if request.priority or target is None:
+            return Rank(chosen(request.priority))
+        site = target.site
+        # Memory holds only recent roots. Should the store know this one, its place as a new site is not used.
+        if site not in self._seen_sites and site not in self._active_sites and not found.refusal:
+            self._seen_sites.add(site)
+            new_sites[site] = self._ranking.new_site(found.on.task.site, len(new_sites) + 1)
+        priority = self._ranking.url_priority(request.url, found.hint, self._active_sites.get(site))
+        return Rank(priority, found.hint, *new_sites.get(site, ()))

@@ -6,72 +6,77 @@ from typing import TYPE_CHECKING, Self, cast
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Request, Response
 
+from squicrawl.engine.attempt import ATTEMPT
 from squicrawl.engine.downloader import Downloader
+from squicrawl.engine.run import Run, run_of
 from squicrawl.extract.document import document_of
 from squicrawl.extract.html import Html, may_be_shell
 from squicrawl.extract.markup import Unreadable
-from squicrawl.frontier.records import Visit
-from squicrawl.model.urls import Target
-from squicrawl.net.responses import is_large_document
-from squicrawl.spiders.base import crawl_of
+from squicrawl.frontier.frontier import Task
+from squicrawl.model.reasons import Reason
+from squicrawl.net.responses import flaw_of, is_large_document
 
 if TYPE_CHECKING:
     from squicrawl.browser.renderer import Renderer
 
+RENDERED = "playwright"  # a flag of the response, as scrapy-playwright sets it
 FREE_MISSES = 3  # renders that may add nothing before a site must show that rendering pays
+MISSES_PER_HIT = 4
 MAX_WAITING_PER_SITE = 8
 
 
 class RenderMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler, self._spider = crawler, crawl_of(crawler)
-        self._is_always = self._spider.plan.render == "always"
+    def __init__(self, crawler: Crawler, run: Run) -> None:
+        self._crawler, self._run, self._mode = crawler, run, run.plan.render
         self._renderer: Renderer | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if crawl_of(crawler).plan.render == "never":
-            raise NotConfigured
-        middleware = cls(crawler)
+        middleware = cls(crawler, run_of(crawler))
         crawler.signals.connect(middleware.close, signals.spider_closed)
         return middleware
 
     def process_response(self, request: Request, response: Response) -> Response | Awaitable[Response]:
-        visit: Visit | None = request.meta["visit"]
-        if not visit or visit.for_robots or response.status != 200 or response.flags:
+        if ATTEMPT not in request.meta or response.status != 200 or not isinstance(response, HtmlResponse):
             return response
-        if not isinstance(response, HtmlResponse) or is_large_document(response):
+        task: Task = request.meta[ATTEMPT].task
+        is_asked_for = self._mode == "always" or request.meta.get("playwright")
+        if not (is_asked_for or self._may_pay(task, response)):
             return response
-        paid, missed = visit.site.memory.renders
-        if not self._is_always and (missed >= FREE_MISSES + 4 * paid or not may_be_shell(response.body)):
+        if RENDERED in response.flags or flaw_of(response) or is_large_document(response):
             return response
+        self._run.crash_guard.hold(task.record.id)
         with suppress(Unreadable):
-            if isinstance(page := document_of(response), Html) and (self._is_always or page.is_shell):
-                return self._render(visit, response, set(page.links), len(page.raw_text.split()))
+            if isinstance(page := document_of(response), Html) and (is_asked_for or page.is_shell):
+                return self._render(task, response, page)
         return response
 
-    async def _render(self, visit: Visit, response: HtmlResponse, links: set[Target], words: int) -> Response:
+    def _may_pay(self, task: Task, response: Response) -> bool:
+        hits, misses = task.site.history.renders
+        return self._mode == "auto" and misses < FREE_MISSES + MISSES_PER_HIT * hits and may_be_shell(response.body)
+
+    async def _render(self, task: Task, response: HtmlResponse, before: Html) -> Response:
         from squicrawl.browser.renderer import Renderer
 
         downloader = cast(Downloader, self._crawler.engine.downloader)
-        self._renderer = self._renderer or Renderer(self._crawler, downloader, self._spider.identity)
-        if len(visit.site.open) <= MAX_WAITING_PER_SITE:
-            self._spider.frontier.step_aside(visit)
-        with downloader.aside():
+        self._renderer = self._renderer or Renderer(self._crawler, downloader, self._run.user_agent)
+        if len(task.site.unfinished) <= MAX_WAITING_PER_SITE:
+            self._run.frontier.release(task)
+        with downloader.uncounted():
             markup = await self._renderer.render(response)
-        visit.is_rendered = markup is not None
-        record = visit.site.memory.renders
         if markup is None:
+            response.flags.append(Reason.NOT_RENDERED)
             return response
         self._crawler.stats.inc_value("squicrawl/rendered")
-        rendered = response.replace(body=markup.encode(errors="replace"), encoding="utf-8")
+        rendered = response.replace(body=markup.encode(errors="replace"), encoding="utf-8", flags=[RENDERED])
         rendered.headers["Content-Type"] = "text/html; charset=utf-8"
-        page = Html(markup, response.url)
-        has_paid = set(page.links) - links or len(page.raw_text.split()) > words
-        record[0 if has_paid else 1] += 1
+        after = Html(markup, response.url)
+        has_paid = set(after.links).difference(before.links) or len(after.raw_text.split()) > len(
+            before.raw_text.split()
+        )
+        task.site.history.renders[0 if has_paid else 1] += 1
         return rendered
 
     async def close(self) -> None:

@@ -19,3 +19,7 @@ class NoDatabase(StoreError):
 
 class StoreUnreachable(StoreError):
     """The database is away or busy for now. Its transaction is lost, but a later one may succeed."""
+
+
+class AlreadyRunning(Problem):
+    """The store takes one run of a crawl at a time, and has one."""

@@ -96,6 +96,10 @@ class Reason(StrEnum):
         return status
 
 
+REFUSALS = frozenset((Reason.PRIVATE, Reason.FORBIDDEN, Reason.BLOCKED, Reason.LOST, Reason.IGNORED))
+MAY_PASS = frozenset(
+    (Reason.DNS_FAILED, Reason.REFUSED, Reason.CANNOT_CONNECT, Reason.NO_ROUTE, Reason.TIMEOUT, Reason.RESET)
+)
 # Another form of the URL, such as its `http` or `www.` twin, may do better.
 UNREACHABLE = frozenset(
     (Reason.NO_SUCH_HOST, Reason.REFUSED, Reason.CANNOT_CONNECT, Reason.TLS_FAILED, Reason.BAD_CERTIFICATE)

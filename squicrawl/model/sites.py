@@ -1,6 +1,8 @@
-"""What is known of a site, whichever crawl found out."""
+"""What is known of a site, and where it stands in a crawl."""
 
+from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 
 class SiteState(IntEnum):
@@ -17,3 +19,47 @@ class SiteState(IntEnum):
 class EdgeKind(IntEnum):
     LINK = 0
     REDIRECT = 1
+
+
+class Lane(IntEnum):
+    """Which of the crawl's lines a site waits in. frontier/active.py shares the turns between them."""
+
+    REFRESH = 0  # it has a URL that is due again
+    NEW = 1
+    KNOWN = 2
+    PUT_OFF = 3  # new, but named by a site that names too many
+
+
+class QueueStatus(IntEnum):
+    EMPTY = 0
+    FREE = 1  # any run may take it
+    HELD = 2
+    WAITING = 3  # until `due`
+
+
+@dataclass(slots=True)
+class SiteQueue:
+    """A crawl's work on one site, in brief."""
+
+    site: int
+    queued: int = 0
+    requests: int = 0  # for pages, over all passes
+    pages: int = 0  # different ones that were fetched
+    lane: Lane = Lane.KNOWN
+    priority: int = 0  # within its lane
+    standing: int = 0  # what its budget adds to its best URL's priority
+    status: QueueStatus = QueueStatus.EMPTY
+    due: float | None = None
+
+    def count(self, is_request: bool, is_new_page: bool) -> None:
+        self.requests += is_request
+        self.pages += is_new_page
+
+
+class SiteReport(NamedTuple):
+    """What one page tells of its site."""
+
+    title: str | None = None
+    feed: str | None = None
+    description: str | None = None
+    language: str | None = None

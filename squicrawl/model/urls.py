@@ -55,7 +55,6 @@ def target_of(href: str, base: str = "about:blank", encoding: str = "utf-8") -> 
     return _identify(url) if url else None
 
 
-@lru_cache(maxsize=15_000)
 def _identify(url: str) -> Target:
     address, mark, query = url.partition("?")
     if ";" in address or "(" in address:
@@ -124,6 +123,12 @@ def origin_of(url: str) -> str:
 def path_of(url: str) -> str:
     """The path with its query."""
     return url[url.index("/", 8) :]
+
+
+def folder_of(url: str) -> str:
+    """The start of the first segment of a path that has several, or an empty string."""
+    folder, slash, _ = path_of(url)[1:].partition("?")[0].partition("/")
+    return folder[:40] if slash else ""
 
 
 def host_of(url: str) -> str:

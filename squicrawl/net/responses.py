@@ -8,6 +8,7 @@ from urllib.parse import quote_from_bytes
 
 from scrapy.http import Response
 
+from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import resolve
 
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -19,6 +20,11 @@ def header(response: Response, name: bytes) -> str | None:
     """`name` is in title case. A miss is cheap here; through Headers it compares every name."""
     values = dict.get(response.headers, name)
     return values[-1].decode("latin-1") if values else None
+
+
+def flaw_of(response: Response) -> Reason | None:
+    """Why its body is not whole."""
+    return next((flag for flag in response.flags if isinstance(flag, Reason)), None) if response.flags else None
 
 
 def is_large_document(response: Response) -> bool:

@@ -1,65 +1,90 @@
-"""What becomes of a URL that is met again."""
+"""What becomes of a URL's record: when its request ends, and when a link to it is met again."""
 
-from dataclasses import replace
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.reasons import UNREACHABLE, Reason
+from squicrawl.model.records import Revisit, State, Tier, UrlRecord
+from squicrawl.policy import refresh
 
-from squicrawl.frontier.records import FAILED, QUEUED, SKIPPED, Lead
-from squicrawl.net.failures import UNREACHABLE
-from squicrawl.policy.scope import TOO_DEEP
-
-NOFOLLOW, UNMATCHED, UNLISTED = "nofollow", "found on a page that does not match", "no longer listed"
+UNFOLLOWED = frozenset((Reason.NOFOLLOW, Reason.UNMATCHED, Reason.OTHER_LANGUAGE, Reason.FROM_PLACEHOLDER))
 # Refusals that were about the link, not about the URL.
-_OVERRULED = (NOFOLLOW, UNMATCHED, UNLISTED, TOO_DEEP, "out of scope", "too many redirects")
+_OVERRULED = UNFOLLOWED | {Reason.UNLISTED, Reason.TOO_DEEP, Reason.OUT_OF_SCOPE, Reason.TOO_MANY_REDIRECTS}
+# Refusals that were the site's doing or the settings', and may be different next time.
+_ASKED_AGAIN = frozenset((Reason.FORBIDDEN, Reason.PRIVATE, Reason.IGNORED, Reason.ROBOTS_OUT_OF_REACH))
 
 
-def merge(known: Lead, found: Lead, depth_matters: bool) -> Lead | None:
-    """The lead to store instead of `known`, or None if `found` adds nothing."""
-    if found.state == SKIPPED:
-        is_nearer = found.reason == TOO_DEEP and known.reason in (NOFOLLOW, UNMATCHED)
-        return found if is_nearer else None
-    if known.state == SKIPPED and known.reason in _OVERRULED:
+def after(outcome: Outcome, new_sites: int, now: float, interval: int) -> UrlRecord:
+    """The record to store for a request that has ended. `interval` is the `refresh` argument, in seconds."""
+    record, ending = outcome.record, outcome.ending
+    if ending is Ending.POSTPONED:
+        return record
+    if ending is Ending.RETRY:
+        if has_way_round(record, outcome.reason):
+            return _to_twin(record)
+        return record.noting(tries=record.notes.get("tries", 0) + 1)
+    state = State.INDEXED if outcome.is_indexed else State.FAILED if outcome.is_page else State.SKIPPED
+    spacing, due = record.spacing, None
+    if outcome.schedule:
+        revisit, due = outcome.schedule
+        due, spacing = 0 if revisit is Revisit.NEXT_RUN else due, 0.0
+    elif "version" in record.notes and (outcome.is_indexed or ending is Ending.REDIRECTED):
+        revisit, spacing = Revisit.NEVER, 0.0
+    elif state is State.SKIPPED and outcome.reason not in _ASKED_AGAIN:
+        revisit = record.revisit
+    else:
+        revisit, spacing = refresh.revisit_of(outcome, new_sites), refresh.next_spacing(outcome)
+        due = round(now + spacing * interval)
+    if "tries" in record.notes or "crashes" in record.notes:
+        record = record.noting(tries=None, crashes=None)
+    return record._replace(
+        state=state, reason=outcome.reason, tier=Tier.USUAL, revisit=revisit, due=due, spacing=spacing
+    )
+
+
+def reconcile(ended: UrlRecord, stored: UrlRecord) -> UrlRecord:
+    """The record of a request that has ended, with whatever was merged into the stored one while it went on."""
+    if stored.reason is Reason.UNLISTED or (ended.reason is Reason.TRAP_REPEATS and "repeats" not in stored.notes):
+        return stored
+    if stored.depth < ended.depth:
+        ended = ended._replace(depth=stored.depth, parent=stored.parent)
+    if stored.notes:
+        twin = ended.notes.get("twin", stored.notes.get("twin"))
+        ended = ended.noting(twin=twin, is_shared=stored.notes.get("is_shared"))
+    return _to_twin(ended) if ended.state is State.FAILED and has_way_round(ended, ended.reason) else ended
+
+
+def merge(known: UrlRecord, found: UrlRecord, depth_matters: bool) -> UrlRecord | None:
+    """The record to store instead of `known`, or None if `found` adds nothing."""
+    if found.state is State.SKIPPED:
+        return found if found.reason is Reason.TOO_DEEP and known.reason in UNFOLLOWED else None
+    if known.state is State.SKIPPED and known.reason in _OVERRULED:
         return found
     merged = known
-    if "barren" in known.notes and "barren" not in found.notes:
-        if known.state == SKIPPED and known.reason == "trap: nothing new":
+    if "repeats" in known.notes and "repeats" not in found.notes:
+        if known.reason is Reason.TRAP_REPEATS:
             return found
-        merged = replace(merged, notes=merged.notes.copy())
-        del merged.notes["barren"]
-    if known.once and found.notes.get("version", "") > known.notes.get("version", ""):
-        return replace(found, depth=min(found.depth, known.depth))
-    if "role" in found.notes and found.parent != known.parent and "is_shared" not in known.notes:
-        merged = replace(merged, notes={**merged.notes, "is_shared": True})
-    if depth_matters and found.depth < known.depth:
-        merged = replace(merged, depth=found.depth, parent=found.parent)
-    if known.state in (QUEUED, FAILED) and "twin" not in known.notes and _is_other_origin(known.url, found.url):
-        merged = to_twin(replace(merged, notes={**merged.notes, "twin": found.url}))
+        merged = merged.noting(repeats=None)
+    if known.revisit is Revisit.NEVER and found.notes.get("version", "") > known.notes.get("version", ""):
+        return found._replace(depth=min(found.depth, known.depth), spacing=known.spacing)
+    if "is_listed" in found.notes and found.parent != known.parent and "is_shared" not in known.notes:
+        merged = merged.noting(is_shared=True)
+    if found.depth < known.depth and (depth_matters or found.parent is None):
+        merged = merged._replace(depth=found.depth, parent=found.parent)
+        if known.state is State.SKIPPED and not found.depth:  # filters do not hold for a seed
+            return found
+    if known.state in (State.QUEUED, State.FAILED) and "twin" not in known.notes and _differ_in_origin(known, found):
+        merged = merged.noting(twin=found.url)
+        merged = _to_twin(merged) if known.state is State.FAILED and known.reason in UNREACHABLE else merged
     return None if merged is known else merged
 
 
-def reconcile(visited: Lead, stored: Lead) -> Lead:
-    """The outcome of a visit, with whatever was merged into the stored lead while it went on."""
-    if stored.reason == UNLISTED:
-        return stored
-    if stored.depth < visited.depth:
-        visited.depth, visited.parent = stored.depth, stored.parent
-    if "is_shared" in stored.notes:
-        visited.notes["is_shared"] = True
-    if "twin" in stored.notes:
-        visited.notes.setdefault("twin", stored.notes["twin"])
-    if visited.reason == "trap: nothing new" and "barren" not in stored.notes:
-        return stored
-    return to_twin(visited)
+def has_way_round(record: UrlRecord, reason: Reason | None) -> bool:
+    return reason in UNREACHABLE and bool(record.notes.get("twin"))
 
 
-def has_way_round(lead: Lead, reason: str | None) -> bool:
-    return reason in UNREACHABLE and bool(lead.notes.get("twin"))
-
-
-def to_twin(lead: Lead) -> Lead:
+def _to_twin(record: UrlRecord) -> UrlRecord:
     """One twin is tried in the place of another that cannot be reached, and no third."""
-    if lead.state == FAILED and has_way_round(lead, lead.reason):
-        return replace(lead, url=lead.notes["twin"], state=QUEUED, reason=None, notes={**lead.notes, "twin": ""})
-    return lead
+    return record._replace(url=record.notes["twin"], state=State.QUEUED, reason=None, due=None).noting(twin="")
 
 
-def _is_other_origin(first: str, second: str) -> bool:
-    return first.split("/", 3)[:3] != second.split("/", 3)[:3]
+def _differ_in_origin(first: UrlRecord, second: UrlRecord) -> bool:
+    return first.url != second.url and first.url.split("/", 3)[:3] != second.url.split("/", 3)[:3]

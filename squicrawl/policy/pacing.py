@@ -1,45 +1,67 @@
-"""When a request may be sent: the pause for each site, a tenth of it for each server address, and backing off."""
+"""When a request may be sent: the pause for each site, and a tenth of it for each server address."""
 
-HORIZON = 120.0  # a run ends when nothing is due within this time
-LONGEST_WAIT = 366 * 86_400.0
-# Requests that leave exactly so far apart may arrive a little closer.
-_MARGIN = 0.002
+from squicrawl.policy.manners import backoff
 
-
-def backoff(failures: int) -> float:
-    """2 s, 6 s, 18 s and so on, up to six hours."""
-    return min(2.0 * 3 ** min(failures - 1, 12), 6 * 3600)
+ADDRESS_SHARE = 10  # requests to one address in the time of one to a site
+OVERLOADED_SITES = 3  # that answer 429 on one address, before the address gets a rest
+_FIRST_REST = 4  # as a step of `backoff`: about a minute
+_MARGIN = 0.002  # requests that leave exactly so far apart may arrive a little closer
+_LATE = 1.0  # a site that is so late for its turn at a server goes only if no other does
+_KEEP_BOOKING = 600.0
 
 
 class Pacer:
-    """The last word on timing. The scheduler tries to send nothing early; this sees to it, whoever asks."""
+    """The one record of who must wait. Sites are known by their ids, and servers by their addresses."""
 
     def __init__(self, delay: float) -> None:
-        self.delay = delay
-        self.gap = delay / 10 + _MARGIN if delay else 0.0
-        self._free_at: dict[int | str, float] = {}  # by site id or by address
-        self._line: dict[str, float] = {}  # by address: when the last place that was booked ends
+        self.gap = delay / ADDRESS_SHARE + _MARGIN if delay else 0.0
+        self._free_at: dict[int | str, float] = {}
+        self._bookings: dict[int, tuple[str, float]] = {}  # by site: its turn at a server
+        self._line_ends: dict[str, float] = {}
+        self._granted_at: dict[str, float] = {}
+        self._overloads: dict[str, set[int]] = {}  # by address: the sites that answered 429 since any did better
 
-    def wait_for(self, site: int, now: float) -> float:
-        return self._free_at.get(site, 0) - now
+    def ready_at(self, key: int | str) -> float:
+        return self._free_at.get(key, 0.0)
 
-    def pause(self, site: int, until: float) -> None:
-        self._free_at[site] = max(self._free_at.get(site, 0), until)
+    def pause(self, key: int | str, until: float) -> None:
+        if until > self._free_at.get(key, 0.0):
+            self._free_at[key] = until
 
-    def book(self, address: str, now: float) -> float:
-        """Take a place in the line for a server. Returns the wait for it."""
-        start = max(now, self._line.get(address, 0))
-        self._line[address] = start + self.gap
-        return start - now
-
-    def wait_to_send(self, site: int, address: str, now: float) -> float:
-        return max(self._free_at.get(site, 0), self._free_at.get(address, 0)) - now
+    def book(self, site: int, address: str, now: float) -> float:
+        """When it is a site's turn at a server. Sites wait in line, and asking again keeps the place."""
+        free_at = self.ready_at(address)
+        if not self.gap:
+            return free_at
+        server, turn = self._bookings.get(site, ("", 0.0))
+        is_crowded = now < self._granted_at.get(address, 0.0) + self.gap
+        if server != address or free_at > max(turn, now) + _LATE or (turn < now - _LATE and is_crowded):
+            turn = max(now, free_at, self._line_ends.get(address, 0.0))
+            self._bookings[site], self._line_ends[address] = (address, turn), turn + self.gap
+        if turn <= now:
+            self._bookings[site], self._granted_at[address] = (address, now), now
+        return turn
 
     def sent(self, site: int, delay: float, address: str, now: float) -> None:
-        self._free_at[site] = now + delay + _MARGIN
-        self._free_at[address] = now + self.gap
-        self._line[address] = max(self._line.get(address, 0), now + self.gap)
+        if delay:
+            self.pause(site, now + delay + _MARGIN)
+        if self.gap:
+            self._bookings.pop(site, None)
+            self._free_at[address] = now + self.gap
+
+    def rest_after(self, site: int, address: str, is_overloaded: bool, now: float) -> float:
+        """The rest that a server needs after an answer. It grows while site after site there answers 429."""
+        if not is_overloaded:
+            self._overloads.pop(address, None)
+            return 0.0
+        if self.ready_at(address) > now + self.gap + _LATE:  # it was asked before this rest began
+            return 0.0
+        sites = self._overloads.setdefault(address, set())
+        sites.add(site)
+        return backoff(len(sites) - OVERLOADED_SITES + _FIRST_REST) if len(sites) >= OVERLOADED_SITES else 0.0
 
     def forget_past(self, now: float) -> None:
         self._free_at = {key: at for key, at in self._free_at.items() if at > now}
-        self._line = {key: at for key, at in self._line.items() if at > now}
+        self._line_ends = {key: at for key, at in self._line_ends.items() if at > now}
+        self._granted_at = {key: at for key, at in self._granted_at.items() if at + self.gap > now}
+        self._bookings = {key: turn for key, turn in self._bookings.items() if turn[1] + _KEEP_BOOKING > now}

@@ -1,17 +1,21 @@
-"""Which URLs a crawl is about, each refusal with its name."""
+"""Which URLs a crawl is about, each refusal with its reason."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from scrapy.linkextractors import IGNORED_EXTENSIONS
 
-from squicrawl.frontier.records import Lead
-from squicrawl.model.urls import host_of, root_at
-from squicrawl.plan import Plan
-from squicrawl.policy import traps
+from squicrawl.model.plan import Plan
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import UrlRecord
+from squicrawl.model.urls import host_of, site_of
+from squicrawl.policy.actions import is_action
+from squicrawl.policy.traps import growth_in
 
-TOO_DEEP, TOO_LONG = "too deep", "URL too long"
+# The refusals that an edit of the crawl may take back.
+FILTERED = frozenset((Reason.OUT_OF_SCOPE, Reason.DENIED, Reason.NOT_ALLOWED, Reason.TOO_DEEP, Reason.ENOUGH_PAGES))
 _NOT_PAGES = frozenset(IGNORED_EXTENSIONS) - {"rss"} | {"gz", "tgz", "woff", "woff2", "ttf", "avif", "epub"}
+_FILE_NAME = re.compile(r"[^~@].*\.[a-zA-Z][a-zA-Z\d]{1,4}")
 
 
 class Scope:
@@ -19,55 +23,62 @@ class Scope:
         self.max_depth = plan.depth
         self.is_open = plan.scope == "web"
         self.redirects: dict[str, str] = {}  # of seeds
-        self._plan = plan
+        self._is_by_path = plan.scope == "path"
         self._max_url_length = max_url_length
         self._max_redirects = max_redirects
         self._allow = re.compile(plan.allow) if plan.allow else None
         self._deny = re.compile(plan.deny) if plan.deny else None
         self._domains = tuple(f".{domain.lower()}" for domain in domains)
-        self._folders: dict[str, dict[str, str]] = {}  # root: {seed: what its URLs begin with}
-        for seed in plan.seeds:
+        self._folders: dict[int, dict[str, tuple[str, ...]]] = {}  # site: {seed: what its URLs begin with}
+        for seed in () if self.is_open else plan.seeds:
             self._add(seed.target.url)
 
-    def follow_seed(self, seed: str, destination: str) -> bool:
+    def follow_seeds(self, redirects: Mapping[str, str]) -> bool:
         """A seed stands for where it redirects to. Returns whether that changed the scope."""
-        if self.is_open or self.redirects.get(seed) == destination:
-            return False
-        self.redirects[seed] = destination
-        if _plain(destination) == _plain(seed) + "/":  # /docs was the folder /docs/ all along
-            self._folders.get(root_at(seed), {}).pop(seed, None)
-        self._add(destination)
-        return True
+        has_changed = False
+        for seed, destination in redirects.items():
+            if seed in self._folders.get(site_of(seed), ()) and self.redirects.get(seed) != destination:
+                self.redirects[seed], has_changed = destination, True
+                if _plain(destination) == _plain(seed) + "/":  # /v1.x was the folder /v1.x/ all along
+                    self._folders[site_of(seed)][seed] = ()
+                self._add(destination)
+        return has_changed
 
-    def _add(self, url: str) -> None:
-        if not self.is_open:
-            address = _plain(url).partition("?")[0]
-            folder = address[: address.rindex("/") + 1] if self._plan.scope == "path" else ""
-            self._folders.setdefault(root_at(url), {})[url] = folder
+    def _add(self, seed: str) -> None:
+        self._folders.setdefault(site_of(seed), {})[seed] = _starts_of(seed) if self._is_by_path else ("",)
 
-    def refusal(self, lead: Lead) -> str | None:
-        """Depth is judged last, so that a lead refused for it needs nothing else once a shorter way is found."""
-        url, via = lead.url, lead.notes.get("via", ())
+    def refusal(self, record: UrlRecord) -> Reason | None:
+        """Depth is judged last, so that a URL refused for it needs nothing else once a shorter way is found."""
+        url, notes = record.url, record.notes
         if 0 < self._max_url_length < len(url):
-            return TOO_LONG
-        if len(via) > self._max_redirects:
-            return "too many redirects"
-        if not lead.depth:
+            return Reason.TOO_LONG
+        if len(notes.get("via", ())) > self._max_redirects:
+            return Reason.TOO_MANY_REDIRECTS
+        if not record.depth:
             return None
-        if not self.is_open and not _plain(url).startswith(tuple(self._folders.get(lead.root, {}).values())):
-            return "out of scope"
+        if not self.is_open and not any(map(f"{_plain(url)}?".startswith, self._folders.get(record.site, {}).values())):
+            return Reason.OUT_OF_SCOPE
         if self._domains and not f".{host_of(url)}".endswith(self._domains):
-            return "out of scope"
+            return Reason.OUT_OF_SCOPE
         if self._deny and self._deny.search(url):
-            return "matches deny"
+            return Reason.DENIED
         if self._allow and not self._allow.search(url):
-            return "does not match allow"
-        if "role" not in lead.notes and "request" not in lead.notes:
+            return Reason.NOT_ALLOWED
+        if "is_listed" not in notes and "request" not in notes:
             if url.partition("?")[0].rpartition(".")[2].lower() in _NOT_PAGES:
-                return "not a page"
-            if trap := traps.growth_in(url):
+                return Reason.NOT_A_PAGE
+            if is_action(url):
+                return Reason.ACTION
+            if trap := growth_in(url):
                 return trap
-        return TOO_DEEP if self.max_depth is not None and lead.depth > self.max_depth else None
+        return Reason.TOO_DEEP if self.max_depth is not None and record.depth > self.max_depth else None
+
+
+def _starts_of(seed: str) -> tuple[str, ...]:
+    """A seed that names a file stands for the folder around it. Any other, such as /~ann, is a folder itself."""
+    address = _plain(seed).partition("?")[0]
+    folder, _, name = address.rpartition("/")
+    return (f"{folder}/",) if not name or _FILE_NAME.fullmatch(name) else (f"{address}/", f"{address}?")
 
 
 def _plain(url: str) -> str:

@@ -1,1 +1,1 @@
-"""The query language, and how its results are ranked and shown. The index itself is in the store."""
+"""The search index, the query language, and how results are ranked and shown."""

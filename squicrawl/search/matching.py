@@ -1,87 +1,115 @@
 """Find a query's terms in one text: for `hunt`, and for the snippets of `search`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
-from squicrawl.search.query import And, Or, Query, Site, Term, terms_of
-from squicrawl.search.words import UNSPACED, fold, words_of
+from squicrawl.model.urls import host_of
+from squicrawl.search.query import And, Or, Query, Site, Term, folder_of, terms_of
+from squicrawl.search.words import LIGATURES, UNSPACED, fold, words_of
 
 Span = tuple[int, int]
+Forms = Mapping[Term, Collection[str]]  # the other words that stand for a term
+MAX_MATCHES = 500  # of one word in one text, among which an excerpt is chosen
 _find_unspaced = re.compile(f"[{UNSPACED}]").search
 _is_unspaced = re.compile(f"[{UNSPACED}]").match
 
 
-def _matches(term: Term, folded: str) -> Iterator[re.Match[str]]:
+def _letter_in(folded: str) -> str:
     # Naming the unspaced scripts makes a pattern take milliseconds to compile, so only texts that use them pay that.
-    has_unspaced = not folded.isascii() and _find_unspaced(folded)
-    return _pattern(term, rf"[^\W_{UNSPACED}]" if has_unspaced else r"[^\W_]").finditer(folded)
+    return rf"[^\W_{UNSPACED}]" if not folded.isascii() and _find_unspaced(folded) else r"[^\W_]"
+
+
+def _matches(term: Term, folded: str, letter: str) -> Iterator[re.Match[str]]:
+    ligatures = "".join(ligature for ligature in LIGATURES if ligature in folded)
+    return _pattern(term, letter, ligatures).finditer(folded)
 
 
 @lru_cache(maxsize=1024)
-def _pattern(term: Term, letter: str) -> re.Pattern[str]:
+def _pattern(term: Term, letter: str, ligatures: str) -> re.Pattern[str]:
     words = words_of(term.text)
     # The test for a word's start comes after its first letter, so that the search can skip ahead to that letter.
     pattern = ""
     for before, word in zip(["", *words], words, strict=False):
-        spelt = word.replace("ss", "(?:ss|ß)")
+        spelt = _spelt(word, ligatures)
         if not before:
             start = f"(?<!{letter}.)" if not _is_unspaced(word) else ""
             pattern = spelt[0] + start + spelt[1:] if spelt[0] != "(" else f"(?<!{letter}){spelt}"
         else:
             pattern += (r"[\W_]*" if _is_unspaced(word) or _is_unspaced(before) else r"[\W_]+") + spelt
-    if signs := re.search(r"[+#]+$", term.text):  # c++ is not c
-        return re.compile(pattern + re.escape(signs[0]))
+    if signs := re.search(r"(?:[+#]+|(?<=\w)__)$", term.text):  # c++ is not c, nor __init__ init
+        return re.compile("__" * (term.text[:2] == signs[0] == "__") + pattern + re.escape(signs[0]))
     ending = "" if _is_unspaced(words[-1]) else f"{letter}*" if term.is_prefix else f"(?!{letter})"
     return re.compile(pattern + ending)
 
 
+def _spelt(word: str, ligatures: str) -> str:
+    """A pattern for the word, with or without each of these ligatures."""
+    ligature_of = {LIGATURES[ligature]: ligature for ligature in ligatures}
+    return re.sub("|".join(ligature_of), lambda run: f"(?:{run[0]}|{ligature_of[run[0]]})", word) if ligatures else word
+
+
 def count(term: Term, folded: str) -> int:
-    return sum(1 for _ in _matches(term, folded))
+    return sum(1 for _ in _matches(term, folded, _letter_in(folded)))
 
 
-def holds(query: Query, counts: Mapping[Term, int], folded: str, host: str) -> bool:
-    """Whether a text matches. `counts` saves looking again for the terms that were counted."""
+def holds(query: Query, counts: Mapping[Term, int], folded: str, url: str) -> bool:
+    """Whether a page matches a hunt's keywords. `counts` saves looking again for the terms that were counted."""
     match query:
         case Term():
-            return bool(counts[query] if query in counts else any(_matches(query, folded)))
-        case Site():
-            return f".{host}".endswith(f".{query.host}")
+            return bool(counts[query] if query in counts else count(query, folded))
+        case Site(host, folder):
+            return f".{host_of(url)}".endswith(f".{host}") and f"{folder_of(url)}/".startswith(f"{folder}/")
         case Or(parts):
-            return any(holds(part, counts, folded, host) for part in parts)
+            return any(holds(part, counts, folded, url) for part in parts)
         case And(parts, without):
-            has_all = all(holds(part, counts, folded, host) for part in parts)
-            return has_all and not any(holds(part, counts, folded, host) for part in without)
+            has_all = all(holds(part, counts, folded, url) for part in parts)
+            return has_all and not any(holds(part, counts, folded, url) for part in without)
+    raise TypeError(f"keywords hold no {query}")
 
 
-def spans_of(query: Query, text: str, most: int = 30) -> list[tuple[Span, Term]]:
+def _spans_of(query: Query, text: str, forms: Forms) -> list[tuple[Span, Term]]:
     folded = fold(text)
-    found = ((match.span(), term) for term in terms_of(query) for match in islice(_matches(term, folded), most))
+    letter = _letter_in(folded)
+    found = [
+        (match.span(), term)
+        for term in dict.fromkeys(terms_of(query))
+        for form in (term, *(Term(word) for word in forms.get(term, ()) if words_of(word)))
+        for match in islice(_matches(form, folded, letter), MAX_MATCHES)
+    ]
     return sorted(found, key=lambda hit: (hit[0][0], -hit[0][1]))
 
 
-def excerpt(query: Query, text: str, width: int) -> str:
+def _closest(hits: list[tuple[Span, Term]], width: int) -> Span:
+    """The first of the shortest stretches that hold as many different terms as any stretch of this width."""
+    best, best_merit = (0, 0), (0, 0)
+    latest: dict[str, Span] = {}
+    for (start, end), term in hits:
+        latest[term.text] = start, end
+        inside = [span for span in latest.values() if end - span[0] <= width] or [(start, end)]
+        first = min(inside)
+        if (merit := (len(inside), first[1] - start if len(inside) > 1 else 0)) > best_merit:
+            best, best_merit = (first[0], end), merit
+    return best
+
+
+def excerpt(query: Query, text: str, width: int, forms: Forms | None = None) -> str:
     """About `width` characters, from where the most different terms stand together."""
-    hits = spans_of(query, text)
-    best = max(
-        (span for span, _ in hits),
-        key=lambda first: len({term for span, term in hits if first[0] <= span[0] < first[0] + width // 2}),
-        default=(0, 0),
-    )
-    start = max(0, min(best[0] - width // 3, len(text) - width))
-    end = max(start + width, best[1])
-    if start and (space := text.find(" ", start, min(best[0], start + 20))) >= 0:
+    first, last = _closest(_spans_of(query, text, forms or {}), width)
+    start = max(0, min(first - max(width - (last - first), 0) // 3, len(text) - width))
+    end = max(start + width, last)
+    if start and (space := text.find(" ", start, min(first, start + 20))) >= 0:
         start = space + 1
-    if end < len(text) and (space := text.rfind(" ", max(best[1], end - 20), end + 1)) >= 0:
+    if end < len(text) and (space := text.rfind(" ", max(last, end - 20), end + 1)) >= 0:
         end = space
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
-def marked(query: Query, text: str) -> list[tuple[str, bool]]:
+def marked(query: Query, text: str, forms: Forms | None = None) -> list[tuple[str, bool]]:
     """The text in pieces, each with whether it is a match."""
     pieces, done = [], 0
-    for (start, end), _ in spans_of(query, text):
+    for (start, end), _ in _spans_of(query, text, forms or {}):
         if start >= done:
             pieces += [(text[done:start], False), (text[start:end], True)]
             done = end

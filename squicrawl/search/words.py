@@ -1,21 +1,30 @@
-"""What counts as a word, for the index, for queries and for `hunt` alike."""
+"""What counts as a word, for queries, snippets and `hunt`, and how a text is made ready for the index."""
 
 import re
 import unicodedata
 from functools import lru_cache
 
-from xxhash import xxh3_64_hexdigest
-
 # Scripts written without spaces between words. Each character is indexed alone, and a word is found as a phrase.
 UNSPACED = (
     "\u0e00-\u0eff\u1780-\u17ff\u3005-\u3007\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 )
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-_WORD = re.compile(r"[^\W_]{1,100}")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_ASCII_PUNCTUATION = {code: " " for code in range(128) if not chr(code).isalnum()}
+LIGATURES = {"ﬃ": "ffi", "ﬄ": "ffl", "ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬆ": "st", "ß": "ss", "æ": "ae", "œ": "oe"}
+_SPELT_OUT = str.maketrans(LIGATURES)
 _STROKED = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "ς": "σ"}
+_ACCENT = re.compile("[\u0300-\u036f]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_ASCII = bytes(range(128))
+# The index folds Latin letters by itself. These are accents, Greek, Cyrillic with marks, and styled letters.
+_UNFOLDED = re.compile("[\u0300-\u040f\u0450-\u04ff\u1f00-\u1fff\u2100-\u214f\uff66-\uff9d\U0001d400-\U0001d7ff]+")
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+# The index drops punctuation, so the signs that make a name of their own (c#, c++, __init__) become words. Each pattern
+# begins with its sign, which lets the search skip ahead.
+_SIGNS = {
+    "#": (re.compile(r"#(?<=\w#)(?![\w#])"), " ǂsharp "),
+    "+": (re.compile(r"\+\+(?<=\w\+\+)"), " ǂplusplus "),
+    "_": (re.compile(r"__(?<!\w__)(?=[^\W_]\w{0,60}__)"), " ǂdunder "),
+}
 
 
 def fold(text: str) -> str:
@@ -31,25 +40,21 @@ def _fold_character(character: str) -> str:
     return _STROKED.get(plain, plain) if len(plain) == 1 else character
 
 
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(fold(text).translate(_SPELT_OUT))
+
+
 def indexable(text: str) -> str:
-    """The text as the index reads it."""
+    """The text with those few changes that the index cannot make for itself. Most texts need none."""
+    for sign, (pattern, word) in _SIGNS.items():
+        if sign in text:
+            text = pattern.sub(word, text)
     if text.isascii():
         return text
-    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", fold(text).replace("ß", "ss"))
-
-
-def words_of(text: str) -> list[str]:
-    text = indexable(text).lower()
-    if text.isascii() and len(max(words := text.translate(_ASCII_PUNCTUATION).split() or [""], key=len)) <= 100:
-        return words if words[0] else []
-    return _WORD.findall(text)
-
-
-def site_token(host: str) -> str:
-    """A word that stands for `site:host`. It begins with a private-use character, so no query word is like it."""
-    return "\ue000" + xxh3_64_hexdigest(host.encode(errors="replace"))[:12]
-
-
-def site_tokens(host: str) -> list[str]:
-    labels = host.removesuffix(".").split(".")
-    return [site_token(".".join(labels[start:])) for start in range(len(labels))]
+    beyond_ascii = text.encode().translate(None, _ASCII).decode()  # far quicker to search than the whole
+    if _UNFOLDED.search(beyond_ascii):
+        text = _UNFOLDED.sub(lambda run: fold(_ACCENT.sub("", run[0])), text)
+        beyond_ascii = text
+    if _UNSPACED_RUN.search(beyond_ascii):
+        text = _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
+    return text

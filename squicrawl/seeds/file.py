@@ -17,9 +17,10 @@ from squicrawl.extract.opml import Opml
 from squicrawl.extract.sitemap import Sitemap
 from squicrawl.extract.sniffing import Kind, kind_of
 from squicrawl.model.errors import BadArgument
+from squicrawl.model.plan import Seed
 from squicrawl.seeds.markdown import is_markdown, markdown_links
 from squicrawl.seeds.table import read_table
-from squicrawl.seeds.typed import Seed, seed_of
+from squicrawl.seeds.typed import seed_of
 
 MAX_FILE_SIZE = 50 * 1024 * 1024
 # Relative links in a saved page resolve to this, and so can be told apart and left out.

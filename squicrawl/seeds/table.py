@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from squicrawl.model.errors import BadArgument
-from squicrawl.seeds.typed import Seed, required_seed, seed_of, split_seeds
+from squicrawl.model.plan import Seed
+from squicrawl.seeds.typed import required_seed, seed_of, split_seeds
 
 _DELIMITERS = "\t;,|"
 _HEADINGS = ("url", "link", "href", "seed", "website", "site", "homepage", "address", "domain", "host")

@@ -1,21 +1,15 @@
 """Seeds as people type them: URLs and bare host names, between spaces or commas."""
 
 import re
-from dataclasses import dataclass
 
 from squicrawl.model.errors import BadArgument
+from squicrawl.model.plan import Seed
 from squicrawl.model.text import printable
-from squicrawl.model.urls import Target, typed_target
+from squicrawl.model.urls import typed_target
 
 _SEPARATOR = re.compile(r"(?i)\s+|(?<![,;])[,;]++(?=https?://|feed:|\s|$)")
 # A comma is part of a URL once its path or query has begun.
 _BEFORE_COMMA = re.compile(r"(?:feed:(?://)?)?(?:https?://)?[^/?,;]*+/?(?=[,;])", re.IGNORECASE)
-
-
-@dataclass(frozen=True, slots=True)
-class Seed:
-    target: Target
-    is_bare: bool = False  # typed without a scheme, so `http` is tried if `https` cannot be reached
 
 
 def parse_seeds(text: str) -> list[Seed]:

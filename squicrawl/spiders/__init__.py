@@ -1,1 +1,1 @@
-"""The spiders. `base` runs a crawl and `pages` reads its responses; `links`, `feeds` and `hunt` say what to follow."""
+"""The spiders. `base` is what they share; `links`, `feeds` and `hunt` say what to follow."""

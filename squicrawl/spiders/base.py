@@ -1,42 +1,59 @@
-"""A CrawlSpider whose crawl lives in the store: its arguments, its run, and its requests."""
+"""A CrawlSpider whose crawl lives in the store. It gives each page its item, and subclasses say what to follow."""
 
 import asyncio
 import difflib
-import time
-from abc import abstractmethod
-from collections.abc import AsyncIterator
-from contextlib import suppress
-from typing import Any, ClassVar, Self
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple, Self
 
-from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
+from scrapy.exceptions import CloseSpider
 from scrapy.http import Request, Response
 from scrapy.settings import BaseSettings
-from scrapy.spiders import CrawlSpider, Rule
+from scrapy.spidermiddlewares.httperror import HttpError
+from scrapy.spiders import CrawlSpider
+from twisted.python.failure import Failure
 
 from squicrawl.engine import settings as wiring
-from squicrawl.engine.private import compiled_rules
-from squicrawl.engine.requests import RequestCodec
-from squicrawl.frontier.frontier import Frontier
-from squicrawl.frontier.records import Lead, Visit
-from squicrawl.model.errors import BadArgument, NoDatabase, Problem, StoreError
-from squicrawl.model.urls import host_of, id_within
-from squicrawl.net.failures import LOST
-from squicrawl.net.network import Network
-from squicrawl.plan import ARGUMENTS, Plan, make_plan
-from squicrawl.policy.scope import Scope
-from squicrawl.store import open_database, runs
+from squicrawl.engine.attempt import ATTEMPT, Attempt, Draft, current_attempt
+from squicrawl.engine.planning import with_stored_arguments
+from squicrawl.engine.requests import FOUND, Found, link_request
+from squicrawl.engine.run import Run
+from squicrawl.extract.html import Html
+from squicrawl.extract.language import language_of
+from squicrawl.items import page_item
+from squicrawl.model.errors import BadArgument, StoreUnreachable
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.plan import Plan
+from squicrawl.model.reasons import Reason
+from squicrawl.seeds.arguments import ARGUMENTS, COMMON, make_plan, seed_path
+from squicrawl.seeds.file import SeedFile, read_seed_file
+from squicrawl.spiders.reading import Page, read_failure, read_response, with_change
+from squicrawl.store.pages import PageRow, PageText
+
+OUR_SPIDERS = ("links", "feeds", "hunt")
+_OUTPUTS_PER_TURN = 300  # of the event loop, so that a huge sitemap holds up no other site
 
 
-class Crawl(CrawlSpider):
+class Parsed(NamedTuple):
+    """What a spider makes of a page."""
+
+    outcome: Outcome
+    text: PageText | None = None
+    fields: Mapping[str, Any] = MappingProxyType({})  # more for the page's item
+    drafts: Sequence[Draft] = ()  # further items, with their rows
+    requests: Iterable[Request] = ()
+
+
+class BaseSpider(CrawlSpider):
+    arguments: ClassVar[tuple[str, ...]] = COMMON
     wants_feeds: ClassVar[bool] = False  # whether a list of feeds stands for them, or for their sites
     default_depth: ClassVar[int | None] = None
 
-    clock = staticmethod(time.monotonic)
-
-    frontier: Frontier
-    failure: Problem | None = None
+    run: Run
+    read_seeds: SeedFile | None = None
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -47,139 +64,153 @@ class Crawl(CrawlSpider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         spider._refuse_unknown(kwargs)
-        spider._begin_run()
+        spider.run = Run(crawler, spider, spider.checked(spider._plan()))
         return spider
 
     def _refuse_unknown(self, given: dict[str, Any]) -> None:
         """A user's own spider may take any argument, as in Scrapy."""
-        known = [name for name in ARGUMENTS if name != "keywords" or self.name == "hunt"]
-        for name in given if self.name in ("links", "feeds", "hunt") else ():
-            if name not in known and not name.startswith("_"):
-                likely = difflib.get_close_matches(name, known, 1) or known
+        for name in given if self.name in OUR_SPIDERS else ():
+            if name not in self.arguments and not name.startswith("_"):
+                likely = difflib.get_close_matches(name, self.arguments, 1) or self.arguments
                 raise BadArgument(f"unknown argument {name!r} for {self.name}; try {', '.join(likely)}")
 
-    def _begin_run(self) -> None:
-        settings = self.settings
-        wiring.check_numbers(settings)
-        self.identity = wiring.user_agent(settings)
-        self.network = Network(self.crawler, self.identity, self.fail)
-        self.plan = self._make_plan()
-        for seed in self.plan.seeds:
-            self.network.trust(host_of(seed.target.url))
-        limits = settings.getint("URLLENGTH_LIMIT"), settings.getint("REDIRECT_MAX_TIMES")
-        scope = Scope(self.plan, *limits, getattr(self, "allowed_domains", None) or ())
-        self._codec = RequestCodec(self)
-        self._background: set[asyncio.Task[None]] = set()
-        self.database = open_database(settings["SQUICRAWL_DB"], "crawl")
-        try:
-            self.frontier = Frontier(
-                self.database, self.plan, scope, wiring.manners(settings), getattr(self, "_job", None), self.clock
-            )
-        except BaseException:
-            self.database.close()
-            raise
-
-    def _make_plan(self) -> Plan:
-        arguments = {name: getattr(self, name) for name in ARGUMENTS if getattr(self, name, None) is not None}
+    def _plan(self) -> Plan:
+        values = {name: getattr(self, name, None) for name in ARGUMENTS}
+        given = {name: value for name, value in values.items() if value is not None and not callable(value)}
         if self.start_urls:
-            arguments.setdefault("seed", list(self.start_urls))
-        plan = make_plan(self.name, arguments, self.wants_feeds)
-        if not plan.seeds and type(self).start.__module__ in (__name__, "squicrawl.spiders.hunt"):
-            plan = make_plan(self.name, self._latest_arguments() | arguments, self.wants_feeds)
-        if plan.depth is None:
-            plan.depth = self.settings.getint("DEPTH_LIMIT") or self.default_depth
-        self.check_plan(plan)
+            given.setdefault("seed", list(self.start_urls))
+        if path := seed_path(given):
+            self.read_seeds = read_seed_file(path, self.wants_feeds)
+        needs_seeds = type(self).start is BaseSpider.start
+        arguments = with_stored_arguments(self.settings["SQUICRAWL_DB"], self.name, given, needs_seeds)
+        plan = make_plan(self.name, arguments, self.read_seeds.seeds if self.read_seeds else ())
+        if "seed" in given and not plan.seeds:
+            raise BadArgument("seed is empty")
+        default_depth = self.settings.getint("DEPTH_LIMIT") or self.default_depth
+        return plan if plan.depth is not None else replace(plan, depth=default_depth)
+
+    # For subclasses
+
+    def checked(self, plan: Plan) -> Plan:
+        """A hook for a spider's own arguments, before the database is touched."""
         return plan
 
-    def _latest_arguments(self) -> dict[str, Any]:
-        with suppress(NoDatabase), open_database(self.settings["SQUICRAWL_DB"]) as database:
-            if arguments := runs.latest_arguments(database, self.name):
-                return arguments
-        raise BadArgument(f"there is no {self.name} crawl to resume; start one with -a seed=https://example.org/")
+    def first_items(self) -> Iterable[Any]:
+        """A hook at the start of a run, before any request. The seeds are in the frontier already."""
+        return ()
 
-    def check_plan(self, plan: Plan) -> None:
-        """A hook for a spider's own arguments, before the database is touched."""
+    def examine(self, page: Page) -> Parsed:
+        """For every request that is not to be tried again. Here a page keeps its text, and a redirect is followed."""
+        if page.hop:
+            return Parsed(page.outcome, requests=[self._redirect(page)])
+        if isinstance(page.document, Html) and page.outcome.is_indexed and self.run.plan.text and not page.hides_text:
+            main, rest = page.document.text
+            return Parsed(page.outcome, PageText(main, rest, language_of(main or rest)))
+        return Parsed(page.outcome)
+
+    def found(self, page: Page, **details: Any) -> Found:
+        assert page.response is not None
+        return Found(page.response.meta[ATTEMPT], **details)
+
+    def _redirect(self, page: Page) -> Request:
+        assert page.hop
+        record, (target, notes) = page.task.record, page.hop
+        if not record.depth:
+            self.run.frontier.sync.follow_seeds({record.url: target.url})
+        if "request" in notes:
+            notes = {**notes, "request": self.run.requests.after_redirect(record)}
+        found = self.found(page, target=target, notes=notes, hint=record.hint)
+        return link_request(target, found, record.priority if record.hint is None else 0)
+
+    # Scrapy's side
 
     async def start(self) -> AsyncIterator[Any]:
-        """The seeds are in the frontier already."""
-        return
-        yield
+        for item in self.first_items():
+            yield item
 
-    def offer(self, request: Request) -> bool:
-        lead = self._codec.lead_for(request)
-        if lead is None:
-            return False
-        visit: Visit | None = request.meta.get("found_by")
-        if visit and lead.id in request.meta.get("twins", ()):
-            lead.id = id_within(lead.site, lead.url)  # a redirect to a twin, which must be fetched all the same
-        if visit is None and "visit" not in request.meta:
-            self.network.trust(host_of(lead.url))
-        self.frontier.offer(lead, visit, request.meta.get("refusal"))
-        return True
-
-    def rule_for(self, lead: Lead) -> Rule | None:
-        rules, index = compiled_rules(self), lead.notes.get("rule", 0)
-        return rules[index] if 0 <= index < len(rules) else None
-
-    def request_for(self, visit: Visit) -> Request:
-        lead, rule = visit.lead, self.rule_for(visit.lead)
-        meta = {"verbatim_url": True, "visit": visit, "depth": lead.depth}
-        if rule:
-            meta |= {"rule": lead.notes.get("rule", 0), "rule_name": rule.name}
-        own = self.particulars(lead)
-        if own is None:
-            visit.failure = LOST
-        if "request" in lead.notes or (rule and rule.callback) or self._reads_seeds(lead):
-            # The user's code needs the body, whatever its type, and on every pass.
-            own = {key: value for key, value in (own or {}).items() if key not in ("callback", "errback", "cb_kwargs")}
-            meta = {**own.pop("meta", {}), **meta, "any_body": "request" in lead.notes}
-            return Request(lead.url, self.parse_visit, errback=self.parse_failure, meta=meta, **own)
-        headers = {}
-        if (memo := lead.memo) and memo.get("kept") == self.plan.keeping:
-            validators = {"If-None-Match": memo.get("etag"), "If-Modified-Since": memo.get("modified")}
-            headers = {name: value.encode("latin-1") for name, value in validators.items() if value}
-        return Request(lead.url, self.parse_visit, errback=self.parse_failure, meta=meta, headers=headers)
-
-    def particulars(self, lead: Lead) -> dict[str, Any] | None:
-        return self._codec.particulars(lead)
-
-    def _reads_seeds(self, lead: Lead) -> bool:
-        return self.rule_for(lead) is None and type(self).parse_start_url is not CrawlSpider.parse_start_url
-
-    @abstractmethod
-    def parse_visit(self, response: Response) -> AsyncIterator[Any]: ...
-
-    @abstractmethod
-    def parse_failure(self, failure: Any) -> AsyncIterator[Any]: ...
-
-    def stop(self, reason: str) -> None:
-        self._background.add(asyncio.create_task(self.crawler.engine.close_spider_async(reason=reason)))
-
-    def fail(self, problem: Problem) -> None:
-        if not self.failure:
-            self.failure = problem
-            self.stop("failed")
-
-    def end_run(self, reason: str) -> None:
-        journal, trouble = self.frontier.journal, self.frontier.seed_trouble
+    async def on_response(self, response: Response, **cb_kwargs: Any) -> AsyncIterator[Any]:
+        attempt: Attempt = response.meta[ATTEMPT]
+        self.run.crash_guard.hold(attempt.task.record.id)
         try:
-            if reason in ("finished", "max_pages") and trouble and not self.failure:
-                journal.sync()
-                if journal.is_drained and not runs.has_indexed(self.database, journal.run):
-                    self.failure = Problem(f"no seed could be fetched: {trouble}")
-            if self.failure:
-                journal.sync((runs.FAILED, str(self.failure)))
-            else:
-                journal.sync((runs.FINISHED, None) if reason == "finished" else (runs.STOPPED, reason))
-        except StoreError as error:
-            self.failure = self.failure or error
-        if self.failure:
-            self.crawler.stats.set_value("squicrawl/failure", str(self.failure))
-        self.crawler.signals.connect(self.database.close, signals.engine_stopped)
+            page = await read_response(self.run, attempt.task, response)
+        except Exception:
+            attempt.fail_callback()
+            raise
+        async for output in self._outputs(attempt, page, self._user_outputs(page, response, cb_kwargs)):
+            yield output
+
+    def on_failure(self, failure: Any) -> AsyncIterator[Any]:
+        attempt: Attempt = failure.request.meta[ATTEMPT]
+        page = read_failure(self.run, attempt.task, failure.value)
+        error = type(failure.value).__name__ if page.outcome.reason is Reason.DOWNLOAD_ERROR else None
+        return self._outputs(attempt, page, self._errback_outputs(page, failure), error)
+
+    async def _outputs(
+        self, attempt: Attempt, page: Page, from_user: AsyncIterator[Any] | None, error: str | None = None
+    ) -> AsyncIterator[Any]:
+        """The page's item, then what the user's callback gives, then the spider's own items and links."""
+        attempt.settle(page.outcome)
+        if page.outcome.ending in (Ending.RETRY, Ending.POSTPONED):
+            return
+        current_attempt.set(attempt)
+        try:
+            parsed = self.examine(page)
+            if item := self._settle(attempt, page, parsed, error):
+                yield item
+            try:
+                if from_user:
+                    async for output in from_user:
+                        yield _adopted(output, attempt)
+            finally:
+                for draft in parsed.drafts:
+                    attempt.expect(draft)
+                for count, output in enumerate(chain((draft.item for draft in parsed.drafts), parsed.requests), 1):
+                    yield output
+                    if count % _OUTPUTS_PER_TURN == 0:
+                        await asyncio.sleep(0)
+        except StoreUnreachable:
+            attempt.settle(Outcome(page.task.record, Ending.POSTPONED))
+        except CloseSpider:
+            raise
+        except Exception:
+            attempt.fail_callback()
+            raise
+
+    def _settle(self, attempt: Attempt, page: Page, parsed: Parsed, error: str | None) -> dict[str, Any] | None:
+        """Returns the page's item, unless it was never requested."""
+        outcome, task = with_change(page, parsed.outcome, parsed.text and parsed.text.main), page.task
+        if not outcome.is_page:
+            attempt.settle(outcome)
+            return None
+        status = page.response.status if page.response is not None else None
+        fields = page_item(outcome, task.site.root, task.found_on, status, page.title, error)
+        fields.update(parsed.fields)
+        row = PageRow(task.record.id, task.site.id, fields, parsed.text, page.hides_text)
+        attempt.settle(outcome, draft := Draft(dict(fields), row))
+        return draft.item
+
+    def _user_outputs(self, page: Page, response: Response, cb_kwargs: dict[str, Any]) -> AsyncIterator[Any] | None:
+        code = self.run.requests.user_code(page.task.record)
+        if not code.callback and not code.errback:
+            return None
+        allowed = response.meta.get("handle_httpstatus_list", getattr(self, "handle_httpstatus_list", ()))
+        if 200 <= response.status < 300 or response.status in allowed or response.meta.get("handle_httpstatus_all"):
+            return self.parse_with_rules(response, code.callback, cb_kwargs, follow=False)
+        if page.outcome.ending is not Ending.FAILED:
+            return None
+        failure = Failure(HttpError(response, "Ignoring non-200 response"))  # type: ignore[no-untyped-call]
+        failure.request = response.request  # type: ignore[attr-defined]
+        return self._errback_outputs(page, failure)
+
+    def _errback_outputs(self, page: Page, failure: Any) -> AsyncIterator[Any] | None:
+        errback = self.run.requests.user_code(page.task.record).errback
+        return self.parse_with_rules(failure, errback, {}, follow=False) if errback else None
 
 
-def crawl_of(crawler: Crawler) -> Crawl:
-    """The crawler's spider, for components that serve only ours."""
-    if not isinstance(crawler.spider, Crawl):
-        raise NotConfigured
-    return crawler.spider
+def _adopted(output: Any, attempt: Attempt) -> Any:
+    """A request that the user's code made is a link of this page like any other."""
+    if isinstance(output, Request):
+        for copied in (ATTEMPT, "rule", "rule_name"):
+            output.meta.pop(copied, None)
+        output.meta[FOUND] = Found(attempt)
+    return output

@@ -1,25 +1,30 @@
 """`feeds`: read OPML lists, feeds with their archives, and sitemaps. No other link is followed."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from scrapy.http import Request, Response
 from scrapy.settings import BaseSettings
 from xxhash import xxh3_64_hexdigest
 
-from squicrawl.extract.document import Document
+from squicrawl.engine.attempt import Draft
+from squicrawl.engine.requests import link_request
 from squicrawl.extract.feed import Entry, Feed
 from squicrawl.extract.html import Html
 from squicrawl.extract.opml import Opml
 from squicrawl.extract.sitemap import Sitemap
-from squicrawl.frontier.records import Lead, Memo, Notes, StoredEntry, Visit
-from squicrawl.items import EntryItem, PageItem
+from squicrawl.model.outcome import Ending, Row
+from squicrawl.model.plan import Plan
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import Notes, Revisit, UrlRecord
+from squicrawl.model.sites import SiteReport
 from squicrawl.model.text import has_email
-from squicrawl.model.urls import id_within, origin_of, site_of, target_of
-from squicrawl.plan import Plan
-from squicrawl.search.boilerplate import plain
-from squicrawl.spiders.pages import PageCrawl
-from squicrawl.store import results
+from squicrawl.model.urls import Target, id_within, origin_of, site_of, target_of
+from squicrawl.seeds.arguments import COMMON
+from squicrawl.spiders.base import BaseSpider, Parsed
+from squicrawl.spiders.reading import Page, failed
+from squicrawl.store import feeds, memos
+from squicrawl.store.feeds import CompleteFeed, EntryRow, WholeHistory
 
 MAX_LIST_DEPTH = 8  # lists within lists, and indexes within indexes
 MAX_FEED_PAGES = 10_000
@@ -27,143 +32,147 @@ MAX_STALE_PAGES = 50  # in a row with nothing new, on the way to an end never re
 # What a document was listed as. What it is, only its content tells.
 SOURCE, FOUND, OLDER, SITEMAP, PAGE = "source", "found", "older", "sitemap", "page"
 _DOCUMENT_PRIORITY, _PAGE_PRIORITY = 300, 1
+_ONCE = Revisit.NEVER, None
 
 
-class FeedsSpider(PageCrawl):
+class Listed(NamedTuple):
+    url: str | None
+    own: dict[str, Any]
+    version: str | None = None
+    sites: tuple[int, ...] = ()  # that it may belong to, if not any
+
+
+class FeedsSpider(BaseSpider):
     name = "feeds"
+    arguments = (*COMMON, "full_text")
     wants_feeds = True
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         settings.set("DOWNLOAD_DELAY", 5.0, "spider")
-        exporters = settings.getdict("FEED_EXPORTERS") | {"csv": "squicrawl.exports.FeedsCsvItemExporter"}
-        settings.set("FEED_EXPORTERS", exporters, "spider")
         super().update_settings(settings)
 
-    def check_plan(self, plan: Plan) -> None:
-        plan.render = "never"
+    def checked(self, plan: Plan) -> Plan:
+        return replace(plan, render="never")
 
-    def is_final(self, item: PageItem) -> bool:
-        """A move is followed once, and the new address is asked from then on. 410 retires a feed."""
-        return item["status"] == 410 or (item["status"] in (301, 308) and item["error"] == "redirect")
+    def examine(self, page: Page) -> Parsed:
+        parsed, document, role = super().examine(page), page.document, _own(page.task.record).get("role", SOURCE)
+        outcome, status = parsed.outcome, page.response.status if page.response is not None else None
+        if status == 410 or (status in (301, 308) and page.hop) or (outcome.is_indexed and role == OLDER):
+            parsed = parsed._replace(outcome=(outcome := outcome._replace(schedule=_ONCE)))
+        if role == PAGE or document is None or outcome.ending is not Ending.FETCHED:
+            return parsed
+        if isinstance(document, Feed) and role != SITEMAP:
+            return self._read_feed(page, parsed, document)
+        if isinstance(document, Html) and role != SOURCE:
+            return Parsed(failed(page.task, Reason.NOT_A_FEED))
+        parsed = parsed._replace(outcome=outcome._replace(is_list=True))
+        if isinstance(document, Html):  # a home page with no feed is a page of its sitemap
+            return self._follow(
+                page, parsed._replace(text=None) if document.feeds else parsed, self._discover(page, document)
+            )
+        if isinstance(document, Opml):
+            urls = (outline.feed or outline.include or outline.page for outline in document.outlines)
+            return self._follow(page, parsed, (Listed(url, {"role": SOURCE}) for url in urls))
+        if isinstance(document, Sitemap) and document.is_cut:
+            parsed = parsed._replace(outcome=parsed.outcome._replace(reason=Reason.SITEMAP_CUT))
+        return self._follow(page, parsed, _sitemap_entries(page.task.record, document))
 
-    def study(self, visit: Visit, item: PageItem, document: Document | None) -> None:
-        lead, role = visit.lead, visit.lead.notes.get("role", SOURCE)
-        lead.once = role == OLDER or "version" in lead.notes
-        if isinstance(document, Html) and role != PAGE:
-            if document.feeds or role != SOURCE:  # a home page with no feed is a page of its sitemap
-                visit.text = None
-            if role != SOURCE:
-                item["indexed"], item["error"] = False, "not a feed"
-        elif isinstance(document, Feed) and role not in (PAGE, SITEMAP):
-            self._draft_entries(visit, document)
-        elif isinstance(document, Sitemap) and document.is_cut:
-            item["error"] = "cut at 50,000 entries"
-
-    def _draft_entries(self, visit: Visit, feed: Feed) -> None:
+    def _read_feed(self, page: Page, parsed: Parsed, feed: Feed) -> Parsed:
         """Keep the entries that are new to this crawl, or have changed."""
-        lead = visit.lead
-        feed_id = lead.notes["feed_id"] = lead.notes.get("feed_id") or self._identity_of(lead)
-        feed_url, is_older = lead.notes.get("feed", lead.url), lead.notes.get("role") == OLDER
+        record, own, run = page.task.record, _own(page.task.record), self.run
+        feed_id = own.get("feed_id") or self._identity_of(record)
+        feed_url, is_older = own.get("feed", record.url), own.get("role") == OLDER
         latest: dict[int, Entry] = {}
         for entry in feed.entries:
             key = id_within(feed_id, f"{feed_id} {entry.guid}")
             is_latest = key not in latest or (entry.updated or "") > (latest[key].updated or "")
-            if is_latest and not has_email(entry.url) and site_of(entry.url) not in self.frontier.journal.blocked:
+            if (
+                is_latest
+                and not has_email(entry.url)
+                and not run.frontier.sync.blocklist.covers(site_of(entry.url), entry.url)
+            ):
                 latest[key] = entry
-        known = results.memos(self.database, self.frontier.journal.run.crawl, [*latest, _history_id(feed_id)])
-        visit.is_history_whole = known.get(_history_id(feed_id), {}).get("is_whole", False)
+        known = memos.get(run.database, run.context.run.crawl, [*latest, feeds.history_id(feed_id)])
+        drafts = []
         for key, entry in latest.items():
-            text = plain(entry.text) if self.plan.text and not visit.hides_text else None
+            text = entry.text if run.plan.text and not page.hides_text else None
             digest = xxh3_64_hexdigest(repr((feed_url, entry.url, entry.title, entry.published, text)).encode())
-            memo = Memo(digest=digest, updated=entry.updated or "")
+            memo = {"digest": digest, "updated": entry.updated or ""}
             if key not in known or _supersedes(memo, known[key], is_older):
-                item = EntryItem(url=entry.url, feed=feed_url, title=entry.title, published=entry.published)
-                visit.entry_drafts.setdefault(entry.url, []).append(StoredEntry(key, item, text, memo))
-        if not is_older:
-            visit.feed = feed_url
-            visit.complete_feed = (feed_url, set(latest)) if feed.complete else None
-
-    def _identity_of(self, lead: Lead) -> int:
-        """The one that any crawl has given this feed, or else that of the URL that was first asked for it."""
-        urls = [lead.url, *lead.notes.get("via", [])[:1]]
-        keys = [target.id for url in urls if (target := target_of(url))]
-        return results.feed_identity(self.database, [*keys, id_within(lead.site, lead.url)]) or keys[-1]
-
-    def follow(self, visit: Visit, response: Response, document: Document) -> Iterator[Any]:
-        role = visit.lead.notes.get("role", SOURCE)
-        if role == PAGE:
-            return
-        if isinstance(document, Feed) and role != SITEMAP:
-            yield from [draft.item.copy() for drafts in visit.entry_drafts.values() for draft in drafts]
-            yield from self._older_page(visit, document)
-            return
-        visit.is_list = True
-        if isinstance(document, Html):
-            yield from self._discover(visit, document) if role == SOURCE else ()
-        elif isinstance(document, Opml):
-            for outline in document.outlines:
-                yield from self._listed(visit, outline.feed or outline.include or outline.page, Notes(role=SOURCE))
-        else:
-            yield from self._sitemap_entries(visit, document)
-
-    def _older_page(self, visit: Visit, feed: Feed) -> Iterator[Request]:
-        """A chain is left at the first page that holds nothing new, unless its end has never been reached."""
-        lead, has_news = visit.lead, bool(visit.entry_drafts)
-        feed_id, older = lead.notes["feed_id"], None if feed.complete else feed.next or feed.prev_archive
-        is_spent = not feed.entries and not feed.prev_archive  # some feeds go on offering empty pages for ever
-        if not older or is_spent:
-            visit.memos[_history_id(feed_id)] = Memo(is_whole=True)
-        elif has_news or not visit.is_history_whole:
-            notes = Notes(role=OLDER, feed=lead.notes.get("feed", lead.url), feed_id=feed_id)
+                item = {"url": entry.url, "feed": feed_url, "title": entry.title, "published": entry.published}
+                drafts.append(Draft(dict(item), EntryRow(key, record.site, item, text, memo)))
+        rows: list[Row] = [CompleteFeed(feed_id, feed_url, frozenset(latest))] if feed.complete and not is_older else []
+        older, listed = None if feed.complete else feed.next or feed.prev_archive, []
+        if not older or (not feed.entries and not feed.prev_archive):  # some feeds go on offering empty pages for ever
+            rows.append(WholeHistory(feed_id, record.site))
+        elif drafts or feeds.history_id(feed_id) not in known:
             # A server that ignores the page number would lead on for ever, and never with anything new.
-            if not has_news:
-                notes["stale"] = lead.notes.get("stale", 0) + 1
-            if has_news and feed.next:  # pages shift, so they are read again; archives do not change
-                notes["version"] = f"{self.frontier.journal.run.pass_:09}"
-            yield from self._listed(visit, older, notes)
+            notes = {
+                "role": OLDER,
+                "feed": feed_url,
+                "feed_id": feed_id,
+                "stale": 0 if drafts else own.get("stale", 0) + 1,
+            }
+            # Pages shift, so they are read again; archives do not change.
+            listed.append(Listed(older, notes, f"{run.context.run.pass_:09}" if drafts and feed.next else None))
+        outcome = parsed.outcome._replace(
+            record=record.noting(own=own | {"feed_id": feed_id}),
+            rows=rows,
+            report=None if is_older else SiteReport(page.title, feed_url),
+        )
+        return self._follow(page, parsed._replace(outcome=outcome, drafts=drafts), listed)
 
-    def _discover(self, visit: Visit, page: Html) -> Iterator[Request]:
-        if page.feeds:
-            yield from self._listed(visit, page.feeds[0].url, Notes(role=FOUND))
+    def _identity_of(self, record: UrlRecord) -> int:
+        """The one that any crawl has given this feed, or else that of the URL that was first asked for it."""
+        keys = [target.id for url in [record.url, *record.notes.get("via", [])[:1]] if (target := target_of(url))]
+        return feeds.identity(self.run.database, [*keys, id_within(record.site, record.url)]) or keys[-1]
+
+    def _discover(self, page: Page, home: Html) -> Iterator[Listed]:
+        if home.feeds:
+            yield Listed(home.feeds[0].url, {"role": FOUND})
             return
-        robots = self.frontier.robots.get(origin_of(page.url))
-        for url in (robots.rules.sitemaps if robots else ()) or ["/sitemap.xml"]:
-            yield from self._listed(visit, url, Notes(role=SITEMAP, site=visit.site.id))
+        for url in self.run.frontier.robots.get(origin_of(home.url)).rules.sitemaps or ["/sitemap.xml"]:
+            yield Listed(url, {"role": SITEMAP, "site": page.task.site.id})
 
-    def _sitemap_entries(self, visit: Visit, sitemap: Sitemap | Feed) -> Iterator[Request]:
-        """A sitemap speaks for its own site, and for the one whose robots.txt named it."""
-        named_by = visit.lead.notes.get("site", visit.site.id)
-        if isinstance(sitemap, Feed):
-            sitemap = Sitemap(entries=[(entry.url, entry.updated or entry.published) for entry in sitemap.entries])
-        for url, modified in sitemap.entries:
-            notes = Notes(role=SITEMAP, site=named_by) if sitemap.is_index else Notes(role=PAGE)
-            if modified:
-                notes["version"] = modified
-            yield from self._listed(visit, url, notes, sites=(named_by, visit.site.id))
+    def _follow(self, page: Page, parsed: Parsed, listed: Iterable[Listed]) -> Parsed:
+        record = page.task.record
+        targets = ((target_of(each.url, record.url), each) for each in listed if each.url)
+        judged = [(target, each, _refusal(record, target, each)) for target, each in targets if target]
 
-    def _listed(self, visit: Visit, url: str | None, notes: Notes, sites: tuple[int, ...] = ()) -> Iterator[Request]:
-        target = target_of(url, visit.lead.url) if url else None
-        if target is None:
-            return
-        refusal, role = None, notes["role"]
-        if sites and target.site not in sites:
-            refusal = "listed by another site's sitemap"
-        elif role != PAGE and visit.lead.depth >= (MAX_FEED_PAGES if role == OLDER else MAX_LIST_DEPTH):
-            refusal = "too many lists within lists"
-        elif notes.get("stale", 0) > MAX_STALE_PAGES:
-            refusal = "trap: nothing new"
-        elif visit.links is not None:
-            visit.links.append(target)
-        priority = _PAGE_PRIORITY if role == PAGE else _DOCUMENT_PRIORITY
-        yield self.link(visit, target, priority, notes=notes, refusal=refusal, rule=0)
+        def requests() -> Iterator[Any]:
+            for target, (_, own, version, _), refusal in judged:
+                notes = Notes(is_listed=True, own=own, version=version) if version else Notes(is_listed=True, own=own)
+                found = self.found(page, target=target, notes=notes, hint=None, refusal=refusal)
+                yield link_request(target, found, _PAGE_PRIORITY if own["role"] == PAGE else _DOCUMENT_PRIORITY)
+
+        outcome = parsed.outcome._replace(targets=[target for target, _, refusal in judged if not refusal])
+        return parsed._replace(outcome=outcome, requests=requests())
 
 
-def _history_id(feed_id: int) -> int:
-    return id_within(feed_id, f"history of {feed_id}")
+def _own(record: UrlRecord) -> dict[str, Any]:
+    return record.notes.get("own", {})
 
 
-def _supersedes(memo: Memo, known: Memo, is_older: bool) -> bool:
+def _sitemap_entries(record: UrlRecord, sitemap: Sitemap | Feed) -> Iterator[Listed]:
+    """A sitemap speaks for its own site, and for the one whose robots.txt named it."""
+    named_by = _own(record).get("site", record.site)
+    if isinstance(sitemap, Feed):
+        sitemap = Sitemap(entries=[(entry.url, entry.updated or entry.published) for entry in sitemap.entries])
+    own = {"role": SITEMAP, "site": named_by} if sitemap.is_index else {"role": PAGE}
+    return (Listed(url, own, modified, (named_by, record.site)) for url, modified in sitemap.entries)
+
+
+def _refusal(record: UrlRecord, target: Target, listed: Listed) -> Reason | None:
+    role = listed.own["role"]
+    if listed.sites and target.site not in listed.sites:
+        return Reason.FOREIGN_SITEMAP
+    if role != PAGE and record.depth >= (MAX_FEED_PAGES if role == OLDER else MAX_LIST_DEPTH):
+        return Reason.NESTED_LISTS
+    return Reason.TRAP_REPEATS if listed.own.get("stale", 0) > MAX_STALE_PAGES else None
+
+
+def _supersedes(memo: dict[str, str], known: dict[str, str], is_older: bool) -> bool:
     """The latest `updated` wins. Where that does not decide, the feed's first page is right."""
     if memo["updated"] and known["updated"] and memo["updated"] != known["updated"]:
         return memo["updated"] > known["updated"]

@@ -1,73 +1,67 @@
 """`hunt`: follow links only through the pages that match some keywords, the best first."""
 
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
 from typing import Any
 
-from squicrawl.extract.document import Document
 from squicrawl.extract.html import Html
-from squicrawl.frontier.records import Visit
-from squicrawl.items import PageItem
+from squicrawl.items import page_item
 from squicrawl.model.errors import BadArgument
-from squicrawl.model.text import timestamp
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.plan import Plan
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import Memo, UrlRecord
+from squicrawl.model.runs import Opening
 from squicrawl.model.urls import host_of, site_id
-from squicrawl.plan import Plan
-from squicrawl.policy.merge import UNMATCHED
-from squicrawl.policy.ranking import points
+from squicrawl.policy.ranking import hunt_priority
 from squicrawl.search.matching import count, excerpt, holds
 from squicrawl.search.query import parse_keywords, terms_of
 from squicrawl.search.words import fold
+from squicrawl.seeds.arguments import seed_path
+from squicrawl.spiders.base import Parsed
 from squicrawl.spiders.links import LinksSpider
-from squicrawl.store import results
+from squicrawl.spiders.reading import Page
+from squicrawl.store.pages import save_hits
 
 SUMMARY_WIDTH = 100
-_FROM_SEED = 750  # the user vouches for these links, so they go with the best
 
 
 class HuntSpider(LinksSpider):
     name = "hunt"
+    arguments = (*(name for name in LinksSpider.arguments if name != "order"), "keywords")
     default_depth = 4
 
-    def check_plan(self, plan: Plan) -> None:
+    def checked(self, plan: Plan) -> Plan:
         query = parse_keywords(plan.keywords or "")
         self._terms = {term.text + "*" * term.is_prefix: term for term in terms_of(query)} if query else {}
         if not query or not self._terms:
             raise BadArgument('hunt needs words to look for, as in -a keywords="otter,sea otter"')
         self._query = query
+        return plan
 
-    async def start(self) -> AsyncIterator[Any]:
+    def first_items(self) -> Iterator[Any]:
         """A saved page that gave the seeds is searched too, once in each pass."""
-        run = self.frontier.journal.run
-        if self.plan.saved_page and run.opening != "resumed":
-            path, page = self.plan.saved_page
+        run, path, saved = self.run.context.run, seed_path(vars(self)), self.read_seeds and self.read_seeds.page
+        if path and saved and run.opening is not Opening.RESUMED:
             url = path.resolve().as_uri()
-            item = PageItem(
-                url=url,
-                root="",
-                indexed=True,
-                status=None,
-                title=page.title,
-                depth=0,
-                found_on=None,
-                fetched_at=timestamp(),
-                error=None,
-            )
-            item["keywords"], item["summary"] = self._search(page, "")
-            with self.database.transaction():
-                results.save_hits(self.database, run.crawl, site_id(url), 0, item)
+            item = page_item(Outcome(UrlRecord(0, 0, url), Ending.FETCHED), "", None, None, saved.title)
+            item["keywords"], item["summary"] = self._search(saved, "")
+            with self.run.database.transaction():
+                save_hits(self.run.database, run.crawl, site_id(url), 0, item)
             yield item
 
-    def blank_item(self, visit: Visit, status: int | None, error: str | None = None) -> PageItem:
-        return {**super().blank_item(visit, status, error), "keywords": {}, "summary": None}
-
-    def study(self, visit: Visit, item: PageItem, document: Document | None) -> None:
-        super().study(visit, item, document)
-        lead = visit.lead
-        if document is None and lead.memo:
-            item["keywords"], item["summary"] = lead.memo.get("keywords", {}), lead.memo.get("summary")
-        elif isinstance(document, Html):
-            counts, summary = self._search(document, host_of(lead.url))
-            item["keywords"], item["summary"] = counts, None if visit.hides_text else summary
-            visit.memos[lead.id].update({"keywords": counts, "summary": item["summary"]})
+    def follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
+        record, outcome, memo = page.task.record, parsed.outcome, page.task.memo or Memo()
+        counts, summary = {}, None
+        if outcome.ending is Ending.UNCHANGED:
+            counts, summary = memo.get("keywords", {}), memo.get("summary")
+        elif outcome.is_indexed and isinstance(page.document, Html):
+            counts, summary = self._search(page.document, host_of(record.url))
+            summary = None if page.hides_text else summary
+            outcome = outcome._replace(memo=Memo(**outcome.memo or {}, keywords=counts, summary=summary))
+        parsed = parsed._replace(outcome=outcome, fields={"keywords": counts, "summary": summary})
+        matches, is_seed = sum(counts.values()), not record.depth
+        refusal = refusal or (None if matches or is_seed else Reason.UNMATCHED)
+        return super().follow(page, parsed, hunt_priority(matches, is_seed), refusal)
 
     def _search(self, page: Html, host: str) -> tuple[dict[str, int], str | None]:
         """Keywords are counted in the visible text, and in the title only if they stand nowhere else."""
@@ -79,10 +73,3 @@ class HuntSpider(LinksSpider):
             return {}, None
         summary = excerpt(self._query, text if any(in_text.values()) else title, SUMMARY_WIDTH)
         return {name: counts[term] for name, term in self._terms.items() if counts[term]}, summary
-
-    def terms_for_links(self, visit: Visit) -> tuple[int, str | None]:
-        if not visit.lead.depth:
-            return _FROM_SEED, None
-        matches = sum(visit.draft.get("keywords", {}).values()) if visit.draft else 0
-        # Scaled so that the count outweighs what a site's spent budget takes away.
-        return min(1 + 8 * points(1 + matches), _FROM_SEED), None if matches else UNMATCHED

@@ -1,117 +1,139 @@
 """`links`: find as many sites as possible, or every page of some sites."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import ClassVar, NamedTuple
 
-from scrapy.http import HtmlResponse, Request, Response
+from scrapy.http import HtmlResponse, Request
 from scrapy.link import Link
 from scrapy.spiders import Rule
 
 from squicrawl.engine.private import compiled_rules
+from squicrawl.engine.requests import FOUND, link_request
 from squicrawl.extract.document import Document
 from squicrawl.extract.feed import Feed
-from squicrawl.extract.html import Html
+from squicrawl.extract.html import Anchor, Html
 from squicrawl.extract.opml import Opml
-from squicrawl.frontier.frontier import WEAK
-from squicrawl.frontier.records import Visit
-from squicrawl.items import PageItem
 from squicrawl.linkextractor import LinkExtractor
-from squicrawl.model.urls import Target, origin_of, target_of
-from squicrawl.policy.merge import NOFOLLOW
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import Notes
+from squicrawl.model.sites import SiteReport
+from squicrawl.model.text import clean
+from squicrawl.model.urls import Target, origin_of, path_of, target_of
 from squicrawl.policy.ranking import hint_for
-from squicrawl.policy.traps import Traps
-from squicrawl.spiders.pages import PageCrawl
+from squicrawl.seeds.arguments import COMMON, OF_LINKS
+from squicrawl.spiders.base import BaseSpider, Parsed
+from squicrawl.spiders.reading import Page
 
-_NEVER_SEEN = 1 << 30
+_PLAIN_RULE = Rule()
+_FEED_ANCHOR = Anchor("feed", "link")
 
 
-class LinksSpider(PageCrawl):
+class RuleLinks(NamedTuple):
+    """What one rule takes from a page."""
+
+    number: int
+    rule: Rule
+    targets: Collection[Target]
+    unfollowed: Collection[Target]
+    anchors: dict[Target, Anchor]  # those that the page itself cannot give
+
+
+class LinksSpider(BaseSpider):
     name = "links"
+    arguments: ClassVar[tuple[str, ...]] = (*COMMON, *OF_LINKS)
     rules = (Rule(LinkExtractor(), follow=True),)
 
-    def study(self, visit: Visit, item: PageItem, document: Document | None) -> None:
-        if isinstance(document, Html):
-            lead, traps = visit.lead, Traps(visit.site.memory.traps)
-            visit.barren = traps.observe(lead.url, lead.depth, lead.notes.get("barren", 0), document)
-            visit.site.memory.traps = traps.dump()
-        elif isinstance(document, Feed):
-            visit.feed = visit.lead.url
+    def examine(self, page: Page) -> Parsed:
+        return self.follow(page, super().examine(page))
 
-    def terms_for_links(self, visit: Visit) -> tuple[int, str | None]:
-        """The priority of a page's links, with 0 to have them ranked, and the reason if they are not followed."""
-        return 0, None
+    def follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
+        """Add a page's links. With no `priority` they are ranked, and with a `refusal` they are only recorded."""
+        if page.document is None:
+            return parsed
+        by_rule = list(self._links_by_rule(page, page.document))
+        followed = [to for links in by_rule for to in links.targets if to not in links.unfollowed]
+        outcome = parsed.outcome
+        if outcome.is_indexed:
+            outcome = outcome._replace(targets=() if refusal else followed, report=self._report(page))
+        return parsed._replace(outcome=outcome, requests=self._requests(page, by_rule, priority, refusal))
 
-    def follow(self, visit: Visit, response: Response, document: Document) -> Iterator[Any]:
-        found_by = self.rule_for(visit.lead)
-        if visit.hides_links or (found_by and not found_by.follow):
+    def _report(self, page: Page) -> SiteReport | None:
+        document, record = page.document, page.task.record
+        feeds = [feed.url for feed in document.feeds] if isinstance(document, Html) else []
+        feed = record.url if isinstance(document, Feed) else next(iter(feeds), None)
+        is_telling = feed or path_of(record.url) == "/" or not page.task.site.queue.pages
+        return SiteReport(page.title, feed) if is_telling else None
+
+    def _links_by_rule(self, page: Page, document: Document) -> Iterator[RuleLinks]:
+        found_by = self.run.requests.rule_of(page.task.record)
+        if page.hides_links or (found_by and not found_by.follow):
             return
-        priority, refusal = self.terms_for_links(visit)
-        taken: set[Target] = set()
-        for index, rule in enumerate(compiled_rules(self)):
-            if rule.from_rules is not None and (found_by and found_by.name) not in rule.from_rules:
-                continue
-            for target, link, place in self._unseen_links(visit, response, document, rule):
-                reason = refusal or (NOFOLLOW if link.nofollow else None)
-                if target not in taken and (not reason or self._is_news(visit, target)):
-                    taken.add(target)
-                    meta = {
-                        "rule": index,
-                        "link_text": link.text,
-                        "hint": hint_for(place, "" if visit.hides_text else link.text),
-                        "refusal": reason,
-                    }
-                    yield from self._processed(self.link(visit, target, priority, **meta), response, rule)
-        if refusal:
-            visit.links = []
+        if self.run.requests.user_code(page.task.record).replaces_rules:
+            return
+        for number, rule in enumerate(compiled_rules(self)):
+            if rule.from_rules is None or (found_by and found_by.name) in rule.from_rules:
+                yield self._links_of(number, rule, page, document)
 
-    def _processed(self, request: Request, response: Response, rule: Rule) -> Iterator[Request]:
-        if processed := rule.process_request(request, response):  # type: ignore[operator]
-            processed.meta.setdefault("found_by", request.meta["found_by"])
-            yield processed
-
-    def _is_news(self, visit: Visit, target: Target) -> bool:
-        """For a link that is not followed: whether the store still lacks it."""
-        return self.frontier.journal.seen.get(target.url, _NEVER_SEEN) > self.frontier.rank(visit) + WEAK
-
-    def _unseen_links(
-        self, visit: Visit, response: Response, document: Document, rule: Rule
-    ) -> Iterable[tuple[Target, Link, str]]:
-        """Most links of most pages have been seen, and dropping those here is most of the crawler's speed."""
-        extractor, seen, rank = rule.link_extractor, self.frontier.journal.seen, self.frontier.rank(visit)
-        assert visit.links is not None
-        if (
-            isinstance(document, Html)
-            and isinstance(extractor, LinkExtractor)
-            and not self._edits_links(rule)
-            and (targets := extractor.targets(document)) is not None
-        ):
-            unfollowed = document.unfollowed
-            anchors = [(to, document.anchor(to)) for to in targets if seen.get(to.url, _NEVER_SEEN) > rank]
-            unseen = [(to, Link(to.url, text, nofollow=to in unfollowed), place) for to, (text, place) in anchors]
-            visit.links += [to for to in targets if to not in unfollowed] if unfollowed else targets
-            return unseen + self._own_feed(visit, document, extractor)
+    def _links_of(self, number: int, rule: Rule, page: Page, document: Document) -> RuleLinks:
+        extractor, response = rule.link_extractor, page.response
+        is_quick = isinstance(extractor, LinkExtractor) and rule.process_links is _PLAIN_RULE.process_links
+        if is_quick and isinstance(document, Html) and (targets := extractor.targets(document)) is not None:  # type: ignore[attr-defined]
+            if (feed := self._own_feed(page, document)) and feed not in targets and extractor.matches(feed.url):
+                return RuleLinks(number, rule, [*targets, feed], document.unfollowed, {feed: _FEED_ANCHOR})
+            return RuleLinks(number, rule, targets, document.unfollowed, {})
         if isinstance(document, Html):
             links = extractor.extract_links(response) if isinstance(response, HtmlResponse) else []
         else:
             links = [Link(url) for url in _listed_by(document) if extractor.matches(url)]
-        found = [(to, link, "") for link in rule.process_links(links) if (to := target_of(link.url, response.url))]  # type: ignore[operator]
-        visit.links += [to for to, link, _ in found if not link.nofollow]
-        return [each for each in found if seen.get(each[0].url, _NEVER_SEEN) > rank]
+        found = [(to, link) for link in rule.process_links(links) if (to := target_of(link.url, page.task.record.url))]  # type: ignore[operator]
+        anchors = {to: Anchor(link.text) for to, link in reversed(found)}
+        unfollowed = anchors.keys() - {to for to, link in found if not link.nofollow}
+        return RuleLinks(number, rule, dict.fromkeys(to for to, _ in found), unfollowed, anchors)
+
+    def _own_feed(self, page: Page, document: Html) -> Target | None:
+        """One request for a feed reads the links of many posts. Only a site's first is taken: the rest are comments."""
+        is_wanted = self.run.context.scope.is_open and not page.task.site.queue.pages and not self.run.plan.keywords
+        return document.feeds[0] if is_wanted and document.feeds else None
+
+    def _requests(
+        self, page: Page, by_rule: list[RuleLinks], priority: int, refusal: Reason | None
+    ) -> Iterator[Request]:
+        """Most links of most pages have been seen, and are dropped here before a Request is built."""
+        seen, record, document = self.run.frontier.seen, page.task.record, page.document
+        cost = seen.cost(record.depth + 1)
+        unseen = [seen.unseen(links.targets, cost) for links in by_rule]
+        repeats = self._repeats(page, has_unseen=any(unseen))
+        taken: set[Target] = set()
+        for links, targets in zip(by_rule, unseen, strict=True):
+            notes = Notes(rule=links.number) if links.number else Notes()
+            if repeats:
+                notes["repeats"] = repeats
+            for target in targets:
+                reason = refusal or (Reason.NOFOLLOW if target in links.unfollowed else None)
+                if target in taken or not seen.unseen([target], seen.cost(record.depth + 1, bool(repeats), not reason)):
+                    continue
+                taken.add(target)
+                text, place = links.anchors.get(target) or (
+                    document.anchor(target) if isinstance(document, Html) else Anchor()
+                )
+                own_notes = Notes(**notes, link_text=clean(text)) if links.rule.callback and text else notes
+                hint = hint_for(place, "" if page.hides_text else text)
+                found = self.found(page, target=target, notes=own_notes, hint=hint, refusal=reason)
+                request = link_request(target, found, priority, rule=links.number, link_text=text)
+                if processed := links.rule.process_request(request, page.response):  # type: ignore[operator, arg-type]
+                    processed.meta.setdefault(FOUND, found)
+                    yield processed
 
     @staticmethod
-    def _edits_links(rule: Rule) -> bool:
-        return rule.process_links is not _PLAIN_RULE.process_links
-
-    def _own_feed(self, visit: Visit, page: Html, extractor: LinkExtractor) -> list[tuple[Target, Link, str]]:
-        """One request for a feed reads the links of many posts. Only a site's first is taken: the rest are comments."""
-        if not page.feeds or not self.frontier.scope.is_open or visit.site.queue.reached or self.plan.keywords:
-            return []
-        feed = page.feeds[0]
-        is_wanted = feed.url not in self.frontier.journal.seen and extractor.matches(feed.url)
-        return [(feed, Link(feed.url, "feed"), "link")] if is_wanted else []
-
-
-_PLAIN_RULE = Rule()
+    def _repeats(page: Page, has_unseen: bool) -> int:
+        """How many pages in a row, up to this one, have shown nothing new."""
+        record, document = page.task.record, page.document
+        repeats = record.notes.get("repeats", 0)
+        if record.spacing is not None:  # fetched again, it would be a repeat of itself
+            return repeats
+        if not isinstance(document, Html) or not (has_unseen or repeats):
+            return 0
+        return page.task.site.history.traps.observe(record.url, record.depth, repeats, document)
 
 
 def _listed_by(document: Document) -> Iterator[str]:

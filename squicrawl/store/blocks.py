@@ -1,16 +1,27 @@
-"""Sites that are not to be crawled or kept."""
+"""The table `blocks`, and removing what was stored from a site."""
 
-from collections import Counter
+from collections.abc import Iterable
 
-from squicrawl.frontier.records import STATE_NAMES
-from squicrawl.model.urls import URL_BITS, site_id
-from squicrawl.store import documents
+from squicrawl.model.records import UrlRecord
+from squicrawl.model.urls import id_within, site_id
+from squicrawl.policy.blocks import Block, Blocklist
+from squicrawl.store import documents, graph, tallies, urls
 from squicrawl.store.database import Database
-from squicrawl.store.runs import add_tallies
+from squicrawl.store.tallies import Tally
 
 
-def blocked_sites(database: Database) -> set[int]:
-    return {site for (site,) in database.query("select site from blocks")}
+def edition(database: Database) -> int:
+    return int(database.value("select number from editions where name = 'blocks'") or 0)
+
+
+def _next_edition(database: Database) -> None:
+    database.put("editions", "name, number", [("blocks", 1)], "(name) do update set number = editions.number + 1")
+
+
+def read(database: Database) -> Blocklist:
+    whole = database.query("select site from blocks where host = ''")
+    parts = database.query("select site, host, folder from blocks where host <> ''")
+    return Blocklist((site for (site,) in whole), map(Block._make, parts))
 
 
 def blocked_roots(database: Database) -> list[str]:
@@ -21,7 +32,8 @@ def block(database: Database, root: str) -> int:
     """Returns how many pages and entries were removed."""
     with database.transaction():
         database.lock_frontier()
-        database.put("blocks", "site, root", [(site_id(root), root)])
+        database.put("blocks", "site, host, folder, root", [(site_id(root), "", "", root)])
+        _next_edition(database)
         return purge(database, site_id(root))
 
 
@@ -30,40 +42,37 @@ def unblock(database: Database, root: str) -> bool:
         database.lock_frontier()
         if not database.query("delete from blocks where site = ? returning 1", site_id(root)):
             return False
+        _next_edition(database)
         # Links to the site were not kept, so the next pass must read every page again to find them.
         database.query("update memos set notes = null where links is not null")
         return True
 
 
+def purge_urls(database: Database, records: Iterable[UrlRecord], blocklist: Blocklist) -> None:
+    """Remove the pages that a run stored while they were being blocked."""
+    keys = [id_within(record.site, record.url) for record in records if blocklist.covers(record.site, record.url)]
+    database.query("delete from pages where id in (?)", keys)
+    documents.update(database, [], keys)
+
+
 def purge(database: Database, site: int) -> int:
     """Remove all that was stored from a site."""
-    low = site & ~URL_BITS
-    own, bounds = "id between ? and ? and site = ?", (low, low | URL_BITS, site)
+    own, bounds = urls.OF_A_SITE, urls.bounds_of(site)
     entries = database.query("delete from entries where site = ? or feed_site = ? returning id", site, site)
-    texts = [key for (key,) in entries + database.query(f"select id from documents where {own}", *bounds)]
-    for start in range(0, len(texts), 500):
-        documents.update(database, [], texts[start : start + 500])
-    pages = database.query("delete from pages where site = ? returning 1", site)
+    pages = database.query("delete from pages where site = ? returning id", site)
+    documents.update(database, [], [key for (key,) in entries + pages])
     for (crawl,) in database.query("select id from crawls"):
-        _purge_crawl(database, crawl, own, bounds)
+        changes = tallies.Tallies()
+        changes.subtract(tallies.of_urls(database, f"crawl = ? and {own}", crawl, *bounds))
+        for table in ("frontier", "memos", "hits"):
+            database.query(f"delete from {table} where crawl = ? and {own}", crawl, *bounds)
+        for (fetched,) in database.query(
+            "delete from queues where crawl = ? and site = ? returning pages", crawl, site
+        ):
+            changes.subtract({(Tally.SITES_FOUND, None): 1, (Tally.SITES_REACHED, None): int(fetched > 0)})
+        tallies.add(database, crawl, changes)
         database.query("delete from memos where crawl = ? and id in (?)", crawl, [key for (key,) in entries])
-    targets = [target for (target,) in database.query("delete from links where source = ? returning target", site)]
-    database.query("update sites set inbound = inbound - 1 where id in (?)", targets)
-    database.query("delete from links where target = ?", site)
+    graph.remove_site(database, site)
     database.query("delete from robots where site = ?", site)
     database.query("delete from sites where id = ?", site)
     return len(pages) + len(entries)
-
-
-def _purge_crawl(database: Database, crawl: int, own: str, bounds: tuple[int, int, int]) -> None:
-    tallies: Counter[tuple[str, str]] = Counter()
-    sql = f"select state, reason, count(*) from frontier where crawl = ? and {own} group by 1, 2"
-    for state, reason, count in database.query(sql, crawl, *bounds):
-        tallies[STATE_NAMES[state], reason or ""] -= count
-    for table in ("frontier", "memos", "hits"):
-        database.query(f"delete from {table} where crawl = ? and {own}", crawl, *bounds)
-    for (reached,) in database.query(
-        "delete from queues where crawl = ? and site = ? returning reached", crawl, bounds[2]
-    ):
-        tallies.subtract({("sites", ""): 1, ("reached", ""): int(reached)})
-    add_tallies(database, crawl, tallies)

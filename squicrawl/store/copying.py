@@ -3,51 +3,28 @@
 from itertools import islice
 
 from squicrawl.model.errors import StoreError
-from squicrawl.store import documents
-from squicrawl.store.database import LEASE, Database
+from squicrawl.model.progress import progress
+from squicrawl.store import runs
+from squicrawl.store.database import Database
+from squicrawl.store.sqlite import Sqlite
+from squicrawl.store.tallies import Tally
 
-# table: its key
-_TABLES = {
-    "sites": "id",
-    "links": "source, target",
-    "blocks": "site",
-    "robots": "id",
-    "pages": "id",
-    "entries": "id",
-    "crawls": "id",
-    "runs": "id",
-    "frontier": "crawl, id",
-    "queues": "crawl, site",
-    "memos": "crawl, id",
-}
-_KEYED_BY_TEXT = ("hits", "tallies")
 _BATCH = 500
 
 
-def copy(source: Database, destination: Database) -> int:
+def copy(source: Sqlite, destination: Database) -> int:
     """All or nothing. Returns the number of URLs."""
-    with destination.transaction():
-        destination.query("set local idle_in_transaction_session_timeout = 0")
+    # The source's transaction keeps any crawl from writing to it meanwhile.
+    with source.transaction(), destination.transaction(is_long=True):
         destination.lock_frontier()
         if destination.value("select count(*) from crawls"):
             raise StoreError(f"{destination.name} holds a crawl already; copy into an empty database")
-        for table in (*_TABLES, *_KEYED_BY_TEXT):
+        if runs.living(source, source.now(), 0):
+            raise StoreError(f"a crawl is still running in {source.name}; stop it first")
+        for (table,) in source.query("select name from sqlite_master where type = 'table' and name not like 'sqlite%'"):
             columns = ", ".join(name for (name,) in source.query("select name from pragma_table_info(?)", table))
-            if table in _TABLES:
-                rows = source.scan(columns, f"{table} where true", _TABLES[table])
-            else:
-                rows = iter(source.query(f"select {columns} from {table}"))
+            rows = progress(source.stream(f"select {columns} from {table}"), f"Copying {table}")
             while batch := list(islice(rows, _BATCH)):
                 destination.put(table, columns, batch)
-        texts = documents.stored(source)
-        while some := list(islice(texts, _BATCH)):
-            documents.update(destination, some)
-        for table in ("crawls", "runs"):
-            destination.query(f"select setval(pg_get_serial_sequence('{table}', 'id'), max(id)) from {table}")
-        # No run of the source is alive, or we could not have locked it.
-        destination.query(
-            "update runs set seen_at = least(seen_at, ?) where outcome is null", destination.now() - LEASE
-        )
-        return int(
-            destination.value("select coalesce(sum(count), 0) from tallies where name not in ('sites', 'reached')")
-        )
+        destination.continue_serials("crawls", "runs")
+        return int(destination.value(f"select coalesce(sum(count), 0) from tallies where kind < {min(Tally)}"))

@@ -1,33 +1,23 @@
 """What the rest of the package needs from a database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from importlib import resources
-from typing import Any, NamedTuple, Self
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
-from squicrawl.model.errors import StoreError
-from squicrawl.search.query import Query
-
-VERSION = 1
-LEASE = 15.0  # seconds of silence after which a worker's sites go to the others
+Access = Literal["read", "edit", "crawl"]  # only `crawl` creates a database
 Row = tuple[Any, ...]
-
-
-class Indexed(NamedTuple):
-    """A document as the search index takes it."""
-
-    number: int
-    host: str
-    title: str
-    content: str
-    chrome: str
+LOWEST_ID, HIGHEST_ID = -(1 << 63), (1 << 63) - 1
 
 
 class Database(ABC):
     name: str  # safe to show
-    is_shared: bool  # whether other workers may be writing too
-    frontier_key: str  # the columns of that table's key, in their order
+    side_folder: Path | None  # on this machine, for files that go with the database; None if it is in memory
+    takes_workers: ClassVar[bool]  # whether one crawl may have several runs at once
+    lease: ClassVar[float]  # seconds of silence after which a run's sites go to the others
+    dialect: ClassVar[Mapping[str, str]]  # the words in braces in the schema
+    clock_sql: ClassVar[str]
 
     @abstractmethod
     def query(self, sql: str, *parameters: Any) -> list[Row]:
@@ -42,7 +32,8 @@ class Database(ABC):
         """Insert the rows that are not there yet, and return them."""
 
     @abstractmethod
-    def transaction(self) -> AbstractContextManager[None]: ...
+    def transaction(self, is_long: bool = False) -> AbstractContextManager[None]:
+        """A long one may pause between its statements without being taken for a frozen worker's."""
 
     @abstractmethod
     def lock_frontier(self) -> None:
@@ -53,26 +44,45 @@ class Database(ABC):
         """SQL for "is one of the results of this correlated subquery", in the form that uses an index."""
 
     @abstractmethod
-    def index(self, added: Sequence[Indexed], removed: Sequence[Indexed]) -> None: ...
+    def by_crawl(self, column: str) -> str:
+        """The key of a table whose rows belong to crawls, in this store's order."""
 
     @abstractmethod
-    def match(self, query: Query, limit: int) -> list[tuple[int, float]]:
-        """The numbers of the best documents, each with a score that is higher for better."""
+    def version(self) -> int:
+        """Of the stored format; 0 for an empty database."""
+
+    @abstractmethod
+    def set_version(self, version: int) -> None: ...
+
+    @abstractmethod
+    def refuse_older_writers(self) -> None:
+        """Raise if a run of an older release is still going, whose tables a migration would take away."""
 
     @abstractmethod
     def now(self) -> float:
         """The time by the clock that all writers share."""
 
     @abstractmethod
-    def is_alive(self, silence: float) -> bool:
+    def show_alive(self, run: int) -> None:
+        """Make `is_alive` true of a run of this process, until the database is closed."""
+
+    @abstractmethod
+    def is_alive(self, run: int, silence: float) -> bool:
         """Whether a run that has not ended, and last wrote so many seconds ago, is still going."""
+
+    @abstractmethod
+    def size(self) -> int:
+        """The bytes that it takes on disk, less those that are free to be used again."""
+
+    @abstractmethod
+    def erase_deleted(self) -> None:
+        """Leave no trace on the disk of rows that were deleted. It cannot run in a transaction."""
 
     @abstractmethod
     def close(self) -> None: ...
 
-    def take_turn(self, site: int, delay: float, address: str, gap: float) -> float:
-        """Claim a request to a site and its server from other workers. Returns 0, or how long to wait."""
-        return 0.0
+    def continue_serials(self, *tables: str) -> None:  # noqa: B027
+        """After rows were copied in with their ids, make new ids follow those."""
 
     def is_congested(self) -> bool:
         """Whether writing should pause for now."""
@@ -93,7 +103,7 @@ class Database(ABC):
         `source` is what follows `from`, and ends in a `where` clause.
         """
         width = key.count(",") + 1
-        after: Row = (-(1 << 63),) * width
+        after: Row = (LOWEST_ID,) * width
         sql = (
             f"select {key}, {columns} from {source} and ({key}) > ({', '.join('?' * width)}) order by {key} limit 2000"
         )
@@ -101,16 +111,8 @@ class Database(ABC):
             yield from (row[width:] for row in rows)
             after = rows[-1][:width]
 
-    def check_version(self, version: int) -> None:
-        if version > VERSION:
-            raise StoreError(f"{self.name} was written by a newer squicrawl (format {version}); upgrade to open it")
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def schema(**words: str) -> str:
-    return resources.files("squicrawl.store").joinpath("schema.sql").read_text("utf-8").format(**words)

@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import accumulate
 
+from squicrawl.model.reasons import TRAPS, Reason
 from squicrawl.store.database import Database
-from squicrawl.store.results import unpack_links
+from squicrawl.store.packing import unpack_ids
 
 
 @dataclass(slots=True)
@@ -32,14 +33,14 @@ def links_among(database: Database, sites: list[int]) -> list[tuple[int, int]]:
 
 
 def broken_links(database: Database, crawl: int, most: int, holders_each: int = 3) -> list[BrokenLink]:
-    sql = """
+    sql = f"""
         select id, url, reason from frontier
-        where crawl = ? and state = 2 and reason not in ('redirect', 'not a page') limit ?"""
-    broken = {key: (url, reason) for key, url, reason in database.query(sql, crawl, 20 * most)}
+        where crawl = ? and state = 2 and reason not in ({Reason.REDIRECT.code}, {Reason.NOT_A_PAGE.code}) limit ?"""
+    broken = {key: (url, Reason.of(reason)) for key, url, reason in database.query(sql, crawl, 20 * most)}
     holders: dict[int, list[int]] = defaultdict(list)
     counts: dict[int, int] = defaultdict(int)
     for holder, links in database.scan("id, links", "memos where crawl = ?", "id", crawl) if broken else ():
-        for key in broken.keys() & unpack_links(links):
+        for key in broken.keys() & unpack_ids(links):
             counts[key] += 1
             if counts[key] <= holders_each:
                 holders[key].append(holder)
@@ -53,6 +54,7 @@ def traps_left(database: Database, crawl: int, most: int) -> list[tuple[str, str
     """(root, kind of trap, URLs left, one of them)"""
     sql = """
         select (select root from sites where id = site), reason, count(*), min(url) from frontier
-        where crawl = ? and state <> 1 and (reason like 'trap:%' or reason in ('too many redirects', 'redirect loop'))
+        where crawl = ? and state <> 1 and reason in (?)
         group by site, reason order by 3 desc limit ?"""
-    return database.query(sql, crawl, most)
+    rows = database.query(sql, crawl, [reason.code for reason in TRAPS], most)
+    return [(root, Reason.of(reason), count, url) for root, reason, count, url in rows]

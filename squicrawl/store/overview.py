@@ -4,39 +4,42 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from squicrawl.frontier.records import STATE_NAMES
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import State
+from squicrawl.model.runs import RunState
 from squicrawl.model.text import timestamp
 from squicrawl.model.urls import Target, id_within
-from squicrawl.store import blocks
+from squicrawl.store import blocks, crawls, memos, tallies, urls
 from squicrawl.store.database import Database
-from squicrawl.store.results import unpack_links
-from squicrawl.store.runs import CRASHED
+from squicrawl.store.tallies import Tally
 
 RUNNING = "running"
-_NO_ERRORS = ("", "redirect")
 _MAX_CHAIN = 100_000
 
 
 def latest_crawl(database: Database) -> int:
-    return int(database.value("select crawl from runs order by id desc limit 1") or 0)
+    return int(database.value("select crawl from runs where crawl is not null order by id desc limit 1") or 0)
 
 
 def figures(database: Database, crawl: int) -> dict[str, Any]:
     """Pages and errors are those of the crawl's current pass."""
-    counts: dict[str, dict[str, int]] = {name: {} for name in (*STATE_NAMES, "sites", "reached")}
-    sql = "select name, reason, count from tallies where crawl = ? and count > 0 order by count desc"
-    for name, reason, count in database.query(sql, crawl):
-        counts[name][reason] = count
-    totals = {name: sum(reasons.values()) for name, reasons in counts.items()}
+    counts = tallies.read(database, crawl)
+    totals = {kind: sum(reasons.values()) for kind, reasons in counts.items()}
+
+    def worded(state: State) -> dict[str, int]:
+        return {
+            reason.value: count for reason, count in counts[state].items() if reason and reason is not Reason.REDIRECT
+        }
+
     return {
-        "sites": totals["reached"],
-        "sites_found": totals["sites"],
-        "pages": totals["indexed"] + totals["failed"],
-        "indexed": totals["indexed"],
-        "queued": totals["queued"],
-        "errors": {reason: count for reason, count in counts["failed"].items() if reason not in _NO_ERRORS},
-        "flawed": {reason: count for reason, count in counts["indexed"].items() if reason},
-        "skipped": counts["skipped"],
+        "sites": totals[Tally.SITES_REACHED],
+        "sites_found": totals[Tally.SITES_FOUND],
+        "pages": totals[State.INDEXED] + totals[State.FAILED],
+        "indexed": totals[State.INDEXED],
+        "queued": totals[State.QUEUED],
+        "errors": worded(State.FAILED),
+        "flawed": worded(State.INDEXED),
+        "skipped": worded(State.SKIPPED),
     }
 
 
@@ -56,7 +59,7 @@ def status(database: Database) -> dict[str, Any]:
         "sites_per_hour": round(sum(3600 * run["sites"] / max(run["seconds"], 1) for run in workers)),
         "pages_per_second": round(sum(run["pages"] / max(run["seconds"], 1) for run in workers), 1),
         "waiting": waiting_sites(database, crawl),
-        "feeds": feed_troubles(database, latest_of(database, "feeds")),
+        "feeds": feed_troubles(database, feeds.id) if (feeds := crawls.latest(database, "feeds")) else [],
         "blocked": blocks.blocked_roots(database),
         "runs": runs,
     }
@@ -69,20 +72,16 @@ def _workers_of(crawl: int, runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return running or [run for run in own if run["seen_at"] > runs[0]["started_at"]] or runs[:1]
 
 
-def latest_of(database: Database, spider: str) -> int:
-    sql = "select crawl from runs join crawls on crawls.id = crawl where spider = ? order by runs.id desc limit 1"
-    return int(database.value(sql, spider) or 0)
-
-
 def recent_runs(database: Database, most: int = 10) -> list[dict[str, Any]]:
     names = ("id", "crawl", "spider", "pass", "job", "process", "outcome", "detail", "pages", "sites")
     sql = """
-        select r.id, crawl, spider, r.pass, job, process, outcome, detail, pages, sites, started_at, seen_at
-        from runs r join crawls c on c.id = crawl order by r.id desc limit ?"""
+        select id, crawl, spider, pass, job, process, state, detail, pages, sites, started_at, seen_at
+        from runs order by id desc limit ?"""
     runs, now = [], database.now()
     for *cells, started_at, seen_at in database.query(sql, most):
         run = dict(zip(names, cells, strict=True))
-        run["outcome"] = run["outcome"] or (RUNNING if database.is_alive(now - seen_at) else CRASHED)
+        has_died = run["outcome"] == RunState.RUNNING and not database.is_alive(run["id"], now - seen_at)
+        run["outcome"] = (RunState.CRASHED if has_died else RunState(run["outcome"])).name.lower()
         run |= {"started_at": timestamp(started_at), "seen_at": timestamp(seen_at)}
         runs.append(run | {"seconds": round(max(seen_at - started_at, 0), 1)})
     return runs
@@ -104,20 +103,20 @@ def count_put_off(database: Database, crawl: int) -> tuple[int, int]:
 
 def feed_troubles(database: Database, crawl: int, most: int = 200) -> list[dict[str, str]]:
     """The feeds, lists and sitemaps that failed, moved, are gone or are forbidden."""
-    sql = """
-        select id, url, reason, once, notes from frontier
+    sql = f"""
+        select id from frontier
         where crawl = ? and state in (0, 2) and coalesce(notes, '') not like '%"role":"page"%'
-            and reason <> 'no longer listed' and (once or reason <> 'redirect') limit ?"""
+            and reason <> {Reason.UNLISTED.code} and (revisit = 0 or reason <> {Reason.REDIRECT.code}) limit ?"""
     troubles = []
-    for key, url, reason, _, notes in database.query(sql, crawl, most) if crawl else ():
-        trouble = {"redirect": "moved", "HTTP 410": "gone"}.get(
-            reason, reason if "robots" in reason else f"failed: {reason}"
+    for key, record in urls.get(database, crawl, [key for (key,) in database.query(sql, crawl, most)]).items():
+        url, reason = record.url, record.reason
+        trouble = {Reason.REDIRECT: "moved", Reason.of(410): "gone", Reason.FORBIDDEN: str(reason), None: ""}.get(
+            reason, f"failed: {reason}"
         )
-        if trouble == "moved":
-            links = unpack_links(database.value("select links from memos where crawl = ? and id = ?", crawl, key))
-            onward = database.value("select url from frontier where crawl = ? and id in (?)", crawl, list(links))
-            trouble += f" to {onward}" if onward and onward != url else " to its twin"
-        if feed := json.loads(notes or "{}").get("feed"):
+        if reason is Reason.REDIRECT:
+            onward = [*urls.get(database, crawl, memos.links_of(database, crawl, [key]).get(key, ())).values()]
+            trouble += f" to {onward[0].url}" if onward and onward[0].url != url else " to its twin"
+        if feed := record.notes.get("own", {}).get("feed"):
             trouble += f"; the history of {feed} is incomplete"
         troubles.append({"url": url, "trouble": trouble})
     return sorted(troubles, key=lambda trouble: trouble["url"])
@@ -130,7 +129,7 @@ class Story:
     spider: str
     crawl: int
     state: str
-    reason: str | None
+    reason: Reason | None
     chain: list[str]  # from the seed to the URL
 
 
@@ -147,7 +146,9 @@ def stories(database: Database, target: Target) -> list[Story]:
             while rows and rows[0][0] not in chain and len(chain) < _MAX_CHAIN:
                 chain[rows[0][0]] = None
                 rows = database.query(sql, crawl, rows[0][1])
-            found.append(Story(spider, crawl, STATE_NAMES[state], reason, list(reversed(chain))))
+            found.append(
+                Story(spider, crawl, State(state).name.lower(), reason and Reason.of(reason), list(reversed(chain)))
+            )
     return found
 
 

@@ -1,96 +1,92 @@
-"""The default store: one SQLite file in WAL mode, with an FTS5 index."""
+"""The default store: one SQLite file in WAL mode, which different crawls may share."""
 
 import fcntl
 import json
+import math
 import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from operator import itemgetter
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, ClassVar
 
 from squicrawl.model.errors import NoDatabase, StoreError, StoreUnreachable
-from squicrawl.search.query import And, Or, Query, Site, Term
-from squicrawl.search.words import indexable, site_token, site_tokens
-from squicrawl.store.database import VERSION, Database, Indexed, Row, schema
+from squicrawl.store.database import Access, Database, Row
 
 APPLICATION_ID = int.from_bytes(b"sqcr")
+OLDEST_SQLITE = (3, 35)  # for `returning`
 MAX_LOG_SIZE = 256 * 1024 * 1024
-# Ranking costs time for each match, so of a very common word only so many are ranked, the newest first.
-MAX_RANKED = 4000
-_INDEX = """
-create virtual table search using fts5(
-    title, body, chrome, site, content = '', tokenize = 'unicode61 remove_diacritics 0'
-);
-insert into search (search, rank) values ('hashsize', 8000000), ('automerge', 12), ('crisismerge', 32);
-"""
+_BUSY_TIMEOUT = 30.0  # for another writer
+_BUSY_TIMEOUT_IN_A_RUN = 3.0  # a run has other things to do, and tries again
+# In WAL mode, `normal` survives any crash of the program; a power cut may cost the last commits, no more.
+_WRITING = (
+    "synchronous = normal",
+    "cache_size = -20000",
+    "wal_autocheckpoint = 8000",
+    "journal_size_limit = 64000000",
+    "secure_delete = on",
+    "temp_store = file",
+)
 
 
 class Sqlite(Database):
-    is_shared = False
-    frontier_key = "crawl, id"
+    takes_workers = False
+    lease = math.inf  # a run is alive for as long as it holds its lock
+    dialect: ClassVar = {"clustered": "without rowid", "serial": "integer primary key autoincrement", "blob": "blob"}
+    clock_sql = "shared_clock()"
 
-    def __init__(self, location: str, access: str) -> None:
+    def __init__(self, location: str, access: Access) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            needed = ".".join(map(str, OLDEST_SQLITE))
+            raise StoreError(f"squicrawl needs SQLite {needed} or later, and this Python has {sqlite3.sqlite_version}")
         self.name = location
         self._path = Path(os.path.expanduser(location)).resolve()  # noqa: PTH111
-        self._lock: IO[bytes] | None = None
-        in_memory = location == ":memory:"
+        self.side_folder = None if location == ":memory:" else Path(f"{self._path}-files")
+        self._own_runs: set[int] = set()
+        self._closing = ExitStack()
         if access != "crawl" and not self._path.exists():
             raise NoDatabase(f"there is no database at {location} yet; run a crawl first, or set SQUICRAWL_DB")
-        with self._clear_errors():
-            if access == "crawl" and not in_memory:
+        with self._clear_errors(), ExitStack() as opening:
+            if access == "crawl" and self.side_folder:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(
-                location if in_memory else self._path, timeout=3, isolation_level=None, cached_statements=256
+                self._path if self.side_folder else location, _BUSY_TIMEOUT, isolation_level=None, cached_statements=256
             )
-            try:
-                self._prepare(access, lock=access == "crawl" and not in_memory)
-            except BaseException:
-                self.close()
-                raise
+            opening.callback(self._connection.close)
+            self._connection.create_function("shared_clock", 0, lambda: time.time())
+            if not self.version() and access == "crawl":
+                self._use_wal()
+            for pragma in _WRITING:
+                self.query(f"pragma {pragma}")
+            self._closing = opening.pop_all()
 
-    def _prepare(self, access: str, lock: bool) -> None:
-        is_ours = self._is_ours()
-        if not is_ours and access != "crawl":
-            raise NoDatabase(f"{self.name} holds no crawl yet")
-        if lock:
-            self._take_lock()
-        if access == "read":
-            self.query("pragma query_only = on")
-            return
-        if not self._is_ours():
+    def _use_wal(self) -> None:
+        """SQLite does not wait for others here, as it does elsewhere, so two first crawls take turns by a lock."""
+        with ExitStack() as stack:
+            if self.side_folder:
+                folder = os.open(self._path.parent, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
             self.query("pragma journal_mode = wal")
-            tables = schema(clustered="without rowid", serial="integer primary key autoincrement", blob="blob")
-            marks = f"pragma application_id = {APPLICATION_ID}; pragma user_version = {VERSION};"
-            self._connection.executescript(f"begin immediate; {tables} {_INDEX} {marks} commit;")
-        # In WAL mode, `normal` survives any crash of the program; a power cut may cost the last commits, no more.
-        pragmas = ("journal_mode = wal", "synchronous = normal", "cache_size = -30000", "wal_autocheckpoint = 8000")
-        for pragma in (*pragmas, "journal_size_limit = 64000000", "secure_delete = fast", "temp_store = file"):
-            self.query(f"pragma {pragma}")
-        if access == "edit":
-            self.query("pragma busy_timeout = 30000")
 
-    def _is_ours(self) -> bool:
-        """False for an empty file. Anything else that is not ours is refused before a byte is written."""
-        if self.value("pragma application_id") == APPLICATION_ID:
-            self.check_version(self.value("pragma user_version"))
-            return True
-        if self.value("select count(*) from sqlite_master") or self.value("pragma application_id"):
+    def version(self) -> int:
+        """A file that is neither empty nor ours is refused before a byte is written."""
+        sql = "select *, (select count(*) from sqlite_master) from pragma_application_id, pragma_user_version"
+        application, version, tables = self.query(sql)[0]
+        if application == APPLICATION_ID:
+            return int(version)
+        if application or tables:
             raise StoreError(f"{self.name} is not a squicrawl database; set SQUICRAWL_DB to another file")
-        return False
+        return 0
 
-    def _take_lock(self) -> None:
-        self._lock = Path(f"{self._path}.lock").open("ab")  # noqa: SIM115
-        for _ in range(5):  # `status` holds the lock for an instant
-            if _try_lock(self._lock, fcntl.LOCK_EX):
-                return
-            time.sleep(0.05)
-        sql = "select id, process, job from runs where outcome is null order by id desc limit 1"
-        holders = self.query(sql) if self._is_ours() else []
-        named = [f"run {run} (process {process}{f', job {job}' if job else ''})" for run, process, job in holders]
-        raise StoreError(f"{self.name} is locked: {named[0] if named else 'another crawl'} is still running in it")
+    def set_version(self, version: int) -> None:
+        self.query(f"pragma application_id = {APPLICATION_ID}")
+        self.query(f"pragma user_version = {version}")
+
+    def refuse_older_writers(self) -> None:
+        if _is_locked(Path(f"{self._path}.lock")):
+            raise StoreError(f"{self.name} needs upgrading, and an older squicrawl is crawling in it; stop that first")
 
     @contextmanager
     def _clear_errors(self) -> Iterator[None]:
@@ -124,6 +120,10 @@ class Sqlite(Database):
         except sqlite3.DatabaseError as error:
             raise self._explained(error) from error
 
+    def stream(self, sql: str) -> Iterator[Row]:
+        with self._clear_errors():
+            yield from self._connection.execute(sql)
+
     def put(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "do nothing") -> None:
         if rows:
             with self._clear_errors():
@@ -135,7 +135,7 @@ class Sqlite(Database):
             return [row for row in rows if execute(sql, row).rowcount]
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, is_long: bool = False) -> Iterator[None]:
         self.query("begin immediate")
         try:
             yield
@@ -150,76 +150,57 @@ class Sqlite(Database):
     def among(self, subquery: str) -> str:
         return f"in ({subquery})"
 
-    def index(self, added: Sequence[Indexed], removed: Sequence[Indexed]) -> None:
-        # The index keeps no copy of the text, so it must be told which words to forget.
-        columns = "rowid, title, body, chrome, site"
-        with self._clear_errors():
-            delete = f"insert into search (search, {columns}) values ('delete', ?, ?, ?, ?, ?)"
-            self._connection.executemany(delete, map(_index_row, sorted(removed)))
-            insert = f"insert into search ({columns}) values (?, ?, ?, ?, ?)"
-            self._connection.executemany(insert, map(_index_row, sorted(added)))
-
-    def match(self, query: Query, limit: int) -> list[tuple[int, float]]:
-        sql = "select rowid, -bm25(search, 8, 1, 0.1, 0) from search where search match ? order by rowid desc limit ?"
-        scores: dict[int, float] = dict(self.query(sql, _expression(query), MAX_RANKED))
-        if len(scores) == MAX_RANKED:
-            # Older pages still count where the words are in their title.
-            in_title = f"select rowid from search where search match ? and rowid < {min(scores)} limit {limit}"
-            usual = sorted(scores.values())[-min(limit, MAX_RANKED) // 10]
-            scores.update((number, usual) for (number,) in self.query(in_title, _expression(query, "title:")))
-        return sorted(scores.items(), key=itemgetter(1), reverse=True)[:limit]
+    def by_crawl(self, column: str) -> str:
+        return f"crawl, {column}"
 
     def now(self) -> float:
         return time.time()
 
-    def is_alive(self, silence: float) -> bool:
-        if self._lock or not os.access(path := f"{self._path}.lock", os.R_OK):
-            return False
-        with Path(path).open("rb") as lock:
-            return not _try_lock(lock, fcntl.LOCK_SH)
+    def show_alive(self, run: int) -> None:
+        self._own_runs.add(run)
+        self.query(f"pragma busy_timeout = {1000 * _BUSY_TIMEOUT_IN_A_RUN:.0f}")
+        if self.side_folder:
+            with self._clear_errors():
+                self.side_folder.mkdir(exist_ok=True)
+                path = self.side_folder / f"run-{run}.lock"
+                fcntl.flock(self._closing.enter_context(path.open("ab")), fcntl.LOCK_EX)
+                self._closing.callback(path.unlink, missing_ok=True)
+
+    def is_alive(self, run: int, silence: float) -> bool:
+        return run in self._own_runs or (
+            self.side_folder is not None and _is_locked(self.side_folder / f"run-{run}.lock")
+        )
+
+    def size(self) -> int:
+        pages = self.value("pragma page_count") - self.value("pragma freelist_count")
+        return int(pages * self.value("pragma page_size"))
 
     def is_congested(self) -> bool:
         """A reader that stays in one transaction keeps the log from being emptied. Past a limit, we wait for it."""
         log = Path(f"{self._path}-wal")
-        if not self._lock or not log.exists() or log.stat().st_size < MAX_LOG_SIZE:
+        if not self.side_folder or not log.exists() or log.stat().st_size < MAX_LOG_SIZE:
             return False
+        timeout = self.value("pragma busy_timeout")
         self.query("pragma busy_timeout = 50")
         is_held = self.value("pragma wal_checkpoint(truncate)")
-        self.query("pragma busy_timeout = 3000")
+        self.query(f"pragma busy_timeout = {timeout}")
         return bool(is_held)
 
+    def erase_deleted(self) -> None:
+        self.query("pragma wal_checkpoint(truncate)")
+
     def close(self) -> None:
-        self._connection.close()
-        if self._lock:
-            self._lock.close()
+        self._closing.close()
 
 
-def _try_lock(file: IO[bytes], kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+def _is_locked(path: Path) -> bool:
+    with suppress(FileNotFoundError, PermissionError), path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def _insert(table: str, columns: str, on_conflict: str) -> str:
     return f"insert into {table} ({columns}) values (?{', ?' * columns.count(',')}) on conflict {on_conflict}"
-
-
-def _index_row(document: Indexed) -> Row:
-    number, host, *texts = document
-    return number, *map(indexable, texts), " ".join(site_tokens(host))
-
-
-def _expression(query: Query, column: str = "") -> str:
-    """The words wanted must stand in `column`; those not wanted may stand nowhere."""
-    match query:
-        case Term(text, is_prefix):
-            return column + '"' + indexable(text).replace('"', " ") + ('"*' if is_prefix else '"')
-        case Site(host):
-            return f'"{site_token(host)}"'
-        case Or(parts):
-            return f"({' OR '.join(_expression(part, column) for part in parts)})"
-        case And(parts, without):
-            wanted = " AND ".join(_expression(part, column) for part in parts)
-            return f"(({wanted}){''.join(f' NOT {_expression(part)}' for part in without)})"

@@ -51,7 +51,7 @@ def records(database: Database, name: str) -> Iterator[dict[str, Any]]:
     fields, source, key = _TABLES[name]
     flags = [field for field in fields if field in ("indexed", "queued")]
     columns = ", ".join(f"{sql} as out_{field}" for field, sql in fields.items())
-    for row in database.scan(columns, source, key or database.frontier_key):
+    for row in database.scan(columns, source, key or database.by_crawl("id")):
         record = dict(zip(fields, row, strict=True))
         for flag in flags:
             record[flag] = bool(record[flag])

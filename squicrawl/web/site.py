@@ -26,7 +26,8 @@ def make_app(open_database: Callable[[], Database]) -> Any:
 
     def results(database: Database, page: int) -> str:
         query, page = bottle.request.query.getunicode("q", ""), min(page, 50)
-        found, total = search(database, query, RESULTS_PER_PAGE, (page - 1) * RESULTS_PER_PAGE)
+        answer = search(database, query, RESULTS_PER_PAGE, (page - 1) * RESULTS_PER_PAGE)
+        found, total = answer.hits, answer.total
         has_more = page < 50 and total > page * RESULTS_PER_PAGE
         return render("search.html", query=query, results=found, total=total, page=page, has_more=has_more)
 

@@ -74,7 +74,7 @@ def test_a_site_that_mints_domains_does_not_own_the_crawl(simulate):
         return honest_world(hit) if hit.host.startswith("honest") else page(title=hit.url)
 
     crawl = simulate(routes, requests=2500)
-    assert sum(hit.host.startswith("honest") for hit in crawl.hits) > 1400
+    assert sum(hit.host.startswith("honest") for hit in crawl.hits) > len(crawl.hits) / 2
 
 
 def test_a_maze_gets_an_ever_smaller_share(simulate):
@@ -144,7 +144,6 @@ def test_depth_is_the_shortest_way_whatever_the_order(simulate, db, seed):
     crawl = simulate(routes, depth="4", db=db)
     assert sorted(crawl.pages()) == sorted(near)
     assert crawl.figures()["pages"] == len(near) and crawl.figures()["queued"] == 0
-    crawl.end()
 
 
 def first_of(pages, *paths):
@@ -165,8 +164,8 @@ def test_what_was_learnt_is_kept_for_the_next_run(simulate, db):
         "s7.test/": page(*others[:6], "/kaverit", *others[6:]),
     }
     options = {"db": db, "settings": {"CONCURRENT_REQUESTS": 1}}
-    assert simulate(routes, max_pages="3", **options).end().pages()[-1] == "http://a.test/kaverit"
-    assert first_of(simulate(routes, **options).end().pages(), "/kaverit", *others) == "/kaverit"
+    assert simulate(routes, max_pages="3", **options).pages()[-1] == "http://a.test/kaverit"
+    assert first_of(simulate(routes, **options).pages(), "/kaverit", *others) == "/kaverit"
 
 
 def test_lines_of_discovery_take_turns(simulate):

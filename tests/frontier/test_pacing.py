@@ -1,9 +1,9 @@
+import asyncio
 from itertools import pairwise
 
 import pytest
 
 from squicrawl.net.responses import retry_after
-from tests.graph import Simulation
 from tests.web import Reply, in_turn, page, prose, redirect, robots
 
 
@@ -54,14 +54,14 @@ def test_a_redirect_to_a_forbidden_page_is_not_followed(simulate):
 def test_robots_txt_is_read_again_after_a_day(simulate, clock, db):
     for hours, reads in ((0, 1), (23, 0), (2, 1)):
         clock.now += hours * 3600
-        assert len(simulate({"start.test/": page()}, db=db).end().hits) == 1 + reads
+        assert len(simulate({"start.test/": page()}, db=db).hits) == 1 + reads
 
 
 def test_retry_after_outlasts_a_restart(simulate, clock, db):
     busy = in_turn(Reply(status=429, headers={"Retry-After": "20"}), page())
     routes = {"start.test/": page("http://busy.test/", "/a", "/b"), "busy.test/": busy, "start.test": page(wait=1)}
-    first = simulate(routes, requests=5, db=db).end()
-    second = simulate(routes, db=db).end()
+    first = simulate(routes, requests=5, db=db)
+    second = simulate(routes, db=db)
     assert second.requests_to("busy.test")[0].time - first.requests_to("busy.test")[-1].time >= 20
     assert second.hits[0].host == "start.test"
 
@@ -76,22 +76,23 @@ def test_daily_runs_get_through_a_site_with_a_long_crawl_delay(simulate, clock, 
     routes = {"start.test/robots.txt": robots("Crawl-delay: 600"), "start.test": page("/a", "/b")}
     pages = []
     for _ in range(8):
-        pages += simulate(routes, db=db).end().pages()
+        pages += simulate(routes, db=db).pages()
         clock.now += 86_410
     assert sorted(pages[:3]) == [f"http://start.test/{path}" for path in ("", "a", "b")]
     assert pages[3] == "http://start.test/"
 
 
 @pytest.mark.parametrize("jump", [-86_400, 86_400])
-def test_waits_hold_when_the_clock_jumps(clock, tmp_path, jump):
-    routes = {"start.test/": in_turn(Reply(status=503, headers={"Retry-After": "60"}), page())}
-    options = {"db": str(tmp_path / "sites.db"), "seed": "http://start.test/"}
-    first = Simulation(routes, clock, **options).run(2)
-    clock.wall_offset += jump
-    first.end()
-    second = Simulation(routes, clock, **options)
-    assert 60 <= second.run().hits[-1].time - first.hits[-1].time < 63
-    second.end()
+def test_waits_hold_when_the_clock_jumps(simulate, clock, tmp_path, jump):
+    def busy(hit):
+        asyncio.get_running_loop().call_later(1, setattr, clock, "wall_offset", clock.wall_offset + jump)
+        return Reply(status=503, headers={"Retry-After": "60"})
+
+    routes = {"start.test/": busy, "b.test/": page("/more", wait=3)}
+    options = {"seed": "http://start.test/ http://b.test/", "db": str(tmp_path / "sites.db")}
+    first = simulate(routes, requests=5, **options)
+    second = simulate(routes | {"start.test/": page()}, **options)
+    assert 60 <= second.requests_to("start.test")[0].time - first.requests_to("start.test")[-1].time < 63
 
 
 def test_a_page_that_keeps_failing_yields_one_item(simulate):

@@ -38,7 +38,7 @@ def test_a_seed_stands_for_where_it_redirects_to_also_after_a_resume(simulate, d
         "www.b.test/x": page("/y"),
     }
     options = {"seed": "http://a.test/", "scope": "site", "db": db}
-    pages = simulate(routes, max_pages="2", **options).end().pages() + simulate(routes, **options).end().pages()
+    pages = simulate(routes, max_pages="2", **options).pages() + simulate(routes, **options).pages()
     assert pages == ["http://a.test/", "http://www.b.test/", "http://www.b.test/x", "http://www.b.test/y"]
 
 
@@ -94,4 +94,4 @@ def test_feeds_and_lists_are_sources_of_sites(simulate):
     }
     crawl = simulate(routes)
     assert {"http://a.test/", "http://b.test/", "http://c.test/"} <= set(crawl.pages())
-    assert crawl.spider.database.value("select feed from sites where root = 'start.test'") == "http://start.test/rss"
+    assert crawl.query("select feed from sites where root = 'start.test'") == [("http://start.test/rss",)]

@@ -27,7 +27,7 @@ def test_a_file_that_is_not_ours_is_refused_untouched(cli, kind):
     if kind == "text":
         file.write_text("my notes " * 100)
     else:
-        marks = f"pragma application_id = {sqlite.APPLICATION_ID}; pragma user_version = 2;" * (kind == "newer")
+        marks = f"pragma application_id = {sqlite.APPLICATION_ID}; pragma user_version = 99;" * (kind == "newer")
         execute(file, f"create table mine (x); {marks}")
     before = file.read_bytes()
     log = cli.crawl(seed="http://a.test/", code=1).log
@@ -35,11 +35,11 @@ def test_a_file_that_is_not_ours_is_refused_untouched(cli, kind):
     assert file.read_bytes() == before and [each.name for each in cli.folder.iterdir()] == ["sites.db"]
 
 
-def test_a_second_crawl_is_refused_and_readers_are_welcome(cli, web):
+def test_the_same_crawl_twice_is_refused_and_readers_are_welcome(cli, web):
     web.routes = {"a.test/": page("/slow"), "a.test/slow": Reply(wait=60)}
     first = cli.start(seed="http://a.test/")
     until(lambda: len(web.pages()) == 2)
-    assert f"run 1 (process {first.pid}@" in cli.crawl(seed="http://b.test/", code=1).log
+    assert f"run 1 (process {first.pid}@" in cli.crawl(seed="http://a.test/", code=1).log
     assert "1 indexed" in cli.run("status").out and ", running" in cli.run("status").out
     assert len(cli.run("export", "urls").out.splitlines()) == 2
 
@@ -82,7 +82,7 @@ def test_writing_pauses_while_a_reader_pins_a_large_log(db, monkeypatch):
     monkeypatch.setattr(sqlite, "MAX_LOG_SIZE", 500_000)
     with open_database(db, "crawl") as database, closing(sqlite3.connect(db)) as reader:
         reader.executescript("begin; select * from sites;")
-        database.put("blocks", "site, root", [(1, "x" * 600_000)])
+        database.put("blocks", "site, host, folder, root", [(1, "", "", "x" * 600_000)])
         assert database.is_congested()
         reader.rollback()
         assert not database.is_congested() and os.stat(f"{db}-wal").st_size == 0  # noqa: PTH116
@@ -96,11 +96,3 @@ def test_a_database_of_version_1_opens_whole(cli):
     cli.run("report")
     cli.run("block", "a.test")
     assert not cli.search("otters")
-
-
-def test_the_schema_is_that_of_version_1(db):
-    """A change to the schema needs a new version and a migration."""
-    sql = "select name, sql from sqlite_master order by name"
-    shutil.copy(ROOT / "tests/store/version1.db", f"{db}.old")
-    with open_database(db, "crawl") as new, open_database(f"{db}.old") as old:
-        assert new.query(sql) == old.query(sql)

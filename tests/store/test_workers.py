@@ -92,5 +92,5 @@ def test_a_newer_format_is_refused(cli, web):
     web.routes = tree(1, 1)
     cli.crawl(seed="http://s0.test/")
     with psycopg.connect(cli.db) as connection:
-        connection.execute("update squicrawl_format set version = 2")
+        connection.execute("update squicrawl_format set version = version + 1")
     assert "newer squicrawl" in cli.crawl(code=1).log

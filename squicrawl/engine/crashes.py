@@ -1,0 +1,84 @@
+"""Find the page that killed or froze the last run, so that it cannot stop the crawl again.
+
+A run keeps the id of the page in hand in a small mapped file. A watchdog outside the interpreter adds to the file when
+the process stalls or faults. A page that was in hand at a death is a suspect; with a stall, or twice, it is the cause.
+"""
+
+import faulthandler
+import fcntl
+import logging
+import mmap
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from squicrawl.frontier.context import Context
+from squicrawl.frontier.frontier import Frontier
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import Revisit, State
+from squicrawl.store import urls
+
+logger = logging.getLogger(__name__)
+
+STALL = 3.0  # seconds without a turn of the event loop
+_ID = struct.Struct("q")
+
+
+class CrashGuard:
+    def __init__(self, context: Context, frontier: Frontier) -> None:
+        self._page: mmap.mmap | bytearray = bytearray(_ID.size)
+        self._path: Path | None = None
+        if folder := context.database.side_folder:
+            with suppress(OSError):  # the crawl is no worse for want of this
+                folder.mkdir(parents=True, exist_ok=True)
+                _judge_suspects(context, frontier, dict(_left_behind(folder, context.run.crawl)))
+                self._open(folder / f"reading-{context.run.crawl}-{context.run.id}")
+
+    def _open(self, path: Path) -> None:
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
+        fcntl.flock(self._file, fcntl.LOCK_EX)
+        os.write(self._file, bytes(_ID.size))
+        self._page, self._path = mmap.mmap(self._file, _ID.size), path
+
+    def hold(self, key: int) -> None:
+        """The page that is being read, or 0."""
+        _ID.pack_into(self._page, 0, key)
+
+    def beat(self) -> None:
+        """The event loop is turning."""
+        self.hold(0)
+        if self._path:
+            faulthandler.dump_traceback_later(STALL, file=self._file)
+            if os.fstat(self._file).st_size > _ID.size:
+                os.ftruncate(self._file, _ID.size)
+
+    def close(self) -> None:
+        if self._path:
+            faulthandler.cancel_dump_traceback_later()
+            self._path.unlink(missing_ok=True)
+            os.close(self._file)
+            self._path = None
+
+
+def _left_behind(folder: Path, crawl: int) -> Iterator[tuple[int, bool]]:
+    """The page that each dead run had in hand, and whether it had stalled."""
+    for path in folder.glob(f"reading-{crawl}-*"):
+        with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if len(start := file.read(_ID.size + 1)) >= _ID.size:  # or its run has only just made it
+                yield _ID.unpack_from(start)[0], len(start) > _ID.size
+                path.unlink()
+
+
+def _judge_suspects(context: Context, frontier: Frontier, suspects: dict[int, bool]) -> None:
+    for key, record in urls.get(context.database, context.run.crawl, suspects).items():
+        if record.state is not State.QUEUED:
+            continue
+        if suspects[key] or "crashes" in record.notes:
+            logger.warning("Setting aside %s: the last run died while it was reading that page.", record.url)
+            frontier.sync.add_outcome(Outcome(record, Ending.SKIPPED, Reason.SET_ASIDE, schedule=(Revisit.NEVER, None)))
+        else:
+            frontier.sync.revise(record.noting(crashes=1))

@@ -1,0 +1,66 @@
+"""Fetch robots.txt one request at a time, so that a redirect of it waits for its turn in the queue like any request."""
+
+from collections.abc import Awaitable, Callable
+
+from scrapy.exceptions import CloseSpider
+from scrapy.http import Request, Response
+
+from squicrawl.engine.handler import reason_of
+from squicrawl.engine.run import Run
+from squicrawl.engine.transfers import ROBOTS_FOR
+from squicrawl.extract.robots import MAX_SIZE, lines_for
+from squicrawl.frontier.frontier import Task
+from squicrawl.model.reasons import MAY_PASS, REFUSALS, Reason
+from squicrawl.model.urls import origin_of
+from squicrawl.net.failures import Postponed
+from squicrawl.net.responses import flaw_of, redirect_of, wait_asked_by
+from squicrawl.policy.manners import SERVER_ERROR, TOO_MANY_REQUESTS
+from squicrawl.policy.merge import has_way_round
+from squicrawl.policy.robots import MAX_REDIRECTS, Robots, robots_of
+
+
+class RobotsFetcher:
+    def __init__(self, run: Run, download: Callable[[Request], Awaitable[Response]]) -> None:
+        self._cache, self._manners, self._now = run.frontier.robots, run.manners, run.context.clock.now
+        self._download = download
+
+    async def step(self, origin: str, task: Task | None = None) -> Reason | None:
+        """Make the next request for an origin's robots.txt, and note what came of it. Returns any trouble."""
+        known = self._cache.get(origin)
+        url = known.next_url or f"{origin}/robots.txt"
+        meta = {"download_maxsize": MAX_SIZE, "verbatim_url": True, ROBOTS_FOR: task}
+        trouble: Reason | None
+        try:
+            response = await self._download(Request(url, meta=meta))
+        except (Postponed, CloseSpider):
+            raise
+        except Exception as error:
+            robots, trouble = self._failed(known, reason_of(error), task), reason_of(error)
+        else:
+            robots, trouble = self._answered(known, response, task)
+            if robots.lines is not None and known.next_url and url == f"{origin_of(url)}/robots.txt":
+                self._cache.put(origin_of(url), robots)  # as from http to https: that origin is known now too
+        self._cache.put(origin, robots)
+        return trouble
+
+    def _answered(self, known: Robots, response: Response, task: Task | None) -> tuple[Robots, Reason | None]:
+        status, flaw = response.status, flaw_of(response)
+        if (onward := redirect_of(response)) and known.redirects < MAX_REDIRECTS:
+            return known.redirected(onward), None
+        if status >= SERVER_ERROR or status == TOO_MANY_REQUESTS:
+            return known.put_off(Reason.of(status), wait_asked_by(response) or 0, self._now()), Reason.of(status)
+        if status < 300 and flaw not in (None, Reason.TOO_LARGE):  # half a file might allow too much
+            trouble = Reason.RESET if response.body else Reason.BAD_RESPONSE
+            return self._failed(known, trouble, task), trouble
+        return robots_of(lines_for(response.body, self._manners.agents) if status < 300 else "", self._now()), None
+
+    def _failed(self, known: Robots, reason: Reason, task: Task | None) -> Robots:
+        """An origin that has answered before is waited for. One that never has is given up after a few tries."""
+        if known.next_url and reason in REFUSALS:  # the site's own pages are then unjudged, not private
+            reason = Reason.ROBOTS_OUT_OF_REACH
+        is_final = reason in REFUSALS or reason in (Reason.NO_SUCH_HOST, Reason.BAD_CERTIFICATE)
+        is_worth_a_retry = reason in MAY_PASS and known.tries < self._manners.retries
+        has_twin = task is not None and has_way_round(task.record, reason)
+        if is_final or not (known.has_answered or (is_worth_a_retry and not has_twin)):
+            return known.given_up(reason, self._now())
+        return known.put_off(reason, 0, self._now(), known.has_answered)

@@ -1,0 +1,93 @@
+"""One run of a crawl. It builds the parts, owns them, and hands Scrapy's components the ones that they need."""
+
+import asyncio
+from contextlib import ExitStack
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.spiders import CrawlSpider
+
+from squicrawl.engine import settings as wiring
+from squicrawl.engine.crashes import CrashGuard
+from squicrawl.engine.redirects import Redirects
+from squicrawl.engine.requests import Requests
+from squicrawl.frontier.frontier import Frontier
+from squicrawl.frontier.opening import open_run
+from squicrawl.model.errors import Problem
+from squicrawl.model.plan import Plan
+from squicrawl.model.runs import RunState
+from squicrawl.model.urls import host_of
+from squicrawl.net.network import Network
+from squicrawl.policy.scope import Scope
+from squicrawl.store import open_database, runs
+
+FINISHED, MAX_PAGES, MAX_SIZE, FAILED = "finished", "max_pages", "max_size", "failed"  # reasons to close the spider
+
+
+class Run:
+    def __init__(self, crawler: Crawler, spider: CrawlSpider, plan: Plan) -> None:
+        settings = crawler.settings
+        wiring.check(settings)
+        self._crawler, self.plan = crawler, plan
+        self.failure: Problem | None = None
+        self._closing: asyncio.Task[None] | None = None
+        self.user_agent = wiring.user_agent(settings)
+        self.network = Network(crawler, self.user_agent, self.fail)
+        for seed in plan.seeds:
+            self.network.trust(host_of(seed.target.url))
+        self.manners = wiring.manners(settings, self.network.concurrency)
+        limits = settings.getint("URLLENGTH_LIMIT"), settings.getint("REDIRECT_MAX_TIMES")
+        scope = Scope(plan, *limits, getattr(spider, "allowed_domains", None) or ())
+        with ExitStack() as stack:
+            self.database = stack.enter_context(open_database(settings["SQUICRAWL_DB"], "crawl"))
+            self.context, self.edit = open_run(self.database, plan, scope, self.manners, getattr(spider, "_job", None))
+            self.frontier = Frontier(self.context)
+            self.crash_guard = CrashGuard(self.context, self.frontier)
+            stack.callback(self.crash_guard.close)
+            self.frontier.start()
+            self._resources = stack.pop_all()
+        self.before_commit = self.frontier.sync.before_commit  # one that raises a Problem ends the run, with no commit
+        self.after_commit = self.frontier.sync.after_commit
+        self.redirects = Redirects()
+        self.requests = Requests(spider, self.frontier, self.network, self.redirects, plan.keeping)
+        crawler.signals.connect(self.close, signals.engine_stopped)
+
+    def stop(self, reason: str) -> None:
+        self._closing = self._closing or asyncio.create_task(self._crawler.engine.close_spider_async(reason=reason))
+
+    def fail(self, problem: Problem) -> None:
+        self.failure = self.failure or problem
+        self.stop(FAILED)
+
+    def end(self, reason: str) -> None:
+        """The last commit."""
+        sync, trouble = self.frontier.sync, self.frontier.seed_trouble
+        try:
+            if not self.failure:
+                sync.sync()
+                is_over = reason in (FINISHED, MAX_PAGES) and sync.is_drained
+                if is_over and trouble and not runs.has_indexed(self.database, self.context.run):
+                    self.failure = Problem(f"no seed could be fetched: {trouble}")
+        except Problem as problem:
+            self.failure = problem
+        try:
+            if self.failure:
+                sync.sync((RunState.FAILED, str(self.failure)))
+            else:
+                sync.sync((RunState.FINISHED, None) if reason == FINISHED else (RunState.STOPPED, reason))
+        except Problem as problem:
+            self.failure = self.failure or problem
+        if self.failure:
+            self._crawler.stats.set_value("squicrawl/failure", str(self.failure))
+
+    def close(self) -> None:
+        self._resources.close()
+
+
+def run_of(crawler: Crawler) -> Run:
+    """For components that serve only our spiders."""
+    run = getattr(crawler.spider, "run", None)
+    if not isinstance(run, Run):
+        raise NotConfigured
+    return run

@@ -1,0 +1,111 @@
+"""The last step before a download handler. Every request waits for its turn here, and holds no socket until then."""
+
+import asyncio
+import logging
+from typing import Any
+
+from scrapy import signals
+from scrapy.core.downloader.handlers import DownloadHandlers
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest, StopDownload
+from scrapy.http import Request, Response
+
+from squicrawl.engine.attempt import ATTEMPT
+from squicrawl.engine.handler import fit_for_another_handler, reason_of
+from squicrawl.engine.run import Run
+from squicrawl.engine.settings import OUR_HANDLER
+from squicrawl.frontier.frontier import Task
+from squicrawl.frontier.turns import SHORT_WAIT
+from squicrawl.model.errors import StoreUnreachable
+from squicrawl.model.reasons import Reason
+from squicrawl.model.urls import site_of
+from squicrawl.net.failures import Failure, Postponed
+from squicrawl.net.responses import flaw_of, wait_asked_by
+
+logger = logging.getLogger(__name__)
+
+ROBOTS_FOR = "squicrawl_robots_for"  # in `meta`: the Task that a request for robots.txt is made for
+CRAWL_DELAY = "squicrawl_crawl_delay"  # in `meta`: that of a site which the run may not hold
+_TIMER_STEP = 0.0005  # the loop's timers are rounded to milliseconds
+
+
+class Transfers:
+    def __init__(self, crawler: Crawler, run: Run) -> None:
+        self._crawler, self._run, self._frontier, self._turns = crawler, run, run.frontier, run.frontier.turns
+        self._handlers = DownloadHandlers(crawler)
+        named = (crawler.settings.getdict(name).values() for name in ("DOWNLOAD_HANDLERS", "DOWNLOAD_HANDLERS_BY_NAME"))
+        self._has_other_handlers = any(handler != OUR_HANDLER for handlers in named for handler in handlers)
+        self._counts = crawler.settings.getbool("DOWNLOADER_STATS")
+
+    async def transfer(self, request: Request) -> Response:
+        meta = request.meta
+        page_task: Task | None = meta[ATTEMPT].task if ATTEMPT in meta else None
+        site = site_of(request.url)
+        self._signal(signals.request_reached_downloader, request=request)
+        try:
+            response = await self._in_turn(request, site, page_task or meta.get(ROBOTS_FOR))
+        except Postponed:
+            raise
+        except Exception as error:
+            self._count("exception_count", f"exception_type_count/{type(error).__module__}.{type(error).__name__}")
+            if reason_of(error) is Reason.DOWNLOAD_ERROR and not isinstance(error, IgnoreRequest | StopDownload):
+                logger.error("Cannot download %s: %r", request.url, error)
+            if page_task:
+                self._turns.back_off(page_task.site, page_task.record, reason_of(error), was_told_to_wait=False)
+            raise
+        finally:
+            self._signal(signals.request_left_downloader, request=request)
+        if page_task:
+            trouble = Reason.of(response.status) if response.status >= 400 else flaw_of(response)
+            self._turns.back_off(page_task.site, page_task.record, trouble, wait_asked_by(response) is not None)
+            if page_task.site.concurrency > 1:  # one at a time, a site waits for the page's links, which may be better
+                self._frontier.release(page_task)
+        return response
+
+    async def _in_turn(self, request: Request, site: int, task: Task | None) -> Response:
+        address = await self._run.network.locate(request)
+        delay = max(self._turns.delay_at(site, request.url), request.meta.get(CRAWL_DELAY, 0))
+        await self._wait_for_turn(site, address, delay, task)
+        sync = self._frontier.sync
+        if sync.blocklist.covers(site, request.url):
+            raise Failure(Reason.BLOCKED)
+        if not sync.has_lease or (task and not self._frontier.active.holds(task.site)):
+            raise Postponed
+        if task:
+            self._frontier.sent(task)
+        status = retry_after = None
+        try:
+            response = await self._download(request)
+            status, retry_after = response.status, wait_asked_by(response)
+            return response
+        finally:
+            self._turns.answered(site, address, delay, status, retry_after)
+
+    async def _wait_for_turn(self, site: int, address: str, delay: float, task: Task | None) -> None:
+        """A task that would wait long goes back to the queue. Any other request has no queue, and waits it out."""
+        try:
+            while wait := self._turns.claim(site, address, delay):
+                if task and wait > SHORT_WAIT:
+                    self._turns.hold_back(task.site, wait)
+                    raise Postponed
+                await asyncio.sleep(wait + _TIMER_STEP)
+        except StoreUnreachable:
+            raise Postponed from None
+
+    async def _download(self, request: Request) -> Response:
+        self._count("request_count", f"request_method_count/{request.method}")
+        if self._has_other_handlers:
+            fit_for_another_handler(request, self._crawler.settings, self._run.user_agent)
+        response = await self._handlers.download_request_async(request)
+        self._count("response_count", f"response_status_count/{response.status}")
+        self._count("response_bytes", by=len(response.body))
+        self._count("request_bytes", by=len(request.url) + len(request.body))
+        self._signal(signals.response_downloaded, response=response, request=request)
+        return response
+
+    def _count(self, *names: str, by: int = 1) -> None:
+        for name in names if self._counts else ():
+            self._crawler.stats.inc_value(f"downloader/{name}", by)
+
+    def _signal(self, signal: object, **arguments: Any) -> None:
+        self._crawler.signals.send_catch_log(signal, spider=self._crawler.spider, **arguments)

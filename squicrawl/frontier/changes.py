@@ -1,0 +1,111 @@
+"""Change the frontier's rows, and keep each site's queue and the crawl's counts in step with them."""
+
+from collections.abc import Iterable, Iterator
+
+from squicrawl.frontier.context import Context
+from squicrawl.model.outcome import Link
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import State, UrlRecord
+from squicrawl.model.sites import Lane, QueueStatus, SiteQueue
+from squicrawl.policy.merge import merge
+from squicrawl.store import memos, queues, tallies, urls
+from squicrawl.store.tallies import Tally
+
+
+class Changes:
+    """It is used only under the frontier's lock, so it can read, decide, and write back."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._database, self._crawl = context, context.database, context.run.crawl
+        self._stored: dict[int, UrlRecord] = {}
+        self._revised: dict[int, UrlRecord] = {}
+        self._offers: dict[int, Link] = {}
+        self.queues: dict[int, SiteQueue] = {}
+        self.changed_sites: set[int] = set()  # whose queues are written even if none of their URLs is
+        self.tallies = tallies.Tallies()
+
+    def read(self, keys: Iterable[int]) -> None:
+        self._stored |= urls.get(self._database, self._crawl, set(keys).difference(self._stored, self._revised))
+
+    def read_queues(self, sites: Iterable[int]) -> None:
+        if unread := set(sites).difference(self.queues):
+            self.queues |= queues.get(self._database, self._crawl, unread)
+
+    def current(self, key: int) -> UrlRecord | None:
+        """Of those that were read."""
+        return self._revised.get(key) or self._stored.get(key)
+
+    def put(self, record: UrlRecord) -> None:
+        self._revised[record.id] = record
+
+    def revise(self, stored: UrlRecord, record: UrlRecord) -> None:
+        """For a record that the caller has just read itself."""
+        self._stored.setdefault(stored.id, stored)
+        self.put(record)
+
+    def offer(self, link: Link) -> bool:
+        """Returns whether it is the first to queue anything for its site."""
+        found = link.record
+        known = self.current(found.id)
+        record = merge(known, found, self._context.scope.max_depth is not None) if known else found
+        if record is None:
+            return False
+        self._revised[record.id], self._offers[record.id] = record, link
+        is_first = record.state is State.QUEUED and record.site not in self.queues
+        if is_first:
+            self._add_queue(record.site)
+        return is_first
+
+    def _add_queue(self, site: int) -> SiteQueue:
+        self.tallies[Tally.SITES_FOUND, None] += 1
+        return self.queues.setdefault(site, SiteQueue(site))
+
+    def write(self) -> None:
+        if (max_depth := self._context.scope.max_depth) is not None:
+            self._shorten_paths(max_depth)
+        self.read_queues(record.site for record in self._revised.values())
+        for record in self._revised.values():
+            self._count(self._stored.get(record.id), record)
+        urls.put(self._database, self._crawl, self._revised.values())
+        changed = self.changed_sites | {record.site for record in self._revised.values()}
+        queues.put(self._database, self._crawl, [queue for site, queue in self.queues.items() if site in changed])
+        tallies.add(self._database, self._crawl, self.tallies)
+
+    def _count(self, before: UrlRecord | None, record: UrlRecord) -> None:
+        self.tallies[record.state, record.reason] += 1
+        if before:
+            self.tallies[before.state, before.reason] -= 1
+        was_queued = before is not None and before.state is State.QUEUED
+        if record.state is State.QUEUED and not was_queued:
+            self._enqueue(self.queues.get(record.site) or self._add_queue(record.site), record)
+        elif was_queued and record.state is not State.QUEUED and (queue := self.queues.get(record.site)):
+            queue.queued -= 1
+            if not queue.queued and queue.status is not QueueStatus.HELD:
+                queue.status, queue.due = QueueStatus.EMPTY, None
+
+    def _enqueue(self, queue: SiteQueue, record: UrlRecord) -> None:
+        link = self._offers.get(record.id)
+        offered = (link.lane, link.site_priority) if link else (Lane.KNOWN, 0)
+        queue.lane, queue.priority = self._context.ranking.place_with(queue, record, offered)
+        queue.queued += 1
+        if queue.status is QueueStatus.EMPTY:
+            queue.status = QueueStatus.FREE
+
+    def _shorten_paths(self, max_depth: int) -> None:
+        """The order is not breadth-first, so a shorter way to a page may turn up after its links were judged."""
+        nearer = [record for record in self._revised.values() if record.state > State.QUEUED]
+        while nearer:
+            links = memos.links_of(self._database, self._crawl, [record.id for record in nearer])
+            self.read(key for keys in links.values() for key in keys)
+            nearer = [child for page in nearer for child in self._bring_nearer(page, links.get(page.id, ()), max_depth)]
+
+    def _bring_nearer(self, parent: UrlRecord, children: tuple[int, ...], max_depth: int) -> Iterator[UrlRecord]:
+        depth = parent.depth + (parent.reason is not Reason.REDIRECT)
+        for key in children:
+            if (child := self.current(key)) and child.depth > depth:
+                child = child._replace(depth=depth, parent=parent.id)
+                if child.reason is Reason.TOO_DEEP and depth <= max_depth:
+                    child = child._replace(state=State.QUEUED, reason=None)
+                self.put(child)
+                if child.state > State.QUEUED:
+                    yield child

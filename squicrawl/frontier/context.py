@@ -1,0 +1,23 @@
+"""What the parts of a frontier share. It is fixed for the whole of a run."""
+
+from typing import NamedTuple
+
+from squicrawl.frontier.clock import SharedClock
+from squicrawl.model.plan import Plan
+from squicrawl.policy.manners import Manners
+from squicrawl.policy.pacing import Pacer
+from squicrawl.policy.ranking import Ranking
+from squicrawl.policy.scope import Scope
+from squicrawl.store.database import Database
+from squicrawl.store.runs import RunRecord
+
+
+class Context(NamedTuple):
+    database: Database
+    run: RunRecord
+    plan: Plan
+    scope: Scope
+    manners: Manners
+    ranking: Ranking
+    pacer: Pacer
+    clock: SharedClock

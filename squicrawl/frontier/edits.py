@@ -1,0 +1,103 @@
+"""Bring a crawl's stored URLs in line with arguments that have changed."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from squicrawl.frontier.changes import Changes
+from squicrawl.frontier.context import Context
+from squicrawl.model.plan import DEFAULT_REFRESH, Plan
+from squicrawl.model.progress import progress
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import Revisit, State, Tier, UrlRecord
+from squicrawl.model.urls import Target
+from squicrawl.policy.scope import FILTERED
+from squicrawl.store import memos, urls
+
+_JUDGED = ("scope", "depth", "allow", "deny", "site_pages")
+_CHUNK = 5000
+
+
+class Edit(NamedTuple):
+    added: set[Target]  # seeds
+    removed: set[Target]
+    has_new_filters: bool
+
+    @classmethod
+    def between(cls, before: Plan, plan: Plan) -> "Edit":
+        old, new = ({seed.target.id: seed.target for seed in each.seeds} for each in (before, plan))
+        return cls(
+            {new[key] for key in new.keys() - old.keys()},
+            {old[key] for key in old.keys() - new.keys()},
+            any(getattr(before, name) != getattr(plan, name) for name in _JUDGED),
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed or self.has_new_filters)
+
+
+def apply_edit(context: Context, edit: Edit, before: Plan) -> None:
+    """An edit of the seeds reads only the URLs of their sites. One of the filters reads all."""
+    database, crawl, plan = context.database, context.run.crawl, context.plan
+    if longer_by := (plan.refresh or DEFAULT_REFRESH) - (before.refresh or DEFAULT_REFRESH):
+        urls.change_refresh(database, crawl, longer_by)
+    removed, added = (_with_redirects(context, seeds) for seeds in (edit.removed, edit.added))
+    _store(context, ((seed, _retired(seed)) for seed in removed))
+    seeded = (
+        {seed.site for seed in _with_redirects(context, (seed.target for seed in plan.seeds))} if removed else set()
+    )
+    for site in {seed.site for seed in removed} - seeded:
+        _store(context, ((url, _retired(url)) for url in urls.scan(database, crawl, site) if url.due is not None))
+    now = int(context.clock.now())
+    for site in {seed.site for seed in added}:
+        _store(context, ((url, _restored(url, now)) for url in urls.scan(database, crawl, site)))
+    if edit.has_new_filters:
+        _rejudge(context, progress(urls.scan(database, crawl), "Applying the new filters, URLs read"))
+    elif not context.scope.is_open:
+        for site in {seed.site for seed in (*edit.added, *edit.removed)} | {seed.site for seed in (*added, *removed)}:
+            _rejudge(context, urls.scan(database, crawl, site))
+
+
+def _with_redirects(context: Context, seeds: Iterable[Target]) -> list[UrlRecord]:
+    """The stored records of these seeds, and of where they redirect to."""
+    database, crawl = context.database, context.run.crawl
+    found: dict[int, UrlRecord] = {}
+    keys = {seed.id for seed in seeds}
+    while records := urls.get(database, crawl, keys - found.keys()):
+        found |= records
+        moved = [key for key, record in records.items() if record.reason is Reason.REDIRECT]
+        keys = {key for onward in memos.links_of(database, crawl, moved).values() for key in onward}
+    return list(found.values())
+
+
+def _retired(record: UrlRecord) -> UrlRecord:
+    if record.state is State.QUEUED:
+        return record._replace(state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL)
+    return record._replace(revisit=Revisit.NEVER, due=None).noting(is_retired=True)
+
+
+def _restored(record: UrlRecord, now: int) -> UrlRecord:
+    if "is_retired" not in record.notes:
+        return record
+    return record._replace(revisit=Revisit.USUAL, due=now).noting(is_retired=None)
+
+
+def _rejudge(context: Context, records: Iterable[UrlRecord]) -> None:
+    def judged(record: UrlRecord) -> UrlRecord:
+        reason = context.scope.refusal(record)
+        if reason is record.reason:
+            return record
+        return record._replace(state=State.SKIPPED if reason else State.QUEUED, reason=reason, tier=Tier.USUAL)
+
+    undecided = (record for record in records if record.state is State.QUEUED or record.reason in FILTERED)
+    _store(context, ((record, judged(record)) for record in undecided))
+
+
+def _store(context: Context, pairs: Iterable[tuple[UrlRecord, UrlRecord]]) -> None:
+    """Each pair is a stored record and what it is to be."""
+    different = (pair for pair in pairs if pair[0] is not pair[1])
+    while chunk := list(islice(different, _CHUNK)):
+        changes = Changes(context)
+        for stored, record in chunk:
+            changes.revise(stored, record)
+        changes.write()

@@ -1,0 +1,152 @@
+"""Move sites between the store and memory: let go of those that are not needed, and take the best that are free."""
+
+from collections.abc import Collection
+
+from squicrawl.frontier.active import ActiveSites
+from squicrawl.frontier.context import Context
+from squicrawl.model.records import Tier, UrlRecord
+from squicrawl.model.sites import Lane, QueueStatus
+from squicrawl.policy.ranking import CLEARLY_BETTER, standing
+from squicrawl.policy.site import QueuedUrl, Site
+from squicrawl.store import queues, urls
+
+MAX_SITES = 4000
+URLS_PER_SITE, MAX_URLS_PER_SITE = 16, 256
+LONG_WAIT = 10.0  # a site that must wait longer does so in the store
+HAND_OVER_AFTER = 2.0  # a site that another crawl waits for is kept so long, and then left to it for as long
+_ANY_PRIORITY = -(1 << 30)
+
+
+class SiteLoader:
+    def __init__(self, context: Context, active: ActiveSites) -> None:
+        self._context, self._active = context, active
+        self._database, self._crawl = context.database, context.run.crawl
+        self._wanted = max(2 * context.manners.concurrency, 8)
+        self._hand_over_at: dict[Site, float] = {}
+        self.has_more = self.has_more_new = False  # in the store, beyond what was taken
+
+    def renew(self, now: float, workers: int, other_crawls: list[int]) -> None:
+        active = self._active
+        active.wake(now)
+        queues.wake(self._database, self._crawl, self._context.clock.to_shared(now + 1))
+        share = MAX_SITES
+        if workers > 1:
+            share = -(-queues.count_active(self._database, self._crawl, MAX_SITES * workers) // workers)
+        leaving = self._hand_over(other_crawls, now)
+        self.put_down(self._unneeded(now, share), now)
+        self._load([site for site in active.empty if needs_urls(site) and site not in leaving], now)
+        self._take_up(now, share)
+
+    def _hand_over(self, other_crawls: list[int], now: float) -> set[Site]:
+        """Let go of the sites that other crawls have waited for. Returns those that have requests to finish first."""
+        wanted = queues.wanted_by(self._database, other_crawls, self._context.run.id) if other_crawls else []
+        sites = filter(None, map(self._active.sites.get, wanted))
+        self._hand_over_at = {site: self._hand_over_at.get(site, now + HAND_OVER_AFTER) for site in sites}
+        leaving = {site for site, moment in self._hand_over_at.items() if moment <= now}
+        self.put_down([site for site in leaving if site.is_idle], now, not_before=now + HAND_OVER_AFTER)
+        for site in leaving:
+            site.urls = []
+            self._active.refile(site, now)
+        return leaving
+
+    def _unneeded(self, now: float, share: int) -> list[Site]:
+        active, ready_at = self._active, self._context.pacer.ready_at
+        idle = {site for site in active.sites.values() if site.is_idle}
+        unneeded = {site for site in idle if not site.urls or ready_at(site.id) > now + LONG_WAIT}
+        known = active.ready[Lane.KNOWN]
+        if len(known) > 2 * self._wanted:
+            unneeded |= idle.intersection(sorted(known, key=known.__getitem__)[: -self._wanted]) - active.begun
+        surplus = max(len(active.sites) - len(unneeded) - share, 0)
+        return [*unneeded, *sorted(idle - unneeded, key=lambda site: site.id)[:surplus]] if surplus else list(unneeded)
+
+    def put_down(self, sites: Collection[Site], now: float, not_before: float = 0.0) -> None:
+        context = self._context
+        self._reread_queues(sites)
+        best = urls.best_ranks(self._database, self._crawl, [site.id for site in sites if site.queue.queued])
+        for site in sites:
+            queue, ready_at = site.queue, context.pacer.ready_at(site.id)
+            queue.lane, queue.priority = context.ranking.place(site, *best.get(site.id, (Tier.USUAL, 0)))
+            queue.standing = standing(site)
+            if not queue.queued:
+                queue.status = QueueStatus.EMPTY
+            elif ready_at > now + LONG_WAIT or not_before:
+                queue.status, queue.due = QueueStatus.WAITING, context.clock.to_shared(max(ready_at, not_before + 1))
+            else:
+                queue.status = QueueStatus.FREE
+            self._active.remove(site)
+        self._write(sites, owner=None)
+
+    def save(self, sites: Collection[Site]) -> None:
+        self._reread_queues(sites)
+        self._write(sites, self._context.run.id)
+
+    def _reread_queues(self, sites: Collection[Site]) -> None:
+        """Other workers add URLs to the sites that this one holds."""
+        if sites and self._database.takes_workers:
+            stored = queues.get(self._database, self._crawl, (site.id for site in sites))
+            for site in sites:
+                site.queue = stored.get(site.id, site.queue)
+
+    def _write(self, sites: Collection[Site], owner: int | None) -> None:
+        pacer, clock = self._context.pacer, self._context.clock
+        queues.save(
+            self._database, self._crawl, {site: clock.to_shared(pacer.ready_at(site.id)) for site in sites}, owner
+        )
+
+    def _take_up(self, now: float, share: int) -> None:
+        context, active = self._context, self._active
+        self.has_more = self.has_more_new = False
+        for lane in Lane:
+            count, floor = self._demand(lane)
+            count = min(count, share - len(active.sites))
+            taken = queues.take(self._database, self._crawl, context.run.id, lane, floor, count) if count > 0 else []
+            for site, ready_at in taken:
+                context.pacer.pause(site.id, context.clock.to_steady(ready_at))
+                context.ranking.taken_up(site)
+            self._load([site for site, _ in taken], now)
+            if len(taken) >= count > 0 and len(active.sites) < share:
+                self.has_more = True
+                self.has_more_new |= lane is Lane.NEW
+
+    def _demand(self, lane: Lane) -> tuple[int, int]:
+        """How many sites a lane needs, and the least priority that they must have."""
+        ready, wanted = self._active.ready, self._wanted
+        if lane > Lane.NEW:  # these wait for the new ones, so only a few are needed while there are plenty of those
+            wanted = max(wanted - len(ready[Lane.NEW]), wanted // 16, 4)
+        if lane is Lane.PUT_OFF and ready[Lane.KNOWN]:
+            wanted //= 4
+        if lane is Lane.KNOWN and len(ready[lane]) >= wanted:
+            return wanted // 2, sorted(ready[lane].values())[-wanted] + CLEARLY_BETTER
+        return wanted - len(ready[lane]), _ANY_PRIORITY
+
+    def _load(self, sites: list[Site], now: float) -> None:
+        """Read more URLs than are kept and rank them by what is known now, so that stale ranks sink."""
+        if not sites:
+            return
+        context = self._context
+        kept = read = max(URLS_PER_SITE, 3 * context.manners.per_site)
+        if context.scope.is_open:
+            read *= 2
+        else:  # there are no new sites to find, so ranks need not be fresh, and larger loads are cheaper
+            kept = read = max(kept, min(MAX_URLS_PER_SITE, MAX_SITES // (len(self._active.sites) + len(sites))))
+        loaded = urls.best_queued(self._database, self._crawl, [site.id for site in sites], read)
+        outdated: list[UrlRecord] = []
+        for site in sites:
+            stored = [queued for queued in loaded.get(site.id, ()) if queued.record.id not in site.unfinished]
+            ranked = [self._reranked(queued, site) for queued in stored]
+            if len(ranked) > kept:
+                pairs = ((old.record, new.record) for old, new in zip(stored, ranked, strict=True))
+                outdated += (new for old, new in pairs if abs(old.priority - new.priority) >= CLEARLY_BETTER)
+            ranked.sort(key=lambda queued: (queued.record.tier, queued.record.priority, -queued.record.depth))
+            site.urls = ranked[-kept:]
+            self._active.file(site, now)
+        urls.put(self._database, self._crawl, outdated)
+
+    def _reranked(self, queued: QueuedUrl, site: Site) -> QueuedUrl:
+        record, priority = queued.record, self._context.ranking.reranked(queued, site)
+        return queued if priority == record.priority else QueuedUrl(record._replace(priority=priority), *queued[1:])
+
+
+def needs_urls(site: Site) -> bool:
+    """For a site that has none in memory: whether the store has more, and one could be sent now."""
+    return not site.is_busy and site.queue.queued > len(site.unfinished)

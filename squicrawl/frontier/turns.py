@@ -1,0 +1,94 @@
+"""All waiting: whose turn it is at a site and at a server, and the pauses that answers call for."""
+
+import time
+
+from squicrawl.frontier.active import ActiveSites
+from squicrawl.frontier.context import Context
+from squicrawl.frontier.sync import StoreSync
+from squicrawl.model.reasons import MAY_PASS, Reason
+from squicrawl.model.records import UrlRecord
+from squicrawl.model.urls import folder_of
+from squicrawl.policy.manners import LONGEST_BACKOFF, MAX_REFUSALS, REFUSING_STATUSES, TOO_MANY_REQUESTS, backoff
+from squicrawl.policy.site import Site
+from squicrawl.store import waits
+
+SHORT_WAIT = 0.25  # a request may wait so long in the downloader; for longer, its site goes back in line
+
+
+class Turns:
+    def __init__(self, context: Context, active: ActiveSites, sync: StoreSync) -> None:
+        self._context, self._pacer, self._manners = context, context.pacer, context.manners
+        self._active, self._sync = active, sync
+
+    def delay_at(self, site: int, url: str) -> float:
+        held = self._active.sites.get(site)
+        return max(self._manners.delay_at(url), held.crawl_delay if held else 0.0)
+
+    def is_in_line(self, site: Site, now: float) -> bool:
+        """Whether a site must wait for its server, as far as that is known before its name is looked up."""
+        address = site.history.address
+        if address and (turn := self._pacer.book(site.id, address, now)) > now + SHORT_WAIT / 2:
+            self._pacer.pause(site.id, turn)
+        return self._pacer.ready_at(site.id) > now
+
+    def claim(self, site: int, address: str, delay: float) -> float:
+        """Take the turn for a request that is about to be sent. Returns 0, or how long to wait and then ask again."""
+        pacer, now = self._pacer, time.monotonic()
+        if held := self._active.sites.get(site):
+            held.history.address = address
+        else:
+            pacer.pause(site, self._context.clock.to_steady(waits.ready_at(self._context.database, site)))
+        wait = pacer.ready_at(site) - now
+        if wait <= 0:
+            wait = max(pacer.book(site, address, now), pacer.ready_at(address)) - now
+        if wait <= 0 and delay and self._sync.other_runs:
+            database = self._context.database
+            wait = waits.take_turn(database, address, pacer.gap) or waits.take_turn(database, site, delay)
+        if wait > 0:
+            return wait
+        pacer.sent(site, delay, address, time.monotonic())
+        return 0.0
+
+    def answered(self, site: int, address: str, delay: float, status: int | None, retry_after: float | None) -> None:
+        """Any request has ended. The delay counts from now."""
+        now = time.monotonic()
+        if delay:
+            self._pacer.pause(site, now + delay)
+        if retry_after:
+            self.pause(site, retry_after)
+        if status and (rest := self._pacer.rest_after(site, address, status == TOO_MANY_REQUESTS, now)):
+            self._pacer.pause(address, now + rest)
+            self._sync.unsaved_rests[address] = now + rest
+
+    def back_off(self, site: Site, record: UrlRecord, trouble: Reason | None, was_told_to_wait: bool) -> None:
+        """A request for a page has ended, with this status, failure or flaw if it went wrong."""
+        history, wait = site.history, 0.0
+        if trouble and (trouble in MAY_PASS or self._manners.is_overload(trouble.code)):
+            history.failures += 1
+            wait = backoff(history.failures)
+        elif trouble and (trouble is Reason.INCOMPLETE or trouble.code in self._manners.retried_statuses):
+            wait = backoff(record.notes.get("tries", 0) + 1)
+        else:
+            history.failures = 0
+        if trouble and trouble.code in REFUSING_STATUSES:
+            history.refused = [*history.refused[1 - MAX_REFUSALS :], folder_of(record.url)]
+            wait = LONGEST_BACKOFF if len(history.refused) >= MAX_REFUSALS else wait
+        elif history.refused:
+            history.refused = []
+        if wait and not was_told_to_wait:
+            self.pause(site.id, wait)
+
+    def pause(self, site: int, seconds: float) -> None:
+        """Leave a site alone for a while, even if this run is killed."""
+        now = time.monotonic()
+        self._pacer.pause(site, now + seconds)
+        if held := self._active.sites.get(site):
+            self._sync.unsaved_sites.add(held)
+            self._active.begun.discard(held)
+            self._active.file(held, now)
+        else:
+            self._sync.unsaved_rests[site] = now + seconds
+
+    def hold_back(self, site: Site, seconds: float) -> None:
+        """The site's request came too early for its turn."""
+        self._pacer.pause(site.id, time.monotonic() + seconds)

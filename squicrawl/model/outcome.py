@@ -1,0 +1,64 @@
+"""How a request ended. It is made once, moves forward unchanged, and is committed whole."""
+
+from collections.abc import Collection, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol
+
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import Memo, Revisit, UrlRecord
+from squicrawl.model.sites import Lane, SiteReport
+from squicrawl.model.urls import Target
+
+
+class Ending(Enum):
+    FETCHED = auto()
+    UNCHANGED = auto()  # a 304
+    REDIRECTED = auto()
+    FAILED = auto()
+    SKIPPED = auto()  # we chose not to ask
+    RETRY = auto()  # it failed, and has tries left
+    POSTPONED = auto()  # through no fault of the site, so it loses none of its tries
+
+
+class Link(NamedTuple):
+    """A URL on its way into the frontier, with the place that its site gets should that be new."""
+
+    record: UrlRecord
+    root: str
+    lane: Lane = Lane.KNOWN
+    site_priority: int = 0
+
+
+class Row(Protocol):
+    """Anything else that is stored in a request's commit. Each kind lives in store/, beside its SQL."""
+
+    @staticmethod
+    def save(database: Any, crawl: int, rows: Any) -> None: ...
+
+
+class Outcome(NamedTuple):
+    record: UrlRecord  # as it was queued
+    ending: Ending
+    reason: Reason | None = None  # why it failed, or the flaw that it was kept with
+    memo: Memo | None = None  # None keeps the last one
+    targets: Collection[Target] | None = None  # all that it leads to; None keeps the last ones
+    is_list: bool = False  # what it no longer leads to is dropped
+    is_changed: bool | None = None  # since the last fetch; None if that cannot be told
+    schedule: tuple[Revisit, int | None] | None = None  # in place of the usual refreshing, with the due time
+    text: str = ""  # its main text, if that is kept
+    report: SiteReport | None = None
+    links: Sequence[Link] = ()  # to the URLs that the crawl may not know yet
+    rows: Sequence[Row] = ()
+
+    @property
+    def is_indexed(self) -> bool:
+        return self.ending is Ending.FETCHED or self.ending is Ending.UNCHANGED
+
+    @property
+    def is_new_page(self) -> bool:
+        return self.ending is Ending.FETCHED and self.is_changed is None
+
+    @property
+    def is_page(self) -> bool:
+        """Whether it counts as a page that was requested, and so has an item."""
+        return self.is_indexed or self.ending is Ending.REDIRECTED or self.ending is Ending.FAILED

@@ -1,0 +1,68 @@
+"""What a run is asked to do."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_128_hexdigest
+
+from squicrawl.model.urls import Target
+
+DAY = 86_400
+DEFAULT_REFRESH = 7 * DAY
+FILTERS = ("scope", "depth", "allow", "deny", "keywords")  # with the seeds, they tell one unnamed crawl from another
+
+
+class Seed(NamedTuple):
+    target: Target
+    is_bare: bool = False  # typed without a scheme, so `http` is tried if `https` cannot be reached
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    spider: str
+    crawl: str | None = None  # its name, if one was given
+    seeds: tuple[Seed, ...] = ()
+    seed_source: str | None = None  # the path of the seed file, and any seeds typed beside it
+    scope: str = "web"
+    depth: int | None = None
+    allow: str | None = None
+    deny: str | None = None
+    keywords: str | None = None
+    order: str = "new"
+    site_pages: int | None = None
+    language: tuple[str, ...] = ()
+    refresh: int | None = DEFAULT_REFRESH  # seconds; None for never
+    text: bool = True
+    full_text: bool = False
+    render: str = "auto"
+    max_pages: int | None = None
+
+    @property
+    def key(self) -> str:
+        """The same for every command with these seeds and filters."""
+        return self._hash(sorted({seed.target.url for seed in self.seeds}))
+
+    @property
+    def file_key(self) -> str | None:
+        """The same for every command with this seed file and these filters, however the file is edited."""
+        return self.seed_source and self._hash(self.seed_source)
+
+    def _hash(self, seeds: object) -> str:
+        return xxh3_128_hexdigest(json.dumps([self.spider, seeds, *(getattr(self, name) for name in FILTERS)]).encode())
+
+    @property
+    def keeping(self) -> str:
+        """What is taken from a page. A 304 can stand for a page only if that has not changed."""
+        return f"{self.text:d}{self.render[:2]}{','.join(self.language)}{'+' * self.full_text}"
+
+    def arguments(self) -> dict[str, Any]:
+        """Arguments that give this crawl again."""
+        seeds = (seed.target.url.removeprefix("https://" if seed.is_bare else "") for seed in self.seeds)
+        names = (*FILTERS, "order", "site_pages", "text", "full_text", "render")
+        return {
+            "seed": list(dict.fromkeys(seeds)),
+            **{name: value for name in names if (value := getattr(self, name)) is not None},
+            "language": ",".join(self.language),
+            "refresh": f"{self.refresh}s" if self.refresh else "never",
+        }

@@ -1,0 +1,47 @@
+"""How gently sites are treated: the settings, and what an answer asks of us."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import UrlRecord
+from squicrawl.model.urls import host_of
+
+HORIZON = 120.0  # a run ends when nothing is due within this time
+LONGEST_WAIT = 366 * 86_400.0
+LONGEST_BACKOFF = 6 * 3600.0
+REFUSING_STATUSES = frozenset((401, 403, 451))
+MAX_REFUSALS = 5  # in a row, after which a site is left for LONGEST_BACKOFF
+TOO_MANY_REQUESTS, SERVER_ERROR = 429, 500
+CUT_SHORT = (Reason.INCOMPLETE, Reason.TIMEOUT)
+
+
+@dataclass(frozen=True, slots=True)
+class Manners:
+    delay: float = 1.0
+    concurrency: int = 16
+    per_site: int = 1
+    slots: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # DOWNLOAD_SLOTS
+    retries: int = 2
+    retried_statuses: frozenset[int] = frozenset()
+    agents: tuple[str, ...] = ("squicrawl",)  # the names that we answer to, the most particular first
+    obeys_robots: bool = True
+
+    def delay_at(self, url: str) -> float:
+        return float(self.slots.get(host_of(url), {}).get("delay", self.delay)) if self.slots else self.delay
+
+    def concurrency_at(self, url: str) -> int:
+        return int(self.slots.get(host_of(url), {}).get("concurrency", self.per_site)) if self.slots else self.per_site
+
+    def has_tries_left(self, record: UrlRecord) -> bool:
+        return record.notes.get("tries", 0) < self.retries
+
+    def is_overload(self, status: int) -> bool:
+        """A 500 is usually one broken page; these are a server that cannot cope."""
+        return status == TOO_MANY_REQUESTS or (status in self.retried_statuses and status != SERVER_ERROR)
+
+
+def backoff(failures: int) -> float:
+    """2 s, 6 s, 18 s and so on, up to six hours."""
+    return min(2.0 * 3 ** min(failures - 1, 12), LONGEST_BACKOFF)

@@ -1,0 +1,61 @@
+"""When a fetched URL is due again, and how much of a crawl's effort goes to that."""
+
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import Revisit
+from squicrawl.model.urls import path_of
+
+# Spacings are multiples of the `refresh` argument.
+SHORTEST, LONGEST = 1 / 8, 32.0
+AFTER_A_CHANGE, AFTER_NO_CHANGE = 1 / 2, 2.0
+FIRST_RETRY, LONGEST_RETRY = 1 / 8, 4.0  # for trouble that may pass
+MISSING = 4.0  # the least, for a page that is not there or not a page
+SHARE = 5  # while there is new work, one request in so many may be a refresh
+_PRICE = 2.0  # requests
+_NOT_THERE = frozenset((Reason.of(404), Reason.of(410), Reason.NOT_A_PAGE))
+
+
+def next_spacing(outcome: Outcome) -> float:
+    last = outcome.record.spacing or 0.0
+    if outcome.reason in _NOT_THERE:
+        return min(max(2 * last, MISSING), LONGEST)
+    if outcome.ending is Ending.FAILED:
+        return FIRST_RETRY if outcome.is_changed or not last else min(2 * last, LONGEST_RETRY)
+    if not last or (outcome.is_indexed and outcome.is_changed is None):
+        return 1.0
+    if outcome.is_changed:
+        return max(min(last * AFTER_A_CHANGE, 1.0), SHORTEST)
+    return min(last * AFTER_NO_CHANGE, LONGEST)
+
+
+def revisit_of(outcome: Outcome, new_sites: int) -> Revisit:
+    """Seeds, home pages and pages that named new sites come first."""
+    record = outcome.record
+    if not record.depth:
+        return Revisit.FIRST
+    is_early = new_sites or path_of(record.url) == "/" or record.revisit is Revisit.EARLY
+    return Revisit.EARLY if is_early else Revisit.USUAL
+
+
+class Budget:
+    """The requests for new work pay for refreshing in advance. Each URL is taken to need its robots.txt too."""
+
+    def __init__(self) -> None:
+        self._credit = 0.0
+        self._paid_for = 0
+
+    def earn(self) -> None:
+        self._credit += 1 / (SHARE - 1)
+
+    def affordable(self) -> int:
+        return int(self._credit / _PRICE)
+
+    def spend(self, urls: int) -> None:
+        """What is not needed now is not saved up, so that the share holds over any stretch of a run."""
+        self._credit = min(self._credit - _PRICE * urls, _PRICE)
+        self._paid_for += urls
+
+    def settle(self, needed_robots: bool) -> None:
+        if self._paid_for:
+            self._paid_for -= 1
+            self._credit += not needed_robots

@@ -1,0 +1,119 @@
+"""Keep the index in step with the database, whether this process or another is the one that writes it."""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import NoReturn
+
+from tantivy import Searcher
+
+from squicrawl.model.errors import StoreError
+from squicrawl.model.progress import progress
+from squicrawl.search.index import Cursor, Folder
+from squicrawl.search.writer import DOCUMENTS_PER_STEP, Writer
+from squicrawl.store import documents
+from squicrawl.store.database import Database
+
+FRESHNESS = 5.0  # seconds within which a stored page can be found
+PATIENCE = 10.0  # seconds that we wait for another writer who shows no sign of life
+_POLL, _POLLS_PER_NOTICE = 0.1, 50
+_FOLLOWING_PAUSE = 2.0
+
+
+def refresh(database: Database, lag: float = 0.0) -> bool:
+    """Make the index whole. If another is writing it, wait until it lacks only the last `lag` seconds.
+
+    Returns False if that other writer seems to be stopped.
+    """
+    folder = Folder.of(database)
+    wanted = documents.last_change(database, before=database.now() - lag if lag else math.inf)
+    last_sign, last_sign_at, polls = None, time.monotonic(), 0
+    while not _catch_up(database, folder):
+        cursor = folder.cursor()
+        if cursor and cursor.fits(database) and cursor.number >= wanted.number and (lag or not cursor.purge):
+            break
+        if (sign := (cursor, folder.size())) != last_sign:
+            last_sign, last_sign_at = sign, time.monotonic()
+        elif time.monotonic() - last_sign_at > PATIENCE:
+            return False
+        if (polls := polls + 1) % _POLLS_PER_NOTICE == 0:
+            print("Waiting for another process, which is updating the search index.", file=sys.stderr)
+        time.sleep(_POLL)
+    return True
+
+
+def purge(database: Database) -> None:
+    """Leave no trace on the disk of the documents that have been removed. Call it after their transaction."""
+    documents.demand_purge(database)
+    if Folder.of(database).path.exists() and not refresh(database):
+        print("A stopped process holds the search index, which will be purged once it goes on.", file=sys.stderr)
+    database.erase_deleted()
+
+
+def current_searcher(database: Database) -> Searcher:
+    """A view of the index, which is first mended if need be. While another writes it, it is taken as it stands."""
+    folder = Folder.of(database)
+    if _catch_up(database, folder) or ((cursor := folder.cursor()) and cursor.fits(database)):
+        with suppress(StoreError):
+            return folder.searcher()
+        folder.forget_cursor()
+    refresh(database)
+    return folder.searcher()
+
+
+def follow(open_database: Callable[[], Database]) -> NoReturn:
+    """Index what is stored as it comes, unless a crawl on this machine does. For a thread of its own."""
+    while True:
+        # Trouble is left for the next search to report. The database is opened anew, as it may have been replaced.
+        with suppress(StoreError), open_database() as database:
+            folder = Folder.of(database)
+            if not _is_whole(database, folder) and (writer := Writer.acquire(folder)):
+                with closing(writer):
+                    # One writer serves for many rounds, so that a long merge goes on behind the new pages.
+                    while _write_all(database, writer):
+                        time.sleep(_FOLLOWING_PAUSE)
+                    finish(database, writer)
+        time.sleep(_FOLLOWING_PAUSE)
+
+
+def finish(database: Database, writer: Writer) -> None:
+    """Index all that is stored, and leave the index merged and compact."""
+    _write_all(database, writer)
+    writer.plan_compaction()
+    if _write_all(database, writer):
+        writer.finish_merges()
+
+
+def _catch_up(database: Database, folder: Folder) -> bool:
+    """False if there is work to do, but another holds the index."""
+    if _is_whole(database, folder):
+        return True
+    if writer := Writer.acquire(folder):
+        with closing(writer):
+            finish(database, writer)
+    return bool(writer)
+
+
+def _is_whole(database: Database, folder: Folder) -> bool:
+    last = documents.last_change(database)
+    return folder.cursor() == Cursor(last.number, last.stamp, last.number)
+
+
+def _write_all(database: Database, writer: Writer) -> bool:
+    """Returns whether there was anything to write."""
+    while True:
+        if writer.feed(database):
+            label = "Compacting the search index" if writer.to_rewrite else "Updating the search index"
+            backlog = len(writer.to_rewrite) + min(
+                writer.cursor.change - writer.cursor.number, documents.count(database)
+            )
+            for _ in progress(iter(lambda: writer.feed(database), False), label, backlog // DOCUMENTS_PER_STEP + 1):
+                if writer.is_full:
+                    writer.commit()
+        elif not writer.has_news:
+            return False
+        writer.commit()
+        if not writer.cursor.purge:
+            return True

@@ -1,0 +1,181 @@
+"""Bring the index up to date with the stored text, in short steps."""
+
+import fcntl
+import os
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Self
+
+from tantivy import DocAddress, FieldType, IndexWriter, Query
+
+from squicrawl.search.index import SCHEMA, Cursor, Folder, entry_for
+from squicrawl.store import documents
+from squicrawl.store.database import Database
+
+HEAP_BYTES = 40_000_000
+MAX_UNCOMMITTED = 32_000_000  # characters; they may all be waiting in memory for the indexing thread
+MAX_DELETED_SHARE = 0.3  # of a segment; beyond it, the segment is written anew
+DOCUMENTS_PER_STEP = 200
+_CHANGES_PER_STEP = 100
+_ENTRY_OVERHEAD = 1000  # what a waiting document takes beyond its text, counted as characters
+_LOCK = "writer.lock"
+
+
+class Writer:
+    """One process at a time holds an index, and indexes what any process has stored.
+
+    `feed` reads the database, and must run on its thread. `commit` may run on another, between feeds.
+    After a StoreError, only `close` is left to call.
+    """
+
+    def __init__(self, folder: Folder, lock: IO[bytes]) -> None:
+        self._folder, self._lock = folder, lock
+        self._writer: IndexWriter | None = None
+        self._saved = self.cursor = Cursor()
+        self._uncommitted = 0
+        self._purging = 0  # the change whose purge is under way
+        self.to_rewrite = array("q")  # the numbers of documents that must leave their segments
+
+    @classmethod
+    def acquire(cls, folder: Folder) -> Self | None:
+        """None if another holds the index."""
+        with folder.clear_errors():
+            folder.path.mkdir(parents=True, exist_ok=True)
+            lock = (folder.path / _LOCK).open("ab")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+            return None
+        return cls(folder, lock)
+
+    @property
+    def has_news(self) -> bool:
+        return self.cursor != self._saved or bool(self._uncommitted or self.cursor.purge)
+
+    @property
+    def is_full(self) -> bool:
+        return self._uncommitted >= MAX_UNCOMMITTED
+
+    def feed(self, database: Database) -> bool:
+        """Hand the index a few changes. Returns whether there may be more."""
+        with self._clear_errors():
+            if not self._writer or not self._folder.cursor() or not self.cursor.fits(database):
+                self._start(database)
+            return self._remove(database) | self._add(database) or self._rewrite(database)
+
+    def commit(self) -> None:
+        """Make what was fed visible and lasting."""
+        with self._clear_errors():
+            self._open().commit()
+            self._uncommitted = 0
+            if self.cursor.purge and not self.to_rewrite:
+                self._advance_purge()
+            self._folder.save(self.cursor)
+            self._saved = self.cursor
+
+    def plan_compaction(self, deleted_share: float = MAX_DELETED_SHARE) -> None:
+        """Deleted documents stay in their segment until no other is left there, so move those others out."""
+        with self._clear_errors():
+            self.finish_merges()
+            searcher = self._folder.open().searcher()
+            for place, (size, deleted) in enumerate(self._folder.segments()):
+                for start in range(0, size if deleted > size * deleted_share else 0, DOCUMENTS_PER_STEP):
+                    some = [DocAddress(place, at) for at in range(start, min(start + DOCUMENTS_PER_STEP, size))]
+                    self.to_rewrite.extend(int(number or 0) for number in searcher.fast_field_values("number", some))
+
+    def close(self) -> None:
+        """Let go of the index, as it was at the last commit."""
+        self._writer = None
+        self._lock.close()
+
+    def _start(self, database: Database) -> None:
+        self._writer = None
+        cursor = self._folder.cursor()
+        if cursor and cursor.fits(database) and self._is_sound():
+            self._saved = self.cursor = cursor
+            # A kill may have come between a commit and the saving of its cursor.
+            ahead = Query.range_query(SCHEMA, "number", FieldType.Integer, cursor.number, include_lower=False)
+            self._open().delete_documents_by_query(ahead)
+            return
+        self._folder.forget_cursor()
+        for file in self._folder.path.iterdir():
+            if file.name != _LOCK:
+                file.unlink()
+        self._saved = self.cursor = Cursor()
+        self._purging, self.to_rewrite = 0, array("q")
+        self._writer = self._folder.open(create=True).writer(HEAP_BYTES, num_threads=1)
+        self._folder.save(self.cursor)
+
+    def _is_sound(self) -> bool:
+        with suppress(OSError, ValueError):
+            return bool(self._folder.open())
+        return False
+
+    def _remove(self, database: Database) -> bool:
+        if not self.cursor.change:  # an empty index has no use for the log so far
+            last = documents.last_change(database)
+            self.cursor = Cursor(last.number, last.stamp)
+            return False
+        changes = documents.changes_after(database, self.cursor.change, _CHANGES_PER_STEP)
+        self._delete([number for change in changes for number in change.removed_numbers])
+        for change in changes:
+            purge = change.number if change.purges else self.cursor.purge
+            self.cursor = Cursor(change.number, change.stamp, self.cursor.number, purge)
+        return len(changes) == _CHANGES_PER_STEP
+
+    def _add(self, database: Database) -> bool:
+        after, last, added = self.cursor.number, self.cursor.change, 0
+        for numbered in documents.between(database, after, last, DOCUMENTS_PER_STEP) if after < last else ():
+            self._index(numbered)
+            added += 1
+            if self.is_full or added == DOCUMENTS_PER_STEP:
+                last = numbered.number
+                break
+        self.cursor = self.cursor._replace(number=last)
+        return last < self.cursor.change
+
+    def _rewrite(self, database: Database) -> bool:
+        numbers = [number for number in self.to_rewrite[-DOCUMENTS_PER_STEP:] if number <= self.cursor.number]
+        if numbers:
+            self._delete(numbers)
+            for numbered in documents.with_numbers(database, numbers):
+                self._index(numbered)
+        del self.to_rewrite[-DOCUMENTS_PER_STEP:]
+        return bool(self.to_rewrite)
+
+    def _index(self, numbered: documents.Numbered) -> None:
+        self._open().add_document(entry_for(numbered))
+        self._uncommitted += len(numbered.document.main) + len(numbered.document.rest) + _ENTRY_OVERHEAD
+
+    def _delete(self, numbers: list[int]) -> None:
+        if numbers:
+            self._open().delete_documents_by_query(Query.term_set_query(SCHEMA, "number", numbers))
+            self._uncommitted += len(numbers)
+
+    def _advance_purge(self) -> None:
+        if self._purging != self.cursor.purge:
+            self._purging = self.cursor.purge
+            self.plan_compaction(deleted_share=0)
+        if not self.to_rewrite:
+            self.finish_merges()  # one that is under way keeps the old files
+            self._open().garbage_collect_files()
+            self.cursor = self.cursor._replace(purge=0)
+
+    def _open(self) -> IndexWriter:
+        self._writer = self._writer or self._folder.open().writer(HEAP_BYTES, num_threads=1)
+        return self._writer
+
+    def finish_merges(self) -> None:
+        with self._clear_errors():
+            self._open().wait_merging_threads()
+            self._writer = None
+            self._open()
+
+    @contextmanager
+    def _clear_errors(self) -> Iterator[None]:
+        with self._folder.clear_errors():
+            if not os.fstat(self._lock.fileno()).st_nlink:
+                raise FileNotFoundError("it was deleted while it was being written")
+            yield

@@ -1,0 +1,108 @@
+"""A spider's arguments, checked."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from squicrawl.model.errors import BadArgument
+from squicrawl.model.plan import DEFAULT_REFRESH, Plan, Seed
+from squicrawl.model.units import seconds_in
+from squicrawl.seeds.typed import parse_seeds, required_seed
+
+COMMON = ("crawl", "seed", "seed_file", "scope", "depth", "allow", "deny", "max_pages", "text", "render")
+OF_LINKS = ("refresh", "order", "site_pages", "language")
+ARGUMENTS = (*COMMON, *OF_LINKS, "keywords", "full_text")
+_SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_NO_LIMIT = ("", "none")
+_LONGEST_REFRESH = 100 * 365 * 86_400
+
+
+def make_plan(spider: str, arguments: Mapping[str, Any], file_seeds: Sequence[Seed] = ()) -> Plan:
+    """`file_seeds` are those of the `seed_file`, which the caller has read."""
+    typed, path = _seeds(arguments.get("seed") or ""), seed_path(arguments)
+    return Plan(
+        spider,
+        crawl=_name(arguments.get("crawl")),
+        seeds=(*typed, *file_seeds),
+        seed_source=" ".join([str(path.resolve()), *sorted(seed.target.url for seed in typed)]) if path else None,
+        scope=_choice(arguments, "scope", ("web", "site", "path")),
+        depth=_number(arguments, "depth", least=0),
+        allow=_pattern(arguments, "allow"),
+        deny=_pattern(arguments, "deny"),
+        keywords=arguments.get("keywords"),
+        order=_choice(arguments, "order", ("new", "near")),
+        site_pages=_number(arguments, "site_pages", least=1),
+        language=_languages(str(arguments.get("language", ""))),
+        refresh=_refresh(arguments.get("refresh")),
+        text=_SWITCH[_choice(arguments, "text", tuple(_SWITCH))],
+        full_text=_SWITCH[_choice(arguments, "full_text", tuple(reversed(_SWITCH)))],
+        render=_choice(arguments, "render", ("auto", "never", "always")),
+        max_pages=_number(arguments, "max_pages", least=1),
+    )
+
+
+def seed_path(arguments: Mapping[str, Any]) -> Path | None:
+    # pathlib's own expanduser raises on a ~name that is no user's.
+    return Path(os.path.expanduser(arguments["seed_file"])) if "seed_file" in arguments else None  # noqa: PTH111
+
+
+def _name(given: str | None) -> str | None:
+    if given is not None and not re.fullmatch(r"\w[\w.-]{0,63}", given):
+        raise BadArgument(f"crawl must be a name of up to 64 letters, digits, dots and dashes, not {given!r}")
+    return given
+
+
+def _seeds(given: str | list[str]) -> list[Seed]:
+    try:
+        return parse_seeds(given) if isinstance(given, str) else [required_seed(word) for word in given]
+    except BadArgument as error:
+        raise BadArgument(f"seed {error}") from None
+
+
+def _choice(arguments: Mapping[str, Any], name: str, choices: tuple[str, ...]) -> str:
+    value = str(arguments.get(name, choices[0])).lower()
+    if value not in choices:
+        raise BadArgument(f"{name} must be one of {', '.join(choices)}, not {arguments[name]!r}")
+    return value
+
+
+def _number(arguments: Mapping[str, Any], name: str, least: int) -> int | None:
+    value = arguments.get(name)
+    if value is None or str(value).lower() in _NO_LIMIT:
+        return None
+    if not re.fullmatch(r"[0-9]{1,15}", str(value)) or int(value) < least:
+        raise BadArgument(f"{name} must be a whole number from {least}, not {value!r}")
+    return int(value)
+
+
+def _pattern(arguments: Mapping[str, Any], name: str) -> str | None:
+    pattern: str | None = arguments.get(name) or None
+    try:
+        re.compile(pattern or "")
+    except (re.error, OverflowError) as error:
+        raise BadArgument(f"{name} is not a regular expression: {error}") from error
+    return pattern
+
+
+def _languages(given: str) -> tuple[str, ...]:
+    """A region, as in `en-GB`, is left out: the text does not tell it."""
+    codes = {re.split("[-_]", word)[0] for word in re.findall(r"[^\s,;]+", given.lower())} - {"any"}
+    if not codes:
+        return ()
+    from squicrawl.extract.language import known_languages
+
+    if unknown := sorted(codes - known_languages()):
+        raise BadArgument(f"language must be codes such as en,de, and {unknown[0]!r} is none that can be detected")
+    return tuple(sorted(codes))
+
+
+def _refresh(given: object) -> int | None:
+    if given is None:
+        return DEFAULT_REFRESH
+    if str(given).lower() == "never":
+        return None
+    if not (seconds := seconds_in(str(given))) or seconds > _LONGEST_REFRESH:
+        raise BadArgument(f"refresh must be a time such as 30s, 12h or 7d, or never, not {given!r}")
+    return seconds

@@ -1,0 +1,115 @@
+"""From a response, or the lack of one, to how its request ended."""
+
+import asyncio
+from typing import NamedTuple
+
+from scrapy.http import Response
+from xxhash import xxh3_64_intdigest
+
+from squicrawl.engine.handler import reason_of
+from squicrawl.engine.redirects import Hop
+from squicrawl.engine.run import Run
+from squicrawl.extract.directives import directives_for
+from squicrawl.extract.document import Document, document_of
+from squicrawl.extract.html import Html
+from squicrawl.extract.markup import Unreadable
+from squicrawl.frontier.frontier import Task
+from squicrawl.middlewares.render import RENDERED
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.reasons import MAY_PASS, REFUSALS, Reason
+from squicrawl.model.records import Memo
+from squicrawl.net.failures import Postponed
+from squicrawl.net.responses import REDIRECTS, flaw_of, header, is_large_document
+from squicrawl.policy.manners import CUT_SHORT
+from squicrawl.policy.merge import has_way_round
+from squicrawl.store.pages import NOT_MODIFIED
+
+_KEPT_WITH = (None, Reason.TOO_LARGE, Reason.NOT_RENDERED)
+
+
+class Page(NamedTuple):
+    """What came of a request, before a spider has looked at it."""
+
+    task: Task
+    outcome: Outcome
+    response: Response | None = None
+    document: Document | None = None  # a page that failed may have one too, if part of it came
+    title: str | None = None
+    hop: Hop | None = None  # where it redirects to
+    hides_text: bool = False
+    hides_links: bool = False
+
+
+def read_failure(run: Run, task: Task, error: BaseException) -> Page:
+    if isinstance(error, Postponed | asyncio.CancelledError):
+        return Page(task, Outcome(task.record, Ending.POSTPONED))
+    reason = reason_of(error)
+    if reason in REFUSALS:
+        return Page(task, Outcome(task.record, Ending.SKIPPED, reason))
+    may_retry = reason in MAY_PASS and not task.failure and run.manners.has_tries_left(task.record)
+    if may_retry or has_way_round(task.record, reason):
+        return Page(task, Outcome(task.record, Ending.RETRY, reason))
+    return Page(task, failed(task, reason))
+
+
+async def read_response(run: Run, task: Task, response: Response) -> Page:
+    record, status, flaw = task.record, response.status, flaw_of(response)
+    is_passing = status in run.manners.retried_statuses or (status < 300 and flaw in CUT_SHORT)
+    if is_passing and run.manners.has_tries_left(record):
+        return Page(task, Outcome(record, Ending.RETRY, Reason.of(status) if status >= 300 else flaw), response)
+    if status in REDIRECTS:
+        hop = run.redirects.follow(record, response)
+        if isinstance(hop, Reason):
+            return Page(task, failed(task, hop), response)
+        outcome = Outcome(record, Ending.REDIRECTED, Reason.REDIRECT, Memo(), [hop.target])
+        return Page(task, outcome, response, hop=hop)
+    if "has_cookies" in record.notes:
+        run.redirects.end_chain(record)
+    if status == NOT_MODIFIED and task.memo:
+        return Page(task, Outcome(record, Ending.UNCHANGED, is_changed=False), response, title=task.memo.get("title"))
+    if not 200 <= status < 300:
+        return Page(task, failed(task, Reason.of(status)), response)
+    try:
+        is_large = is_large_document(response)
+        document = await asyncio.to_thread(document_of, response) if is_large else document_of(response)
+    except Unreadable as error:
+        return Page(task, failed(task, flaw or Reason(str(error))), response)
+    if document is None and not flaw and response.meta.get("any_body"):
+        return Page(task, Outcome(record, Ending.FETCHED, memo=Memo()), response)
+    if document is None or flaw is Reason.NOT_A_PAGE or (flaw and not isinstance(document, Html)):
+        return Page(task, failed(task, flaw or Reason.NOT_A_PAGE), response)
+    return _read_document(run, task, response, document, flaw)
+
+
+def _read_document(run: Run, task: Task, response: Response, document: Document, flaw: Reason | None) -> Page:
+    metas = document.directives if isinstance(document, Html) else ()
+    said = directives_for(run.manners.agents, metas, dict.get(response.headers, b"X-Robots-Tag", ()))
+    title = None if "noindex" in said else getattr(document, "title", None)
+    memo = Memo(title=title, kept=run.plan.keeping, body_hash=xxh3_64_intdigest(response.body))
+    if not flaw and RENDERED not in response.flags:  # an unchanged shell says nothing of what its scripts load
+        memo["etag"], memo["modified"] = header(response, b"Etag"), header(response, b"Last-Modified")
+    if flaw in _KEPT_WITH:
+        outcome = Outcome(task.record, Ending.FETCHED, flaw, memo, targets=())
+    else:
+        outcome = failed(task, flaw or Reason.INCOMPLETE)
+    return Page(task, outcome, response, document, title, None, "noindex" in said, "nofollow" in said)
+
+
+def failed(task: Task, reason: Reason) -> Outcome:
+    """Its validators are forgotten, since its text may be too. It has changed if it was sound before."""
+    return Outcome(task.record, Ending.FAILED, reason, Memo(), is_changed=bool(task.memo) or None)
+
+
+def with_change(page: Page, outcome: Outcome, text: str | None) -> Outcome:
+    """Tell whether a fetched page has changed. With no text kept, it is digested only once its body has changed."""
+    last, memo = page.task.memo or Memo(), outcome.memo
+    if outcome.ending is not Ending.FETCHED or not memo:
+        return outcome
+    kept_text, has_same_body = text or "", last.get("body_hash") == memo["body_hash"]
+    if text is None and last and isinstance(page.document, Html) and not has_same_body:
+        text = page.document.raw_text
+    if text is not None:
+        links = sum([target.id for target in outcome.targets or ()])
+        memo = Memo(**memo, digest=xxh3_64_intdigest(f"{page.title} {links} {text}".encode(errors="replace")))
+    is_same = has_same_body or last.get("digest", 0) == memo.get("digest")
+    return outcome._replace(memo=memo, text=kept_text, is_changed=not is_same if last else None)

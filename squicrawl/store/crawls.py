@@ -1,0 +1,113 @@
+"""The table `crawls`: finding the crawl that a command means, and beginning a pass."""
+
+import json
+from typing import Any, NamedTuple
+
+from squicrawl.model.errors import BadArgument
+from squicrawl.model.plan import Plan
+from squicrawl.model.records import Revisit, State
+from squicrawl.model.sites import Lane, QueueStatus
+from squicrawl.policy.manners import HORIZON
+from squicrawl.store import tallies
+from squicrawl.store.database import Database
+
+_COLUMNS = "id, name, spider, key is null, pass, finished, model, arguments"
+_LATEST_FIRST = "order by coalesce((select max(id) from runs where crawl = crawls.id), 0) desc"
+
+
+class Crawl(NamedTuple):
+    id: int
+    name: str
+    spider: str
+    is_named: bool  # by the user
+    pass_: int
+    is_finished: bool
+    model: str | None
+    arguments: dict[str, Any]
+
+
+def select(database: Database, condition: str = "true", *parameters: Any) -> list[Crawl]:
+    """The one that ran last comes first."""
+    rows = database.query(f"select {_COLUMNS} from crawls where {condition} {_LATEST_FIRST}", *parameters)
+    return [Crawl._make((*row[:-1], json.loads(row[-1]))) for row in rows]
+
+
+def named(database: Database, name: str) -> Crawl | None:
+    return next(iter(select(database, "name = ?", name)), None)
+
+
+def latest(database: Database, spider: str) -> Crawl | None:
+    sql = "select crawl from runs where spider = ? and crawl is not null order by id desc limit 1"
+    return next(iter(select(database, f"id = ({sql})", spider)), None)
+
+
+def meant_by(database: Database, plan: Plan) -> Crawl | None:
+    if plan.crawl:
+        crawl = named(database, plan.crawl)
+        if crawl and crawl.spider != plan.spider:
+            raise BadArgument(f"the crawl {plan.crawl!r} belongs to the spider {crawl.spider}; choose another name")
+        return crawl
+    seeds = {_without_scheme(seed.target.url) for seed in plan.seeds}
+    for crawl in select(database, "file_key = ?", plan.file_key) if plan.file_key else ():
+        if not seeds.isdisjoint(map(_without_scheme, crawl.arguments["seed"])):
+            return crawl
+    return next(iter(select(database, "key = ?", plan.key)), None)
+
+
+def _without_scheme(seed: str) -> str:
+    return seed.removeprefix("https://").removeprefix("http://").removeprefix("www.")
+
+
+def create(database: Database, plan: Plan) -> Crawl:
+    sql = "insert into crawls (name, spider, key, file_key, arguments) values (?, ?, ?, ?, ?) returning id"
+    keys = (None, None) if plan.crawl else (plan.key, plan.file_key)
+    key = database.value(sql, plan.crawl or "", plan.spider, *keys, json.dumps(plan.arguments()))
+    if not plan.crawl:
+        name = f"{plan.spider}-{key}"
+        while named(database, name):
+            name += "a"
+        database.query("update crawls set name = ? where id = ?", name, key)
+    return select(database, "id = ?", key)[0]
+
+
+def reopen(database: Database, crawl: Crawl, plan: Plan) -> None:
+    keys = (None, None) if crawl.is_named else (plan.key, plan.file_key)
+    sql = "update crawls set key = ?, file_key = coalesce(?, file_key), arguments = ?, finished = false where id = ?"
+    database.query(sql, *keys, json.dumps(plan.arguments()), crawl.id)
+
+
+def begin_pass(database: Database, crawl: int, delay: float) -> None:
+    """A site so slow that each run gets one page of it finishes its last pass first."""
+    too_slow = f"""
+        select site from queues join sites on id = site
+        where crawl = {crawl} and status > 0 and (delay > {HORIZON} or {delay} > {HORIZON})"""
+    again = f"""
+        crawl = ? and revisit between {Revisit.USUAL} and {Revisit.FIRST} and due is not null
+        and site not in ({too_slow})"""
+    changes = tallies.Tallies()
+    changes.subtract(tallies.of_urls(database, again, crawl))
+    changes[State.QUEUED, None] -= changes.total()
+    tallies.add(database, crawl, changes)
+    database.query(f"update frontier set state = {State.QUEUED}, reason = null, due = null where {again}", crawl)
+    queued = "from frontier f where f.crawl = queues.crawl and f.site = queues.site and state = 1"
+    sql = f"""
+        update queues set queued = (select count(*) {queued}), priority = (select max(priority) {queued}) + standing,
+            lane = {Lane.KNOWN}, status = case when status > 0 then status else {QueueStatus.FREE} end
+        where crawl = ? and exists (select 1 {queued})"""
+    database.query(sql, crawl)
+    database.query("update crawls set pass = pass + 1 where id = ?", crawl)
+
+
+def finish(database: Database, crawl: int, pass_: int) -> None:
+    database.query("update crawls set finished = true where id = ? and pass = ?", crawl, pass_)
+
+
+def share_redirects(database: Database, crawl: int, ours: dict[str, str]) -> dict[str, str]:
+    stored: dict[str, str] = json.loads(database.value("select redirects from crawls where id = ?", crawl))
+    if ours.items() - stored.items():
+        database.query("update crawls set redirects = ? where id = ?", json.dumps(stored | ours), crawl)
+    return stored | ours
+
+
+def save_model(database: Database, crawl: int, model: str | None) -> None:
+    database.query("update crawls set model = coalesce(?, model) where id = ?", model, crawl)

@@ -1,0 +1,61 @@
+"""The waits that outlast a run, or that hold across runs: robots.txt, turns and rests."""
+
+from collections.abc import Mapping
+
+from squicrawl.model.reasons import Reason
+from squicrawl.policy.robots import Robots
+from squicrawl.store.database import Database
+
+_ROBOTS = ", ".join(Robots._fields)
+_KEEP_TURNS = 60.0
+
+
+def robots(database: Database, key: int) -> Robots | None:
+    for expires_at, checked_at, failure, *rest in database.query(f"select {_ROBOTS} from robots where id = ?", key):
+        return Robots(expires_at, checked_at, failure and Reason.of(failure), *rest)
+    return None
+
+
+def put_robots(database: Database, files: Mapping[int, tuple[int, Robots]]) -> None:
+    rows = [
+        (key, site, expires_at, checked_at, failure and failure.code, *rest)
+        for key, (site, (expires_at, checked_at, failure, *rest)) in sorted(files.items())
+    ]
+    database.replace("robots", "id", f"site, {_ROBOTS}", rows)
+
+
+def ready_at(database: Database, site: int) -> float:
+    return float(database.value("select ready_at from sites where id = ?", site) or 0)
+
+
+def take_turn(database: Database, name: int | str, pause: float) -> float:
+    """Claim a request to a site or a server from the other runs. Returns 0, or how long to wait."""
+    now = database.clock_sql
+    claim = f"(name) do update set free_at = excluded.free_at where turns.free_at <= {now} returning 1"
+    if database.query(f"insert into turns values (?, {now} + ?) on conflict {claim}", str(name), pause):
+        return 0.0
+    return max(float(database.value(f"select free_at - {now} from turns where name = ?", str(name)) or 0), 0.001)
+
+
+def put_rests(database: Database, rests: Mapping[int | str, float]) -> None:
+    later = "(name) do update set free_at = excluded.free_at where excluded.free_at > turns.free_at"
+    database.put("turns", "name, free_at", sorted((str(name), until) for name, until in rests.items()), later)
+
+
+def rests(database: Database) -> dict[int | str, float]:
+    """Those that have not ended, by site or by server."""
+    rows = database.query("select name, free_at from turns where free_at > ?", database.now())
+    return {int(name) if name.lstrip("-").isdigit() else name: until for name, until in rows}
+
+
+def forget_past_turns(database: Database) -> None:
+    database.query("delete from turns where free_at < ?", database.now() - _KEEP_TURNS)
+
+
+def shift(database: Database, seconds: float) -> None:
+    """The wall clock was set, and the waits that are stored by it move with it."""
+    since = database.now() - seconds - _KEEP_TURNS
+    database.query("update sites set ready_at = ready_at + ? where ready_at > ?", seconds, since)
+    database.query("update queues set due = due + ? where due is not null", seconds)
+    database.query("update turns set free_at = free_at + ?", seconds)
+    database.query("update runs set seen_at = seen_at + ? where seen_at > ?", seconds, since)

@@ -1,0 +1,32 @@
+"""Store pages without a crawl, and search them."""
+
+from xxhash import xxh3_64_intdigest
+
+from squicrawl.model.urls import target_of
+from squicrawl.search.results import search
+from squicrawl.store import documents
+from squicrawl.store.documents import Document
+
+
+def id_of(url):
+    return xxh3_64_intdigest(url.encode()) >> 1
+
+
+def page(url, main, title=None, rest="", **fields):
+    return Document(fields.pop("id", id_of(url)), target_of(url).site, url, title, main, rest, **fields)
+
+
+def store(database, *pages, gone=()):
+    sites = {(target.site, target.root, 0) for target in (target_of(page.url) for page in pages)}
+    with database.transaction():
+        database.put("sites", "id, root, first_seen", list(sites))
+        documents.update(database, pages, [id_of(url) for url in gone])
+
+
+def found(database, query, **paging):
+    return [hit.url for hit in search(database, query, **paging).hits]
+
+
+def names(database, query, **paging):
+    """The last part of each result's URL."""
+    return [url.rpartition("/")[2] for url in found(database, query, **paging)]

@@ -1,0 +1,165 @@
+"""The index follows the database, and mends itself."""
+
+import random
+import shutil
+import threading
+import time
+from contextlib import closing, suppress
+
+import pytest
+
+from squicrawl.search import index, upkeep, writer
+from squicrawl.search.index import Folder, size_on_disk
+from squicrawl.search.results import search
+from squicrawl.search.writer import Writer
+from squicrawl.store import documents, open_database
+from tests.search.pages import names, page, store
+
+OTTER, BEAVER = page("http://a.test/otter", "an otter"), page("http://b.test/beaver", "a beaver")
+
+
+def indexed_words(database):
+    """Those of deleted documents too."""
+    return {word for word, _ in Folder.of(database).searcher().terms_with_prefix("main", "")}
+
+
+def live_documents(database):
+    return upkeep.current_searcher(database).num_docs
+
+
+def test_text_comes_back_as_it_was_stored_and_is_not_stored_twice(database):
+    entry = page("http://a.test/", "One.\nTwo.", "T", "menu", language="en", published="2020-01-01", feed_title="F")
+    store(database, entry)
+    change = documents.last_change(database)
+    store(database, entry, gone=["http://never.test/"])
+    assert (list(documents.stored(database)), documents.last_change(database)) == ([entry], change)
+
+
+def test_it_follows_any_changes(database, monkeypatch):
+    monkeypatch.setattr(documents, "MIN_LOGGED", 0)
+    monkeypatch.setattr(writer, "DOCUMENTS_PER_STEP", 3)
+    rng, words = random.Random(1), {}
+    for _ in range(8):
+        for _ in range(rng.choice([1, 2, 12])):  # so many outrun the log
+            changed = {f"http://a.test/{rng.randrange(12)}": rng.choice(["otter", "beaver"]) for _ in range(4)}
+            gone = {f"http://a.test/{rng.randrange(12)}"} - changed.keys()
+            store(database, *(page(*change) for change in changed.items()), gone=gone)
+            words = {url: word for url, word in (words | changed).items() if url not in gone}
+        hits = search(database, "otter", 20).hits
+        assert {hit.url for hit in hits} == {url for url, word in words.items() if word == "otter"}
+        assert live_documents(database) == documents.count(database) == len(words)
+    assert database.value("select count(*) from text_changes") < 15
+
+
+DAMAGE = {
+    "missing": shutil.rmtree,
+    "no segment": lambda path: [file.unlink() for file in path.glob("*.term")],
+    "cut short": lambda path: [file.write_bytes(b"x") for file in path.glob("*.term")],
+    "no list of segments": lambda path: (path / "meta.json").write_text(""),
+    "no cursor": lambda path: (path / "cursor.json").write_text(""),
+    "another format": lambda path: Folder(path).save(Folder(path).cursor()._replace(format=0)),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_index_is_built_anew(sqlite, damage):
+    store(sqlite, OTTER)
+    upkeep.refresh(sqlite)
+    DAMAGE[damage](Folder.of(sqlite).path)
+    assert names(sqlite, "otter") == ["otter"]
+
+
+def test_a_database_that_went_back_to_a_backup_gets_a_new_index(tmp_path):
+    path, backup = tmp_path / "sites.db", tmp_path / "backup"
+    with open_database(str(path), "crawl") as database:
+        store(database, page("http://a.test/heron", "a heron"))
+    shutil.copy(path, backup)
+    for animal in (OTTER, BEAVER):
+        shutil.copy(backup, path)
+        with open_database(str(path), "crawl") as database:
+            store(database, animal)
+            assert names(database, "otter OR beaver") == [animal.url.rpartition("/")[2]]
+
+
+def test_a_kill_between_a_commit_and_its_cursor_doubles_nothing(sqlite):
+    store(sqlite, OTTER)
+    upkeep.refresh(sqlite)
+    folder = Folder.of(sqlite)
+    earlier = folder.cursor()
+    store(sqlite, BEAVER)
+    upkeep.refresh(sqlite)
+    folder.save(earlier)
+    assert live_documents(sqlite) == 2
+
+
+def test_a_removal_shows_at_once_while_another_holds_the_index(sqlite, monkeypatch):
+    monkeypatch.setattr(upkeep, "PATIENCE", 0)
+    store(sqlite, OTTER, BEAVER)
+    upkeep.refresh(sqlite)
+    with closing(Writer.acquire(Folder.of(sqlite))):
+        store(sqlite, gone=[OTTER.url])
+        assert names(sqlite, "otter OR beaver") == ["beaver"]
+        assert upkeep.refresh(sqlite, lag=60) and not upkeep.refresh(sqlite)
+
+
+def test_a_purge_leaves_no_trace_here_or_on_another_machine(database, tmp_path):
+    folders = [database.side_folder, tmp_path / "elsewhere"]
+    store(database, OTTER, *(page(f"http://b.test/{n}", "beaver") for n in range(300)))
+    for database.side_folder in folders:
+        assert names(database, "otter") == ["otter"]
+    store(database, gone=[OTTER.url])
+    upkeep.purge(database)
+    assert indexed_words(database) == {"beaver"}
+    database.side_folder = folders[0]
+    assert live_documents(database) == 300 and indexed_words(database) == {"beaver"}
+    assert len(list(Folder.of(database).path.glob("*.term"))) == 1
+
+
+def test_a_purge_leaves_no_trace_in_the_file(sqlite, tmp_path):
+    secret = page("http://a.test/", random.Random(1).randbytes(20_000).hex())
+    store(sqlite, secret, BEAVER)
+    packed = sqlite.value("select text from documents where id = ?", secret.id)
+    store(sqlite, gone=[secret.url])
+    upkeep.purge(sqlite)
+    assert not any(packed[9000:9020] in file.read_bytes() for file in tmp_path.glob("sites.db*") if file.is_file())
+
+
+def test_changing_text_does_not_swell_the_index(sqlite):
+    rng, sizes = random.Random(1), []
+    for first in range(6):  # each pass leaves one more page as it is, which keeps its segment alive
+        store(sqlite, *(page(f"http://a.test/{n}", rng.randbytes(900).hex(" ", 3)) for n in range(first, 40)))
+        upkeep.refresh(sqlite)
+        sizes.append(size_on_disk(sqlite))
+    assert max(sizes) < 1.5 * sizes[0]
+
+
+def test_a_reader_who_may_not_write_beside_the_database_has_an_index_elsewhere(sqlite, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(index, "_is_writable", lambda path: "cache" in path.parts)
+    store(sqlite, OTTER)
+    assert names(sqlite, "otter") == ["otter"] and Folder.of(sqlite).path.is_relative_to(tmp_path / "cache")
+
+
+def test_a_follower_indexes_without_being_asked(db, database, monkeypatch):
+    monkeypatch.setattr(upkeep, "_FOLLOWING_PAUSE", 0.01)
+    stop = threading.Event()
+
+    def opened():
+        if stop.is_set():
+            raise InterruptedError
+        return open_database(db)
+
+    def follow():
+        with suppress(InterruptedError):
+            upkeep.follow(opened)
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    store(database, OTTER)
+    for _ in range(1000):
+        if (cursor := Folder.of(database).cursor()) and cursor.number:
+            break
+        time.sleep(0.01)
+    stop.set()
+    follower.join()
+    assert "otter" in indexed_words(database)
