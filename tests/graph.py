@@ -1,4 +1,4 @@
-"""A crawl of an in-memory web on a fake clock. All is real but the network: Scrapy's engine, our parts and the store."""
+"""A crawl of an in-memory web on a fake clock. All but the network is real, Scrapy's engine included."""
 
 import asyncio
 import selectors
