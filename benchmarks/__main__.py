@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import endurance, interfaces, rendering, scale, speed, workers
+from benchmarks import endurance, fuzz, interfaces, rendering, scale, speed, workers
 
 BENCHMARKS = {
     "pages": speed.pages,
@@ -15,7 +15,7 @@ BENCHMARKS = {
     "render": rendering.rendering,
     "workers": workers.workers,
     "kills": endurance.kills,
-    "fuzz": endurance.fuzz,
+    "fuzz": fuzz.fuzz,
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
