@@ -106,6 +106,12 @@ def test_an_undeclared_prefix_costs_nothing_in_a_long_feed():
     assert len(feed.entries) == 200 and feed.error is None
 
 
+def test_damaged_entries_beyond_a_limit_are_only_counted(monkeypatch):
+    monkeypatch.setattr("squicrawl.extract.feed.salvage.MAX_DAMAGED", 2)
+    feed = rss([*(f"<link>/{n}</link><br>" for n in range(5)), "<link>/sound</link>"])
+    assert len(feed.entries) == 3 and feed.error == "entries too damaged to read: 3"
+
+
 def test_an_entry_that_is_never_closed_ends_at_the_next():
     items = "".join(f"<item><link>/{n}</link><description>a<br>b</description>" for n in range(3))
     feed = read_xml_feed(FRAMES["rss"].format(items), URL)

@@ -11,6 +11,7 @@ from squicrawl.extract.feed.records import Feed, Flaw, permalink, plain_title
 from squicrawl.extract.feed.xml_feed import add_entry, base_of, read_elements
 from squicrawl.extract.markup import Damaged, Element, cut_up, elements, name_of
 
+MAX_DAMAGED = 2000  # feedparser is slow, and other feeds wait meanwhile
 _MAX_NAMESPACES = 50  # they are repeated for every entry
 _START_TAG = re.compile(r"<(?:[\w.-]+:)?(\w+)[^<>]*>")
 _WHOLE_ID = re.compile(r"(?i)</(?:\w+:)?(?:guid|id)>")
@@ -36,12 +37,17 @@ def salvage_feed(text: str, url: str) -> Feed:
         if pieces.records and not _END_TAG.search(last := pieces.records[-1]):
             # Half an entry is kept only with its id, or it would be stored again once it is whole.
             pieces.records[-1:] = [last[: last.rindex(">") + 1]] if _WHOLE_ID.search(last) else []
+    damaged = 0
     for record in pieces.records:
         try:
             *_, element, _ = elements(f"<channel {namespaces}>{record}</channel>")
             add_entry(feed, element, base)
         except Damaged:
-            _add_damaged_entry(feed, record, namespaces, base)
+            damaged += 1
+            if damaged <= MAX_DAMAGED:
+                _add_damaged_entry(feed, record, namespaces, base)
+            else:
+                feed.flaws[Flaw.DAMAGED] += 1
     feed.complete &= not any(feed.flaws.values())
     return feed
 
