@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import endurance, fuzz, interfaces, rendering, scale, speed, workers
+from benchmarks import endurance, fuzz, interfaces, rendering, scale, search, speed, workers
 
 BENCHMARKS = {
     "pages": speed.pages,
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "scale": scale.ten_million,
     "commands": interfaces.commands,
     "documents": interfaces.large_documents,
+    "search": search.search,
     "render": rendering.rendering,
     "workers": workers.workers,
     "kills": endurance.kills,

@@ -9,7 +9,7 @@ from squicrawl.store import open_database
 lines = Path(__file__).with_name("queries.tsv").read_text().splitlines()
 labels = dict(line.split("\t") for line in lines if not line.startswith("#"))
 with open_database(sys.argv[1]) as database:
-    tops = {query: [result.url for result in search(database, query, 3)[0]] for query in labels}
+    tops = {query: [hit.url for hit in search(database, query, 3).hits] for query in labels}
 missed = [query for query, wanted in labels.items() if not any(url.endswith(wanted) for url in tops[query])]
 for query in missed:
     print(f"{query}: wanted {labels[query]}, got {' '.join(tops[query])}")

@@ -1,0 +1,73 @@
+"""Queries through `serve`, on a million short pages, or on as many as BENCHMARK_PAGES says."""
+
+import http.client
+import os
+import random
+import re
+import statistics
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+from benchmarks import webs
+from benchmarks.harness import bench, say
+from squicrawl.model.urls import id_within, site_id
+from squicrawl.search.index import size_on_disk
+from squicrawl.search.upkeep import refresh
+from squicrawl.store import documents, open_database
+
+PAGES_PER_SITE = 25
+QUERIES = 500
+FORMS = ["{0}", "{0} {1}", "{0} {1} {2}", "{0} {1} {2} {3} {4} {5}", '"{0} {1}"', "{0} OR {1}", "{0} -{1}", "{0:.4}*"]
+FORMS += ["{0} site:s7.test", "{0} lang:de after:2020"]
+
+
+def search():
+    pages = int(os.environ.get("BENCHMARK_PAGES", 1_000_000))
+    with bench({}) as run:
+        with open_database(run.db, "crawl") as database:
+            _fill(database, pages)
+            began = time.process_time()
+            refresh(database)
+            cpu, size = time.process_time() - began, size_on_disk(database)
+        say(f"{pages:,} pages of 125 words", f"indexed in {cpu:.0f} cpu-s; {size / 1e6:,.0f} MB of index")
+        server = run.launch("serve", "--port", 0)
+        times = _query_times(int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1]))
+        peak = int(Path(f"/proc/{server.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+        server.kill()
+    for number, form in enumerate(FORMS):
+        say(f"  {form.format(*'abcdef')}", _summary(times[number :: len(FORMS)]))
+    say("all queries through `serve`", f"{_summary(times)}; {peak:.0f} MB")
+
+
+def _fill(database, pages):
+    """Each page is a new choice from a stock of sentences, which is far cheaper than to draw each word."""
+    rng = random.Random(1)
+    sentences, titles = ([webs.words(rng, length) for _ in range(50_000)] for length in (20, 5))
+    roots = {site_id(root): root for root in (f"s{n}.test" for n in range(pages // PAGES_PER_SITE))}
+    with database.transaction():
+        sites = [(site, root, 0, int(rng.paretovariate(1))) for site, root in roots.items()]
+        database.put("sites", "id, root, first_seen, inbound", sites)
+        for number, (site, root) in enumerate(roots.items()):
+            menu, language = rng.choice(sentences), "en" if number % 5 else "de"
+            urls = [f"http://{root}/notes/{n}" for n in range(PAGES_PER_SITE)]
+            texts = {url: (rng.choice(titles), "\n".join(rng.choices(sentences, k=5)), menu, language) for url in urls}
+            made = [documents.Document(id_within(site, url), site, url, *text) for url, text in texts.items()]
+            documents.update(database, made)
+
+
+def _query_times(port):
+    """Words are drawn as often as they stand in the text, so the commonest, and slowest, come up most."""
+    connection, rng, times = http.client.HTTPConnection("127.0.0.1", port), random.Random(2), []
+    for number in range(QUERIES):
+        query = FORMS[number % len(FORMS)].format(*webs.words(rng, 6).split())
+        began = time.perf_counter()
+        connection.request("GET", f"/?q={quote(query)}")
+        response = connection.getresponse()
+        assert b"</html>" in response.read() and response.status == 200
+        times.append(1000 * (time.perf_counter() - began))
+    return times
+
+
+def _summary(times):
+    return f"median {statistics.median(times):.0f} ms, 95th percentile {statistics.quantiles(times, n=20)[-1]:.0f} ms"
