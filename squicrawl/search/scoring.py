@@ -103,9 +103,9 @@ class Scoring:
         forms = {stemmer: found for stemmer in stemmers if (found := self._forms(word, stemmer))}
         own = self._counts(word)
         every = {word: own} | {form: counts for found in forms.values() for form, counts in found.items()}
-        rarity = self._rarity(
-            max(sum(counts.get(field, 0) for counts in every.values()) for field in ("title", "main"))
-        )
+        # A word is not made common by standing in menus.
+        holders = max(sum(counts.get(field, 0) for counts in every.values()) for field in ("title", "main"))
+        rarity = self._rarity(holders)
         choices = [self._in_fields(word, own, rarity)]
         for stemmer, found in forms.items():
             others = _best_of([self._in_fields(*form, rarity * OTHER_FORM_WEIGHT) for form in found.items()])
@@ -146,9 +146,9 @@ class Scoring:
         return len(words) * (LOOKUP_COST + POSITION_COST * sum(rarest))
 
     def _neighbours(self, query: Query) -> list[tantivy.Query]:
-        words = [word for term in terms_of(query) for word in indexed_words(term.text)]
         if not isinstance(query, And):
             return []
+        words = [word for term in terms_of(query) for word in indexed_words(term.text)]
         pairs = [[*pair] for pair in dict.fromkeys(pairwise(words)) if not any(map(stemming.is_stop_word, pair))]
         costs = [(self._phrase_cost(pair, [field]), pair, field) for pair in pairs for field in NEIGHBOURS_WEIGHTS]
         phrases, spent = [], 0

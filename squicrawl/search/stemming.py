@@ -50,7 +50,7 @@ def shared_start(word: str, stemmer: str) -> str:
     """What the forms of a word begin with. A stem's last letter may differ among them, as in study and studies."""
     stem = "".join(_stems([word], stemmer))
     is_settled = len(stem) <= _SHORT_STEM and (len(stem) < _SHORT_STEM or stem[-1] not in "aeiouy")
-    return commonprefix([word, stem if is_settled else stem[:-1]]) or word
+    return commonprefix([word, stem if is_settled else stem[:-1]]) or word  # noqa: RUF071
 
 
 def forms_among(candidates: list[str], word: str, stemmer: str) -> list[str]:

@@ -106,10 +106,9 @@ def _write_all(database: Database, writer: Writer) -> bool:
     while True:
         if writer.feed(database):
             label = "Compacting the search index" if writer.to_rewrite else "Updating the search index"
-            backlog = len(writer.to_rewrite) + min(
-                writer.cursor.change - writer.cursor.number, documents.count(database)
-            )
-            for _ in progress(iter(lambda: writer.feed(database), False), label, backlog // DOCUMENTS_PER_STEP + 1):
+            to_add = min(writer.cursor.change - writer.cursor.number, documents.count(database))
+            steps = (to_add + len(writer.to_rewrite)) // DOCUMENTS_PER_STEP + 1
+            for _ in progress(iter(lambda: writer.feed(database), False), label, steps):
                 if writer.is_full:
                     writer.commit()
         elif not writer.has_news:

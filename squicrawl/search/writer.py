@@ -126,10 +126,9 @@ class Writer:
         return len(changes) == _CHANGES_PER_STEP
 
     def _add(self, database: Database) -> bool:
-        after, last, added = self.cursor.number, self.cursor.change, 0
-        for numbered in documents.between(database, after, last, DOCUMENTS_PER_STEP) if after < last else ():
+        last = self.cursor.change
+        for added, numbered in enumerate(documents.between(database, self.cursor.number, last, DOCUMENTS_PER_STEP), 1):
             self._index(numbered)
-            added += 1
             if self.is_full or added == DOCUMENTS_PER_STEP:
                 last = numbered.number
                 break

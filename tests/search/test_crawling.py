@@ -1,0 +1,53 @@
+"""The index beside real crawls."""
+
+import json
+
+from squicrawl.search.index import Folder
+from squicrawl.search.results import search
+from squicrawl.search.upkeep import purge
+from squicrawl.store import documents, open_database
+from tests.cli import only_on, until
+from tests.search.pages import page as stored_page
+from tests.search.pages import store
+from tests.web import Reply, page, prose
+
+
+def endless(hit):
+    if hit.path != "/robots.txt":
+        return page(f"/{int(hit.path[1:] or 0) + 1}", text=f"otters {prose(hit.path)}", wait=0.1)
+    return None
+
+
+def indexed(db):
+    """How many documents the index holds, without the mending that a search would do."""
+    with open_database(db) as database:
+        return Folder.of(database).searcher().num_docs
+
+
+def test_the_index_is_whole_when_a_crawl_exits(cli, web):
+    web.routes = {
+        "start.test/": page("/ruby", "/other", text="Sea otters"),
+        "start.test/ruby": Reply("<html><p><ruby>大<rt>おお</rt>阪</ruby> and a ﬂounder"),
+        "start.test/other": page(text="A beaver"),
+    }
+    cli.crawl(seed="http://start.test/")
+    assert indexed(cli.db) == 3
+    (record,) = map(json.loads, cli.run("search", "大阪 flounder unicorn", "--json").out.splitlines())
+    assert record.items() >= {"url": "http://start.test/ruby", "partial": True}.items()
+
+
+@only_on("sqlite")
+def test_a_running_crawl_indexes_and_purges_for_others_and_may_be_killed(cli, web):
+    web.routes = endless
+    crawl = cli.start(seed="http://start.test/")
+    until(lambda: len(web.hits) > 3)
+    with open_database(cli.db, "edit") as database:
+        folder = Folder.of(database)
+        store(database, stored_page("http://b.test/", "heron"))
+        until(lambda: search(database, "heron").hits and search(database, "otter").hits)
+        store(database, gone=["http://b.test/"])
+        purge(database)
+        assert crawl.poll() is None and not folder.searcher().doc_freq("main", "heron")
+        crawl.kill()
+        crawl.wait()
+        assert search(database, "otter").total == documents.count(database)
