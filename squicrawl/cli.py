@@ -1,11 +1,13 @@
 """What all commands share. It stands outside `commands`, where Scrapy takes every class for a command."""
 
 import argparse
+import gzip
+import io
 import logging
 import os
 import sys
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn, TextIO
@@ -18,7 +20,11 @@ from squicrawl.model.errors import BadArgument, Problem
 from squicrawl.model.text import printable
 
 if TYPE_CHECKING:
+    from squicrawl.store.crawls import Crawl
     from squicrawl.store.database import Access, Database
+
+_CRAWLS_SHOWN = 10
+_GZIP_LEVEL = 4  # nearly as small as the usual 6, in half the time
 
 
 def leave(problem: Problem, settings: Settings | None = None) -> NoReturn:
@@ -78,13 +84,40 @@ class StoreCommand(OneLineErrors):
         return open_database(self.settings["SQUICRAWL_DB"], access)
 
 
+def add_crawl_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--crawl", metavar="NAME", help="that crawl alone; `crawls` lists the names")
+
+
+def crawl_id(database: "Database", name: str | None) -> int | None:
+    """What `--crawl` means: None if it was not given."""
+    return None if name is None else named_crawl(database, name).id
+
+
+def named_crawl(database: "Database", name: str) -> "Crawl":
+    from squicrawl.store import crawls
+
+    if crawl := crawls.named(database, printable(name)):
+        return crawl
+    names = [crawl.name for crawl in crawls.select(database)]
+    choice = f"choose from {listed(names, _CRAWLS_SHOWN)}" if names else f"{database.name} holds none"
+    raise BadArgument(f"there is no crawl named {name!r}; {choice}")
+
+
+def listed(names: Sequence[str], most: int, total: int | None = None) -> str:
+    """The first few of `total`, which is by default the number given."""
+    more = (total or len(names)) - len(names[:most])
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more else "")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is whole."""
-    partial = path.parent / f".{path.name}.part"
+    """A file that takes the place of `path` only once it is whole. It is gzipped if its name says so."""
+    partial = path.parent / f".{path.name}.{os.getpid()}.part"
     try:
-        with partial.open("w", encoding="utf-8", newline="") as file:
-            yield file
+        with partial.open("wb") as raw:
+            stream = gzip.GzipFile(path.name, "wb", _GZIP_LEVEL, raw) if path.suffix.lower() == ".gz" else raw
+            with io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="") as file:
+                yield file
         partial.replace(path)
     except OSError as error:
         raise Problem(f"cannot write {path}: {error.strerror}") from error

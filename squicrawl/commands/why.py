@@ -1,37 +1,79 @@
 import argparse
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from squicrawl.cli import StoreCommand
+from squicrawl.cli import StoreCommand, add_crawl_option, named_crawl
+from squicrawl.model.errors import BadArgument
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import State
+from squicrawl.model.text import clean, printable, without_email
+
+if TYPE_CHECKING:
+    from squicrawl.model.urls import Target
+    from squicrawl.store.crawls import Crawl
+    from squicrawl.store.database import Database
+    from squicrawl.store.ways import Way
 
 _VERDICTS = {
-    "indexed": "was fetched",
-    "failed": "was requested, and failed",
-    "queued": "is queued",
-    "skipped": "was skipped",
+    State.INDEXED: "was fetched",
+    State.FAILED: "was requested, and failed",
+    State.QUEUED: "is queued",
+    State.SKIPPED: "was skipped",
 }
 
 
 class Command(StoreCommand):
     def syntax(self) -> str:
-        return "URL"
+        return "URL|SITE [--crawl NAME]"
 
     def short_desc(self) -> str:
-        return "Show the links from the seed to a URL, or the rule that skipped it"
+        return "Show the links from the seed to a URL or a site, or the rule that skipped it"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        add_crawl_option(parser)
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.seeds.typed import required_seed
-        from squicrawl.store import blocks, overview
+        from squicrawl.store import crawls
 
-        target = required_seed(*self.exactly(1, args)).target
+        (typed,) = self.exactly(1, args)
+        try:
+            target = required_seed(typed).target
+        except BadArgument as error:
+            raise BadArgument(clean(str(error))) from None
         with self.database() as database:
-            if blocks.read(database).covers(target.site, target.url):
-                print(f"{target.url} is not crawled: {target.root} is blocked")
-                return
-            stories = overview.stories(database, target)
-        for story in stories:
-            verdict = "redirects" if story.reason == "redirect" else _VERDICTS[story.state]
-            reason = f": {story.reason}" if story.reason not in (None, "redirect") else ""
-            print(f"{story.chain[-1]} {verdict}{reason} (crawl {story.crawl}, {story.spider})")
-            for step, url in enumerate(story.chain):
-                print(f"  {step or 'seed':>4}  {url}")
-        if not stories:
-            print(f"{target.url} is not known: no link to it has been taken from any page")
+            asked = crawls.select(database) if opts.crawl is None else [named_crawl(database, opts.crawl)]
+            for line in _answer(database, asked, target):
+                print(printable(line))
+
+
+def _answer(database: "Database", crawls: "list[Crawl]", target: "Target") -> Iterator[str]:
+    from squicrawl.store import blocks, ways
+
+    url = without_email(target.url)
+    if block := blocks.read(database, target.site).covering(target.site, target.url):
+        yield f"{url} is not crawled: {without_email(block.name(target.root))} is blocked"
+        return
+    found = [(crawl, way) for crawl in crawls if (way := ways.to_url(database, crawl.id, target))]
+    if not found:
+        found = [(crawl, way) for crawl in crawls if (way := ways.to_site(database, crawl.id, target.site, target))]
+        if found:
+            yield f"No link to {url} itself has been taken. This is the way to {target.root}:"
+        else:
+            yield f"{url} is not known: no link to it or to its site has been taken from any page"
+    for crawl, way in found:
+        yield from _told(way, crawl.name)
+
+
+def _told(way: "Way", crawl: str) -> Iterator[str]:
+    last = way.steps[-1]
+    verdict = "redirects" if last.reason is Reason.REDIRECT else _VERDICTS[last.state]
+    if last.state is State.QUEUED and last.spacing is not None:
+        verdict = "was requested before, and is queued again"
+    reason = f": {last.reason}" if last.reason not in (None, Reason.REDIRECT) else ""
+    yield f"{without_email(last.url)} {verdict}{reason} (crawl {crawl})"
+    if not way.is_from_seed:
+        yield "     …  a page that has since been removed"
+    for number, step in enumerate(way.steps, 0 if way.is_from_seed else way.steps[0].depth):
+        yield f"  {number or 'seed':>4}  {without_email(step.url)}"

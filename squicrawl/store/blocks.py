@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import id_within, site_id
-from squicrawl.policy.blocks import Block, Blocklist
+from squicrawl.policy.blocks import Blocklist
 from squicrawl.store import documents, graph, tallies, urls
-from squicrawl.store.database import Database
+from squicrawl.store.database import HIGHEST_ID, Database
 from squicrawl.store.tallies import Tally
 
 
@@ -18,14 +18,22 @@ def _next_edition(database: Database) -> None:
     database.put("editions", "name, number", [("blocks", 1)], "(name) do update set number = editions.number + 1")
 
 
-def read(database: Database) -> Blocklist:
-    whole = database.query("select site from blocks where host = ''")
-    parts = database.query("select site, host, folder from blocks where host <> ''")
-    return Blocklist((site for (site,) in whole), map(Block._make, parts))
+def read(database: Database, site: int | None = None) -> Blocklist:
+    """All blocks, or those on one site."""
+    own = "true" if site is None else f"site = {site}"
+    whole = database.query(f"select site from blocks where {own} and host = ''")
+    parts = database.query(f"select site, host, folder from blocks where {own} and host <> ''")
+    return Blocklist([site for (site,) in whole], parts)
 
 
-def blocked_roots(database: Database) -> list[str]:
-    return [root for (root,) in database.query("select root from blocks order by root")]
+def names(database: Database, most: int = HIGHEST_ID) -> list[str]:
+    """Each as `block` would take it."""
+    sql = "select case when host = '' then root else host || folder end from blocks order by root, host, folder limit ?"
+    return [name for (name,) in database.query(sql, most)]
+
+
+def count(database: Database) -> int:
+    return int(database.value("select count(*) from blocks"))
 
 
 def block(database: Database, root: str) -> int:

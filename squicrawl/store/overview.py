@@ -1,24 +1,25 @@
-"""How things stand, for `status`, `why` and the summary of a run. Nothing here reads a large table."""
+"""How things stand, for `status`, `crawls` and the summary of a run. Nothing here reads a large table."""
 
-import json
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from squicrawl.model.reasons import Reason
+from squicrawl.model.reasons import TRAPS, Reason
 from squicrawl.model.records import State
-from squicrawl.model.runs import RunState
 from squicrawl.model.text import timestamp
-from squicrawl.model.urls import Target, id_within
-from squicrawl.store import blocks, crawls, memos, tallies, urls
+from squicrawl.store import blocks, crawls, memos, run_log, tallies, urls
+from squicrawl.store.crawls import Crawl
 from squicrawl.store.database import Database
 from squicrawl.store.tallies import Tally
 
-RUNNING = "running"
-_MAX_CHAIN = 100_000
+_SEEDS_SHOWN, _BLOCKS_SHOWN = 5, 20
+_NO_CRAWL = Crawl(0, "", "", False, 0, False, None, {"seed": []})
+_IS_TRAP = f"reason between {min(trap.code for trap in TRAPS)} and {max(trap.code for trap in TRAPS)}"
 
 
-def latest_crawl(database: Database) -> int:
-    return int(database.value("select crawl from runs where crawl is not null order by id desc limit 1") or 0)
+class Trap(NamedTuple):
+    root: str
+    reason: Reason
+    urls: int  # that were left
+    example: str
 
 
 def figures(database: Database, crawl: int) -> dict[str, Any]:
@@ -34,6 +35,7 @@ def figures(database: Database, crawl: int) -> dict[str, Any]:
     return {
         "sites": totals[Tally.SITES_REACHED],
         "sites_found": totals[Tally.SITES_FOUND],
+        "urls": sum(totals[state] for state in State),
         "pages": totals[State.INDEXED] + totals[State.FAILED],
         "indexed": totals[State.INDEXED],
         "queued": totals[State.QUEUED],
@@ -43,48 +45,60 @@ def figures(database: Database, crawl: int) -> dict[str, Any]:
     }
 
 
-def status(database: Database) -> dict[str, Any]:
-    """The latest crawl in full, and the recent runs of all."""
-    crawl, runs = latest_crawl(database), recent_runs(database)
-    spider, arguments, pass_ = (
-        database.query("select spider, arguments, pass from crawls where id = ?", crawl) or [("", "{}", 0)]
-    )[0]
-    seeds = json.loads(arguments).get("seed", [])
-    workers = _workers_of(crawl, runs)
+def status(database: Database, crawl: int | None = None) -> dict[str, Any]:
+    """One crawl in full. With none given it is the latest, and the runs, failures and feeds are those of all."""
+    every = crawls.select(database)
+    shown = next((each for each in every if crawl in (None, each.id)), _NO_CRAWL)
+    seeds, going = shown.arguments["seed"], run_log.going(database)
+    workers = [run for run in going if run["crawl"] == shown.id]
+    last_workers = workers or _last_together(run_log.recent(database, shown.id))
+    feeds = shown if shown.spider == "feeds" else None if crawl else crawls.latest(database, "feeds")
     return {
         "database": database.name,
-        "crawl": {"id": crawl, "spider": spider, "seeds": seeds[:5], "seed_count": len(seeds), "pass": pass_},
-        "running": any(run["outcome"] == RUNNING for run in runs),
-        **figures(database, crawl),
-        "sites_per_hour": round(sum(3600 * run["sites"] / max(run["seconds"], 1) for run in workers)),
-        "pages_per_second": round(sum(run["pages"] / max(run["seconds"], 1) for run in workers), 1),
-        "waiting": waiting_sites(database, crawl),
-        "feeds": feed_troubles(database, feeds.id) if (feeds := crawls.latest(database, "feeds")) else [],
-        "blocked": blocks.blocked_roots(database),
-        "runs": runs,
+        "crawl": {
+            "id": shown.id,
+            "name": shown.name,
+            "spider": shown.spider,
+            "seeds": seeds[:_SEEDS_SHOWN],
+            "seed_count": len(seeds),
+            "pass": shown.pass_,
+        },
+        "running": bool(workers),
+        **figures(database, shown.id),
+        "sites_per_hour": round(sum(3600 * run["sites"] / max(run["seconds"], 1) for run in last_workers)),
+        "pages_per_second": round(sum((run["pages_per_second"] for run in workers), 0.0), 1),
+        "waiting": waiting_sites(database, shown.id),
+        "crawl_count": len(every),
+        "also_running": sorted({run["crawl_name"] for run in going} - {shown.name}),
+        "feeds": feed_troubles(database, feeds.id) if feeds else [],
+        "blocked": blocks.names(database, _BLOCKS_SHOWN),
+        "blocked_count": blocks.count(database),
+        "failures": run_log.failures(database, crawl),
+        "runs": run_log.recent(database, crawl),
     }
 
 
-def _workers_of(crawl: int, runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The runs whose rates add up: those still going, or else the last and those that ran beside it."""
-    own = [run for run in runs if run["crawl"] == crawl]
-    running = [run for run in own if run["outcome"] == RUNNING]
-    return running or [run for run in own if run["seen_at"] > runs[0]["started_at"]] or runs[:1]
+def _last_together(runs: list[run_log.Run]) -> list[run_log.Run]:
+    """The last run, and those that ran beside it."""
+    return [run for run in runs if run is runs[0] or run["seen_at"] > runs[0]["started_at"]]
 
 
-def recent_runs(database: Database, most: int = 10) -> list[dict[str, Any]]:
-    names = ("id", "crawl", "spider", "pass", "job", "process", "outcome", "detail", "pages", "sites")
-    sql = """
-        select id, crawl, spider, pass, job, process, state, detail, pages, sites, started_at, seen_at
-        from runs order by id desc limit ?"""
-    runs, now = [], database.now()
-    for *cells, started_at, seen_at in database.query(sql, most):
-        run = dict(zip(names, cells, strict=True))
-        has_died = run["outcome"] == RunState.RUNNING and not database.is_alive(run["id"], now - seen_at)
-        run["outcome"] = (RunState.CRASHED if has_died else RunState(run["outcome"])).name.lower()
-        run |= {"started_at": timestamp(started_at), "seen_at": timestamp(seen_at)}
-        runs.append(run | {"seconds": round(max(seen_at - started_at, 0), 1)})
-    return runs
+def of_crawls(database: Database) -> list[dict[str, Any]]:
+    """The one that ran last comes first."""
+    running, records = {run["crawl"] for run in run_log.going(database)}, []
+    for crawl in crawls.select(database):
+        counts = figures(database, crawl.id)
+        records.append(
+            {
+                "name": crawl.name,
+                "spider": crawl.spider,
+                "seeds": crawl.arguments["seed"],
+                **{name: counts[name] for name in ("sites", "pages", "urls", "queued")},
+                "running": crawl.id in running,
+                "last_run": next(iter(run_log.recent(database, crawl.id, most=1)), None),
+            }
+        )
+    return records
 
 
 def waiting_sites(database: Database, crawl: int, most: int = 20) -> list[dict[str, Any]]:
@@ -122,34 +136,13 @@ def feed_troubles(database: Database, crawl: int, most: int = 200) -> list[dict[
     return sorted(troubles, key=lambda trouble: trouble["url"])
 
 
-@dataclass(frozen=True, slots=True)
-class Story:
-    """How one crawl came to a URL, and what it did with it."""
-
-    spider: str
-    crawl: int
-    state: str
-    reason: Reason | None
-    chain: list[str]  # from the seed to the URL
-
-
-def stories(database: Database, target: Target) -> list[Story]:
-    found = []
-    for crawl, spider in database.query("select id, spider from crawls order by id desc"):
-        sql = "select url, parent, state, reason from frontier where crawl = ? and id = ?"
-        # The target of a redirect from its own twin is kept under its exact URL.
-        if rows := database.query(sql, crawl, id_within(target.site, target.url)) or database.query(
-            sql, crawl, target.id
-        ):
-            _, _, state, reason = rows[0]
-            chain: dict[str, None] = {}
-            while rows and rows[0][0] not in chain and len(chain) < _MAX_CHAIN:
-                chain[rows[0][0]] = None
-                rows = database.query(sql, crawl, rows[0][1])
-            found.append(
-                Story(spider, crawl, State(state).name.lower(), reason and Reason.of(reason), list(reversed(chain)))
-            )
-    return found
+def traps(database: Database, crawl: int, most: int) -> tuple[list[Trap], int]:
+    """The traps that were left, the largest first, and how many there are in all."""
+    sql = f"""
+        select (select root from sites where id = site), reason, count(*), min(url), count(*) over ()
+        from frontier where crawl = ? and {_IS_TRAP} group by site, reason order by 3 desc, 4 limit ?"""
+    rows = database.query(sql, crawl, most)
+    return [Trap(root, Reason.of(code), count, url) for root, code, count, url, _ in rows], rows[0][-1] if rows else 0
 
 
 def top_hits(database: Database, crawl: int, most: int) -> list[tuple[str, str, int, str | None]]:
