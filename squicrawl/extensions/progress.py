@@ -31,6 +31,7 @@ _OPENINGS = {
     Opening.NEW_PASS: "A new pass, over %s.",
 }
 _LISTED = 10
+_LONGEST_URL = 120
 
 
 def is_watched(settings: BaseSettings) -> bool:
@@ -102,11 +103,19 @@ class Progress:
                 f"{site['root']} until {site['until']}" for site in overview.waiting_sites(database, crawl, 3)
             )
             yield f"Put off: {counted(urls, 'URL')} on {counted(sites, 'site')} that must wait ({first})."
+        yield from self._traps()
         yield from self._feed_troubles()
         for place, (url, keyword, count, summary) in enumerate(overview.top_hits(database, crawl, _LISTED)):
             yield from ["Top hits:"] if place == 0 else []
             yield f"{count:>5} {keyword}  {url}  {summary or ''}"
         yield from self._next_steps(reason)
+
+    def _traps(self) -> Iterator[str]:
+        traps, total = overview.traps(self._run.database, self._crawl, _LISTED)
+        for root, reason, urls, example in traps:
+            yield f"Left {counted(urls, 'URL')} on {root} ({reason}), such as {example[:_LONGEST_URL]}"
+        if total > len(traps):
+            yield f"And {counted(total - len(traps), 'more trap')}; `export urls` has the reason for each URL."
 
     def _feed_troubles(self) -> Iterator[str]:
         if self._has_feeds:

@@ -53,6 +53,7 @@ create table frontier (  -- every URL that a crawl knows: UrlRecord in model/rec
 create index frontier_by_turn on frontier (crawl, site, tier, priority) where state = 1;
 create index frontier_by_due on frontier (crawl, revisit, due) where due is not null;
 create index frontier_refreshing on frontier (crawl) where tier = 2;
+create index frontier_traps on frontier (crawl, site, reason) where reason between 20 and 24;
 
 create table reasons (  -- today's wording of model/reasons.py, for the view `urls`
     code smallint primary key,
