@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from squicrawl.frontier import nearness
 from squicrawl.frontier.changes import Changes
 from squicrawl.frontier.context import Context
 from squicrawl.model.outcome import Ending, Link, Outcome, Row
@@ -74,6 +75,7 @@ def save_frontier(context: Context, batch: Batch, held: Mapping[int, Site]) -> C
     sites.add(database, {link.record.site: link.root for link in links})
     sites.describe(database, outcomes)
     graph.save(database, outcomes)
+    nearness.enter(context, changes, outcomes)
     changes.write()
     update_held(held, changes.queues)
     counts = Counter(

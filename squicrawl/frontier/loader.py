@@ -6,7 +6,7 @@ from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.context import Context
 from squicrawl.model.records import Tier, UrlRecord
 from squicrawl.model.sites import Lane, QueueStatus
-from squicrawl.policy.ranking import CLEARLY_BETTER, standing
+from squicrawl.policy.ranking import CLEARLY_BETTER, NearRanking
 from squicrawl.policy.site import QueuedUrl, Site
 from squicrawl.store import queues, urls
 
@@ -14,6 +14,7 @@ MAX_SITES = 4000
 URLS_PER_SITE, MAX_URLS_PER_SITE = 16, 256
 LONG_WAIT = 10.0  # a site that must wait longer does so in the store
 HAND_OVER_AFTER = 2.0  # a site that another crawl waits for is kept so long, and then left to it for as long
+TRIAL_TIME = 3.0  # with `order=near`, a site that takes longer no longer holds up the next
 _ANY_PRIORITY = -(1 << 30)
 
 
@@ -36,6 +37,10 @@ class SiteLoader:
         self.put_down(self._unneeded(now, share), now)
         self._load([site for site in active.empty if needs_urls(site) and site not in leaving], now)
         self._take_up(now, share)
+
+    def awaits_more_than(self, outcomes: int) -> bool:
+        """Whether it is too early to commit for the sake of more work."""
+        return False
 
     def _hand_over(self, other_crawls: list[int], now: float) -> set[Site]:
         """Let go of the sites that other crawls have waited for. Returns those that have requests to finish first."""
@@ -66,7 +71,7 @@ class SiteLoader:
         for site in sites:
             queue, ready_at = site.queue, context.pacer.ready_at(site.id)
             queue.lane, queue.priority = context.ranking.place(site, *best.get(site.id, (Tier.USUAL, 0)))
-            queue.standing = standing(site)
+            queue.standing = context.ranking.standing(site)
             if not queue.queued:
                 queue.status = QueueStatus.EMPTY
             elif ready_at > now + LONG_WAIT or not_before:
@@ -123,12 +128,7 @@ class SiteLoader:
         """Read more URLs than are kept and rank them by what is known now, so that stale ranks sink."""
         if not sites:
             return
-        context = self._context
-        kept = read = max(URLS_PER_SITE, 3 * context.manners.per_site)
-        if context.scope.is_open:
-            read *= 2
-        else:  # there are no new sites to find, so ranks need not be fresh, and larger loads are cheaper
-            kept = read = max(kept, min(MAX_URLS_PER_SITE, MAX_SITES // (len(self._active.sites) + len(sites))))
+        read, kept = self._load_sizes(sites)
         loaded = urls.best_queued(self._database, self._crawl, [site.id for site in sites], read)
         outdated: list[UrlRecord] = []
         for site in sites:
@@ -142,9 +142,59 @@ class SiteLoader:
             self._active.file(site, now)
         urls.put(self._database, self._crawl, outdated)
 
+    def _load_sizes(self, sites: list[Site]) -> tuple[int, int]:
+        """How many URLs of each site to read, and how many to keep."""
+        kept = max(URLS_PER_SITE, 3 * self._context.manners.per_site)
+        if self._context.scope.is_open:
+            return 2 * kept, kept
+        # There are no new sites to find, so ranks need not be fresh, and larger loads are cheaper.
+        kept = max(kept, min(MAX_URLS_PER_SITE, MAX_SITES // (len(self._active.sites) + len(sites))))
+        return kept, kept
+
     def _reranked(self, queued: QueuedUrl, site: Site) -> QueuedUrl:
         record, priority = queued.record, self._context.ranking.reranked(queued, site)
         return queued if priority == record.priority else QueuedUrl(record._replace(priority=priority), *queued[1:])
+
+
+class NearLoader(SiteLoader):
+    """Each page may change the order, so few sites are tried at a time, and each competes again after one page."""
+
+    def __init__(self, context: Context, active: ActiveSites, ranking: NearRanking) -> None:
+        super().__init__(context, active)
+        self._ranking = ranking
+        self._trials: dict[Site, float] = {}  # with the time when each stops counting
+        self._room = 0
+
+    def renew(self, now: float, workers: int, other_crawls: list[int]) -> None:
+        self._room = min(self._ranking.trials_at_once(workers), self._wanted)
+        self._trials = {site: until for site, until in self._trials.items() if until > now}
+        super().renew(now, workers, other_crawls)
+
+    def awaits_more_than(self, outcomes: int) -> bool:
+        return outcomes < len(self._trials) * 3 // 4
+
+    def _demand(self, lane: Lane) -> tuple[int, int]:
+        if lane is not Lane.KNOWN:
+            return super()._demand(lane)
+        self._trials = {site: until for site, until in self._trials.items() if self._active.holds(site)}
+        return self._room - len(self._trials.keys() | self._active.ready[lane]), _ANY_PRIORITY
+
+    def _load(self, sites: list[Site], now: float) -> None:
+        trials = {site: now + TRIAL_TIME for site in sites if site.queue.lane is Lane.KNOWN}
+        super()._load([site for site in sites if site not in trials], now)
+        self._trials |= trials
+        super()._load(list(trials), now)
+
+    def _load_sizes(self, sites: list[Site]) -> tuple[int, int]:
+        read, kept = super()._load_sizes(sites)
+        if sites[0] not in self._trials:
+            return read, kept
+        return read // 2, max(min(self._room // len(self._trials), kept), 1)  # more than one only if sites are few
+
+
+def loader_for(context: Context, active: ActiveSites) -> SiteLoader:
+    ranking = context.ranking
+    return NearLoader(context, active, ranking) if isinstance(ranking, NearRanking) else SiteLoader(context, active)
 
 
 def needs_urls(site: Site) -> bool:

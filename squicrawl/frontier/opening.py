@@ -1,5 +1,6 @@
 """Begin a run: of a new crawl, or of one that is resumed, edited, or ready for a new pass."""
 
+from squicrawl.frontier import nearness
 from squicrawl.frontier.clock import JUMP, SharedClock
 from squicrawl.frontier.context import Context
 from squicrawl.frontier.edits import Edit, apply_edit
@@ -9,7 +10,7 @@ from squicrawl.model.plan import Plan
 from squicrawl.model.runs import Opening
 from squicrawl.policy.manners import Manners
 from squicrawl.policy.pacing import Pacer
-from squicrawl.policy.ranking import Ranking
+from squicrawl.policy.ranking import ranking_for
 from squicrawl.policy.scope import Scope
 from squicrawl.seeds.arguments import make_plan
 from squicrawl.store import crawls, runs, waits
@@ -36,10 +37,11 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
         crawls.reopen(database, crawl, plan)
         pass_ = crawl.pass_ + (opening is Opening.NEW_PASS)
         run = runs.RunRecord(runs.begin(database, plan.spider, job, crawl.id, pass_), crawl.id, pass_, opening)
-        ranking, pacer = Ranking(plan, crawl.model), Pacer(manners.delay)
+        ranking, pacer = ranking_for(plan, crawl.model), Pacer(manners.delay)
         context = Context(database, run, plan, scope, manners, ranking, pacer, SharedClock(database))
         scope.follow_seeds(crawls.share_redirects(database, crawl.id, {}))
         apply_edit(context, edit, before)
+        nearness.begin(context, edit, before.order)
         if not workers:
             requeue_for_new_run(context)
         for name, until in waits.rests(database).items():

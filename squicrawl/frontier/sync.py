@@ -9,7 +9,7 @@ from collections.abc import Callable
 from squicrawl.frontier import commit
 from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.context import Context
-from squicrawl.frontier.loader import SiteLoader, needs_urls
+from squicrawl.frontier.loader import loader_for, needs_urls
 from squicrawl.frontier.revisits import Revisits
 from squicrawl.frontier.robots import RobotsCache
 from squicrawl.frontier.seen import Seen
@@ -35,7 +35,7 @@ class StoreSync:
     def __init__(self, context: Context, active: ActiveSites, robots: RobotsCache, seen: Seen) -> None:
         self._context, self._database = context, context.database
         self._active, self._robots, self._seen = active, robots, seen
-        self._loader = SiteLoader(context, active)
+        self._loader = loader_for(context, active)
         self.revisits = Revisits(context)
         self.before_commit: list[Callable[[], None]] = []
         self.after_commit: list[Callable[[], None]] = []
@@ -114,6 +114,8 @@ class StoreSync:
     def _is_starved(self) -> bool:
         active = self._active
         if self.is_paused or active.ready[Lane.NEW]:
+            return False
+        if not self._found_better and self._loader.awaits_more_than(len(self._batch.outcomes)):
             return False
         if self._found_any or self._loader.has_more or any(map(needs_urls, active.empty)):
             return True

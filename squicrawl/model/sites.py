@@ -50,6 +50,7 @@ class SiteQueue:
     standing: int = 0  # what its budget adds to its best URL's priority
     status: QueueStatus = QueueStatus.EMPTY
     due: float | None = None
+    is_near: bool = False  # it has proved so, with `order=near`
 
     def count(self, is_request: bool, is_new_page: bool) -> None:
         self.requests += is_request

@@ -16,6 +16,7 @@ from squicrawl.model.records import Tier, UrlRecord
 from squicrawl.model.sites import Lane, SiteQueue
 from squicrawl.model.text import clean
 from squicrawl.model.urls import path_of
+from squicrawl.policy.nearness import NEAR, Gauge, Node
 from squicrawl.policy.site import QueuedUrl, Site
 
 SEED = 1000
@@ -31,8 +32,18 @@ HUB_WORDS = read_list("hub-words")
 HUB_FACTOR = 8
 _FOUND_ON_A_HUNTS_SEED = 750  # the user vouches for these links, so they go with the best
 _PRIOR_FETCHES = 2.0  # after which a feature's own record outweighs the more general guess
+_MAX_DEPTH_HANDICAP = 16
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NUMBER = re.compile(r"\d+")
+
+# For `order=near`
+UNVOTED = -160  # the standing of a site that no known link leads to
+FIRST_TRIALS, SITES_PER_TRIAL = 16, 25  # pages that are asked for at once: so many, and one for so many sites read
+_INNER_PAGE = 0.7  # of its site's vote
+_FIRST_PAGES = 3
+_SEED_PROMISE = 100
+_FULL_YIELD = 8  # new sites expected of a page, for it to have all of its site's worth
+_WORTH_A_WRITE = 3
 
 Record = list[float]  # [pages fetched, new sites that they named]
 
@@ -71,7 +82,7 @@ def hunt_priority(matches: int, is_seed: bool) -> int:
 def handicap(record: UrlRecord) -> int:
     """Of equals, nearer pages go first. A likely trap, a retry and a page of the last pass each wait for the rest."""
     repeats, tries = min(record.notes.get("repeats", 0), 60), min(record.notes.get("tries", 0), 8)
-    return min(record.depth, 16) + 24 * repeats + 64 * tries + 48 * (record.spacing is not None)
+    return min(record.depth, _MAX_DEPTH_HANDICAP) + 24 * repeats + 64 * tries + 48 * (record.spacing is not None)
 
 
 def names_too_many(site: Site) -> bool:
@@ -79,19 +90,14 @@ def names_too_many(site: Site) -> bool:
     return site.history.introduced >= 100 * (1 + math.log2(1 + site.inbound) / 2)
 
 
-def standing(site: Site) -> int:
-    """Falls as a site spends its budget, which it earns by new sites and by inbound links, as in IRLbot."""
-    earned = 0 if names_too_many(site) else math.sqrt(site.history.introduced)
-    budget = 2 + earned + math.log2(1 + site.inbound)
-    return points(budget / (budget + site.queue.requests))
-
-
 class Ranking:
-    """One crawl's order, with what it has learnt."""
+    """`order=new`, with what the crawl has learnt."""
+
+    _FIRST_GUESS = 0.5  # new sites on a kind of page never tried
 
     def __init__(self, plan: Plan, saved: str | None = None) -> None:
         # Within given sites there are no new ones to expect, so every link is as good as another.
-        self._model = YieldModel(saved) if plan.scope == "web" else None
+        self._model = YieldModel(saved, self._FIRST_GUESS) if plan.scope == "web" else None
         self._site_pages = plan.site_pages
 
     def dumps(self) -> str | None:
@@ -117,6 +123,12 @@ class Ranking:
         if not site.queue.requests and site.queue.lane in (Lane.NEW, Lane.PUT_OFF):
             site.history.ancestry = -site.queue.priority
 
+    def standing(self, site: Site) -> int:
+        """Falls as a site spends its budget, which it earns by new sites and by inbound links, as in IRLbot."""
+        earned = 0 if names_too_many(site) else math.sqrt(site.history.introduced)
+        budget = 2 + earned + math.log2(1 + site.inbound)
+        return points(budget / (budget + site.queue.requests))
+
     def place(self, site: Site, tier: Tier, best_url: int) -> tuple[Lane, int]:
         """A site's lane and its priority there, given the best of its queued URLs."""
         queue = site.queue
@@ -126,7 +138,7 @@ class Ranking:
             return queue.lane, queue.priority
         if self._is_unfinished(queue):
             return Lane.NEW, queue.pages
-        return Lane.KNOWN, best_url + standing(site)
+        return Lane.KNOWN, self._known_priority(queue, self.standing(site), best_url)
 
     def place_with(self, queue: SiteQueue, record: UrlRecord, offered: tuple[Lane, int]) -> tuple[Lane, int]:
         """The place of a site that may not be in memory, once it has one more URL, whose link offered a place."""
@@ -137,24 +149,101 @@ class Ranking:
         elif self._is_unfinished(queue):
             offered = Lane.NEW, queue.pages
         elif queue.requests or queue.queued or offered[0] is Lane.KNOWN:
-            offered = Lane.KNOWN, record.priority + queue.standing
+            offered = Lane.KNOWN, self._known_priority(queue, queue.standing, record.priority)
         is_better = (-offered[0], offered[1]) > (-queue.lane, queue.priority)
         return offered if is_better or not queue.queued else (queue.lane, queue.priority)
+
+    def _known_priority(self, queue: SiteQueue, standing: int, best_url: int) -> int:
+        return standing + best_url
 
     def _is_unfinished(self, queue: SiteQueue) -> bool:
         """With `site_pages`, a site that is begun is read before others are."""
         return self._site_pages is not None and 0 < queue.pages < self._site_pages
 
     def has_enough_pages(self, site: Site) -> bool:
-        return self._site_pages is not None and site.queue.pages >= self._site_pages
+        return site.queue.pages >= self._most_pages(site.queue)
 
     def may_have_enough_pages(self, site: Site) -> bool:
         """Whether the requests that are under way may be all that the site needs."""
-        return self._site_pages is not None and site.queue.pages + len(site.unfinished) >= self._site_pages
+        return site.queue.pages + len(site.unfinished) >= self._most_pages(site.queue)
+
+    def _most_pages(self, queue: SiteQueue) -> float:
+        return self._site_pages or math.inf
 
     def learn(self, record: UrlRecord, site: Site, new_sites: int) -> None:
         if self._model:
+            named_too_many = names_too_many(site)
+            site.history.introduced += new_sites
+            if names_too_many(site) and not named_too_many:
+                site.history.yields.clear()
+            self._model.learn(record, site, 0 if named_too_many else new_sites)
+
+
+class NearRanking(Ranking):
+    """`order=near`. Tried and untried sites share one lane, where a site's standing is the worth of its next page."""
+
+    _FIRST_GUESS = _FULL_YIELD  # inner pages compete with new sites, so a low guess would never be put right
+
+    def __init__(self, plan: Plan, saved: str | None = None) -> None:
+        super().__init__(plan, saved)
+        self.gauge = Gauge()
+
+    def trials_at_once(self, workers: int) -> int:
+        """The more is known, the less one page changes it."""
+        return math.ceil((FIRST_TRIALS + self.gauge.scale.sites_read / SITES_PER_TRIAL) / workers)
+
+    def rerank(self, queue: SiteQueue, node: Node) -> bool:
+        """Returns whether the queue has changed."""
+        worth = node.promise
+        if node.is_read:
+            # A front page with few links says little, so the site's first promise holds for a look inside.
+            promise = _SEED_PROMISE if node.is_seed else worth * math.exp(min(node.likeness, 0))
+            worth = _INNER_PAGE * node.vote + (queue.pages < _FIRST_PAGES) * promise / (1 + node.links / 3) ** 2
+        change, is_near = points(worth) - queue.standing, node.nearness >= NEAR
+        if abs(change) < _WORTH_A_WRITE and is_near == queue.is_near:
+            return False
+        queue.standing, queue.is_near = queue.standing + change, is_near
+        if queue.lane is Lane.KNOWN:
+            queue.priority += change
+            if self._is_unfinished(queue):
+                queue.lane, queue.priority = Lane.NEW, queue.pages
+        return True
+
+    def was_cut_short(self, queue: SiteQueue) -> bool:
+        """Whether a site that has just proved near may have pages that were left."""
+        return self._site_pages is not None and self._trial_pages() <= queue.pages < self._site_pages
+
+    def new_site(self, sponsor: Site, position: int) -> tuple[Lane, int]:
+        return Lane.KNOWN, 0  # the commit ranks it, by all the links that lead to it
+
+    def standing(self, site: Site) -> int:
+        return site.queue.standing
+
+    def _known_priority(self, queue: SiteQueue, standing: int, best_url: int) -> int:
+        if abs(best_url) >= CHOSEN - _MAX_DEPTH_HANDICAP:
+            return standing + best_url
+        if not queue.pages:  # one redirect at its door is usual
+            return standing - 2 * points(max(queue.requests, 1))
+        return standing + min(best_url - points(_FULL_YIELD), 0)
+
+    def _is_unfinished(self, queue: SiteQueue) -> bool:
+        return queue.is_near and super()._is_unfinished(queue)
+
+    def _most_pages(self, queue: SiteQueue) -> float:
+        return self._trial_pages() if self._site_pages and not queue.is_near else super()._most_pages(queue)
+
+    def _trial_pages(self) -> int:
+        return 2 if (self._site_pages or 0) > 2 else 1
+
+    def learn(self, record: UrlRecord, site: Site, new_sites: int) -> None:
+        """A site that names very many is not held back: its vote shows what they are worth."""
+        if self._model:
             self._model.learn(record, site, new_sites)
+
+
+def ranking_for(plan: Plan, saved: str | None) -> Ranking:
+    """Within given sites, all are seeds."""
+    return (NearRanking if plan.order == "near" and plan.scope == "web" else Ranking)(plan, saved)
 
 
 def _is_new(queue: SiteQueue) -> bool:
@@ -168,7 +257,8 @@ class YieldModel:
     on the page, then the words, then the kind of page, then that kind on this very site.
     """
 
-    def __init__(self, saved: str | None = None) -> None:
+    def __init__(self, saved: str | None, first_guess: float) -> None:
+        self._first_guess = first_guess
         self._records: dict[str, Record] = json.loads(saved) if saved else {}
         self._estimates: dict[tuple[str, str], tuple[float, str]] = {}
 
@@ -187,7 +277,8 @@ class YieldModel:
     def _estimate(self, path: str, hint: str) -> tuple[float, str]:
         outline, words, kind = _features(path, hint)
         records = self._records
-        estimate = _corrected(0.25 if "0" in outline or outline.count("/") > 1 else 0.5, records.get(outline))
+        is_deep = "0" in outline or outline.count("/") > 1
+        estimate = _corrected(self._first_guess / (2 if is_deep else 1), records.get(outline))
         if words:
             by_word = (
                 _corrected(estimate * (HUB_FACTOR if word in HUB_WORDS else 1), records.get(word)) for word in words
@@ -199,13 +290,9 @@ class YieldModel:
         return result
 
     def learn(self, record: UrlRecord, site: Site, new_sites: int) -> None:
-        yields, named_too_many = site.history.yields, names_too_many(site)
-        site.history.introduced += new_sites
-        if names_too_many(site) and not named_too_many:
-            yields.clear()
         if record.hint is None:
             return
-        reward = 0 if named_too_many else min(new_sites, MOST_PER_PAGE)
+        yields, reward = site.history.yields, min(new_sites, MOST_PER_PAGE)
         outline, words, kind = _features(_masked_path(record.url), record.hint)
         for feature in (outline, *words, kind):
             _add(self._records, feature, reward)

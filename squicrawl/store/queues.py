@@ -88,5 +88,5 @@ def free(database: Database, crawl: int, run: int, last_request: float, delay: f
 
 
 def _queue(row: Sequence[Any]) -> SiteQueue:
-    site, queued, requests, pages, lane, priority, standing, status, due = row
-    return SiteQueue(site, queued, requests, pages, _LANES[lane], priority, standing, _STATUSES[status], due)
+    site, queued, requests, pages, lane, priority, standing, status, due, is_near = row
+    return SiteQueue(site, queued, requests, pages, _LANES[lane], priority, standing, _STATUSES[status], due, is_near)

@@ -71,6 +71,7 @@ create table queues (  -- a crawl's work on one site: SiteQueue in model/sites.p
     standing integer not null default 0,
     status smallint not null,  -- 0 empty, 1 free, 2 held by a run, 3 waiting
     due double precision,  -- when its wait ends
+    is_near boolean not null default false,
     history text,  -- JSON: SiteHistory in policy/site.py
     primary key ({by_crawl[site]})
 ) {clustered};

@@ -9,4 +9,4 @@ def migrate(database: Database) -> None:
     database.query("drop view urls")
     for part in (documents, crawls, sites, feeds):
         part.migrate(database)
-    schema.create(database, "urls")
+    schema.create(database, "nearness", "urls")

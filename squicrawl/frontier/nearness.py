@@ -1,0 +1,113 @@
+"""With `order=near`: enter what pages show into the crawl's graph, and rank the sites that it changes."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain, islice
+from typing import NamedTuple
+
+from squicrawl.frontier.changes import Changes
+from squicrawl.frontier.context import Context
+from squicrawl.frontier.edits import Edit
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import State
+from squicrawl.policy.likeness import Words, words_of
+from squicrawl.policy.nearness import SAMPLE_SIZES, Graph
+from squicrawl.policy.ranking import UNVOTED, NearRanking
+from squicrawl.store import nearness, tallies, urls
+from squicrawl.store.tallies import Tally
+
+_CHUNK = 200  # sites
+
+
+class _Sighting(NamedTuple):
+    """What one page tells of its site."""
+
+    site: int
+    targets: Sequence[int]
+    is_seed: bool
+    text: str = ""
+    is_redirect: bool = False
+
+
+def enter(context: Context, changes: Changes, outcomes: Sequence[Outcome]) -> None:
+    if isinstance(context.ranking, NearRanking) and outcomes:
+        _enter(context, context.ranking, changes, [*map(_sighting, filter(_is_telling, outcomes))])
+
+
+def begin(context: Context, edit: Edit, last_order: str) -> None:
+    """A crawl that had the other order is judged by the links that it has read. Seeds may have come and gone."""
+    database, crawl, ranking = context.database, context.run.crawl, context.ranking
+    if not isinstance(ranking, NearRanking):
+        return
+    seeds = {seed.target.site for seed in context.plan.seeds}
+    if last_order != context.plan.order:
+        nearness.clear(database, crawl, UNVOTED)
+        read = (_Sighting(site, targets, site in seeds) for site, targets in nearness.sites_read(database, crawl))
+        while chunk := list(islice(read, _CHUNK)):
+            _enter(context, ranking, changes := Changes(context), chunk)
+            changes.write()
+    if edited := nearness.get(database, crawl, {seed.site for seed in (*edit.added, *edit.removed)}):
+        for node in edited:
+            node.is_seed = node.site in seeds
+        nearness.put(database, crawl, edited)
+        again = [_Sighting(node.site, (), node.is_seed) for node in edited if node.is_read]
+        _enter(context, ranking, changes := Changes(context), again)
+        changes.write()
+
+
+def _is_telling(outcome: Outcome) -> bool:
+    return outcome.is_indexed or outcome.ending is Ending.REDIRECTED
+
+
+def _sighting(outcome: Outcome) -> _Sighting:
+    site, is_redirect = outcome.record.site, outcome.ending is Ending.REDIRECTED
+    linked = chain((target.site for target in outcome.targets or ()), (link.record.site for link in outcome.links))
+    others = [other for other in dict.fromkeys(linked) if other != site]
+    return _Sighting(site, others, not outcome.record.depth, outcome.text, is_redirect)
+
+
+def _enter(context: Context, ranking: NearRanking, changes: Changes, sightings: Sequence[_Sighting]) -> None:
+    database, crawl, gauge = context.database, context.run.crawl, ranking.gauge
+    graph = Graph(partial(nearness.get, database, crawl))
+    graph.load(site for sighting in sightings for site in (sighting.site, *sighting.targets))
+    sampled, texts = nearness.count_sample(database, crawl), dict[int, Words]()
+    for site, targets, is_seed, text, is_redirect in sightings:
+        node = graph.nodes[site]
+        node.is_seed |= is_seed
+        if is_redirect:
+            graph.redirect(node, targets)
+            continue
+        if not node.is_read:
+            words = words_of(text)
+            node.is_read, node.likeness = True, gauge.topic.evidence(words)
+            if sampled[node.is_seed] < SAMPLE_SIZES[node.is_seed]:
+                sampled[node.is_seed] += 1
+                texts[site] = words
+        graph.link(node, targets)
+    sites_read = tallies.read(database, crawl)[Tally.SITES_REACHED].get(None, 0)
+    sites_read += changes.tallies[Tally.SITES_REACHED, None]
+    if gauge.is_due(sites_read, sampled.total()):
+        gauge.calibrate(graph, nearness.sample(database, crawl) | texts, sites_read)
+    graph.settle(gauge.scale)
+    nearness.put(database, crawl, graph.nodes.values())
+    nearness.add_to_sample(database, crawl, texts)
+    nearness.publish(database, graph.verdicts)
+    _rank(context, ranking, changes, graph)
+
+
+def _rank(context: Context, ranking: NearRanking, changes: Changes, graph: Graph) -> None:
+    changes.read_queues(graph.nodes)
+    for site, queue in changes.queues.items():
+        was_near = queue.is_near
+        if (node := graph.nodes.get(site)) and ranking.rerank(queue, node):
+            changes.changed_sites.add(site)
+            if queue.is_near and not was_near and ranking.was_cut_short(queue):
+                _requeue(context, changes, site)
+
+
+def _requeue(context: Context, changes: Changes, site: int) -> None:
+    """The pages that were left while a site had not proved near."""
+    for stored in urls.scan(context.database, context.run.crawl, site):
+        if (changes.current(stored.id) or stored).reason is Reason.ENOUGH_PAGES:
+            changes.revise(stored, stored._replace(state=State.QUEUED, reason=None))
