@@ -73,6 +73,10 @@ def outline_of(url: str, page: Page) -> int:
     return crc32(text.encode(errors="replace").translate(None, _HEX_DIGITS))
 
 
+def without_stamps(text: str) -> str:
+    return _STAMP.sub("", text)
+
+
 def fingerprint(phrases: set[bytes]) -> int:
     return crc32(b"\n".join(sorted(phrases)))
 
@@ -83,7 +87,7 @@ def _without_numbers(date: re.Match[str]) -> str:
 
 def _images_of(page: Page) -> str:
     """A photograph's name may well look like an id. In a query, an id only defeats caches."""
-    return re.sub(r"\?\S+", lambda query: _STAMP.sub("", query[0]), page.images)
+    return re.sub(r"\?\S+", lambda query: without_stamps(query[0]), page.images)
 
 
 def _without_grids(numbers: list[int]) -> list[int]:
