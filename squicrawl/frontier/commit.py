@@ -15,7 +15,7 @@ from squicrawl.model.sites import SiteQueue
 from squicrawl.policy.blocks import Blocklist
 from squicrawl.policy.merge import after, reconcile
 from squicrawl.policy.site import Site
-from squicrawl.store import graph, memos, runs, sites
+from squicrawl.store import memos, runs, sites
 from squicrawl.store.tallies import Tally
 
 
@@ -73,8 +73,7 @@ def save_frontier(context: Context, batch: Batch, held: Mapping[int, Site]) -> C
         _enter(context, changes, outcome, held.get(outcome.record.site))
     _drop_unlisted(changes, unlisted)
     sites.add(database, {link.record.site: link.root for link in links})
-    sites.describe(database, outcomes)
-    graph.save(database, outcomes)
+    sites.save(database, outcomes)
     nearness.enter(context, changes, outcomes)
     changes.write()
     update_held(held, changes.queues)

@@ -49,6 +49,7 @@ class Outcome(NamedTuple):
     report: SiteReport | None = None
     links: Sequence[Link] = ()  # to the URLs that the crawl may not know yet
     rows: Sequence[Row] = ()
+    on_page: Collection[Target] = ()  # all its links, if this crawl takes only some; another may have taken the rest
 
     @property
     def is_indexed(self) -> bool:

@@ -80,6 +80,7 @@ class Reason(StrEnum):
     NOT_A_FEED = "not a feed", 69
     SITEMAP_CUT = "cut at 50,000 entries", 70
     DAMAGED_FEED = "partly unreadable", 71
+    CHALLENGE = "a challenge page", 79
 
     # The user's code
     ITEM_DROPPED = "dropped by a pipeline", 80

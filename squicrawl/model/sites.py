@@ -64,3 +64,22 @@ class SiteReport(NamedTuple):
     feed: str | None = None
     description: str | None = None
     language: str | None = None
+    template: int | None = None  # if it is small enough for a placeholder: see policy/placeholders.py
+    copies: int = 0  # how many unrelated sites have lately shown that template
+
+
+class SiteRecord(NamedTuple):
+    """What the store keeps of a site's pages: see store/schema/sites.sql."""
+
+    id: int
+    root: str
+    state: int = SiteState.UNTRIED
+    url: str | None = None
+    moved_to: int | None = None
+    title: str | None = None
+    feed: str | None = None
+    description: str | None = None
+    language: str | None = None
+    last_seen: int | None = None
+    template: int | None = None
+    is_varied: bool = False

@@ -11,7 +11,7 @@ from squicrawl.model.plan import Plan
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Memo, UrlRecord
 from squicrawl.model.runs import Opening
-from squicrawl.model.urls import host_of, site_id
+from squicrawl.model.urls import site_id
 from squicrawl.policy.ranking import hunt_priority
 from squicrawl.search.matching import count, excerpt, holds
 from squicrawl.search.query import parse_keywords, terms_of
@@ -44,7 +44,7 @@ class HuntSpider(LinksSpider):
         if path and saved and run.opening is not Opening.RESUMED:
             url = path.resolve().as_uri()
             item = page_item(Outcome(UrlRecord(0, 0, url), Ending.FETCHED), "", None, None, saved.title)
-            item["keywords"], item["summary"] = self._search(saved, "")
+            item["keywords"], item["summary"] = self._search(saved, url)
             with self.run.database.transaction():
                 save_hits(self.run.database, run.crawl, site_id(url), 0, item)
             yield item
@@ -55,7 +55,7 @@ class HuntSpider(LinksSpider):
         if outcome.ending is Ending.UNCHANGED:
             counts, summary = memo.get("keywords", {}), memo.get("summary")
         elif outcome.is_indexed and isinstance(page.document, Html):
-            counts, summary = self._search(page.document, host_of(record.url))
+            counts, summary = self._search(page.document, record.url)
             summary = None if page.hides_text else summary
             outcome = outcome._replace(memo=Memo(**outcome.memo or {}, keywords=counts, summary=summary))
         parsed = parsed._replace(outcome=outcome, fields={"keywords": counts, "summary": summary})
@@ -63,13 +63,13 @@ class HuntSpider(LinksSpider):
         refusal = refusal or (None if matches or is_seed else Reason.UNMATCHED)
         return super().follow(page, parsed, hunt_priority(matches, is_seed), refusal)
 
-    def _search(self, page: Html, host: str) -> tuple[dict[str, int], str | None]:
+    def _search(self, page: Html, url: str) -> tuple[dict[str, int], str | None]:
         """Keywords are counted in the visible text, and in the title only if they stand nowhere else."""
         title, text = page.title or "", page.visible_text.replace("\n", " ")
         folded_title, folded = fold(title), fold(text)
         in_text = {term: count(term, folded) for term in self._terms.values()}
         counts = {term: found or count(term, folded_title) for term, found in in_text.items()}
-        if not any(counts.values()) or not holds(self._query, counts, f"{folded_title} {folded}", host):
+        if not any(counts.values()) or not holds(self._query, counts, f"{folded_title} {folded}", url):
             return {}, None
         summary = excerpt(self._query, text if any(in_text.values()) else title, SUMMARY_WIDTH)
         return {name: counts[term] for name, term in self._terms.items() if counts[term]}, summary

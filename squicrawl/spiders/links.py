@@ -1,6 +1,7 @@
 """`links`: find as many sites as possible, or every page of some sites."""
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from scrapy.http import HtmlResponse, Request
@@ -18,10 +19,12 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Notes
 from squicrawl.model.sites import SiteReport
 from squicrawl.model.text import clean
-from squicrawl.model.urls import Target, origin_of, path_of, target_of
+from squicrawl.model.urls import Target, origin_of, target_of
+from squicrawl.policy.placeholders import MIN_SITES, Templates
 from squicrawl.policy.ranking import hint_for
 from squicrawl.seeds.arguments import COMMON, OF_LINKS
 from squicrawl.spiders.base import BaseSpider, Parsed
+from squicrawl.spiders.describing import report_of, unless_challenge
 from squicrawl.spiders.reading import Page
 
 _PLAIN_RULE = Rule()
@@ -37,32 +40,42 @@ class RuleLinks(NamedTuple):
     unfollowed: Collection[Target]
     anchors: dict[Target, Anchor]  # those that the page itself cannot give
 
+    @property
+    def followed(self) -> Collection[Target]:
+        return [to for to in self.targets if to not in self.unfollowed] if self.unfollowed else self.targets
+
 
 class LinksSpider(BaseSpider):
     name = "links"
     arguments: ClassVar[tuple[str, ...]] = (*COMMON, *OF_LINKS)
     rules = (Rule(LinkExtractor(), follow=True),)
 
+    @cached_property
+    def _templates(self) -> Templates:
+        return Templates()
+
     def examine(self, page: Page) -> Parsed:
+        page = unless_challenge(page)
         return self.follow(page, super().examine(page))
 
     def follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
         """Add a page's links. With no `priority` they are ranked, and with a `refusal` they are only recorded."""
-        if page.document is None:
+        if (document := page.document) is None:
             return parsed
-        by_rule = list(self._links_by_rule(page, page.document))
-        followed = [to for links in by_rule for to in links.targets if to not in links.unfollowed]
+        by_rule = list(self._links_by_rule(page, document))
         outcome = parsed.outcome
         if outcome.is_indexed:
-            outcome = outcome._replace(targets=() if refusal else followed, report=self._report(page))
+            taken = [] if refusal else [to for links in by_rule for to in links.followed]
+            report = report_of(page, parsed.text, self._templates)
+            outcome = outcome._replace(targets=taken, report=report, on_page=_all_links(page, len(taken)))
+            refusal = refusal or self._refusal_of_site(page, report)
         return parsed._replace(outcome=outcome, requests=self._requests(page, by_rule, priority, refusal))
 
-    def _report(self, page: Page) -> SiteReport | None:
-        document, record = page.document, page.task.record
-        feeds = [feed.url for feed in document.feeds] if isinstance(document, Html) else []
-        feed = record.url if isinstance(document, Feed) else next(iter(feeds), None)
-        is_telling = feed or path_of(record.url) == "/" or not page.task.site.queue.pages
-        return SiteReport(page.title, feed) if is_telling else None
+    def _refusal_of_site(self, page: Page, report: SiteReport) -> Reason | None:
+        wanted, language = self.run.plan.language, page.task.site.history.language
+        if wanted and language and language not in wanted:
+            return Reason.OTHER_LANGUAGE
+        return Reason.FROM_PLACEHOLDER if report.copies >= MIN_SITES else None
 
     def _links_by_rule(self, page: Page, document: Document) -> Iterator[RuleLinks]:
         found_by = self.run.requests.rule_of(page.task.record)
@@ -109,7 +122,7 @@ class LinksSpider(BaseSpider):
             if repeats:
                 notes["repeats"] = repeats
             for target in targets:
-                reason = refusal or (Reason.NOFOLLOW if target in links.unfollowed else None)
+                reason = _refusal_of_link(target, record.site, refusal, links)
                 if target in taken or not seen.unseen([target], seen.cost(record.depth + 1, bool(repeats), not reason)):
                     continue
                 taken.add(target)
@@ -134,6 +147,21 @@ class LinksSpider(BaseSpider):
         if not isinstance(document, Html) or not (has_unseen or repeats):
             return 0
         return page.task.site.history.traps.observe(record.url, record.depth, repeats, document)
+
+
+def _refusal_of_link(target: Target, site: int, refusal: Reason | None, links: RuleLinks) -> Reason | None:
+    # A site that only looks like a placeholder must be able to show its own pages.
+    if refusal is Reason.FROM_PLACEHOLDER and target.site == site and "?" not in target.url:
+        refusal = None
+    return refusal or (Reason.NOFOLLOW if target in links.unfollowed else None)
+
+
+def _all_links(page: Page, taken: int) -> Collection[Target]:
+    """Those that may be followed, if that is more than the crawl has taken."""
+    document = page.document
+    if not isinstance(document, Html) or page.hides_links or len(document.links) - len(document.unfollowed) <= taken:
+        return ()
+    return [target for target in document.links if target not in document.unfollowed]
 
 
 def _listed_by(document: Document) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import id_within, site_id
 from squicrawl.policy.blocks import Blocklist
-from squicrawl.store import documents, graph, tallies, urls
+from squicrawl.store import documents, sites, tallies, urls
 from squicrawl.store.database import HIGHEST_ID, Database
 from squicrawl.store.tallies import Tally
 
@@ -51,6 +51,7 @@ def unblock(database: Database, root: str) -> bool:
         if not database.query("delete from blocks where site = ? returning 1", site_id(root)):
             return False
         _next_edition(database)
+        sites.unmark_blocked(database, [site_id(root)])
         # Links to the site were not kept, so the next pass must read every page again to find them.
         database.query("update memos set notes = null where links is not null")
         return True
@@ -80,7 +81,6 @@ def purge(database: Database, site: int) -> int:
             changes.subtract({(Tally.SITES_FOUND, None): 1, (Tally.SITES_REACHED, None): int(fetched > 0)})
         tallies.add(database, crawl, changes)
         database.query("delete from memos where crawl = ? and id in (?)", crawl, [key for (key,) in entries])
-    graph.remove_site(database, site)
     database.query("delete from robots where site = ?", site)
-    database.query("delete from sites where id = ?", site)
+    sites.mark_blocked(database, dict(database.query("select site, root from blocks where site = ?", site)))
     return len(pages) + len(entries)

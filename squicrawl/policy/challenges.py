@@ -1,0 +1,23 @@
+"""Pages that test whether the visitor is a person, in place of the page that was asked for."""
+
+from squicrawl.lists import read_list
+from squicrawl.policy.placeholders import LinkingPage
+
+MAX_LINKS, MAX_WORDS = 5, 150  # a page with more only has a widget on it, or writes about one
+_MARKS = [mark.lower().encode() for mark in read_list("challenges")]
+_MAX_MARKUP = 100_000
+
+
+def is_challenge(page: LinkingPage, body: bytes) -> bool:
+    """Of a page that was served as if all were well. A captcha alone is no sign: it may only guard a form."""
+    return len(page.links) <= MAX_LINKS and _has(_MARKS, body) and len(page.raw_text.split()) <= MAX_WORDS
+
+
+def is_challenge_for_outage(body: bytes) -> bool:
+    """Of a page that was served with a 503."""
+    return _has([b"captcha", b"challenge", *_MARKS], body)
+
+
+def _has(marks: list[bytes], body: bytes) -> bool:
+    markup = body[:_MAX_MARKUP].lower()
+    return any(mark in markup for mark in marks)

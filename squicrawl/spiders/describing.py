@@ -1,0 +1,53 @@
+"""What a page tells of its site."""
+
+from http import HTTPStatus
+
+from squicrawl.extract.feed import Feed
+from squicrawl.extract.html import Html
+from squicrawl.extract.language import language_of
+from squicrawl.model.outcome import Ending
+from squicrawl.model.reasons import Reason
+from squicrawl.model.sites import SiteReport
+from squicrawl.policy.challenges import is_challenge, is_challenge_for_outage
+from squicrawl.policy.placeholders import Templates, template_of
+from squicrawl.policy.states import is_front_door
+from squicrawl.spiders.reading import Page, failed
+from squicrawl.store.pages import PageText
+
+_TELLING_PAGES = 3  # a site's first, whose language is detected even if no text is kept
+_CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action")
+
+
+def unless_challenge(page: Page) -> Page:
+    """A challenge is a failure, whatever its status."""
+    response, document = page.response, page.document
+    if response is None or page.hop:
+        return page
+    if isinstance(document, Html):
+        is_walled = is_challenge(document, response.body)
+    elif page.outcome.ending is Ending.FAILED and response.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        is_walled = is_challenge_for_outage(response.body)
+    else:
+        return page
+    if is_walled or not response.headers.keys().isdisjoint(_CHALLENGE_HEADERS):
+        return Page(page.task, failed(page.task, Reason.CHALLENGE), response)
+    return page
+
+
+def report_of(page: Page, text: PageText | None, templates: Templates) -> SiteReport:
+    """This also notes the site's language in its history."""
+    document, record, site = page.document, page.task.record, page.task.site
+    if not isinstance(document, Html):
+        return SiteReport(page.title, record.url if isinstance(document, Feed) else None)
+    is_front, language = is_front_door(record, site.root), None
+    description = None if page.hides_text else document.description
+    if is_front or not site.history.language:
+        if text:
+            language = text.language
+        elif is_front or site.queue.pages < _TELLING_PAGES:
+            language = language_of(document.raw_text)
+        site.history.language = language or site.history.language
+    template = template_of(record.url, document)
+    copies = 0 if template is None else templates.count(template, site.root)
+    feed = document.feeds[0].url if document.feeds else None
+    return SiteReport(page.title, feed, description, language, template, copies)
