@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -139,9 +139,9 @@ class Folder:
         return index
 
     def searcher(self) -> tantivy.Searcher:
-        """A view of the latest commit."""
+        """A view of the latest commit. None is kept: it would hold in memory every part of a file that it had read."""
         with self.clear_errors():
-            return _searcher(self, (self.path / "meta.json").read_bytes())
+            return self.open().searcher()
 
     def segments(self) -> list[tuple[int, int]]:
         """How many documents each holds and how many of them are deleted, in the order in which a searcher has them."""
@@ -162,11 +162,6 @@ class Folder:
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             raise StoreError(f"cannot use the search index {self.path}: {cause}") from error
-
-
-@lru_cache(maxsize=1)
-def _searcher(folder: Folder, commit: bytes) -> tantivy.Searcher:
-    return folder.open().searcher()
 
 
 def size_on_disk(database: Database) -> int:

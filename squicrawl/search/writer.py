@@ -79,7 +79,7 @@ class Writer:
         """Deleted documents stay in their segment until no other is left there, so move those others out."""
         with self._clear_errors():
             self.finish_merges()
-            searcher = self._folder.open().searcher()
+            searcher = self._folder.searcher()
             for place, (size, deleted) in enumerate(self._folder.segments()):
                 for start in range(0, size if deleted > size * deleted_share else 0, DOCUMENTS_PER_STEP):
                     some = [DocAddress(place, at) for at in range(start, min(start + DOCUMENTS_PER_STEP, size))]
