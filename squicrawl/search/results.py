@@ -32,6 +32,7 @@ class WhyNone(StrEnum):
     ONLY_EXCLUDES = "This query only excludes. Add a word that the pages should have."
     NO_TEXT = "No text is stored yet. A crawl stores it, unless it is run with text=0."
     NO_MATCH = "No pages match. Try other words, or the start of one with a star."
+    INDEXING = "No pages match so far, but the search index is still being built. Try again soon."
     PAST_THE_END = "There are no more results."
     TOO_COSTLY = "This query is too broad to answer. Use fewer common words, or longer starts before a star."
 
@@ -80,7 +81,8 @@ def search(database: Database, text: str, limit: int = 10, offset: int = 0) -> R
         return Results(why_none=WhyNone.NO_TEXT)
     if query is None or only_excludes(query):
         return Results(why_none=WhyNone.ONLY_EXCLUDES if query else WhyNone.NO_QUERY)
-    searcher, end = current_searcher(database), min(offset + limit, MAX_RESULTS)
+    searcher, is_fresh = current_searcher(database)
+    end = min(offset + limit, MAX_RESULTS)
     found = _searches.get((database.name, text)) if offset else None
     if not found or time.monotonic() - found.begun_at > KEPT_SECONDS:
         try:
@@ -94,8 +96,9 @@ def search(database: Database, text: str, limit: int = 10, offset: int = 0) -> R
         shown, total = found.ranking.ranked[offset:end], found.ranking.total
     texts = documents.with_ids(database, [candidate.id for candidate in shown])
     hits = [_hit(found, texts[candidate.id], candidate.score) for candidate in shown if candidate.id in texts]
-    why_none = None if hits else WhyNone.PAST_THE_END if total else WhyNone.NO_MATCH
-    return Results(hits, total, found.is_partial and total > 0, why_none)
+    if not total:
+        return Results(why_none=WhyNone.NO_MATCH if is_fresh else WhyNone.INDEXING)
+    return Results(hits, total, found.is_partial, None if hits else WhyNone.PAST_THE_END)
 
 
 def record_of(hit: Hit) -> dict[str, Any]:

@@ -127,7 +127,7 @@ class Scoring:
         if len(words) > SCORED_COMPLETIONS:
             self._spend(holders)
             for field, weight in FIELD_WEIGHTS.items():
-                anywhere = tantivy.Query.regex_query(SCHEMA, field, f"{start}.*")
+                anywhere = tantivy.Query.regex_query(SCHEMA, field, f"{re.escape(start)}.*")
                 choices.append(tantivy.Query.const_score_query(anywhere, rarity * weight / 2))
         return _best_of(choices)
 

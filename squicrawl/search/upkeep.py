@@ -18,25 +18,27 @@ from squicrawl.store.database import Database
 
 FRESHNESS = 5.0  # seconds within which a stored page can be found
 PATIENCE = 10.0  # seconds that we wait for another writer who shows no sign of life
+BRIEF_WAIT = 3.0  # seconds that one search waits for a writer who is far behind
 _POLL, _POLLS_PER_NOTICE = 0.1, 50
 _FOLLOWING_PAUSE = 2.0
 
 
-def refresh(database: Database, lag: float = 0.0) -> bool:
+def refresh(database: Database, lag: float = 0.0, timeout: float = math.inf) -> bool:
     """Make the index whole. If another is writing it, wait until it lacks only the last `lag` seconds.
 
-    Returns False if that other writer seems to be stopped.
+    Returns False if that other writer seems to be stopped, or takes longer than `timeout`.
     """
     folder = Folder.of(database)
     wanted = documents.last_change(database, before=database.now() - lag if lag else math.inf)
+    least = wanted.number or min(documents.count(database), 1)  # an empty index is never fresh enough
     last_sign, last_sign_at, polls = None, time.monotonic(), 0
     while not _catch_up(database, folder):
         cursor = folder.cursor()
-        if cursor and cursor.fits(database) and cursor.number >= wanted.number and (lag or not cursor.purge):
+        if cursor and cursor.fits(database) and cursor.number >= least and (lag or not cursor.purge):
             break
         if (sign := (cursor, folder.size())) != last_sign:
             last_sign, last_sign_at = sign, time.monotonic()
-        elif time.monotonic() - last_sign_at > PATIENCE:
+        if time.monotonic() - last_sign_at > PATIENCE or polls * _POLL >= timeout:
             return False
         if (polls := polls + 1) % _POLLS_PER_NOTICE == 0:
             print("Waiting for another process, which is updating the search index.", file=sys.stderr)
@@ -52,15 +54,16 @@ def purge(database: Database) -> None:
     database.erase_deleted()
 
 
-def current_searcher(database: Database) -> Searcher:
-    """A view of the index, which is first mended if need be. While another writes it, it is taken as it stands."""
+def current_searcher(database: Database) -> tuple[Searcher, bool]:
+    """A view of the index, which is first mended if need be; and whether it is fresh, or another is still at it."""
     folder = Folder.of(database)
-    if _catch_up(database, folder) or ((cursor := folder.cursor()) and cursor.fits(database)):
+    is_fresh = refresh(database, FRESHNESS, BRIEF_WAIT)
+    if is_fresh:
         with suppress(StoreError):
-            return folder.searcher()
+            return folder.searcher(), True
         folder.forget_cursor()
-    refresh(database)
-    return folder.searcher()
+        is_fresh = refresh(database, FRESHNESS, BRIEF_WAIT)
+    return folder.searcher(), is_fresh
 
 
 def follow(open_database: Callable[[], Database]) -> NoReturn:

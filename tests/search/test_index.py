@@ -4,13 +4,14 @@ import random
 import shutil
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 
 import pytest
 
 from squicrawl.search import index, upkeep, writer
 from squicrawl.search.index import Folder, size_on_disk
-from squicrawl.search.results import search
+from squicrawl.search.results import WhyNone, search
 from squicrawl.search.writer import Writer
 from squicrawl.store import documents, open_database
 from tests.search.pages import names, page, store
@@ -24,7 +25,7 @@ def indexed_words(database):
 
 
 def live_documents(database):
-    return upkeep.current_searcher(database).num_docs
+    return upkeep.current_searcher(database)[0].num_docs
 
 
 def test_text_comes_back_as_it_was_stored_and_is_not_stored_twice(database):
@@ -102,6 +103,16 @@ def test_a_removal_shows_at_once_while_another_holds_the_index(sqlite, monkeypat
         assert upkeep.refresh(sqlite, lag=60) and not upkeep.refresh(sqlite)
 
 
+def test_a_search_says_that_another_is_still_building_the_index(sqlite, monkeypatch):
+    monkeypatch.setattr(upkeep, "BRIEF_WAIT", 0)
+    store(sqlite, OTTER)
+    with closing(Writer.acquire(Folder.of(sqlite))) as other:
+        other.feed(sqlite)
+        assert search(sqlite, "otter").why_none is WhyNone.INDEXING
+        other.commit()
+        assert names(sqlite, "otter") == ["otter"]
+
+
 def test_a_purge_leaves_no_trace_here_or_on_another_machine(database, tmp_path):
     folders = [database.side_folder, tmp_path / "elsewhere"]
     store(database, OTTER, *(page(f"http://b.test/{n}", "beaver") for n in range(300)))
@@ -163,3 +174,17 @@ def test_a_follower_indexes_without_being_asked(db, database, monkeypatch):
     stop.set()
     follower.join()
     assert "otter" in indexed_words(database)
+
+
+def test_no_document_is_missed_when_writers_commit_at_once(db, database):
+    def write(site):
+        with open_database(db, "edit") as own:
+            for number in range(15):
+                store(own, page(f"http://s{site}.test/{number}", "otter"))
+
+    with ThreadPoolExecutor() as pool, closing(Writer.acquire(Folder.of(database))) as indexer:
+        writing = [pool.submit(write, site) for site in range(3)]
+        while wait(writing, timeout=0.002).not_done:
+            indexer.feed(database)
+        upkeep.finish(database, indexer)
+    assert live_documents(database) == documents.count(database) == 45
