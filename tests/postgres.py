@@ -6,9 +6,13 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import psycopg
+
+from tests.cli import until
 
 PASSWORD = "hunter2secret"
 
@@ -53,3 +57,21 @@ class Postgres:
     def close(self):
         self.control("stop")
         shutil.rmtree(self.folder)
+
+
+@contextmanager
+def pooler(server, program):
+    """PgBouncer before a server, with one session for all its clients. Gives its port."""
+    port, users, configuration = free_port(), server.folder / "users.txt", server.folder / "pgbouncer.ini"
+    users.write_text(f'"crawler" "{PASSWORD}"\n')
+    configuration.write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+        f"listen_port = {port}\nunix_socket_dir =\nauth_type = trust\nauth_file = {users}\n"
+        "pool_mode = transaction\ndefault_pool_size = 1\n"
+    )
+    with subprocess.Popen([program, "-q", configuration], user=server.user, cwd=server.folder) as process:
+        try:
+            until(psutil.Process(process.pid).net_connections)
+            yield port
+        finally:
+            process.kill()

@@ -79,6 +79,14 @@ class Database(ABC):
         """Leave no trace on the disk of rows that were deleted. It cannot run in a transaction."""
 
     @abstractmethod
+    def shrink(self) -> None:
+        """Give the space of deleted rows back to the system. It cannot run in a transaction."""
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """From another thread: make the statement that is running fail."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def continue_serials(self, *tables: str) -> None:  # noqa: B027

@@ -172,6 +172,14 @@ class Postgres(Database):
     def erase_deleted(self) -> None:
         self.query("vacuum")
 
+    def shrink(self) -> None:
+        self.query("vacuum full")
+
+    def interrupt(self) -> None:
+        with suppress(psycopg.Error):
+            if self._connection:
+                self._connection.cancel_safe(timeout=_TIMEOUTS["connect_timeout"])
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()

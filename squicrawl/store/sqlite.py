@@ -189,6 +189,13 @@ class Sqlite(Database):
     def erase_deleted(self) -> None:
         self.query("pragma wal_checkpoint(truncate)")
 
+    def shrink(self) -> None:
+        self.query("vacuum")
+        self.erase_deleted()
+
+    def interrupt(self) -> None:
+        self._connection.interrupt()
+
     def close(self) -> None:
         self._closing.close()
 

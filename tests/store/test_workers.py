@@ -1,14 +1,19 @@
 """Several workers on one PostgreSQL."""
 
 import json
+import shutil
 import signal
+import time
 from collections import Counter
 
 import psycopg
 import pytest
 
+from squicrawl.frontier.clock import SharedClock
+from squicrawl.store import open_database
 from tests.cli import only_on, until
-from tests.postgres import PASSWORD, Postgres, free_port
+from tests.conftest import require
+from tests.postgres import PASSWORD, Postgres, free_port, pooler
 from tests.test_crawl import tree
 from tests.web import page
 
@@ -94,3 +99,21 @@ def test_a_newer_format_is_refused(cli, web):
     with psycopg.connect(cli.db) as connection:
         connection.execute("update squicrawl_format set version = version + 1")
     assert "newer squicrawl" in cli.crawl(code=1).log
+
+
+def test_it_works_behind_a_pooler_in_transaction_mode(cli, web, postgres_server):
+    with pooler(postgres_server, require(shutil.which("pgbouncer", path="/usr/sbin:/usr/bin"), "PgBouncer")) as port:
+        web.routes = tree(4, 20)
+        cli.db = cli.env["SQUICRAWL_DB"] = cli.db.replace(f":{postgres_server.port}/", f":{port}/")
+        outcomes = [cli.finish(worker) for worker in [cli.start(seed="http://s0.test/", delay=0.05) for _ in range(2)]]
+        assert [outcome.code for outcome in outcomes] == [0, 0] and len(cli.table("pages")) == 80
+        with psycopg.connect(cli.db) as connection:
+            assert connection.execute("show enable_seqscan").fetchone() == ("on",)
+
+
+def test_a_wait_is_never_read_too_early_however_slow_the_server_is(db, monkeypatch):
+    with open_database(db, "crawl") as database:
+        ask = database.now
+        monkeypatch.setattr(database, "now", lambda: (time.sleep(0.05), ask(), time.sleep(0.05))[1])
+        writer, reader, moment = SharedClock(database), SharedClock(database), time.monotonic()
+    assert reader.to_steady(writer.to_shared(moment)) >= moment + 0.09
