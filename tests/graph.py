@@ -106,7 +106,9 @@ class Simulation:
         self.routes, self.clock, self.db, self.hits, self.items, self.errors = routes, clock, db, [], [], []
         self.most_requests, self._kill_after = requests, kill_after
         self.crawler = Crawler(spider, SETTINGS | {"SQUICRAWL_DB": db} | (settings or {}))
-        self._arguments = {name: value for name, value in ({"text": "0"} | given).items() if value is not None}
+        self._arguments = {
+            name: value for name, value in ({"text": "0", "render": "never"} | given).items() if value is not None
+        }
 
     def run(self):
         with asyncio.Runner(loop_factory=lambda: _Loop(self.clock)) as runner:

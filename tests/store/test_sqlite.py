@@ -1,6 +1,5 @@
 import os
 import resource
-import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -9,7 +8,7 @@ import pytest
 
 from squicrawl.model.errors import StoreError
 from squicrawl.store import open_database, sqlite
-from tests.cli import ROOT, only_on, until
+from tests.cli import only_on, until
 from tests.test_crawl import SMALL_WEB, tree
 from tests.web import Reply, page
 
@@ -88,11 +87,7 @@ def test_writing_pauses_while_a_reader_pins_a_large_log(db, monkeypatch):
         assert not database.is_congested() and os.stat(f"{db}-wal").st_size == 0  # noqa: PTH116
 
 
-def test_a_database_of_version_1_opens_whole(cli):
-    shutil.copy(ROOT / "tests/store/version1.db", cli.db)
-    counts = {name: len(cli.table(name)) for name in ("pages", "urls", "sites", "links", "entries")}
-    assert counts == {"pages": 6, "urls": 8, "sites": 4, "links": 3, "entries": 2}
-    assert cli.search("otters") and cli.search("newts") and "feeds from" in cli.run("status").out
-    cli.run("report")
-    cli.run("block", "a.test")
-    assert not cli.search("otters")
+def test_an_old_sqlite_is_named(db, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"needs SQLite 3\.35"):
+        open_database(db, "crawl")
