@@ -33,16 +33,21 @@ class Command(OneLineErrors, crawl.Command):
         try:
             crawler = self._crawl(name, opts.spargs)
         except Problem as problem:
-            self._record_false_start(name, opts.spargs.get("_job"), problem)
+            if (job := opts.spargs.get("_job")) or name in self._spiders():  # a mistyped name is no run of anything
+                self._record_false_start(name, job, problem)
             raise
         if (run := getattr(crawler.spider, "run", None)) and (failure := getattr(run, "failure", None)):
             raise failure
         self.exitcode = int(bool(crawler.stats.get_value("finish_reason_error")))
 
+    def _spiders(self) -> list[str]:
+        assert self.crawler_process
+        return self.crawler_process.spider_loader.list()
+
     def _crawl(self, name: str, arguments: dict[str, str]) -> Crawler:
         assert self.crawler_process
         process = self.crawler_process
-        if name not in (names := process.spider_loader.list()):
+        if name not in (names := self._spiders()):
             raise BadArgument(f"there is no spider {name!r}; choose from {', '.join(sorted(names))}")
         for feed in self.settings.getdict("FEEDS"):
             _check_writable(str(feed))

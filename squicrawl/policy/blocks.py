@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 from urllib.parse import quote, unquote_to_bytes
 
 from squicrawl.model.urls import Target, host_of, path_of
-from squicrawl.policy.scope import _starts_of as starts_of
+from squicrawl.policy.scope import starts_of as starts_of
 
 _UNESCAPED = "/!$&'()*+,:;=@[]|"  # what a browser leaves as it is in a path
 

@@ -45,7 +45,7 @@ class Scope:
         return has_changed
 
     def _add(self, seed: str) -> None:
-        self._folders.setdefault(site_of(seed), {})[seed] = _starts_of(seed) if self._is_by_path else ("",)
+        self._folders.setdefault(site_of(seed), {})[seed] = starts_of(seed) if self._is_by_path else ("",)
 
     def refusal(self, record: UrlRecord) -> Reason | None:
         """Depth is judged last, so that a URL refused for it needs nothing else once a shorter way is found."""
@@ -74,7 +74,7 @@ class Scope:
         return Reason.TOO_DEEP if self.max_depth is not None and record.depth > self.max_depth else None
 
 
-def _starts_of(seed: str) -> tuple[str, ...]:
+def starts_of(seed: str) -> tuple[str, ...]:
     """A seed that names a file stands for the folder around it. Any other, such as /~ann, is a folder itself."""
     address = _plain(seed).partition("?")[0]
     folder, _, name = address.rpartition("/")

@@ -1,0 +1,62 @@
+"""A page that kills or freezes the process does not do so for ever, and an innocent one is not lost."""
+
+import pytest
+
+from squicrawl.engine.crashes import STALL
+from tests.cli import only_on, until
+from tests.web import page
+
+pytestmark = only_on("sqlite")
+
+PROJECT = """
+import os, signal
+from pathlib import Path
+from squicrawl.spiders.links import LinksSpider
+
+
+class Fragile(LinksSpider):
+    name = "fragile"
+
+    def examine(self, page):
+        if page.title == "Freeze":
+            while True:
+                pass
+        if page.title == "Kill" or (page.title == "Kill once" and not Path("killed").exists()):
+            Path("killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().examine(page)
+"""
+
+
+@pytest.fixture
+def crawl(cli, web):
+    (cli.folder / "mine.py").write_text(PROJECT)
+    (cli.folder / "my_settings.py").write_text("from squicrawl.settings import *\nSPIDER_MODULES = ['mine']\n")
+    cli.env["SCRAPY_SETTINGS_MODULE"] = "my_settings"
+
+    def crawl(title):
+        web.routes = {"a.test/": page("/bad", "/good"), "a.test/bad": page(title=title), "a.test/good": page()}
+        return cli.start("fragile", seed="http://a.test/", text=0, delay=0.6)
+
+    return crawl
+
+
+def test_a_page_that_froze_a_run_is_set_aside_by_the_next(cli, crawl):
+    frozen = crawl("Freeze")
+    until(lambda: any(file.stat().st_size > 8 for file in cli.folder.glob("*/reading-*")), 10 * STALL)
+    frozen.kill()
+    frozen.wait()
+    outcome = cli.finish(crawl("Freeze"))
+    assert outcome.code == 0 and "Setting aside http://a.test/bad" in outcome.log
+    assert cli.reasons() == {
+        "http://a.test/": None,
+        "http://a.test/good": None,
+        "http://a.test/bad": "set aside: it stopped the crawler",
+    }
+    assert cli.finish(crawl("Freeze")).code == 0  # nor does a new pass fetch it
+
+
+@pytest.mark.parametrize(("title", "codes", "reason"), [("Kill", [-9, -9, 0], "set aside"), ("Kill once", [-9, 0], "")])
+def test_a_sudden_death_may_be_chance_so_it_takes_two(cli, crawl, title, codes, reason):
+    assert [cli.finish(crawl(title)).code for _ in codes] == codes
+    assert (cli.reasons()["http://a.test/bad"] or "").partition(":")[0] == reason
