@@ -2,12 +2,13 @@
 
 import sys
 
-from benchmarks import endurance, fuzz, interfaces, rendering, scale, search, speed, workers
+from benchmarks import endurance, freshness, fuzz, interfaces, rendering, scale, search, speed, workers
 
 BENCHMARKS = {
     "pages": speed.pages,
     "sites": speed.sites,
     "latency": speed.latency,
+    "freshness": freshness.freshness,
     "growth": scale.growth,
     "scale": scale.ten_million,
     "commands": interfaces.commands,

@@ -128,7 +128,7 @@ class StoreSync:
         return min(self._due_at, self._rested_at if self._is_starved else self._due_at, self._active.wakes_at)
 
     def sync_if_due(self) -> None:
-        if time.monotonic() >= self._due_at:
+        if time.monotonic() >= (self._rested_at if self.revisits.is_owed and not self.is_paused else self._due_at):
             self.sync()
 
     def sync_if_starved(self, is_idle: bool) -> bool:

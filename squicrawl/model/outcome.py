@@ -20,6 +20,15 @@ class Ending(Enum):
     POSTPONED = auto()  # through no fault of the site, so it loses none of its tries
 
 
+class Change(Enum):
+    """Since a URL's last fetch."""
+
+    NO_COPY = auto()  # it was never fetched, or it failed
+    NONE = auto()
+    UNSURE = auto()  # its bytes differ, as a dynamic page's always do
+    CHANGED = auto()
+
+
 class Link(NamedTuple):
     """A URL on its way into the frontier, with the place that its site gets should that be new."""
 
@@ -43,7 +52,7 @@ class Outcome(NamedTuple):
     memo: Memo | None = None  # None keeps the last one
     targets: Collection[Target] | None = None  # all that it leads to; None keeps the last ones
     is_list: bool = False  # what it no longer leads to is dropped
-    is_changed: bool | None = None  # since the last fetch; None if that cannot be told
+    change: Change = Change.NO_COPY
     schedule: tuple[Revisit, int | None] | None = None  # in place of the usual refreshing, with the due time
     text: str = ""  # its main text, if that is kept
     report: SiteReport | None = None
@@ -57,7 +66,7 @@ class Outcome(NamedTuple):
 
     @property
     def is_new_page(self) -> bool:
-        return self.ending is Ending.FETCHED and self.is_changed is None
+        return self.ending is Ending.FETCHED and self.change is Change.NO_COPY
 
     @property
     def is_page(self) -> bool:

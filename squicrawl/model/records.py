@@ -26,10 +26,13 @@ class Revisit(IntEnum):
 
     NEVER = 0  # but for a link that offers a later `version`
     WHEN_DUE = 1  # its due time; a new pass leaves it alone
-    USUAL = 2  # its due time, or a new pass
-    EARLY = 3  # the same, and ahead of the usual ones that are due
-    FIRST = 4  # the same, and ahead of all that are due
     NEXT_RUN = 5  # the start of the next run
+    USUAL = 2  # its due time, or a new pass
+    # The same, but ahead of the usual ones:
+    EARLY = 3  # a home page, or a page that named new sites
+    FIRST = 4  # a seed
+    CHANGING = 6
+    RETRY = 7  # a home page that fails, or a page that always has
 
 
 class Notes(TypedDict, total=False):

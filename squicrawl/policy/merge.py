@@ -1,5 +1,7 @@
 """What becomes of a URL's record: when its request ends, and when a link to it is met again."""
 
+import math
+
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.reasons import UNREACHABLE, Reason
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
@@ -31,8 +33,8 @@ def after(outcome: Outcome, new_sites: int, now: float, interval: int) -> UrlRec
     elif state is State.SKIPPED and outcome.reason not in _ASKED_AGAIN:
         revisit = record.revisit
     else:
-        revisit, spacing = refresh.revisit_of(outcome, new_sites), refresh.next_spacing(outcome)
-        due = round(now + spacing * interval)
+        spacing = refresh.next_spacing(outcome)
+        revisit, due = refresh.revisit_of(outcome, spacing, new_sites), math.ceil(now + spacing * interval)
     if "tries" in record.notes or "crashes" in record.notes:
         record = record.noting(tries=None, crashes=None)
     return record._replace(

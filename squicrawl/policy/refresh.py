@@ -1,13 +1,15 @@
 """When a fetched URL is due again, and how much of a crawl's effort goes to that."""
 
-from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.outcome import Change, Ending, Outcome
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit
 from squicrawl.model.urls import path_of
 
 # Spacings are multiples of the `refresh` argument.
 SHORTEST, LONGEST = 1 / 8, 32.0
-AFTER_A_CHANGE, AFTER_NO_CHANGE = 1 / 2, 2.0
+AFTER_A_CHANGE, LONGEST_AFTER_A_CHANGE = 1 / 2, 1 / 3
+# A page that has changed once is likely to again, so it takes many quiet checks to join those that never do.
+AFTER_NO_CHANGE, AFTER_A_QUIET_CHECK = 2.0, 1.15
 FIRST_RETRY, LONGEST_RETRY = 1 / 8, 4.0  # for trouble that may pass
 MISSING = 4.0  # the least, for a page that is not there or not a page
 SHARE = 5  # while there is new work, one request in so many may be a refresh
@@ -20,21 +22,35 @@ def next_spacing(outcome: Outcome) -> float:
     if outcome.reason in _NOT_THERE:
         return min(max(2 * last, MISSING), LONGEST)
     if outcome.ending is Ending.FAILED:
-        return FIRST_RETRY if outcome.is_changed or not last else min(2 * last, LONGEST_RETRY)
-    if not last or (outcome.is_indexed and outcome.is_changed is None):
+        return FIRST_RETRY if outcome.change is Change.CHANGED or not last else min(2 * last, LONGEST_RETRY)
+    if not last or (outcome.is_indexed and outcome.change is Change.NO_COPY):
         return 1.0
-    if outcome.is_changed:
-        return max(min(last * AFTER_A_CHANGE, 1.0), SHORTEST)
-    return min(last * AFTER_NO_CHANGE, LONGEST)
+    if outcome.change is Change.UNSURE:
+        return min(last, 1.0)
+    if outcome.change is Change.CHANGED:
+        return max(min(last * AFTER_A_CHANGE, LONGEST_AFTER_A_CHANGE), SHORTEST)
+    return min(last * (AFTER_NO_CHANGE if last >= 1 else AFTER_A_QUIET_CHECK), LONGEST)
 
 
-def revisit_of(outcome: Outcome, new_sites: int) -> Revisit:
-    """Seeds, home pages and pages that named new sites come first."""
+def revisit_of(outcome: Outcome, spacing: float, new_sites: int) -> Revisit:
     record = outcome.record
     if not record.depth:
         return Revisit.FIRST
-    is_early = new_sites or path_of(record.url) == "/" or record.revisit is Revisit.EARLY
-    return Revisit.EARLY if is_early else Revisit.USUAL
+    is_home = path_of(record.url) == "/"
+    is_retry = not record.spacing or record.revisit is Revisit.RETRY  # it has never been sound
+    if outcome.ending is Ending.FAILED and outcome.reason not in _NOT_THERE and (is_home or is_retry):
+        return Revisit.RETRY
+    if outcome.is_indexed and spacing < 1:
+        return Revisit.CHANGING
+    was_early = record.revisit in (Revisit.EARLY, Revisit.CHANGING)
+    return Revisit.EARLY if new_sites or is_home or was_early else Revisit.USUAL
+
+
+def order_of_turn(turn: int) -> tuple[Revisit, ...]:
+    """Seeds come first and usual pages last. The kinds between take turns to lead, so that none is left out."""
+    between = (Revisit.EARLY, Revisit.CHANGING, Revisit.RETRY)
+    lead = turn % len(between)
+    return Revisit.FIRST, *between[lead:], *between[:lead], Revisit.WHEN_DUE, Revisit.USUAL
 
 
 class Budget:

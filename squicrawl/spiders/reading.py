@@ -15,7 +15,7 @@ from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.frontier import Task
 from squicrawl.middlewares.render import RENDERED
-from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.outcome import Change, Ending, Outcome
 from squicrawl.model.reasons import MAY_PASS, REFUSALS, Reason
 from squicrawl.model.records import Memo
 from squicrawl.net.failures import Postponed
@@ -66,7 +66,7 @@ async def read_response(run: Run, task: Task, response: Response) -> Page:
     if "has_cookies" in record.notes:
         run.redirects.end_chain(record)
     if status == NOT_MODIFIED and task.memo:
-        return Page(task, Outcome(record, Ending.UNCHANGED, is_changed=False), response, title=task.memo.get("title"))
+        return Page(task, Outcome(record, Ending.UNCHANGED, change=Change.NONE), response, title=task.memo.get("title"))
     if not 200 <= status < 300:
         return Page(task, failed(task, Reason.of(status)), response)
     try:
@@ -97,19 +97,24 @@ def _read_document(run: Run, task: Task, response: Response, document: Document,
 
 def failed(task: Task, reason: Reason) -> Outcome:
     """Its validators are forgotten, since its text may be too. It has changed if it was sound before."""
-    return Outcome(task.record, Ending.FAILED, reason, Memo(), is_changed=bool(task.memo) or None)
+    return Outcome(task.record, Ending.FAILED, reason, Memo(), change=Change.CHANGED if task.memo else Change.NO_COPY)
 
 
 def with_change(page: Page, outcome: Outcome, text: str | None) -> Outcome:
-    """Tell whether a fetched page has changed. With no text kept, it is digested only once its body has changed."""
-    last, memo = page.task.memo or Memo(), outcome.memo
+    """Tell whether a fetched page has changed. With no text kept, it is digested only once its bytes have."""
+    last, memo = page.task.memo, outcome.memo
     if outcome.ending is not Ending.FETCHED or not memo:
         return outcome
-    kept_text, has_same_body = text or "", last.get("body_hash") == memo["body_hash"]
-    if text is None and last and isinstance(page.document, Html) and not has_same_body:
-        text = page.document.raw_text
-    if text is not None:
-        links = sum([target.id for target in outcome.targets or ()])
-        memo = Memo(**memo, digest=xxh3_64_intdigest(f"{page.title} {links} {text}".encode(errors="replace")))
-    is_same = has_same_body or last.get("digest", 0) == memo.get("digest")
-    return outcome._replace(memo=memo, text=kept_text, is_changed=not is_same if last else None)
+    outcome = outcome._replace(text=text) if text else outcome
+    if last and last.get("body_hash") == memo["body_hash"]:
+        return outcome._replace(memo=last | memo, change=Change.NONE)
+    if text is None and last:
+        text = page.document.raw_text if isinstance(page.document, Html) else str(memo["body_hash"])
+    if text is None:
+        return outcome
+    links = sum([target.id for target in outcome.targets or ()])
+    digest = xxh3_64_intdigest(f"{page.title} {links} {text}".encode(errors="replace"))
+    change = (
+        {None: Change.UNSURE, digest: Change.NONE}.get(last.get("digest"), Change.CHANGED) if last else Change.NO_COPY
+    )
+    return outcome._replace(memo=Memo(**memo, digest=digest), change=change)

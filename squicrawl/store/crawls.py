@@ -82,7 +82,7 @@ def begin_pass(database: Database, crawl: int, delay: float) -> None:
         select site from queues join sites on id = site
         where crawl = {crawl} and status > 0 and (delay > {HORIZON} or {delay} > {HORIZON})"""
     again = f"""
-        crawl = ? and revisit between {Revisit.USUAL} and {Revisit.FIRST} and due is not null
+        crawl = ? and revisit not in ({Revisit.WHEN_DUE}, {Revisit.NEXT_RUN}) and due is not null
         and site not in ({too_slow})"""
     changes = tallies.Tallies()
     changes.subtract(tallies.of_urls(database, again, crawl))
