@@ -2,7 +2,7 @@
 
 import re
 import string
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple, Protocol
 from zlib import crc32
 
@@ -15,6 +15,7 @@ _WEEKS_IN_GRID = 4
 _BREAKS = (string.digits + string.punctuation + "\r\t").encode()
 _TO_LINES = bytes.maketrans(_BREAKS, b"\n" * len(_BREAKS))
 _HEX_DIGITS = string.hexdigits.encode()
+_DIGIT = re.compile("[0-9]")
 _NUMBER = re.compile(r"\d{1,18}")
 _YEAR = r"(?:19|20|21)\d\d"
 _STAMP = re.compile(
@@ -54,11 +55,13 @@ class Content(NamedTuple):
 def content_of(url: str, page: Page) -> Content:
     host = host_of(url)
     title = (page.title or "").replace(host, "")
-    text = f"{title}\n{page.raw_text[:_MAX_TEXT].replace(host, '')}"
+    lines = [title, *filter(str.strip, page.raw_text[:_MAX_TEXT].replace(host, "").split("\n"))]
+    # Most lines have no number, and are spared the slow patterns.
+    wording, text = "\n".join(filterfalse(_DIGIT.search, lines)), "\n".join(filter(_DIGIT.search, lines))
     steady, stamps = _STAMP.subn("\n", text)
     if stamps <= _MAX_STAMPS:
         text = _DATE.sub(_without_numbers, steady)
-    phrases = set(map(bytes.strip, text.encode(errors="replace").translate(_TO_LINES).split(b"\n")))
+    phrases = set(map(bytes.strip, f"{wording}\n{text}".encode(errors="replace").translate(_TO_LINES).split(b"\n")))
     phrases.add(_images_of(page).replace(host, "").encode(errors="replace"))
     # A page that names its own number, or its neighbours', says nothing by that.
     echoes = {int(number) + step for number in _NUMBER.findall(path_of(url)) for step in (-1, 0, 1)}
@@ -74,7 +77,7 @@ def outline_of(url: str, page: Page) -> int:
 
 
 def without_stamps(text: str) -> str:
-    return _STAMP.sub("", text)
+    return _STAMP.sub("", text) if _DIGIT.search(text) else text
 
 
 def fingerprint(phrases: set[bytes]) -> int:

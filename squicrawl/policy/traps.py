@@ -25,7 +25,7 @@ NUMBERED_DEPTH, FIGURES_DEPTH = 900, 5000
 # What a page earns back, in requests. A few words earn little, since they may be one more quotation of the day.
 _FOR_WORDS, _FOR_FIGURES, _FOR_PROSE = 0.25, 2.0, float(REPEAT_BUDGET)
 _PROSE = 300  # bytes of new text
-_UNREAD_AT_FIRST, _MAX_UNREAD = 3, 7  # most sites never get further, and most of the rest keep showing new prose
+_UNREAD_AT_FIRST, _MAX_UNREAD = 3, 15  # most sites never get further, and most of the rest keep showing new prose
 _RECENT_PAGES = 8
 _FILTER_BITS = 8192  # of the Bloom filter of phrases, which is emptied when a quarter of them are set
 _MAX_PHRASES = 600  # a page with more counts as one phrase, or it would fill the filter by itself

@@ -9,12 +9,12 @@ from squicrawl.model.outcome import Ending
 from squicrawl.model.reasons import Reason
 from squicrawl.model.sites import SiteReport
 from squicrawl.policy.challenges import is_challenge, is_challenge_for_outage
-from squicrawl.policy.placeholders import Templates, template_of
+from squicrawl.policy.placeholders import MAX_MARKUP, Templates, template_of
 from squicrawl.policy.states import is_front_door
 from squicrawl.spiders.reading import Page, failed
 from squicrawl.store.pages import PageText
 
-_TELLING_PAGES = 3  # a site's first, whose language is detected even if no text is kept
+_TELLING_PAGES = 3  # a site's first, which may describe it until its front door is seen
 _CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action")
 
 
@@ -39,15 +39,19 @@ def report_of(page: Page, text: PageText | None, templates: Templates) -> SiteRe
     document, record, site = page.document, page.task.record, page.task.site
     if not isinstance(document, Html):
         return SiteReport(page.title, record.url if isinstance(document, Feed) else None)
-    is_front, language = is_front_door(record, site.root), None
-    description = None if page.hides_text else document.description
+    is_front = is_front_door(record, site.root)
+    is_telling = is_front or site.queue.pages < _TELLING_PAGES
+    description = document.description if is_telling and not page.hides_text else None
+    language = None
     if is_front or not site.history.language:
-        if text:
-            language = text.language
-        elif is_front or site.queue.pages < _TELLING_PAGES:
-            language = language_of(document.raw_text)
+        language = text.language if text else _language_in(document) if is_telling else None
         site.history.language = language or site.history.language
-    template = template_of(record.url, document)
+    is_small = page.response is not None and len(page.response.body) <= MAX_MARKUP
+    template = template_of(record.url, document) if is_small else None
     copies = 0 if template is None else templates.count(template, site.root)
     feed = document.feeds[0].url if document.feeds else None
     return SiteReport(page.title, feed, description, language, template, copies)
+
+
+def _language_in(document: Html) -> str | None:
+    return language_of(" ".join(document.raw_text.split()))

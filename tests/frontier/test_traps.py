@@ -101,3 +101,17 @@ def test_a_calendar_costs_the_rest_of_its_site_nothing(simulate):
 def test_pages_told_apart_only_by_a_number_in_the_title_do_not_go_on_for_ever(simulate):
     endless = chain(10**9, "/p/{}".format, lambda n, *links: page(*links, title=f"Page {n}", text=""))
     assert 800 < len(simulate({"start.test": endless}, requests=1500).pages()) < 1100
+
+
+def test_a_log_of_numbers_is_read_whole_and_a_calendar_with_request_ids_is_left(simulate):
+    rng = random.Random(0)
+
+    def entry(n, *links):
+        return page(*links, title="Log", text=f"Day {n}: {rng.randrange(30)} degrees, {rng.randrange(9)} mm")
+
+    def empty(n, *links):
+        return page(*links, title=f"Month {n}", text=f"Nothing planned. Request {rng.getrandbits(64):x}")
+
+    url = "/?week={}".format
+    assert len(simulate({"start.test": chain(366, url, entry)}, scope="site").pages()) == 366
+    assert len(simulate({"start.test": chain(366, url, empty)}, scope="site").hits) < 40
