@@ -8,8 +8,9 @@ from squicrawl.model.urls import Target, host_of, root_at, site_id
 from squicrawl.policy.content import Page, without_stamps
 
 MIN_SITES = 5  # of different names
-MAX_LINKS, MAX_WORDS = 30, 700  # more is a real page, which may be syndicated
-_MAX_RAW_TEXT = 30_000
+# A page with more is a real one, which may be syndicated.
+MAX_LINKS, MAX_WORDS = 30, 700
+MAX_MARKUP, _MAX_RAW_TEXT = 100_000, 30_000
 _FORM_LETTER_WORDS = 20
 _SHORTEST_NAME = 4  # a shorter one is too often a word of the text
 _REMEMBERED = 10_000
@@ -29,9 +30,11 @@ def template_of(url: str, page: LinkingPage) -> int | None:
     if len(page.links) > MAX_LINKS or len(page.raw_text) > _MAX_RAW_TEXT:
         return None
     words = page.raw_text.split()
-    if not 0 < len(words) <= MAX_WORDS or page.is_shell:
+    if not 0 < len(words) <= MAX_WORDS:
         return None
     text = _without_names(" ".join(words), url)
+    if _NAME not in text and page.is_shell:
+        return None
     if _NAME in text and len(words) >= _FORM_LETTER_WORDS + len(page.links):
         # A form letter about the domain itself. Its price and its advertisers may differ from copy to copy.
         return site_id(_NUMBERS_AND_HOSTS.sub("", without_stamps(text)))

@@ -11,6 +11,7 @@ PLACEHOLDERS = {
     "a default page": lambda name: "<h1>It works!</h1>",
     "named in another case": lambda name: f"<title>{name.title()}</title><p>WWW.{name.upper()}.TEST steht zum Verkauf",
     "named in its links": lambda name: f"<p>准备中<a href=http://ads.test/{name}.test?r={len(name)}>买</a>",
+    "with a script": lambda name: f"<p>{name}.test is te koop<script src=//ads.test/p.js></script>",
     "with a request id": lambda name: f"<p>No site here yet. Request {name.encode().hex()}",
     "with its own price and advertisers": lambda name: (
         f"<p>{name}.test {LETTER} ${len(name)}99 <a href=http://{name[::-1]}.test/>{name[::-1]}.test</a>"
