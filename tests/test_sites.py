@@ -1,17 +1,23 @@
 """The record of each site, and the graph."""
 
 import random
+import shutil
+import sqlite3
 from collections import Counter
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import Reason
 from squicrawl.model.sites import EdgeKind, SiteState
-from squicrawl.model.urls import site_id, target_of
+from squicrawl.model.urls import id_within, site_id, target_of
 from squicrawl.net.failures import Failure
 from squicrawl.spiders.hunt import HuntSpider
 from squicrawl.store import graph, open_database, sites
+from squicrawl.store.packing import pack_ids
+from tests.cli import ROOT
 from tests.web import Reply, page, prose, redirect, robots
 
 ENGLISH = "The otters that live along this river come out in the evening to hunt for fish and to play on the bank."
@@ -215,3 +221,47 @@ def test_the_graph_after_any_changes_is_that_of_a_fresh_crawl(simulate, tmp_path
         web = {url[7:]: reply(url) for url in urls} | {"start.test/": page(*urls)}
         crawl = simulate(web, db=str(tmp_path / "sites.db"))
     assert edges(crawl, but=None) == edges(simulate(web), but=None)
+
+
+def test_a_default_page_does_not_hide_a_site_that_has_pages_of_its_own(simulate):
+    web = {f"{site}.test/": Reply("<h1>It works!</h1>") for site in NAMES} | {"blog.otter.test/": page(title="Otters")}
+    crawl = simulate(web | {"start.test/": page(*homes(*NAMES, "blog.otter"))})
+    assert [site for site in NAMES if states(crawl)[site] != "placeholder"] == ["otter"]
+
+
+def test_sites_and_links_of_version_1_gain_what_its_pages_tell(tmp_path):
+    path, fetched_at = str(shutil.copy(ROOT / "tests/store/version1.db", tmp_path)), 1_700_000_000
+    fetched = [
+        ("old.test/", 301, "redirect", ["new.test/"]),
+        ("new.test/", 200, None, ["down.test/", "shy.test/"]),
+        ("new.test/more", 200, None, ["down.test/"]),
+        ("down.test/", None, "no such host", []),
+        ("wall.test/", 403, "HTTP 403", []),
+    ]
+    with closing(sqlite3.connect(path)) as old, old:
+
+        def know(address, state, reason):
+            url, key, root, site = target_of(f"http://{address}")
+            old.execute("insert or ignore into sites (id, root, first_seen) values (?, ?, 1)", (site, root))
+            sql = "insert into frontier values (1, ?, ?, ?, ?, ?, 0, 1, null, null, 0, null)"
+            old.execute(sql, (key, site, url, state, reason))
+            return url, key, site
+
+        know("shy.test/", 0, "forbidden by robots.txt")
+        for address, status, error, links in fetched:
+            url, key, site = know(address, 2 if error else 3, error)
+            sql = "insert into pages values (?, ?, ?, ?, ?, null, 1, null, '2023-11-14T22:13:20Z', ?)"
+            old.execute(sql, (id_within(site, url), site, url, not error, status, error))
+            targets = [target_of(f"http://{link}") for link in links]
+            old.execute("insert into memos values (1, ?, ?, null, ?)", (key, site, pack_ids([to.id for to in targets])))
+            old.executemany("insert or ignore into links values (?, ?)", [(site, to.site) for to in targets])
+        old.execute("insert into links values (?, ?)", (site_id("new.test"), site_id("wall.test")))  # no page holds it
+    with open_database(path) as database:
+        store = SimpleNamespace(query=database.query)
+        expected = {"old": "moved", "new": "alive", "down": "dead", "wall": "walled", "shy": "forbidden"}
+        assert states(store).items() >= expected.items()
+        assert field(store, "old", "moved_to") == site_id("new.test")
+        assert [field(store, "new", column) for column in ("url", "last_seen")] == ["http://new.test/", fetched_at]
+        assert edges(store).items() >= {"old>new": 1, "new>down": 2, "new>shy": 1, "new>wall": 1}.items()
+        assert [edge for edge, kind in edges(store, "kind").items() if kind == EdgeKind.REDIRECT] == ["old>new"]
+        assert edges(store, "last_seen")["new>down"] == fetched_at

@@ -44,10 +44,13 @@ def migrate(database: Database) -> None:
     for table, sql in schema.statements(database):
         if table in ("links", "outlinks") and schema.is_index(sql):
             database.query(sql)
+    inbound = "(select count(*) from links where target = sites.id)"
+    database.query(f"update sites set inbound = {inbound} where inbound <> {inbound}")
 
 
 def _batches(rows: Iterator[Row], label: str) -> Iterable[list[Row]]:
-    return progress(iter(lambda: list(islice(rows, _BATCH)), []), label)
+    counted = progress(rows, label)
+    return iter(lambda: list(islice(counted, _BATCH)), [])
 
 
 def _seconds(timestamp: str) -> int:
