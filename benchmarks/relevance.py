@@ -1,16 +1,17 @@
-"""python -m benchmarks.relevance FILE: score queries.tsv on a database that holds the three manuals."""
+"""Score queries.tsv on a database that holds the three manuals."""
 
-import sys
 from pathlib import Path
 
 from squicrawl.search.results import search
 from squicrawl.store import open_database
 
-lines = Path(__file__).with_name("queries.tsv").read_text().splitlines()
-labels = dict(line.split("\t") for line in lines if not line.startswith("#"))
-with open_database(sys.argv[1]) as database:
-    tops = {query: [hit.url for hit in search(database, query, 3).hits] for query in labels}
-missed = [query for query, wanted in labels.items() if not any(url.endswith(wanted) for url in tops[query])]
-for query in missed:
-    print(f"{query}: wanted {labels[query]}, got {' '.join(tops[query])}")
-print(f"{len(labels) - len(missed)} of {len(labels)} in the top three")
+
+def relevance(location):
+    lines = Path(__file__).with_name("queries.tsv").read_text().splitlines()
+    labels = dict(line.split("\t") for line in lines if not line.startswith("#"))
+    with open_database(location) as database:
+        tops = {query: [hit.url for hit in search(database, query, 3).hits] for query in labels}
+    missed = [query for query, wanted in labels.items() if not any(url.endswith(wanted) for url in tops[query])]
+    return (
+        f"{len(labels) - len(missed)} of {len(labels)} in the top three{'; missed: ' * bool(missed)}{', '.join(missed)}"
+    )
