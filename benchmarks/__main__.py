@@ -2,11 +2,24 @@
 
 import sys
 
-from benchmarks import endurance, freshness, fuzz, interfaces, rendering, scale, search, speed, workers
+from benchmarks import (
+    endurance,
+    freshness,
+    fuzz,
+    interfaces,
+    manuals,
+    rendering,
+    scale,
+    search,
+    speed,
+    upgrade,
+    workers,
+)
 
 BENCHMARKS = {
     "pages": speed.pages,
-    "sites": speed.sites,
+    "manuals": manuals.manuals,
+    "upgrade": upgrade.upgrade,
     "latency": speed.latency,
     "freshness": freshness.freshness,
     "growth": scale.growth,

@@ -97,8 +97,8 @@ def freshness():
         return ["/about", *(f"http://s{rng.randrange(10**7)}.test/" for _ in range(3))]
 
     def bounded(hit):
-        """Each seed leads to 40 sites of 8 pages."""
-        onward = [f"http://s{hit.host[4:-5]}x{n}.test/" for n in range(40)] if hit.host.startswith("seed") else []
+        """Each seed leads to 5 sites of 8 pages."""
+        onward = [f"http://s{hit.host[4:-5]}x{n}.test/" for n in range(5)] if hit.host.startswith("seed") else []
         return onward or [f"/{name}" for name in "abcdefg"]
 
     def weekly(week):
@@ -106,11 +106,7 @@ def freshness():
 
     def growing(week):
         """One slow site keeps the crawl open, which would otherwise end and begin a new pass."""
-        return [
-            "http://slow.test/",
-            *(f"http://seed{n}.test/" for n in range(4)),
-            f"http://seed{10 + week // 13}.test/?{week}",
-        ]
+        return ["http://slow.test/", *(f"http://seed{n}.test/" for n in range(40 + week))]
 
     live("an endless web", endless, weekly, requests=500)
     for refresh in ("7d", "2d"):

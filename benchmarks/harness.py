@@ -76,7 +76,7 @@ class Bench(Cli):
     def medians(self, variants, **common):
         """The middle of three runs of each variant. They take turns, since a machine's speed drifts."""
         rounds = [{name: self.ours(**common | options) for name, options in variants.items()} for _ in range(3)]
-        return {name: sorted((costs[name] for costs in rounds), key=lambda cost: cost.cpu)[1] for name in variants}
+        return middle(rounds)
 
     def beyond_start_up(self, *words):
         """How much longer than `scrapy version` a command takes: the middle of five pairs of runs."""
@@ -100,6 +100,10 @@ class Bench(Cli):
         ]
         command += ["-a", self.web.real(f"seed={self.seed}")]
         return self.measure(lambda: subprocess.Popen(command, cwd=self.folder, env=self.env, **QUIET))
+
+
+def middle(rounds):
+    return {name: sorted((costs[name] for costs in rounds), key=lambda cost: cost.cpu)[1] for name in rounds[0]}
 
 
 @contextmanager

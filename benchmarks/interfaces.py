@@ -1,15 +1,11 @@
 """Everything but `crawl links`, on small and large inputs."""
 
-import http.client
 import random
-import statistics
-import time
 from itertools import pairwise
-from pathlib import Path
-from urllib.parse import quote
 
 from benchmarks import webs
 from benchmarks.harness import bench, say
+from squicrawl.search.index import size_on_disk
 from squicrawl.store import documents, open_database
 from tests.test_feeds import atom, opml, sitemap
 from tests.web import page
@@ -31,7 +27,6 @@ def commands():
                 ["report"],
             ):
                 say(f"  {' '.join(words)}", run.beyond_start_up(*words))
-            say("  queries through `serve`", _query_times(run))
             say("  text and index", _index_size(run.db))
     with bench(webs.dense(100, 25)) as run:
         say(
@@ -41,30 +36,11 @@ def commands():
         say("start-up of a crawl", f"{run.ours(depth=0).wall:.2f} s")
 
 
-def _query_times(run):
-    """Words are drawn as often as they stand in the text, so the commonest, and slowest, come up most."""
-    server, rng = run.launch("serve", "--port", 0), random.Random(1)
-    connection = http.client.HTTPConnection(server.stdout.readline().split()[1][7:-1])
-    forms = ["{0}", "{0} {1}", "{0} {1} {2}", '"{0} {1}"', "{0} OR {1}", "{0} -{1}", "{0:.4}*", "{0} site:s7.test"]
-    times = []
-    for number in range(400):
-        query = forms[number % len(forms)].format(*webs.words(rng, 3).split())
-        began = time.perf_counter()
-        connection.request("GET", f"/?q={quote(query)}")
-        assert b"</html>" in connection.getresponse().read()
-        times.append(1000 * (time.perf_counter() - began))
-    server.kill()
-    return f"median {statistics.median(times):.0f} ms, 95th percentile {statistics.quantiles(times, n=20)[-1]:.0f} ms"
-
-
 def _index_size(path):
     with open_database(path) as database:
-        text = sum(
-            len(f"{document.title} {document.content} {document.chrome}".encode())
-            for document in documents.stored(database)
-        )
-        stored = database.value("select sum(pgsize) from dbstat where name like 'search%' or name like '%documents%'")
-    return f"{stored / text:.2f}x the plain text; the whole file {Path(path).stat().st_size / text:.2f}x"
+        text = sum(len(f"{each.title} {each.main} {each.rest}".encode()) for each in documents.stored(database))
+        stored = database.value("select sum(pgsize) from dbstat where name like '%documents%'") + size_on_disk(database)
+    return f"{stored / text:.2f}x the plain text"
 
 
 def large_documents():

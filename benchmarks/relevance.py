@@ -12,6 +12,4 @@ def relevance(location):
     with open_database(location) as database:
         tops = {query: [hit.url for hit in search(database, query, 3).hits] for query in labels}
     missed = [query for query, wanted in labels.items() if not any(url.endswith(wanted) for url in tops[query])]
-    return (
-        f"{len(labels) - len(missed)} of {len(labels)} in the top three{'; missed: ' * bool(missed)}{', '.join(missed)}"
-    )
+    return "; missed: ".join([f"{len(labels) - len(missed)} of {len(labels)} in the top three", *missed])
