@@ -230,7 +230,7 @@ def test_a_default_page_does_not_hide_a_site_that_has_pages_of_its_own(simulate)
 
 
 def test_sites_and_links_of_version_1_gain_what_its_pages_tell(tmp_path):
-    path, fetched_at = str(shutil.copy(ROOT / "tests/store/version1.db", tmp_path)), 1_700_000_000
+    path, fetched_at = str(shutil.copy(ROOT / "tests/store/version1/sqlite.db", tmp_path)), 1_700_000_000
     fetched = [
         ("old.test/", 301, "redirect", ["new.test/"]),
         ("new.test/", 200, None, ["down.test/", "shy.test/"]),
