@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import math
+import re
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
@@ -43,6 +44,7 @@ _HTTP2_ERRORS = (pycurl.E_HTTP2, _E_HTTP2_STREAM)
 _NO_ROUTE = (errno.ENETUNREACH, errno.ENETDOWN, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT)
 EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 _UNKNOWN_ISSUER = (2, 20, 21)  # of OpenSSL's X509_V_ERR codes
+_ABRUPT_CLOSE = re.compile(r"(?i)unexpected (?:TLS )?eof|SSL_ERROR_SYSCALL")
 _SOCKS_REFUSALS = ("User was rejected", "No authentication method was acceptable", "invalid version in initial")
 
 
@@ -76,7 +78,7 @@ class TransferError(Exception):
     @property
     def is_abrupt_close(self) -> bool:
         """The server closed a TLS connection without saying so first."""
-        return not self.os_error and ("unexpected eof" in self.message or "SSL_ERROR_SYSCALL" in self.message)
+        return not self.os_error and bool(_ABRUPT_CLOSE.search(self.message))
 
     @property
     def is_exhaustion(self) -> bool:

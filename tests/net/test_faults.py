@@ -7,16 +7,18 @@ from tests.web import Reply, in_turn, page
 pytestmark = only_on("sqlite")
 
 
-def test_a_reset_or_a_cut_body_is_tried_again(cli, web):
+def test_a_reset_or_a_body_that_is_cut_or_stalls_is_tried_again(cli, web):
     cut = Reply(raw=b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 900\r\n\r\n<a href=/kept>")
     replies = {
         "reset": (in_turn(Reply(raw=b""), Reply(raw=b""), page()), None),
         "cutonce": (in_turn(cut, page()), None),
         "cut": (cut, "incomplete body"),
+        "stall": (in_turn(Reply(chunks=[b"<html>", b""], pause=60), page()), None),
         "babble": (Reply(raw=b"SSH-2.0-OpenSSH\r\n"), "malformed response"),
     }
     web.routes = {f"{name}.test/": reply for name, (reply, _) in replies.items()}
-    items = cli.crawl(seed=" ".join(f"http://{name}.test/" for name in replies), settings={"RETRY_TIMES": 1}).by_url
+    settings = {"RETRY_TIMES": 1, "DOWNLOAD_TIMEOUT": 2}
+    items = cli.crawl(seed=" ".join(f"http://{name}.test/" for name in replies), settings=settings).by_url
     assert {name: items[f"http://{name}.test/"]["error"] for name in replies} == {
         name: error for name, (_, error) in replies.items()
     }

@@ -1,5 +1,8 @@
 import datetime
 import os
+import socketserver
+import ssl
+import time
 
 import certifi
 import pytest
@@ -9,7 +12,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.x509.oid import AuthorityInformationAccessOID
 from OpenSSL import crypto
 
-from tests.web import Reply, page
+from tests.net.proxy import serving
+from tests.web import Reply, address_of, page
 
 
 @pytest.fixture(autouse=True)
@@ -93,3 +97,28 @@ def test_a_folder_of_roots(authority, serve_tls, connect, tmp_path, monkeypatch,
     if not has_file:
         monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
     assert connect().status(f"https://a.test:{serve_tls(other.issue_cert('a.test'))}/") == 200
+
+
+def test_a_body_with_no_length_may_end_without_a_tls_goodbye(authority, wire):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("a.test").configure_cert(context)
+
+    class Abrupt(socketserver.BaseRequestHandler):
+        def handle(self):
+            with context.wrap_socket(self.request, server_side=True) as secure:
+                length = b"Content-Length: 99\r\n" if b"/cut" in secure.recv(4096) else b""
+                secure.sendall(b"HTTP/1.0 200 OK\r\n%b\r\n<html>" % length)
+                time.sleep(0.05)
+
+    with serving(Abrupt, address_of("a.test")) as port:
+        whole, cut = (wire.get(f"https://a.test:{port}/{path}") for path in ("", "cut"))
+    assert (whole.body, whole.flags, cut.flags) == (b"<html>", [], ["incomplete body"])
+
+
+def test_a_handshake_that_is_cut_off_may_pass(authority, wire):
+    class HangUp(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.recv(4096)
+
+    with serving(HangUp, address_of("a.test")) as port:
+        assert wire.get(f"https://a.test:{port}/") == "cannot connect"
