@@ -13,9 +13,9 @@ from squicrawl.net.reply import LARGE_BODY, Reply
 logger = logging.getLogger(__name__)
 
 MOST_ARRIVING = 512 << 20
-MOST_IN_MEMORY = 32 << 20
+MOST_IN_MEMORY = 8 << 20
 _LONGEST_HOLD = 5.0  # a response that the user's code keeps must not stop the crawl
-_LOOK_EVERY = 0.02
+_LOOK_EVERY = 0.01
 _WARN_EVERY = 600.0
 
 
@@ -38,8 +38,8 @@ class ByteBudget:
         return self._is_spent
 
     async def admit(self, reply: Reply) -> Response:
-        """The response, once there is room. Its size is not known before, since a small body may unpack to much."""
-        if self._in_memory and self._is_full():
+        """The response, once there is room for it. Small ones never wait."""
+        if (self._turn.locked() or (self._in_memory and self._is_full())) and reply.is_large():
             async with self._turn:
                 while self._is_full():
                     await asyncio.sleep(_LOOK_EVERY)

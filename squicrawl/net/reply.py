@@ -65,6 +65,12 @@ class Reply:
             return self._stop(Reason.TOO_LARGE if self._limit else Reason.NOT_A_PAGE)
         return self._spool() if self.size > LARGE_BODY else None
 
+    def is_large(self) -> bool:
+        """A small body may unpack to much."""
+        if self.size > LARGE_BODY:
+            return True
+        return self.limits.decode(b"".join(self._chunks), self._codings(), LARGE_BODY)[1] is Reason.TOO_LARGE
+
     def to_response(self) -> Response:
         """A body that is not whole has the reason as the response's flag."""
         body, flaw = self._take_body()

@@ -107,10 +107,11 @@ def test_bodies_are_limited(web, connect):
     assert len(wire.get("http://a.test/", meta={"download_maxsize": 70}).body) == 70
 
 
-def test_large_responses_wait_until_earlier_ones_are_let_go(web, wire, monkeypatch):
+def test_only_large_responses_wait_until_earlier_ones_are_let_go(web, wire, monkeypatch):
     monkeypatch.setattr(budget, "MOST_IN_MEMORY", 500_000)
     monkeypatch.setattr(budget, "MOST_ARRIVING", 500_000)
-    web.routes = {"a.test": page(text="x" * 600_000)}
+    packed = coded(b"gzip", gzip.compress(b"<html>" + b" " * 300_000))
+    web.routes = {"a.test": page(text="x" * 600_000), "small.test": page(), "packed.test": Reply(raw=packed)}
 
     async def scenario():
         held = await wire.attempt("http://a.test/1")
@@ -118,11 +119,15 @@ def test_large_responses_wait_until_earlier_ones_are_let_go(web, wire, monkeypat
         while not wire.network.needs_backout():
             assert not second.done()
             await asyncio.sleep(0.01)
+        third = asyncio.create_task(wire.attempt("http://packed.test/"))
+        assert (await wire.attempt("http://small.test/")).status == 200
         await asyncio.sleep(0.1)
-        assert not second.done()
+        assert not second.done() and not third.done()
         size = len(held.body)
         del held
         assert len((await second).body) == size
+        del second
+        assert (await third).status == 200
 
     wire.run(scenario())
 
