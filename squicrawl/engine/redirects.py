@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from scrapy.http.cookies import CookieJar
 
 MAX_CHAINS = 2000  # with cookies, at once
+_MAX_RETURNS = 2  # to one URL in a chain: once with its cookie, and once more if a restart has lost that
 
 
 class Hop(NamedTuple):
@@ -40,11 +41,11 @@ class Redirects:
         if target.url == record.url != location:  # it insists on a session id or a tracking parameter: it gets it, once
             target = target._replace(url=location, id=id_within(target.site, f"insisted {target.id}"))
         if target.url in via:
-            if not has_cookies or via.count(target.url) > 1:
+            if not has_cookies or via.count(target.url) > _MAX_RETURNS:
                 return Reason.REDIRECT_LOOP
             # With the cookie it may answer differently, so it is fetched again whenever this chain is.
             notes = notes.noting(version=f"{time.time():020.6f}")
-            target = target._replace(id=id_within(target.site, f"again {target.url}"))
+            target = target._replace(id=id_within(target.site, f"again {via.count(target.url)} {via[0]} {target.url}"))
         elif any(twin and twin.id == target.id for twin in map(target_of, via)):
             target = target._replace(id=id_within(target.site, target.url))  # a twin must be fetched all the same
         return Hop(target, notes.notes)
