@@ -8,11 +8,13 @@ from squicrawl.frontier.sync import StoreSync
 from squicrawl.model.reasons import MAY_PASS, Reason
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import folder_of
+from squicrawl.net.responses import REDIRECTS
 from squicrawl.policy.manners import LONGEST_BACKOFF, MAX_REFUSALS, REFUSING_STATUSES, TOO_MANY_REQUESTS, backoff
 from squicrawl.policy.site import Site
 from squicrawl.store import waits
 
 SHORT_WAIT = 0.25  # a request may wait so long in the downloader; for longer, its site goes back in line
+_SHARED_GAP = 1.25  # a run waits a little longer after its own turn at a server, so that another gets the next
 
 
 class Turns:
@@ -41,12 +43,15 @@ class Turns:
         wait = pacer.ready_at(site) - now
         if wait <= 0:
             wait = max(pacer.book(site, address, now), pacer.ready_at(address)) - now
-        if wait <= 0 and delay and self._sync.other_runs:
+        is_shared = delay and self._sync.other_runs
+        if wait <= 0 and is_shared:
             database = self._context.database
             wait = waits.take_turn(database, address, pacer.gap) or waits.take_turn(database, site, delay)
         if wait > 0:
             return wait
         pacer.sent(site, delay, address, time.monotonic())
+        if is_shared:
+            pacer.pause(address, time.monotonic() + pacer.gap * _SHARED_GAP)
         return 0.0
 
     def answered(self, site: int, address: str, delay: float, status: int | None, retry_after: float | None) -> None:
@@ -56,9 +61,15 @@ class Turns:
             self._pacer.pause(site, now + delay)
         if retry_after:
             self.pause(site, retry_after)
-        if status and (rest := self._pacer.rest_after(site, address, status == TOO_MANY_REQUESTS, now)):
+        if not status or (status != TOO_MANY_REQUESTS and self._is_preliminary(site, status)):
+            return
+        if rest := self._pacer.rest_after(site, address, status == TOO_MANY_REQUESTS, now):
             self._pacer.pause(address, now + rest)
             self._sync.unsaved_rests[address] = now + rest
+
+    def _is_preliminary(self, site: int, status: int) -> bool:
+        """A server that limits its pages may still give redirects and robots.txt freely."""
+        return status in REDIRECTS or self._active.sites.get(site) in self._active.begun
 
     def back_off(self, site: Site, record: UrlRecord, trouble: Reason | None, was_told_to_wait: bool) -> None:
         """A request for a page has ended, with this status, failure or flaw if it went wrong."""
@@ -72,7 +83,8 @@ class Turns:
             history.failures = 0
         if trouble and trouble.code in REFUSING_STATUSES:
             history.refused = [*history.refused[1 - MAX_REFUSALS :], folder_of(record.url)]
-            wait = LONGEST_BACKOFF if len(history.refused) >= MAX_REFUSALS else wait
+            if len(history.refused) >= MAX_REFUSALS:
+                self.pause(site.id, LONGEST_BACKOFF)
         elif history.refused:
             history.refused = []
         if wait and not was_told_to_wait:
