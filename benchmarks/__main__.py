@@ -11,6 +11,7 @@ from benchmarks import (
     rendering,
     scale,
     search,
+    soak,
     speed,
     upgrade,
     workers,
@@ -31,6 +32,7 @@ BENCHMARKS = {
     "workers": workers.workers,
     "kills": endurance.kills,
     "fuzz": fuzz.fuzz,
+    "soak": soak.soak,
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
