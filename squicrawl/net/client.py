@@ -135,12 +135,10 @@ class Client:
         try:
             await self._multi.add_handle(curl)
         except pycurl.error as error:
-            self._spare.append(handle)
+            self._put_by(handle)
             code, message = error.args
             raise TransferError(code, message, curl, handle.socket_error, bool(reply and reply.address)) from None
-        finally:
-            handle.reply = None
-        self._spare.append(handle)
+        self._put_by(handle)
         return curl
 
     async def connects(self, route: Route, timeout: float) -> bool:
@@ -158,6 +156,10 @@ class Client:
         await self._multi.aclose()
         while self._spare:
             self._spare.pop().curl.close()
+
+    def _put_by(self, handle: "_Handle") -> None:
+        handle.deliver_to(None)  # or it would keep the request alive, and all that its `meta` comes to hold
+        self._spare.append(handle)
 
     async def _close_idle_connections(self) -> None:
         """libcurl looks for them only when a transfer starts. This one ends before it has a socket."""
@@ -193,7 +195,7 @@ class _Handle:
 
     def __init__(self, base_options: Options, options: Options) -> None:
         self.options = options
-        self.reply: Reply | None = None
+        self._reply: Reply | None = None
         self.socket_error = 0
         self._allowed: tuple[str, ...] = ()
         self._pinned: list[str] = []
@@ -208,7 +210,8 @@ class _Handle:
     def prepare(
         self, route: Route, path: str, headers: list[bytes], timeout: float, reply: Reply | None
     ) -> pycurl.Curl:
-        self.reply, self.socket_error = reply, 0
+        self.deliver_to(reply)
+        self.socket_error = 0
         self._allowed = route.proxy_addresses or route.addresses
         setopt = self.curl.setopt
         setopt(pycurl.URL, (route.origin.url + path).encode())
@@ -216,9 +219,12 @@ class _Handle:
         setopt(pycurl.HTTPHEADER, headers)
         setopt(pycurl.TIMEOUT_MS, math.ceil(min(timeout, _LONGEST_TIMEOUT) * 1000))
         setopt(pycurl.CONNECTTIMEOUT_MS, int(CONNECT_TIMEOUT * 1000))
-        setopt(pycurl.HEADERFUNCTION, reply.on_header if reply else _discard)
-        setopt(pycurl.WRITEFUNCTION, reply.on_body if reply else _discard)
         return self.curl
+
+    def deliver_to(self, reply: Reply | None) -> None:
+        self._reply = reply
+        self.curl.setopt(pycurl.HEADERFUNCTION, reply.on_header if reply else _discard)
+        self.curl.setopt(pycurl.WRITEFUNCTION, reply.on_body if reply else _discard)
 
     def _pin(self, route: Route) -> list[str]:
         """The entries that replace those in the name cache. Each has a sign, since a host may begin with one."""
@@ -241,8 +247,8 @@ class _Handle:
             return pycurl.SOCKET_BAD
 
     def _before_sending(self, address: str, *_: object) -> Any:
-        if self.reply:
-            self.reply.address = address
+        if self._reply:
+            self._reply.address = address
         return pycurl.PREREQFUNC_OK
 
 

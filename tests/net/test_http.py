@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import itertools
 import time
+import weakref
 import zlib
 
 import brotli
@@ -130,6 +131,13 @@ def test_only_large_responses_wait_until_earlier_ones_are_let_go(web, wire, monk
         assert (await third).status == 200
 
     wire.run(scenario())
+
+
+def test_a_finished_request_is_not_kept_alive(web, wire):
+    async def fetch_and_drop():
+        return weakref.ref((await wire.attempt("http://a.test/")).request)
+
+    assert wire.run(fetch_and_drop())() is None
 
 
 def test_timeouts(web, connect):
