@@ -79,9 +79,10 @@ def _enter(context: Context, ranking: NearRanking, changes: Changes, sightings: 
             graph.redirect(node, targets)
             continue
         if not node.is_read:
-            words = words_of(text)
-            node.is_read, node.likeness = True, gauge.topic.evidence(words)
-            if sampled[node.is_seed] < SAMPLE_SIZES[node.is_seed]:
+            is_sampled = sampled[node.is_seed] < SAMPLE_SIZES[node.is_seed]
+            words = words_of(text) if is_sampled or gauge.topic else ()
+            node.is_read, node.likeness = True, gauge.topic.evidence(site, words)
+            if is_sampled:
                 sampled[node.is_seed] += 1
                 texts[site] = words
         graph.link(node, targets)

@@ -3,15 +3,17 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Set
 from itertools import chain, repeat
+from statistics import fmean, pvariance
 
 Words = Collection[str]
 
-TEXT_SAMPLE = 1200  # characters
-MAX_EVIDENCE = 5.0  # in log odds
-_CHANCE = 2.0  # standard deviations that sites of one kind differ by anyway
-_CLEAR = 2.0  # evidence that makes a text an example
+TEXT_SAMPLE = 1500  # characters
+LEAST_EVIDENCE, MOST_EVIDENCE = -3.0, 5.0  # in log odds
+_ALIKE = 1.0  # the score from which a text joins the examples
+_CHANCE = 2.5  # the gap in scores that picking examples opens among texts of one kind
+_ROUNDS = 4
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|[^\W\d_]{3,24}")  # pairs, in scripts that have no spaces
 
 
@@ -20,45 +22,47 @@ def words_of(text: str) -> set[str]:
 
 
 class Topic:
-    """How far each word is more common among some examples than in a whole sample, in standard deviations."""
+    """What sets some sites of a sample apart, with the others that are like them. If nothing does, all evidence is 0.
 
-    def __init__(self, examples: Sequence[Words], sample: Sequence[Words]) -> None:
-        self._share = len(examples) / max(len(sample), 1)
-        self._in_examples, self._in_sample = (Counter(chain.from_iterable(texts)) for texts in (examples, sample))
-        self._weights = {word: self._weight(self._in_examples[word], count) for word, count in self._in_sample.items()}
-
-    def _weight(self, in_examples: int, in_sample: int) -> float:
-        expected = in_sample * self._share
-        variance = expected * (1 - self._share)
-        return (in_examples - expected) / math.sqrt(variance) if variance else 0.0
-
-    def evidence(self, words: Words) -> float:
-        """The log odds that a text is on this topic: 0 unless its words say more than chance would."""
-        return _beyond_chance(sum(map(self._weights.get, words, repeat(0.0))), len(words))
-
-    def evidence_within(self, words: Words, is_example: bool) -> float:
-        """The same for a text of the sample, which must not vouch for itself."""
-        weights = (self._weight(self._in_examples[word] - is_example, self._in_sample[word] - 1) for word in words)
-        return _beyond_chance(sum(weights), len(words))
-
-
-def learn_topic(texts: Mapping[int, Words], *first_examples: Set[int]) -> tuple[Topic, dict[int, float]]:
-    """The topic of some sites of a sample, and the evidence for each site of it.
-
-    The first set of examples that other texts resemble is used, and those texts join it.
+    A word's weight is how many standard deviations more common it is among the examples than in the whole sample.
     """
-    sample = list(texts.values())
 
-    def fit(examples: Set[int]) -> tuple[Topic, dict[int, float]]:
-        topic = Topic([texts[site] for site in texts.keys() & examples], sample)
-        return topic, {site: topic.evidence_within(words, site in examples) for site, words in texts.items()}
+    def __init__(self, sample: Mapping[int, Words], given: Set[int]) -> None:
+        self._weights: dict[str, float] = {}
+        self._scores: dict[int, float] = {}
+        self._slope = self._middle = self._most = 0.0
+        counts = Counter(chain.from_iterable(sample.values()))
+        examples = given = given & sample.keys()
+        for _ in range(_ROUNDS):
+            if not 0 < len(examples) < len(sample):
+                return
+            self._fit(sample, counts, examples)
+            examples = given | {site for site, score in self._scores.items() if score > _ALIKE}
+        if others := [score for site, score in self._scores.items() if site not in examples]:
+            own = [self._scores[site] for site in given]
+            high, low = min(fmean(own), fmean(self._scores[site] for site in examples)), fmean(others)
+            self._middle, self._slope = (high + low) / 2, max(high - low - _CHANCE, 0) / (1 + pvariance(own))
+            # What most sites have, such as their language, says little for a site.
+            self._most = MOST_EVIDENCE * min(2 * len(others) / len(sample), 1)
 
-    for examples in first_examples:
-        if alike := {site for site, evidence in fit(examples)[1].items() if evidence > _CLEAR}:
-            return fit(alike | examples)
-    return Topic([], []), dict.fromkeys(texts, 0.0)
+    def _fit(self, sample: Mapping[int, Words], counts: Counter[str], examples: Set[int]) -> None:
+        share = len(examples) / len(sample)
+        among = Counter(chain.from_iterable(sample[site] for site in examples))
+        units = {word: (count * share * (1 - share)) ** -0.5 for word, count in counts.items()}
+        self._weights = {word: (among.get(word, 0) - share * count) * units[word] for word, count in counts.items()}
+        for site, words in sample.items():  # no text vouches for itself
+            own = ((site in examples) - share) * sum(map(units.__getitem__, words))
+            self._scores[site] = self._score(words, less=own)
 
+    def _score(self, words: Words, less: float = 0.0) -> float:
+        return (sum(map(self._weights.get, words, repeat(0.0))) - less) / math.sqrt(len(words))
 
-def _beyond_chance(total: float, terms: int) -> float:
-    deviations = total / math.sqrt(max(terms, 1))
-    return math.copysign(min(2 * max(abs(deviations) - _CHANCE, 0), MAX_EVIDENCE), deviations)
+    def __bool__(self) -> bool:
+        return self._slope > 0
+
+    def evidence(self, site: int, words: Words) -> float:
+        """The log odds that a site is on the topic."""
+        if not (self and words):
+            return 0.0
+        score = self._scores[site] if site in self._scores else self._score(words)
+        return max(LEAST_EVIDENCE, min(self._slope * (score - self._middle), self._most))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-from squicrawl.policy.likeness import Topic, Words, learn_topic
+from squicrawl.policy.likeness import Topic, Words
 
 NEAR = 0.5  # a site has proved near from here up
 MAX_TARGETS, MAX_SOURCES = 4096, 512  # that are kept for one site
@@ -95,7 +95,9 @@ def _rarity(node: Node, scale: Scale) -> float:
 
 def judge(node: Node, scale: Scale) -> tuple[float, float, float]:
     """The nearness, vote and credit of a site that has been read."""
-    odds = (_BASE_ODDS + _listed_odds(node, scale) + (node.share / scale.bar) ** 2) * math.exp(node.likeness)
+    # Less than one link's worth of credit counts for less still, or far sites would vouch for each other.
+    by_links = (node.share / scale.bar) ** 2 * min(node.credits, 1.0)
+    odds = (_BASE_ODDS + _listed_odds(node, scale) + by_links) * math.exp(node.likeness)
     nearness = 1.0 if node.is_seed else odds / (1 + odds)
     credit = nearness * _rarity(node, scale)
     # Many links to near sites make a good guide, and more so if it has few others.
@@ -178,7 +180,7 @@ class Gauge:
     """The scale and the topic. Each run works them out from the stored sample."""
 
     def __init__(self) -> None:
-        self.scale, self.topic = Scale(), Topic([], [])
+        self.scale, self.topic = Scale(), Topic({}, set())
         self._sampled = 0
 
     def is_due(self, sites_read: int, sampled: int) -> bool:
@@ -191,15 +193,20 @@ class Gauge:
         nodes = [graph.nodes[site] for site in sample]
         if len(sample) != self._sampled:
             self._sampled = len(sample)
-            # A seed that is only a list has no topic of its own, so the sites that links vouch for stand in.
-            seeds = {node.site for node in nodes if node.is_seed}
-            vouched = {node.site for node in nodes if node.nearness > NEAR / 2}
-            self.topic, likeness = learn_topic({site: words for site, words in sample.items() if words}, seeds, vouched)
+            self.topic = _topic_of(nodes, {site: words for site, words in sample.items() if words})
             for node in nodes:
-                node.likeness = likeness.get(node.site, 0.0)
+                node.likeness = self.topic.evidence(node.site, sample[node.site])
         for _ in range(2):  # the scale and the verdicts depend on each other
             self.scale = scale_of(nodes, sites_read)
             graph.settle(self.scale, also=nodes)
+
+
+def _topic_of(nodes: Sequence[Node], texts: Mapping[int, Words]) -> Topic:
+    seeds = {node.site for node in nodes if node.is_seed}
+    if (topic := Topic(texts, seeds)) or len(seeds) >= _LISTED_SITES:
+        return topic
+    # A seed that is only a list has no topic of its own, so the sites that it lists stand in.
+    return Topic(texts, {node.site for node in nodes if node.is_listed})
 
 
 def _has_moved(node: Node, nearness: float, vote: float) -> bool:
