@@ -16,7 +16,7 @@ NEAR = 0.5  # a site has proved near from here up
 MAX_TARGETS, MAX_SOURCES = 4096, 512  # that are kept for one site
 SAMPLE_SIZES = {True: 64, False: 128}  # the first seeds and other sites, which all are measured against
 _FAR_LINK = 10  # a link from a far site says as much against a site as so many from near ones
-_GIANT = 200  # the fame at which a site passes on half
+_GIANT = 500  # the fame at which a site passes on half
 _LISTED_SITES = 10  # the seeds vouch for as many sites, spread over all that they link to
 _MAX_LISTED_ODDS = 0.8  # being listed is no proof
 _BASE_ODDS = 0.02
@@ -55,8 +55,12 @@ class Node:
         return max(self.credits, 0.0) / (1 + self.links)
 
     @property
+    def far_inbound(self) -> float:
+        return max(self.inbound - self.near_inbound, 0.0)
+
+    @property
     def fame(self) -> float:
-        return self.near_inbound + _FAR_LINK * max(self.inbound - self.near_inbound, 0.0)
+        return self.near_inbound + _FAR_LINK * self.far_inbound
 
     @property
     def promise(self) -> float:
@@ -98,6 +102,7 @@ def judge(node: Node, scale: Scale) -> tuple[float, float, float]:
     # Less than one link's worth of credit counts for less still, or far sites would vouch for each other.
     by_links = (node.share / scale.bar) ** 2 * min(node.credits, 1.0)
     odds = (_BASE_ODDS + _listed_odds(node, scale) + by_links) * math.exp(node.likeness)
+    odds /= 1 + (node.far_inbound / min(_GIANT / 5, 2 + scale.sites_read / 4)) ** 4  # a giant belongs to no community
     nearness = 1.0 if node.is_seed else odds / (1 + odds)
     credit = nearness * _rarity(node, scale)
     # Many links to near sites make a good guide, and more so if it has few others.

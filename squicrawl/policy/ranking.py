@@ -39,7 +39,7 @@ _NUMBER = re.compile(r"\d+")
 # For `order=near`
 UNVOTED = -160  # the standing of a site that no known link leads to
 FIRST_TRIALS, SITES_PER_TRIAL = 16, 25  # pages that are asked for at once: so many, and one for so many sites read
-_INNER_PAGE = 0.7  # of its site's vote
+_INNER_PAGE = 0.5  # of its site's vote
 _FIRST_PAGES = 3
 _SEED_PROMISE = 100
 _FULL_YIELD = 8  # new sites expected of a page, for it to have all of its site's worth
@@ -196,9 +196,9 @@ class NearRanking(Ranking):
         """Returns whether the queue has changed."""
         worth = node.promise
         if node.is_read:
-            # A front page with few links says little, so the site's first promise holds for a look inside.
+            # A front page with few links says little, so its promise holds for a look inside, at half the cost.
             promise = _SEED_PROMISE if node.is_seed else worth * math.exp(min(node.likeness, 0))
-            worth = _INNER_PAGE * node.vote + (queue.pages < _FIRST_PAGES) * promise / (1 + node.links / 3) ** 2
+            worth = _INNER_PAGE * node.vote + (queue.pages < _FIRST_PAGES) * 2 * promise / (1 + node.links / 4) ** 2
         change, is_near = points(worth) - queue.standing, node.nearness >= NEAR
         if abs(change) < _WORTH_A_WRITE and is_near == queue.is_near:
             return False

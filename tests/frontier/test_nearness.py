@@ -1,0 +1,197 @@
+"""`order=near`."""
+
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scrapy import Request
+
+from squicrawl.policy.likeness import Topic, words_of
+from squicrawl.policy.nearness import Graph, Scale
+from squicrawl.spiders.links import LinksSpider
+from tests import topics
+from tests.graph import Simulation, together
+from tests.web import page, prose, redirect
+
+SEEDS = " ".join(f"http://m{n}.test/" for n in range(4))
+
+
+def urls(kind, numbers):
+    return [f"http://{kind}{n}.test/" for n in numbers]
+
+
+def community(members=40, shops=600, inner=0, roll="/"):
+    """Members link to each other, to a giant and to many shops. Shops link to the giant, which links to all kinds."""
+
+    def routes(hit):
+        if hit.path == "/robots.txt":
+            return None
+        rng, links = random.Random(hit.host), [f"/p/{n}" for n in range(inner)]
+        if hit.host == "giant.test":
+            links += urls("m", range(4)) + urls("advert", range(12))
+        elif hit.host == "start.test":
+            links += urls("m", range(12))
+        elif hit.path != roll:
+            links += [roll]
+        elif hit.host.startswith("m"):
+            links += urls("shop", rng.sample(range(shops), 12)) + urls("m", rng.sample(range(members), 5))
+        else:
+            links += urls("shop", rng.sample(range(shops), 4))
+        return page(*links, "http://giant.test/", title=hit.url)
+
+    return routes
+
+
+def count(kind, hosts):
+    return sum(host.startswith(kind) for host in hosts)
+
+
+def nearness(crawl):
+    return dict(crawl.query("select root, nearness from sites where nearness is not null"))
+
+
+def near_sites(crawl):
+    return {root for root, value in nearness(crawl).items() if value >= 0.5}
+
+
+def test_links_alone_find_a_community_and_a_giant_passes_nothing_on(simulate):
+    near, new = (simulate(community(), 300, SEEDS, order=order) for order in ("near", "new"))
+    assert count("m", near.sites()) >= 24 >= 3 * count("m", new.sites())
+    assert count("m", near_sites(near)) >= 20 and count("shop", near_sites(near)) == 0
+    assert "giant.test" in near.sites() and count("advert", near.sites()) == 0 and nearness(near)["giant.test"] < 0.5
+    assert all(0 <= value <= 1 for value in nearness(near).values()) and nearness(near)["m0.test"] == 1
+    assert not nearness(new)
+
+
+def test_a_seed_that_only_lists_the_community_will_do(simulate):
+    crawl = simulate(community(), 300, order="near")
+    assert count("m", near_sites(crawl)) >= 20 and count("shop", near_sites(crawl)) == 0
+
+
+def test_links_on_an_inner_page_are_looked_for(simulate):
+    assert count("m", near_sites(simulate(community(inner=4, roll="/kaverit"), 400, SEEDS, order="near"))) >= 14
+
+
+def test_text_finds_a_topic_that_links_only_hint_at(simulate):
+    web, options = topics.topics(loyalty=0.35), {"requests": 1200, "seed": topics.seeds(), "order": "near"}
+    read, unread = (simulate(web, text=text, **options) for text in "10")
+    on_topic = [{host for host in crawl.sites() if topics.topic_of(host) == 0} for crawl in (read, unread)]
+    assert len(on_topic[0]) > 1.5 * len(on_topic[1])
+    assert len(near_sites(read) ^ on_topic[0]) < len(on_topic[0]) / 10
+
+
+@pytest.mark.parametrize("seeds", [1, 5, 20])
+def test_texts_of_one_kind_give_no_evidence(seeds):
+    rng = random.Random(seeds)
+    assert not Topic({site: words_of(topics.text_on(0, rng)) for site in range(100)}, set(range(seeds)))
+
+
+def test_a_topic_is_told_in_a_script_with_no_spaces():
+    def text(site):
+        rng, first = random.Random(site), 0x4E00 + 200 * (site % 3)
+        return words_of("".join(chr(first + rng.randrange(60)) * 2 for _ in range(40)))
+
+    topic = Topic({site: text(site) for site in range(30)}, {0, 3})
+    assert topic.evidence(99, text(99)) > 2 and topic.evidence(100, text(100)) < -2
+
+
+def test_only_near_sites_get_all_their_pages(simulate):
+    crawl = simulate(community(12, 30, inner=9), seed=SEEDS, order="near", site_pages="6")
+    pages = Counter(url.split("/")[2] for url in crawl.pages())
+    assert {pages[root] for root in pages if root.startswith("m")} == {6}
+    assert {pages[root] for root in pages if root.startswith(("shop", "advert"))} == {2}
+    assert crawl.figures()["queued"] == 0
+
+
+def test_a_site_that_proves_near_late_gets_the_pages_that_were_left(simulate):
+    inner = [f"/p/{n}" for n in range(9)]
+    routes = {
+        "m0.test/": page(*urls("m", [1]), "http://late.test/", "http://slow.test/"),
+        "m1.test/": page(*urls("m", [0])),
+        "late.test": lambda hit: page(*inner, "http://slow.test/", title=hit.url),
+        "slow.test/": page(*urls("m", [0, 1]), wait=20),
+    } | {f"m{n}.test/": page(*urls("m", [0, 1])) for n in range(2, 12)}
+    crawl = simulate(routes, seed=" ".join(urls("m", range(12))), order="near", site_pages="5")
+    waited = [hit.time > crawl.hits[0].time + 20 for hit in crawl.requests_to("late.test") if hit.path != "/robots.txt"]
+    assert waited == [False] * 2 + [True] * 3
+
+
+def test_the_votes_for_a_moved_site_go_to_its_new_address(simulate):
+    routes = {
+        f"m{n}.test/": page("http://old.test/", *urls("m", range(4)), *urls("shop", range(50 * n, 50 * n + 50)))
+        for n in range(4)
+    } | {"old.test/": redirect("http://moved.test/", 301)}
+    assert "http://moved.test/" in simulate(routes, 100, SEEDS, order="near").pages()
+
+
+def test_a_users_own_requests_are_ranked_too(simulate):
+    class Hidden(LinksSpider):
+        rules = ()
+
+        def parse_start_url(self, response, **_):
+            yield from self.follow_all(response)
+
+        def follow_all(self, response):
+            yield from (Request(url, self.follow_all) for url in response.css("p::text").get().split())
+            if "m0." in response.url:
+                yield Request("http://urgent.test/", self.follow_all, priority=5)
+
+    web = community()
+
+    def routes(hit):
+        linked = web(hit)
+        return linked and page(text=" ".join(part for part in linked.body.split('"') if part.startswith("http")))
+
+    crawl = simulate(routes, 300, SEEDS, spider=Hidden, order="near", settings={"CONCURRENT_REQUESTS": 1})
+    assert count("m", crawl.sites()) >= 22 and "http://urgent.test/" in crawl.pages()[:6]
+
+
+def test_slow_sites_do_not_hold_up_the_rest(simulate):
+    routes = {"start.test/": page(*urls("s", range(64)))} | {f"s{n}.test/": page(wait=25) for n in range(64)}
+    hits = simulate(routes, order="near", settings={"CONCURRENT_REQUESTS": 100}).hits
+    assert hits[-1].time - hits[0].time < 20 and len(hits) == 130
+
+
+def test_it_resumes_after_a_kill(simulate, db):
+    first = simulate(community(), seed=SEEDS, db=db, order="near", kill_after=60)
+    second = simulate(community(), 240, SEEDS, db=db, order="near")
+    assert count("m", first.sites() | second.sites()) >= 22 and count("shop", near_sites(second)) == 0
+
+
+@pytest.mark.parametrize("db", ["postgres"], indirect=True)
+def test_workers_share_what_they_learn(clock, db):
+    options = {"seed": SEEDS, "order": "near", "requests": 160, "settings": {"DOWNLOAD_DELAY": 0.3}}
+    workers = together(*(Simulation(community(), clock, db, **options) for _ in range(2)))
+    members = [count("m", worker.sites()) for worker in workers]
+    assert sum(members) >= 22 and min(members) >= 5
+
+
+def test_a_crawl_may_change_its_order(simulate, db):
+    first = simulate(community(), 100, SEEDS, db=db)
+    second = simulate(community(), 200, SEEDS, db=db, order="near")
+    assert count("m", first.sites() | second.sites()) >= 22 and not set(first.pages()) & set(second.pages())
+
+
+def test_a_site_that_becomes_a_seed_is_near(simulate, db):
+    routes = {f"s{n}.test/": page(*urls("s", [n + 1]), text=prose(n)) for n in range(3)}
+    options = {"db": db, "crawl": "mine", "order": "near"}
+    assert nearness(simulate(routes, seed="http://s0.test/", **options))["s2.test"] < 0.5
+    assert nearness(simulate(routes, seed="http://s0.test/ http://s2.test/", **options))["s2.test"] == 1
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.lists(st.integers(0, 14), max_size=6)), max_size=25))
+def test_what_a_site_has_received_is_what_its_neighbours_have_sent(pages):
+    stored = {}
+    for site, targets in pages:
+        graph = Graph(lambda sites: [stored[site] for site in sites if site in stored])
+        graph.load([site, *targets])
+        graph.nodes[site].is_read, graph.nodes[site].is_seed = True, site < 2
+        graph.link(graph.nodes[site], targets)
+        graph.settle(Scale(bar=0.1, sites_read=10))
+        stored |= graph.nodes
+    for node in stored.values():
+        assert 0 <= node.nearness <= 1 and node.inbound == len(set(node.sources))
+        assert node.votes == pytest.approx(sum(stored[site].vote for site in node.sources))
+        assert node.credits == pytest.approx(sum(stored[site].credit for site in node.targets))
