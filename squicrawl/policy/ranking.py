@@ -138,6 +138,8 @@ class Ranking:
             return queue.lane, queue.priority
         if self._is_unfinished(queue):
             return Lane.NEW, queue.pages
+        if best_url < 0 and names_too_many(site):  # it names no more until those that it has named are tried
+            return Lane.PUT_OFF, -MAX_PRIORITY + self.standing(site)
         return Lane.KNOWN, self._known_priority(queue, self.standing(site), best_url)
 
     def place_with(self, queue: SiteQueue, record: UrlRecord, offered: tuple[Lane, int]) -> tuple[Lane, int]:

@@ -74,7 +74,7 @@ def test_a_site_that_mints_domains_does_not_own_the_crawl(simulate):
         return honest_world(hit) if hit.host.startswith("honest") else page(title=hit.url)
 
     crawl = simulate(routes, requests=2500)
-    assert sum(hit.host.startswith("honest") for hit in crawl.hits) > len(crawl.hits) / 2
+    assert sum(hit.host.startswith("honest") for hit in crawl.hits) > 1400
 
 
 def test_a_maze_gets_an_ever_smaller_share(simulate):
