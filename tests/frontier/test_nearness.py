@@ -190,7 +190,7 @@ def test_what_a_site_has_received_is_what_its_neighbours_have_sent(pages):
         graph.nodes[site].is_read, graph.nodes[site].is_seed = True, site < 2
         graph.link(graph.nodes[site], targets)
         graph.settle(Scale(bar=0.1, sites_read=10))
-        stored |= graph.nodes
+        stored.update(graph.nodes)
     for node in stored.values():
         assert 0 <= node.nearness <= 1 and node.inbound == len(set(node.sources))
         assert node.votes == pytest.approx(sum(stored[site].vote for site in node.sources))
