@@ -1,7 +1,7 @@
 """Find the page that killed or froze the last run, so that it cannot stop the crawl again.
 
-A run keeps the id of the page in hand in a small mapped file. A watchdog outside the interpreter adds to the file when
-the process stalls or faults. A page that was in hand at a death is a suspect; with a stall, or twice, it is the cause.
+A run keeps the id of the page in hand in a small mapped file. A watchdog adds to the file when the process stalls. A
+page that was in hand at a death is a suspect; with a stall, or twice, it is the cause.
 """
 
 import faulthandler
@@ -10,6 +10,8 @@ import logging
 import mmap
 import os
 import struct
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +26,7 @@ from squicrawl.store import urls
 logger = logging.getLogger(__name__)
 
 STALL = 3.0  # seconds without a turn of the event loop
+_WATCH_EVERY = 0.5
 _ID = struct.Struct("q")
 
 
@@ -31,6 +34,9 @@ class CrashGuard:
     def __init__(self, context: Context, frontier: Frontier) -> None:
         self._page: mmap.mmap | bytearray = bytearray(_ID.size)
         self._path: Path | None = None
+        self._beaten_at = time.monotonic()
+        self._closing = threading.Event()
+        self._watchdog = threading.Thread(target=self._watch, daemon=True)
         if folder := context.database.side_folder:
             with suppress(OSError):  # the crawl is no worse for want of this
                 folder.mkdir(parents=True, exist_ok=True)
@@ -42,6 +48,16 @@ class CrashGuard:
         fcntl.flock(self._file, fcntl.LOCK_EX)
         os.write(self._file, bytes(_ID.size))
         self._page, self._path = mmap.mmap(self._file, _ID.size), path
+        self._watchdog.start()
+
+    def _watch(self) -> None:
+        """faulthandler is for C code that keeps even this thread from running. Beside running Python it can crash."""
+        while not self._closing.wait(_WATCH_EVERY):
+            faulthandler.dump_traceback_later(STALL, file=self._file)
+            if time.monotonic() > self._beaten_at + STALL:
+                with suppress(OSError):
+                    os.ftruncate(self._file, _ID.size + 1)
+        faulthandler.cancel_dump_traceback_later()
 
     def hold(self, key: int) -> None:
         """The page that is being read, or 0."""
@@ -50,14 +66,14 @@ class CrashGuard:
     def beat(self) -> None:
         """The event loop is turning."""
         self.hold(0)
-        if self._path:
-            faulthandler.dump_traceback_later(STALL, file=self._file)
-            if os.fstat(self._file).st_size > _ID.size:
-                os.ftruncate(self._file, _ID.size)
+        self._beaten_at = time.monotonic()
+        if self._path and os.fstat(self._file).st_size > _ID.size:
+            os.ftruncate(self._file, _ID.size)
 
     def close(self) -> None:
         if self._path:
-            faulthandler.cancel_dump_traceback_later()
+            self._closing.set()
+            self._watchdog.join()
             self._path.unlink(missing_ok=True)
             os.close(self._file)
             self._path = None

@@ -1,6 +1,7 @@
 """Scrapy's SCHEDULER: the frontier, on the engine's event loop."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from typing import Self, cast
@@ -95,7 +96,7 @@ class Scheduler(BaseScheduler):
 
     async def _tick(self) -> None:
         """Commit on time even when the engine is too busy to ask for requests, and keep a stop prompt."""
-        closing_for = 0.0
+        stop_at = math.inf
         while True:
             self._run.crash_guard.beat()
             await asyncio.sleep(_TICK)
@@ -106,8 +107,8 @@ class Scheduler(BaseScheduler):
             except Problem as problem:
                 self._run.fail(problem)
             if self._crawler.engine.state is EngineState.SPIDER_CLOSING:
-                closing_for += _TICK
-                if closing_for > _GRACE or self._run.failure:
+                stop_at = min(stop_at, time.monotonic() + _GRACE - _TICK)
+                if time.monotonic() > stop_at or self._run.failure:
                     await self._downloader.stop()
             else:
                 wake(self._crawler)
