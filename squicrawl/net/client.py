@@ -57,7 +57,6 @@ class TransferError(Exception):
         self.os_error: int = socket_error or curl.getinfo(pycurl.OS_ERRNO)
         self.tunnel_status: int = curl.getinfo(pycurl.HTTP_CONNECTCODE)
         self.lacks_issuer = curl.getinfo(pycurl.SSL_VERIFYRESULT) in _UNKNOWN_ISSUER
-        self.distrusts_proxy = code == pycurl.E_SSL_CACERT and curl.getinfo(pycurl.PROXY_SSL_VERIFYRESULT) > 1
 
     @property
     def reason(self) -> Reason:

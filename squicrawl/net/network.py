@@ -28,6 +28,7 @@ from squicrawl.net.tasks import Tasks
 from squicrawl.net.workarounds import Workarounds
 
 _EXHAUSTION_PAUSE = 0.5
+_TLS_TROUBLE = (Reason.BAD_CERTIFICATE, Reason.TLS_FAILED)
 _REFUSES = "refuses us; check the user name and password"
 
 
@@ -155,8 +156,10 @@ class Network:
             self._watch.give_up(f"cannot keep a large download in the temporary folder: {reply.disk_error.strerror}")
         if error.is_bad_trust_store:
             self._watch.give_up(f"cannot read the trusted certificates: {error}")
-        if route.proxy and (error.is_refusal_by_proxy or error.distrusts_proxy):
-            self._watch.give_up_on_proxy(route.proxy, "has a bad certificate" if error.distrusts_proxy else _REFUSES)
+        if route.proxy and error.is_refusal_by_proxy:
+            self._watch.give_up_on_proxy(route.proxy, _REFUSES)
+        if route.proxy and route.proxy.scheme == "https" and error.reason in _TLS_TROUBLE and not error.tunnel_status:
+            self._watch.give_up_on_proxy(route.proxy, f"cannot be used: {error.reason}")
         await self._watch.check_transfer(route, error.reason, began)
         if self._workarounds.change_protocol(route, error) and not reply.size:
             raise Failure(Reason.RESET)  # so that it is tried again

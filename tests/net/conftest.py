@@ -13,6 +13,7 @@ from squicrawl import settings as defaults
 from squicrawl.net import nameservers, outage
 from squicrawl.net.failures import Failure, Postponed
 from squicrawl.net.network import Network
+from tests.net.servers import server_context
 from tests.web import Web
 
 
@@ -96,8 +97,7 @@ def serve_tls(web):
     with ExitStack() as servers:
 
         def serve_tls(certificate, ciphers=None):
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            certificate.configure_cert(context)
+            context = server_context(certificate)
             if ciphers:
                 context.maximum_version = ssl.TLSVersion.TLSv1_2
                 context.set_ciphers(ciphers)

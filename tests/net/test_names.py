@@ -1,9 +1,11 @@
+import math
 import socketserver
 import time
 
 import pytest
 
-from tests.net.proxy import serving
+from squicrawl.net.throttle import Throttle
+from tests.net.servers import serving
 from tests.web import NXDOMAIN, REFUSED, SERVFAIL, SILENCE, address_of, page
 
 
@@ -72,3 +74,17 @@ def test_a_resolver_with_a_rate_limit_loses_no_site(web, connect, rest):
 
     web.resolve = limited
     assert connect().statuses(sites(90)) == [200] * 90
+
+
+def test_lookups_slow_to_what_was_answered_say_so_and_recover(clock, caplog):
+    throttle = Throttle()
+    with clock.running():
+        for _ in range(100):
+            throttle.note_answer()
+        throttle.slow_down()
+        assert throttle.rate == 40 and "lookups slow down" in caplog.text
+        throttle.note_answer()
+        assert 40 < throttle.rate < 41
+        clock.now += 60
+        throttle.note_answer()
+    assert throttle.rate == math.inf

@@ -5,7 +5,7 @@ from scrapy import Request
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.net import outage
-from tests.net.proxy import relay, serving
+from tests.net.servers import relay, serving
 from tests.web import address_of, page
 
 
@@ -97,3 +97,14 @@ def test_a_proxy_that_cannot_be_used_is_not_passed_by(connect, monkeypatch, valu
     with pytest.raises(BadArgument, match="https_proxy must be") as raised:
         connect()
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("certified", ["relay.test", "other.test"])
+def test_a_proxy_over_tls_is_verified(web, authority, serve_tls, connect, monkeypatch, certified):
+    web.routes = lambda hit: page()
+    monkeypatch.setenv("http_proxy", f"https://relay.test:{serve_tls(authority.issue_cert(certified))}")
+    wire = connect()
+    if certified == "relay.test":
+        assert wire.status("http://a.test/") == 200 and not web.connections
+    else:
+        assert wire.status("http://a.test/") == "postponed" and "bad certificate" in str(wire.problems[0])

@@ -1,8 +1,8 @@
 import datetime
 import os
 import socketserver
-import ssl
 import time
+from contextlib import suppress
 
 import certifi
 import pytest
@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.x509.oid import AuthorityInformationAccessOID
 from OpenSSL import crypto
 
-from tests.net.proxy import serving
+from tests.net.servers import server_context, serving
 from tests.web import Reply, address_of, page
 
 
@@ -100,8 +100,7 @@ def test_a_folder_of_roots(authority, serve_tls, connect, tmp_path, monkeypatch,
 
 
 def test_a_body_with_no_length_may_end_without_a_tls_goodbye(authority, wire):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("a.test").configure_cert(context)
+    context = server_context(authority.issue_cert("a.test"))
 
     class Abrupt(socketserver.BaseRequestHandler):
         def handle(self):
@@ -122,3 +121,22 @@ def test_a_handshake_that_is_cut_off_may_pass(authority, wire):
 
     with serving(HangUp, address_of("a.test")) as port:
         assert wire.get(f"https://a.test:{port}/") == "cannot connect"
+
+
+def test_http2_is_offered_and_given_up_if_it_is_broken(authority, wire):
+    context, spoken = server_context(authority.issue_cert("a.test")), []
+    context.set_alpn_protocols(["h2", "http/1.1"])
+
+    class OnlyClaimsHttp2(socketserver.BaseRequestHandler):
+        def handle(self):
+            with context.wrap_socket(self.request, server_side=True) as secure:
+                spoken.append(secure.selected_alpn_protocol())
+                secure.recv(4096)
+                secure.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+                with suppress(OSError):
+                    while secure.recv(4096):
+                        pass
+
+    with serving(OnlyClaimsHttp2, address_of("a.test")) as port:
+        assert [wire.status(f"https://a.test:{port}/") for _ in range(2)] == ["connection lost", 200]
+    assert spoken == ["h2", "http/1.1"]

@@ -1,8 +1,9 @@
-"""Proxies on loopback. They log the authority that is asked for, and connect to its port on 127.0.0.1."""
+"""Small servers on loopback, for what the test web cannot do."""
 
 import select
 import socket
 import socketserver
+import ssl
 import threading
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
@@ -22,8 +23,14 @@ def serving(handler, address="127.0.0.1", port=0):
             server.shutdown()
 
 
+def server_context(certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    certificate.configure_cert(context)
+    return context
+
+
 def relay(log, refusal=None):
-    """The handler of a proxy that speaks HTTP and SOCKS 5."""
+    """The handler of a proxy that speaks HTTP and SOCKS 5. It logs each host, and connects to 127.0.0.1 for it."""
 
     class Relay(socketserver.BaseRequestHandler):
         def handle(self):
