@@ -19,7 +19,7 @@ class Command(StoreCommand):
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from waitress import create_server
 
-        from squicrawl.web.site import make_app
+        from squicrawl.web.app import make_app
 
         self.exactly(0, args)
         if not 0 <= opts.port <= 65535:
