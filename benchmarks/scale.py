@@ -1,15 +1,37 @@
 """What a long crawl and a large database cost."""
 
-import sqlite3
+import http.client
+import random
 import subprocess
-from contextlib import closing
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import webs
 from benchmarks.harness import bench, say
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import State, UrlRecord
+from squicrawl.model.sites import EdgeKind, QueueStatus, SiteQueue, SiteRecord, SiteState
+from squicrawl.model.text import timestamp
 from squicrawl.model.urls import target_of
+from squicrawl.store import open_database, queues, sites, tallies, urls
+from squicrawl.store.packing import pack_ids
+from squicrawl.store.tallies import Tallies, Tally
 
-SITES, URLS_EACH = 1_000_000, 10
+SITES, URLS_EACH, FRIENDS_EACH, SITES_FOR_A_BROKEN_LINK = 1_000_000, 10, 3, 10
+CRAWL, BATCH = 1, 10_000
+LANGUAGES = ("en", "en", "en", "de", "fi", "ja")
+PAGES = (
+    "/status",
+    "/sites",
+    "/sites?page=50",
+    "/sites?q=number-77",
+    "/sites?q=blog-number-77.test",
+    "/sites?language=fi&sort=name",
+    "/sites?sort=pages",
+    "/sites?to=blog-number-0.test",
+    "/sites/blog-number-0.test",
+)
 
 
 def growth():
@@ -21,32 +43,83 @@ def growth():
         say(f"{pages:,} pages", f"{each}, {cost.peak_mb:.0f} MB, {cost.sites():,} sites")
 
 
-def fill(path, port):
-    """Queue ten URLs on each of a million sites that the crawl has reached, as days of crawling would have."""
-    with closing(sqlite3.connect(path)) as connection, connection:
-        connection.executescript("pragma cache_size = -3000000; pragma synchronous = off;")
-        (parent,) = connection.execute("select id from frontier where depth = 0").fetchone()
-        for start in range(0, SITES, 10_000):
-            sites = [
-                [target_of(f"http://blog-number-{n}.test:{port}/juttu/2026/{k}/a-post") for k in range(URLS_EACH)]
-                for n in range(start, start + 10_000)
-            ]
-            urls = [(url.id, url.site, url.url, parent) for site in sites for url in site]
-            firsts = [site[0] for site in sites]
-            connection.executemany(
-                "insert into frontier values (1, ?, ?, ?, 1, null, -40, 5, ?, 'ma a short title', 0, null)", urls
-            )
-            connection.executemany(
-                "insert into sites (id, root, first_seen, inbound) values (?, ?, unixepoch(), 1)",
-                [(url.site, url.root) for url in firsts],
-            )
-            connection.executemany(
-                "insert into queues values (1, ?, 10, 1, 1, -50, -10, 0, null)", [(url.site,) for url in firsts]
-            )
-            connection.executemany("insert into links values (?, ?)", [(firsts[0].site, url.site) for url in firsts])
-        connection.execute(f"update tallies set count = count + {SITES * URLS_EACH} where name = 'queued'")
-        connection.execute(f"update tallies set count = count + {SITES} where name in ('sites', 'reached')")
-    return urls[-1][2]
+@contextmanager
+def _filling(path):
+    with open_database(path, "edit") as database:
+        database.query("pragma cache_size = -3000000")
+        database.query("pragma synchronous = off")
+        with database.transaction():
+            yield database
+
+
+def _blog(number, port, path=""):
+    return target_of(f"http://blog-number-{number}.test:{port}/{path}")
+
+
+def _batches():
+    return (range(start, start + BATCH) for start in range(0, SITES, BATCH))
+
+
+def queue_urls(path, port):
+    """Queue ten URLs on each of a million sites, as days of crawling would have."""
+    with _filling(path) as database:
+        parent = database.value("select id from frontier where depth = 0")
+        for numbers in _batches():
+            posts = [_blog(n, port, f"juttu/2026/{k}/a-post") for n in numbers for k in range(URLS_EACH)]
+            roots = {post.site: post.root for post in posts}
+            noted = {"priority": -40, "depth": 5, "parent": parent, "hint": "ma a short title"}
+            urls.put(database, CRAWL, [UrlRecord(post.id, post.site, post.url, **noted) for post in posts])
+            sites.add(database, roots)
+            begun = {"requests": 1, "pages": 1, "priority": -50, "standing": -10, "status": QueueStatus.FREE}
+            queues.put(database, CRAWL, [SiteQueue(site, URLS_EACH, **begun) for site in roots])
+        counts = {State.QUEUED: SITES * URLS_EACH, Tally.SITES_FOUND: SITES, Tally.SITES_REACHED: SITES}
+        tallies.add(database, CRAWL, Tallies({(kind, None): count for kind, count in counts.items()}))
+    return posts[-1].url
+
+
+def add_home_pages(path, port):
+    """Give each of those sites a fetched page that links to a few others, and some sites a broken link."""
+    rng, not_found = random.Random(1), Reason.of(404)
+    with _filling(path) as database:
+        for numbers in _batches():
+            records, described, pages, memos, links = [], [], [], [], set()
+            for n in numbers:
+                home, title = _blog(n, port), webs.words(rng, 4)
+                friends = {_blog(int(SITES ** rng.random()) - 1, port) for _ in range(FRIENDS_EACH)} - {home}
+                held = [*(friend.id for friend in friends), *range(home.id + 1, home.id + 1 + URLS_EACH)]
+                records.append(UrlRecord(home.id, home.site, home.url, State.INDEXED, depth=4))
+                if n % SITES_FOR_A_BROKEN_LINK == 0:
+                    gone = _blog(n, port, "gone")
+                    records.append(UrlRecord(gone.id, gone.site, gone.url, State.FAILED, not_found, depth=5))
+                    held.append(gone.id)
+                about = {"title": title, "description": webs.words(rng, 15), "language": rng.choice(LANGUAGES)}
+                described.append(SiteRecord(home.site, home.root, SiteState.ALIVE, home.url, last_seen=1, **about))
+                pages.append((home.id, home.site, home.url, True, title, 4, timestamp()))
+                memos.append((CRAWL, home.id, home.site, pack_ids(held)))
+                links |= {(home.site, friend.site, EdgeKind.LINK, 1, 0, 1) for friend in friends}
+            urls.put(database, CRAWL, records)
+            tallies.add(database, CRAWL, Tallies((record.state, record.reason) for record in records))
+            sites.write(database, described)
+            database.put("pages", "id, site, url, indexed, title, depth, fetched_at", pages)
+            database.put("memos", "crawl, id, site, links", memos)
+            database.put("links", "source, target, kind, pages, redirects, last_seen", sorted(links))
+        database.query("update sites set inbound = (select count(*) from links where target = id)")
+
+
+def time_pages(run):
+    server = run.launch("serve", "--port", 0)
+    connection = http.client.HTTPConnection(server.stdout.readline().split()[1].split("/")[2])
+
+    def milliseconds(path):
+        began = time.perf_counter()
+        connection.request("GET", path)
+        response = connection.getresponse()
+        assert response.read() and response.status == 200, path
+        return 1000 * (time.perf_counter() - began)
+
+    for path in PAGES:
+        say(path, f"{milliseconds(path):.0f} ms, then {milliseconds(path):.0f} ms")
+    server.kill()
 
 
 def ten_million():
@@ -55,9 +128,10 @@ def ten_million():
         small = run.ours(max_pages=6000, is_fresh=False)
         run.ours(max_pages=2000)
         size = Path(run.db).stat().st_size
-        last_url = fill(run.db, run.web.port)
+        last_url = queue_urls(run.db, run.web.port)
         each = (Path(run.db).stat().st_size - size) / SITES / URLS_EACH
         say("disk", f"{each:.0f} bytes for each queued URL of {len(last_url)} characters")
+        add_home_pages(run.db, run.web.port)
         reader = run.launch("export", "urls", stderr=subprocess.DEVNULL)  # no one reads its output, so it stays open
         large = run.ours(max_pages=6000, is_fresh=False)
         log = Path(f"{run.db}-wal").stat().st_size
@@ -73,3 +147,4 @@ def ten_million():
                 f"{run.measure(lambda words=words: run.launch(*words, stdout=subprocess.DEVNULL)).wall:.1f} s",
             )
         say("size of the report", f"{(run.folder / 'report.html').stat().st_size / 1000:.0f} KB")
+        time_pages(run)
