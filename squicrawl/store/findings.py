@@ -1,60 +1,55 @@
-"""What the report shows of a crawl. Each result is bounded, however large the crawl."""
+"""What the report shows of one crawl's sites and keywords. Each result is bounded, however large the crawl."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter
 from itertools import accumulate
 
-from squicrawl.model.reasons import TRAPS, Reason
+from squicrawl.store import directory
 from squicrawl.store.database import Database
-from squicrawl.store.packing import unpack_ids
+from squicrawl.store.directory import Site
+from squicrawl.store.holdings import IS_OF_THE_SITE
+
+PLOTTED_SITES = 50_000
+_PLOT_STEPS = 200
+_LIKELY_SITES = 2000
 
 
-@dataclass(slots=True)
-class BrokenLink:
-    url: str
-    reason: str
-    holders: list[str]  # some of the pages that link to it
-    holder_count: int
+def sites_over_time(database: Database, crawl: int, total: int) -> list[tuple[int, int]]:
+    """(time, how many of the crawl's `total` sites to visit were known by then)
 
-
-def sites_over_time(database: Database, steps: int = 200) -> list[tuple[float, int]]:
-    """(time, sites known by then)"""
-    first, last = database.query("select min(first_seen), max(first_seen) from sites")[0]
-    if first is None:
+    Ids are hashes, so the first PLOTTED_SITES are a fair sample of more.
+    """
+    began = int(database.value("select min(started_at) from runs where crawl = ?", crawl) or 0)
+    sample = f"select site from queues where crawl = ? order by site limit {PLOTTED_SITES}"
+    rows = database.query(f"select first_seen from ({sample}) own cross join sites where id = site", crawl)
+    if not rows or not total:
         return []
-    step = (last - first) // steps + 1
-    rows = database.query(f"select (first_seen - {first}) / {step}, count(*) from sites group by 1 order by 1")
-    totals = accumulate(count for _, count in rows)
-    return [(first, 0), *((first + (row[0] + 1) * step, total) for row, total in zip(rows, totals, strict=True))]
+    delays = [max(first_seen - began, 0) for (first_seen,) in rows]
+    step = max(delays) // _PLOT_STEPS + 1
+    found = Counter(delay // step for delay in delays)
+    known = accumulate((found[place] for place in range(max(found) + 1)), initial=0)
+    return [(began + place * step, round(count * total / len(rows))) for place, count in enumerate(known)]
+
+
+def most_linked(database: Database, crawl: int, most: int) -> list[Site]:
+    """Of the sites that the crawl has met, with the pages that it has fetched of each."""
+    own = f"f.crawl = ? and {IS_OF_THE_SITE}"
+    order = "order by inbound desc, root limit"
+    # It is costly to ask of every site whether the crawl has met it, and seldom needed.
+    for source in (f"(select id, root, inbound from sites {order} {_LIKELY_SITES}) sites", "sites"):
+        sql = f"select id from {source} where exists (select 1 from frontier f where {own}) {order} ?"
+        if len(ids := [key for (key,) in database.query(sql, crawl, most)]) == most:
+            break
+    sql = "select site, pages from queues where crawl = ? and site in (?)"
+    pages: dict[int, int] = dict(database.query(sql, crawl, ids))
+    return [site._replace(pages=pages.get(site.id, 0)) for site in directory.with_ids(database, ids)]
 
 
 def links_among(database: Database, sites: list[int]) -> list[tuple[int, int]]:
-    return database.query("select source, target from links where source in (?) and target in (?)", sites, sites)
+    sql = "select source, target from links where source = ? and target in (?)"
+    return [link for site in sites for link in database.query(sql, site, sites)]
 
 
-def broken_links(database: Database, crawl: int, most: int, holders_each: int = 3) -> list[BrokenLink]:
-    sql = f"""
-        select id, url, reason from frontier
-        where crawl = ? and state = 2 and reason not in ({Reason.REDIRECT.code}, {Reason.NOT_A_PAGE.code}) limit ?"""
-    broken = {key: (url, Reason.of(reason)) for key, url, reason in database.query(sql, crawl, 20 * most)}
-    holders: dict[int, list[int]] = defaultdict(list)
-    counts: dict[int, int] = defaultdict(int)
-    for holder, links in database.scan("id, links", "memos where crawl = ?", "id", crawl) if broken else ():
-        for key in broken.keys() & unpack_ids(links):
-            counts[key] += 1
-            if counts[key] <= holders_each:
-                holders[key].append(holder)
-    worst = sorted(broken, key=lambda key: (-counts[key], broken[key]))[:most]
-    sql = "select id, url from frontier where crawl = ? and id in (?)"
-    urls: dict[int, str] = dict(database.query(sql, crawl, [holder for key in worst for holder in holders[key]]))
-    return [BrokenLink(*broken[key], sorted(urls[h] for h in holders[key] if h in urls), counts[key]) for key in worst]
-
-
-def traps_left(database: Database, crawl: int, most: int) -> list[tuple[str, str, int, str]]:
-    """(root, kind of trap, URLs left, one of them)"""
-    sql = """
-        select (select root from sites where id = site), reason, count(*), min(url) from frontier
-        where crawl = ? and state <> 1 and reason in (?)
-        group by site, reason order by 3 desc limit ?"""
-    rows = database.query(sql, crawl, [reason.code for reason in TRAPS], most)
-    return [(root, Reason.of(reason), count, url) for root, reason, count, url in rows]
+def keyword_totals(database: Database, crawl: int) -> dict[str, tuple[int, int]]:
+    """For each keyword that was found, on how many pages, and how often in all."""
+    sql = "select keyword, count(*), sum(count) from hits where crawl = ? group by keyword"
+    return {keyword: (pages, int(count)) for keyword, pages, count in database.query(sql, crawl)}

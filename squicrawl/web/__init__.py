@@ -1,10 +1,13 @@
-"""The report and the search page. Their templates escape everything, and link only to http(s) URLs."""
+"""The served pages, the report and the planet. Their templates escape everything, and link only to http(s) URLs."""
 
 from functools import cache
 from importlib import resources
 from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from squicrawl.model.text import clean_title, counted
+from squicrawl.web import readable
 
 
 def render(template: str, **values: Any) -> str:
@@ -18,6 +21,14 @@ def _environment() -> Environment:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["number"] = "{:,}".format
-    environment.tests["web_url"] = lambda url: url.startswith(("http://", "https://"))
+    environment.filters |= {
+        "number": "{:,}".format,
+        "counted": counted,
+        "visible": lambda title: clean_title(title or ""),
+        "readable": readable.url,
+        "host": readable.host,
+        "day": readable.day,
+        "minute": readable.minute,
+    }
+    environment.tests["web_url"] = lambda url: (url or "").startswith(("http://", "https://"))
     return environment

@@ -1,0 +1,61 @@
+"""A hunt's keywords and hits, as the report shows them."""
+
+from typing import NamedTuple
+
+from squicrawl.model.urls import id_within, site_of
+from squicrawl.search.matching import excerpt, marked
+from squicrawl.search.query import Term, parse_keywords, terms_of
+from squicrawl.store import documents, findings, overview
+from squicrawl.store.database import Database
+from squicrawl.store.documents import Document
+
+SUMMARY_WIDTH = 100
+_SUMMARY_REACH = 100_000  # characters of a text that are read for a summary
+
+Summary = list[tuple[str, bool]]  # pieces of text, each with whether it is the keyword
+
+
+class Hit(NamedTuple):
+    url: str
+    keyword: str
+    times: int
+    summary: Summary  # empty if no stored text shows the keyword
+
+
+class Hunt(NamedTuple):
+    asked: str
+    keywords: dict[str, tuple[int, int]]  # for each, on how many pages it was found, and how often in all
+    hits: list[Hit]
+    total: int
+
+
+def hunt(database: Database, crawl: int, asked: str, most: int) -> Hunt:
+    query, totals = parse_keywords(asked), findings.keyword_totals(database, crawl)
+    sought = {term.text + "*" * term.is_prefix: (0, 0) for term in terms_of(query)} if query else {}
+    hits = [
+        Hit(url, keyword, count, _summary(database, url, keyword, summary))
+        for url, keyword, count, summary in overview.top_hits(database, crawl, most)
+    ]
+    return Hunt(asked, sought | totals, hits, sum(pages for pages, _ in totals.values()))
+
+
+def _summary(database: Database, url: str, keyword: str, stored: str | None) -> Summary:
+    """A page has one summary for all its keywords. One that it does not show gets its own, from the page's text."""
+    term = Term(keyword.removesuffix("*"), keyword.endswith("*"))
+    if summary := _showing(term, stored or ""):
+        return summary
+    document = _document_at(database, url)
+    for text in (document.main, document.rest, document.title or "") if document else ():
+        if summary := _showing(term, excerpt(term, text[:_SUMMARY_REACH].replace("\n", " "), SUMMARY_WIDTH)):
+            return summary
+    return []
+
+
+def _showing(term: Term, text: str) -> Summary:
+    pieces = marked(term, text)
+    return pieces if any(is_match for _, is_match in pieces) else []
+
+
+def _document_at(database: Database, url: str) -> Document | None:
+    key = id_within(site_of(url), url)
+    return documents.with_ids(database, [key]).get(key)

@@ -1,0 +1,40 @@
+"""Addresses and times as a person would write them."""
+
+import re
+from datetime import UTC, datetime
+from urllib.parse import unquote
+
+from ada_url import idna_to_unicode
+
+_AUTHORITY = re.compile(r"(?<=://)[^/]+")
+_ESCAPED_TEXT = re.compile(r"(?i)(?:%[89a-f][\da-f]|%20)+")  # other escapes, such as %2F, have a meaning
+
+
+def url(address: str) -> str:
+    return _ESCAPED_TEXT.sub(_decoded, _AUTHORITY.sub(lambda found: host(found[0]), address, count=1))
+
+
+def _decoded(escapes: re.Match[str]) -> str:
+    """Unless it is not UTF-8, or would be invisible, or would reorder what follows."""
+    text = unquote(escapes[0], errors="surrogateescape")
+    return text if text.isprintable() else escapes[0]
+
+
+def host(name: str) -> str:
+    if "xn--" not in name:
+        return name
+    name, colon, port = name.partition(":")
+    return f"{idna_to_unicode(name)}{colon}{port}"
+
+
+def day(when: str | float) -> str:
+    moment = _moment(when)
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def minute(when: str | float) -> str:
+    return f"{day(when)}, {_moment(when):%H:%M}"
+
+
+def _moment(when: str | float) -> datetime:
+    return datetime.fromisoformat(when) if isinstance(when, str) else datetime.fromtimestamp(when, UTC)

@@ -1,0 +1,77 @@
+from squicrawl.spiders.hunt import HuntSpider
+from squicrawl.store import broken_links, findings, open_database
+from squicrawl.web import report
+from tests.cli import only_on
+from tests.pages.visitor import Answer, report_on
+from tests.web import Reply, in_turn, page, prose, redirect
+
+
+def test_every_figure_is_of_one_crawl(db, simulate, monkeypatch):
+    routes = {
+        "start.test/": page("/more", "/gone", "http://shared.test/", "http://own.test/"),
+        "wide.test/": page("http://shared.test/inner", *(f"http://s{n}.test/" for n in range(9))),
+        **{host: page("http://s0.test/" * (host != "start.test")) for host in ("start.test", "s1.test", "s2.test")},
+        "start.test/gone": Reply(status=404),
+        "shared.test": page(),
+    }
+    narrow = simulate(routes, db=db)
+    simulate(routes, db=db, seed="http://wide.test/")
+    for name in ("PLOTTED_SITES", "_LIKELY_SITES"):
+        monkeypatch.setattr(findings, name, 2)
+    shown, figures = report_on(narrow), narrow.figures()
+    counts = [figures[name] for name in ("sites", "sites_found", "pages", "indexed", "queued")]
+    assert list(shown.figures().values()) == [*counts, 2] == [2, 3, 5, 3, 0, 2]
+    assert "links are of all crawls" in shown.text() and "a sample of 2" in shown.text()
+    with open_database(db) as database:
+        assert findings.sites_over_time(database, narrow.crawl_id, figures["sites_found"])[-1][1] == 3
+        assert "wide.test" in Answer(report.report(database)).text("h1 + p")
+    assert shown.rows("#sites") == ["shared.test alive Page 2 1", "own.test dead 1 0", "start.test alive Page 0 2"]
+
+
+def test_broken_links_name_the_pages_that_hold_them(db, simulate, monkeypatch):
+    routes = {
+        "start.test/": page(*(f"/gone{n}" for n in range(60)), *(f"/{n}" for n in range(5)), "/old", "/twin", "/file"),
+        **{f"start.test/{n}": page("/worst", title=n) for n in range(5)},
+        "start.test/old": redirect("/older"),
+        "start.test/older": redirect("/lost"),
+        "start.test/twin": in_turn(redirect("https://start.test/twin"), Reply(status=410)),
+        "start.test/file": Reply(b"%PDF-", type="application/pdf"),
+    }
+    run = simulate(routes, db=db)
+    rows = {row.split()[0]: row.split(" ", 1)[1] for row in report_on(run).rows("#broken")}
+    assert len(rows) == 63 and "http://start.test/file" not in rows
+    assert rows["http://start.test/lost"] == "HTTP 404 http://start.test/ as http://start.test/old , which redirects"
+    assert rows["https://start.test/twin"].startswith("HTTP 410 http://start.test/ as")
+
+    monkeypatch.setattr(report, "BROKEN_LINKS", 1)
+    shown = report_on(run)
+    (worst,) = shown.rows("#broken")
+    assert worst.startswith("http://start.test/worst HTTP 404") and worst.endswith("and 2 more")
+    assert shown.text("#broken-note").startswith("The 1 most linked of 63.") and "sample" not in shown.text()
+    monkeypatch.setattr(broken_links, "MAX_LINKS_READ", 0)
+    assert "a sample of 1 page" in report_on(run).text("#broken-note")
+
+
+def test_each_hit_has_a_summary_of_its_own_keyword(db, simulate):
+    routes = {"start.test/": page(text=f"An otter swims. {prose(1, 80)} The beavers build. {prose(2)} Another otter.")}
+    hunt = {"spider": HuntSpider, "keywords": "Otter,beav*,sea lion"}
+    shown = report_on(simulate(routes, db=db, text="1", **hunt))
+    assert shown.rows("#keywords") == ["Otter 1 2", "beav* 1 1", "sea lion 0 0"]
+    assert "Otter,beav*,sea lion" in shown.text() and shown.texts("#hits mark") == ["otter", "beavers"]
+    assert "No stored text shows it" in report_on(simulate(routes, **hunt)).rows("#hits")[1]
+
+
+@only_on("sqlite")
+def test_the_command_takes_a_crawl_by_name(cli, simulate):
+    for name in ("first", "second"):
+        simulate({}, db=cli.db, crawl=name)
+    cli.run("report", "--crawl", "first")
+    shown = Answer((cli.folder / "report.html").read_text())
+    assert shown.text("h1") == "first not running" and shown.rows("#broken") == [
+        "http://start.test/ HTTP 404 the seeds"
+    ]
+
+
+def test_a_database_with_no_crawl_has_a_report(db):
+    with open_database(db, "crawl") as database:
+        assert Answer(report.report(database)).text() == "No crawl has begun"
