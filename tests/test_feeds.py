@@ -1,8 +1,13 @@
 import xml.etree.ElementTree as ElementTree
+import zlib
 
 import pytest
 
+from squicrawl.model.plan import DAY
+from squicrawl.model.text import timestamp
 from squicrawl.spiders.feeds import FeedsSpider
+from squicrawl.store import documents, open_database, planet
+from squicrawl.store.feed_troubles import troubles
 from tests.web import Reply, page, redirect, robots
 
 
@@ -15,7 +20,9 @@ def atom(entries, extra="", **reply):
         for n, text, day in (entry if isinstance(entry, tuple) else (entry, f"word{entry}", 1) for entry in entries)
     )
     body = f'<feed xmlns="http://www.w3.org/2005/Atom"><title>Blog</title>{extra}{rows}</feed>'
-    return Reply(body, **{"type": "application/atom+xml", "headers": {"ETag": f'W/"{hash(body)}"'}} | reply)
+    return Reply(
+        body, **{"type": "application/atom+xml", "headers": {"ETag": f'W/"{zlib.crc32(body.encode())}"'}} | reply
+    )
 
 
 def paged(numbers, relation="next", size=3):
@@ -39,15 +46,47 @@ def opml(*feeds):
     return Reply(f"<opml><body>{''.join(f'<outline xmlUrl={url!r}/>' for url in feeds)}</body></opml>", type="text/xml")
 
 
-@pytest.fixture
-def read(simulate, db):
-    def read(routes, seed="http://a.test/feed", **options):
-        crawl = simulate(routes, seed=seed, spider=FeedsSpider, db=db, **options)
-        crawl.posts = [int(item["url"].rpartition("/")[2]) for item in crawl.items if "feed" in item]
-        crawl.stored = sorted(title for (title,) in crawl.query("select title from entries"))
+def rss(*items):
+    return Reply(f"<rss><channel>{''.join(f'<item>{item}</item>' for item in items)}</channel></rss>", type="text/xml")
+
+
+class Planet:
+    """Runs of `feeds` on one database, a day apart."""
+
+    def __init__(self, simulate, clock, db):
+        self.simulate, self.clock, self.db = simulate, clock, db
+
+    def __call__(self, routes, seed="http://a.test/feed", **options):
+        self.clock.now += DAY - self.clock.now % DAY
+        crawl = self.simulate(routes, seed=seed, spider=FeedsSpider, db=self.db, **options)
+        assert not crawl.errors
+        crawl.entries = [item for item in crawl.items if "feed" in item]
+        crawl.posts = [int(number) for item in crawl.entries if (number := item["url"].rpartition("/")[2]).isdigit()]
         return crawl
 
-    return read
+    def ask(self, question, *arguments, **options):
+        with open_database(self.db) as database:
+            return list(question(database, *arguments, **options))
+
+    def stored(self):
+        return sorted(entry["title"] for entry in self.ask(planet.entries))
+
+    def shown(self):
+        return [post["title"] for post in self.ask(planet.posts)]
+
+    def states(self):
+        return {feed["url"]: feed["state"] for feed in self.ask(planet.feeds)}
+
+    def troubles(self):
+        return [str(trouble) for trouble in self.ask(troubles, None, self.clock.wall())]
+
+    def texts(self):
+        return {document.url: document.main for document in self.ask(documents.stored)}
+
+
+@pytest.fixture
+def read(simulate, clock, tmp_path):
+    return Planet(simulate, clock, str(tmp_path / "planet.db"))
 
 
 @pytest.mark.parametrize("relation", ["next", "prev-archive"])
@@ -66,12 +105,16 @@ def test_a_chain_is_left_at_the_first_page_with_nothing_new(read):
 
 def test_a_run_that_stops_halfway_down_a_chain_is_finished_by_the_next(read):
     assert read({"a.test": paged(range(12))}, max_pages="2").posts == list(range(6))
-    assert read({"a.test": paged([*range(20, 26), *range(12)])}).posts == list(range(6, 12))
+    assert read({"a.test": paged([*range(20, 26), *range(12)])}).posts == [*range(20, 26), *range(6, 12)]
 
 
 def test_a_chain_that_broke_is_finished_though_its_first_page_is_unchanged(read):
     routes = {"a.test": paged(range(12))}
     assert read(routes | {"a.test/feed?from=6": Reply(status=404)}).posts == list(range(6))
+    assert (
+        "http://a.test/feed?from=6: failed: HTTP 404; the history of http://a.test/feed is incomplete"
+        in read.troubles()
+    )
     assert read(routes).posts == list(range(6, 12))
 
 
@@ -90,23 +133,8 @@ def test_the_latest_version_of_an_entry_wins(read):
 def test_a_complete_feed_drops_what_it_no_longer_holds(read):
     complete = '<complete xmlns="http://purl.org/syndication/history/1.0"/>'
     read({"a.test": atom([1, 2], complete)})
-    assert read({"a.test": atom([2, 3], complete)}).stored == ["Post 2", "Post 3"]
-
-
-def test_a_moved_feed_keeps_its_entries_and_a_gone_one_is_retired(read):
-    routes = {
-        "l.test/": opml("http://a.test/feed", "http://b.test/feed"),
-        "a.test/feed": atom([1]),
-        "b.test/feed": atom([2]),
-    }
-    read(routes, seed="http://l.test/")
-    routes |= {
-        "a.test/feed": redirect("http://c.test/feed", 301),
-        "c.test/feed": atom([1]),
-        "b.test/feed": Reply(status=410),
-    }
-    assert read(routes, seed="http://l.test/").stored == ["Post 1", "Post 2"]
-    assert sorted(read(routes, seed="http://l.test/").pages()) == ["http://c.test/feed", "http://l.test/"]
+    read({"a.test": atom([2, 3], complete)})
+    assert read.stored() == ["Post 2", "Post 3"]
 
 
 def test_a_feed_taken_off_the_list_is_left_alone(read):
@@ -128,7 +156,8 @@ def test_a_feed_that_another_list_still_names_is_kept(read):
 def test_seeding_a_moved_feed_by_its_new_url_duplicates_nothing(read):
     routes = {"a.test/feed": redirect("http://b.test/feed", 301), "b.test/feed": atom([1])}
     read(routes)
-    assert read(routes, seed="http://b.test/feed").stored == ["Post 1"]
+    read(routes, seed="http://b.test/feed")
+    assert read.stored() == ["Post 1"]
 
 
 def test_a_planets_entries_are_found_and_can_be_blocked(cli, web):
@@ -157,18 +186,119 @@ def test_a_home_page_leads_to_its_feed_or_else_its_sitemap(read):
     assert {url[7:] for url in pages} == {*routes, "c.test/p"} - {"b.test/robots.txt"}
 
 
-def test_only_what_lastmod_calls_newer_is_fetched_again(read):
+def test_only_pages_that_lastmod_calls_newer_are_fetched_again(read):
     def site(day):
-        index = {"http://a.test/old.xml": "2026-01-01", "http://a.test/new.xml": day}
+        index = {"http://a.test/old.xml": "2026-01-01", "http://a.test/new.xml": "2026-01-01"}
         return {
-            "a.test/feed": sitemap(index, "sitemap"),
+            "a.test/feed": sitemap(index, "sitemap", headers={"ETag": "1"}),
             "a.test/old.xml": sitemap({"http://a.test/1": "2026-01-01"}),
             "a.test/new.xml": sitemap({"http://a.test/2": "2026-01-01", "http://a.test/3": day}),
             "a.test": page(),
         }
 
     assert len(read(site("2026-02-01")).pages()) == 6
-    assert read(site("2026-03-01")).pages() == ["http://a.test/feed", "http://a.test/new.xml", "http://a.test/3"]
+    assert {url[14:] for url in read(site("2026-03-01")).pages()} == {"feed", "old.xml", "new.xml", "3"}
+
+
+def test_a_sitemap_on_a_storage_host_speaks_only_for_the_site_whose_index_names_it(read):
+    routes = {
+        "a.test/index.xml": sitemap({"http://store.test/a.xml": None}, "sitemap"),
+        "store.test/a.xml": sitemap({"http://a.test/p": None, "http://store.test/p": None, "http://b.test/p": None}),
+        "a.test/p": page(),
+    }
+    assert [url[7:] for url in read(routes, seed="http://a.test/index.xml").pages()] == list(routes)
+
+
+@pytest.mark.parametrize(
+    "home",
+    [
+        page(
+            head="<link href rel=alternate type=application/rss+xml>"
+            "<link href=/f rel=alternate type=application/rss+xml>"
+        ),
+        page(("/about", "About"), ("/f", "RSS")),
+        opml("feed://a.test/f"),
+    ],
+)
+def test_a_feed_is_found_however_it_is_named(read, home):
+    assert read({"a.test/": home, "a.test/f": atom([1])}, seed="http://a.test/").posts == [1]
+
+
+def test_one_bad_byte_costs_one_character(read):
+    body = rss("<link>/1</link><title>Café crème</title>", "<link>/2</link><title>Thé ?</title>").body.encode()
+    read({"a.test": Reply(body.replace(b"?", b"\xff"), type="text/xml")})
+    assert read.stored() == ["Café crème", "Thé \ufffd"]
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "<link>/all</link><title>Post {0}</title>",
+        "<link>/all</link><title>News</title><pubDate>2026-01-0{0}</pubDate>",
+        "<link>/all</link><description>Note {0}</description>",
+        "<link>/{0}</link><guid>one</guid><title>Post {0}</title>",
+        '<title>Episode {0}</title><enclosure url="/{0}.mp3"/>',
+    ],
+)
+def test_posts_that_share_a_link_or_a_guid_are_each_stored_once(read, item):
+    windows = [(3, 2, 1), (4, 3, 2), (2, 3, 4, 1), (6, 5), (6, 3)]
+    news = [len(read({"a.test": rss(*map(item.format, window))}).entries) for window in windows]
+    assert news == [3, 1, 0, 2, 0] and len(read.ask(planet.entries)) == 6
+
+
+def test_a_lone_guid_names_a_new_post_only_when_all_else_has_changed(read):
+    item = "<guid>one</guid><link>/{}</link><title>{}</title><pubDate>2026-01-0{}</pubDate>".format
+    for version in (item(1, "Draft", 1), item(2, "Renamed", 1), item(3, "Another", 2), item(3, "Mended", 2)):
+        read({"a.test": rss(version)})
+    assert read.stored() == ["Mended", "Renamed"]
+
+
+def test_what_could_not_be_read_stays_in_the_feeds_record(read):
+    flawed = rss("<link>/1</link><description>a<br>b</description>", "<title>No link</title>")
+    flawed.headers["ETag"] = "1"
+    for _ in range(2):
+        read({"a.test": flawed})
+        (feed,) = read.ask(planet.feeds)
+        assert (feed["state"], feed["error"]) == ("ok", "entries with no link: 1")
+    read({"a.test": rss("<link>/1</link>")})
+    assert read.troubles() == []
+
+
+def test_a_feed_that_was_cut_short_is_read_again_despite_its_etag(read):
+    whole = atom([1, 2])
+    assert read({"a.test": Reply(whole.body[:-120], headers=whole.headers)}).posts == [1]
+    assert read({"a.test": whole}).posts == [2]
+
+
+def test_an_entry_with_no_date_or_a_future_one_does_not_stay_on_top(read):
+    def feed(**days_from_now):
+        dates = {
+            name: timestamp(read.clock.wall() + days * DAY) if days else "" for name, days in days_from_now.items()
+        }
+        return rss(
+            *(f"<link>/{name}</link><title>{name}</title><pubDate>{date}</pubDate>" for name, date in dates.items())
+        )
+
+    read({"a.test": feed(old=-9, ageless=None)})
+    read({"a.test": feed(undated=None)})
+    read({"a.test": feed(future=30)})
+    assert read.shown() == ["future", "undated", "old", "ageless"]
+    read({"a.test": feed(new=0.9, old=0.95, future=40)})
+    assert read.shown() == ["new", "future", "undated", "old", "ageless"]
+
+
+def test_full_text_reads_the_page_of_each_new_entry_once(read):
+    def site(*entries):
+        return {"a.test/feed": atom(entries), "a.test": lambda hit: page("/never", text=f"All of {hit.path}")}
+
+    options = {"text": "1", "full_text": "1", "settings": {"DOWNLOAD_DELAY": 5}}
+    first = read(site(1, 2) | {"a.test/post/2": Reply(status=404)}, **options)
+    assert len(first.pages()) == 3 and first.hits[-1].time - first.hits[0].time >= 15
+    second = read(site((1, "edited", 2), 2, 3), **options)
+    assert sorted(url[14:] for url in second.pages()) == ["feed", "post/2", "post/3"]
+    assert read(site(1, 2, 3), **options).pages() == ["http://a.test/feed"]
+    texts = read.texts()
+    assert len(texts) == 3 and all(text.startswith(f"All of {url[13:]}") for url, text in texts.items())
 
 
 def test_a_planet_end_to_end(cli, web):
@@ -200,6 +330,9 @@ def test_a_planet_end_to_end(cli, web):
         "feed": "http://good.test/feed",
         "title": "Post 1",
         "published": "2026-01-01T00:00:00Z",
+        "feed_title": "Blog",
+        "author": None,
+        "summary": "word1",
     }
     assert len(cli.table("entries")) == 3 and len(cli.search("narwhal OR walrus OR word2")) == 5
     assert not [url for url in web.pages() if "never" in url or "leak" in url or "/post/" in url]

@@ -66,6 +66,7 @@ class Memo(TypedDict, total=False):
     kept: str  # the arguments that it was read with
     body_hash: int
     digest: int  # of its title, text and links, which a dynamic page changes less often than its body
+    feed_digest: int  # of a feed's entries
     keywords: dict[str, int]
     summary: str | None
 

@@ -1,84 +1,189 @@
-"""Feeds and their entries."""
+"""The table `feeds`: the URLs on a crawl's list, and the state of each."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from enum import IntEnum
 from typing import Any, NamedTuple
 
-from squicrawl.extract.language import language_of
-from squicrawl.model.urls import id_within, site_of
-from squicrawl.store import documents, urls
-from squicrawl.store.database import Database
-from squicrawl.store.documents import Document
-
-_FIELDS = ("url", "feed", "title", "published")
+from squicrawl.model.urls import site_of
+from squicrawl.policy.blocks import Blocklist
+from squicrawl.store.database import Database, Row
+from squicrawl.store.packing import pack_ids, unpack_ids
 
 
-class EntryRow(NamedTuple):
-    id: int
-    feed_site: int
-    item: Mapping[str, Any]
-    text: str | None
-    memo: dict[str, str]
+class Kind(IntEnum):
+    """What a listed URL has proved to be. Once that is a feed or a list, anything else there is a failure."""
 
-    def revised(self, fields: Mapping[str, Any]) -> "EntryRow":
-        return self._replace(item={**self.item, **fields, "url": self.item["url"]})
-
-    @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["EntryRow"]) -> None:
-        rows = list({row.id: row for row in rows}.values())
-        cells = [
-            (row.id, site_of(row.item["url"]), row.feed_site, *(row.item[name] for name in _FIELDS)) for row in rows
-        ]
-        database.replace("entries", "id", f"site, feed_site, {', '.join(_FIELDS)}", cells)
-        database.replace(
-            "memos", "crawl, id", "site, notes", [(crawl, row.id, row.feed_site, json.dumps(row.memo)) for row in rows]
-        )
-        texts = [
-            Document(
-                key, site_of(item["url"]), item["url"], item["title"], text, "", language_of(text), item["published"]
-            )
-            for key, _, item, text, _ in rows
-            if text is not None
-        ]
-        documents.update(database, texts, ())
+    UNKNOWN = 0
+    LISTED_AS_FEED = 1
+    FEED = 2
+    HOME = 3  # a page that names a feed
+    LIST = 4
+    SITE = 5  # a sitemap, or a page that leads to one
 
 
-class CompleteFeed(NamedTuple):
-    """RFC 5005: what it no longer holds is no longer part of it."""
-
+class Source(NamedTuple):
     id: int
     url: str
-    entries: frozenset[int]
+    address: str
+    polled: int | None
+    kind: Kind = Kind.UNKNOWN
+    is_seed: bool = False
+    is_listed: bool = True
+    awaited: int | None = None
+    feed_id: int | None = None
+    read_from: int | None = None
+    title: str | None = None
+    home: str | None = None
+    is_history_whole: bool = False
+    error: str | None = None
+    failing_since: int | None = None
+    retry_at: int | None = None
+    reported_at: int | None = None
 
-    @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["CompleteFeed"]) -> None:
-        for feed in rows:
-            stored = database.query(
-                "select id from entries where id between ? and ? and feed = ?", *urls.bounds_of(feed.id)[:2], feed.url
-            )
-            dropped = [key for (key,) in stored if key not in feed.entries]
-            database.query("delete from entries where id in (?)", dropped)
-            database.query("delete from memos where crawl = ? and id in (?)", crawl, dropped)
-            documents.update(database, [], dropped)
+    @classmethod
+    def new(cls, key: int, url: str, kind: Kind = Kind.UNKNOWN) -> "Source":
+        return cls(key, url, url, key, kind)
 
 
-class WholeHistory(NamedTuple):
-    """The feed has been read to its end."""
+_COLUMNS = ", ".join(Source._fields)
+
+
+class Update(NamedTuple):
+    """Only what has changed, since a feed and its older pages may share a commit."""
 
     id: int
-    site: int
+    columns: Mapping[str, Any]
+
+    @classmethod
+    def between(cls, before: Source, after: Source) -> list["Update"]:
+        changed = {name: new for name, old, new in zip(Source._fields, before, after, strict=True) if old != new}
+        return [cls(before.id, changed)] if changed else []
 
     @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["WholeHistory"]) -> None:
-        cells = [(crawl, history_id(key), site, '{"is_whole": true}') for key, site in dict(rows).items()]
-        database.replace("memos", "crawl, id", "site, notes", cells)
+    def save(database: Database, crawl: int, rows: Sequence["Update"]) -> None:
+        for key, columns in rows:
+            assignments = ", ".join(f"{name} = ?" for name in columns)
+            values = (+value if isinstance(value, Kind) else value for value in columns.values())
+            database.query(f"update feeds set {assignments} where crawl = ? and id = ?", *values, crawl, key)
+            if "address" in columns:
+                feed_id = "select feed_id from feeds where crawl = ? and id = ?"
+                database.query(
+                    f"update entries set feed = ? where feed_id = ({feed_id})", columns["address"], crawl, key
+                )
 
 
-def history_id(feed_id: int) -> int:
-    return id_within(feed_id, f"history of {feed_id}")
+class Members(NamedTuple):
+    """What a list names now."""
+
+    id: int
+    sources: Sequence[Source]
+
+    @staticmethod
+    def save(database: Database, crawl: int, rows: Sequence["Members"]) -> None:
+        for key, sources in rows:
+            add(database, crawl, sources)
+            set_members(database, crawl, key, [source.id for source in sources])
+        relist(database, crawl)
+
+
+def get(database: Database, crawl: int, keys: Collection[int]) -> dict[int, Source]:
+    rows = database.query(f"select {_COLUMNS} from feeds where crawl = ? and id in (?)", crawl, list(keys))
+    return {row[0]: _source(row) for row in rows}
+
+
+def of_crawl(database: Database, crawl: int) -> list[Source]:
+    return [*map(_source, database.query(f"select {_COLUMNS} from feeds where crawl = ?", crawl))]
+
+
+def put(database: Database, crawl: int, sources: Iterable[Source]) -> None:
+    rows = [(crawl, *source._replace(kind=+source.kind)) for source in sources]  # type: ignore[arg-type]
+    database.put("feeds", f"crawl, {_COLUMNS}", rows)
+
+
+def add(database: Database, crawl: int, sources: Sequence[Source]) -> None:
+    """Those that are new. A redirect may have led there before, and a 304 would not tell what they are."""
+    new = {source.id: source for source in sources}
+    for (key,) in database.query("select id from feeds where crawl = ? and id in (?)", crawl, list(new)):
+        del new[key]
+    if new:
+        put(database, crawl, new.values())
+        forget_validators(database, crawl, list(new))
+
+
+def forget_validators(database: Database, crawl: int, keys: list[int]) -> None:
+    database.query("update memos set notes = null where crawl = ? and id in (?)", crawl, keys)
+
+
+def set_members(database: Database, crawl: int, key: int, members: Sequence[int]) -> None:
+    database.query("update feeds set members = ? where crawl = ? and id = ?", pack_ids(members), crawl, key)
+
+
+def set_seeds(database: Database, crawl: int, seeds: Sequence[Source]) -> None:
+    add(database, crawl, seeds)
+    _set_flag(database, crawl, "is_seed", {seed.id for seed in seeds})
+    relist(database, crawl)
+
+
+def relist(database: Database, crawl: int) -> None:
+    """Mark what the seeds lead to, through any depth of lists."""
+    lists = database.query("select id, members from feeds where crawl = ? and members is not null", crawl)
+    members = defaultdict(tuple[int, ...], {key: unpack_ids(packed) for key, packed in lists})
+    listed = reached = _flagged(database, crawl, "is_seed")
+    while reached := {member for key in reached for member in members[key]} - listed:
+        listed |= reached
+    _set_flag(database, crawl, "is_listed", listed)
+
+
+def _flagged(database: Database, crawl: int, flag: str) -> set[int]:
+    return {key for (key,) in database.query(f"select id from feeds where crawl = ? and {flag}", crawl)}
+
+
+def _set_flag(database: Database, crawl: int, flag: str, keys: set[int]) -> None:
+    if changed := keys ^ _flagged(database, crawl, flag):
+        database.query(f"update feeds set {flag} = not {flag} where crawl = ? and id in (?)", crawl, list(changed))
 
 
 def identity(database: Database, keys: list[int]) -> int | None:
-    sql = "select notes from crawls c cross join frontier f where f.crawl = c.id and f.id in (?) order by c.id"
-    known = (json.loads(notes).get("own", {}).get("feed_id") for (notes,) in database.query(sql, keys) if notes)
-    return next(filter(None, known), None)
+    """The one that any crawl has given to a feed at one of these URLs."""
+    read_there = "select feed_id from feeds where read_from in (?) order by crawl"
+    listed_there = """
+        select feed_id from crawls c cross join feeds f where f.crawl = c.id and f.id in (?) and feed_id is not null"""
+    found: int | None = database.value(read_there, keys) or database.value(listed_there, keys)
+    return found
+
+
+def remove_blocked(database: Database, blocklist: Blocklist) -> list[int]:
+    """Remove the entries at blocked URLs or from blocked feeds, and return their ids. The feeds stay on their lists."""
+
+    def is_blocked(url: str) -> bool:
+        return blocklist.covers(site_of(url), url)
+
+    clear = "update feeds set title = null, home = null, is_history_whole = false where crawl = ? and id = ?"
+    for crawl, key, address in database.query("select crawl, id, address from feeds"):
+        if is_blocked(address):
+            database.query(clear, crawl, key)
+    stored = database.scan("id, url, feed", "entries where true", "id")
+    removed = [key for key, url, feed in stored if is_blocked(url) or is_blocked(feed)]
+    database.query("delete from entries where id in (?)", removed)
+    for (crawl,) in database.query("select distinct crawl from feeds"):
+        database.query("delete from memos where crawl = ? and id in (?)", crawl, removed)
+    return removed
+
+
+def entry_ids(database: Database, crawl: int) -> Iterator[int]:
+    held = "entries where feed_id in (select feed_id from feeds where crawl = ?)"
+    return (key for (key,) in database.scan("id", held, "id", crawl))
+
+
+def drop(database: Database, crawl: int) -> list[int]:
+    """Remove a crawl's feeds, and the entries that no other crawl holds. Returns the ids of those."""
+    held = "select feed_id from feeds where crawl {} ? and feed_id is not null"
+    sql = f"delete from entries where feed_id in ({held.format('=')} except {held.format('<>')}) returning id"
+    entries = database.query(sql, crawl, crawl)
+    database.query("delete from feeds where crawl = ?", crawl)
+    return [key for (key,) in entries]
+
+
+def _source(row: Row) -> Source:
+    return Source._make((*row[:4], Kind(row[4]), *row[5:]))

@@ -42,6 +42,7 @@ class Entry:
     content: str = ""  # HTML
     teaser: str = ""  # HTML
     base: str = ""  # for the links in them
+    has_id: bool = True
     is_episode: bool = False  # it has no page, and `url` is that of its media file
 
     @cached_property
@@ -102,8 +103,8 @@ class Feed:
             last_changed = self._date(updated)
             first_shown = self._date(published) or last_changed
             name = author_name(author) or self.author
-            entry = Entry(guid or url, url, title, first_shown, last_changed, name, content, teaser, base, not link)
-            self.entries.append(entry)
+            facts = title, first_shown, last_changed, name, content, teaser, base
+            self.entries.append(Entry(guid or url, url, *facts, has_id=bool(guid), is_episode=not link))
         elif guid or title or content or teaser:
             self.flaws[Flaw.NO_LINK] += 1
 

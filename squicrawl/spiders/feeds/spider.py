@@ -1,45 +1,39 @@
 """`feeds`: read OPML lists, feeds with their archives, and sitemaps. No other link is followed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
+from scrapy.http import Request
 from scrapy.settings import BaseSettings
-from xxhash import xxh3_64_hexdigest
 
-from squicrawl.engine.attempt import Draft
-from squicrawl.engine.requests import link_request
-from squicrawl.extract.feed import Entry, Feed
-from squicrawl.extract.html import Html
-from squicrawl.extract.opml import Opml
+from squicrawl.engine.attempt import current_attempt
+from squicrawl.engine.requests import Found, link_request
+from squicrawl.engine.run import FINISHED
+from squicrawl.extract.feed import Feed
+from squicrawl.extract.feed.records import summary_of
 from squicrawl.extract.sitemap import Sitemap
-from squicrawl.model.outcome import Ending, Row
+from squicrawl.model.errors import BadArgument, StoreError
+from squicrawl.model.outcome import Ending
 from squicrawl.model.plan import Plan
 from squicrawl.model.reasons import Reason
-from squicrawl.model.records import Notes, Revisit, UrlRecord
-from squicrawl.model.sites import SiteReport
-from squicrawl.model.text import has_email
-from squicrawl.model.urls import Target, id_within, origin_of, site_of, target_of
+from squicrawl.model.records import Notes, Revisit
 from squicrawl.seeds.arguments import COMMON
 from squicrawl.spiders.base import BaseSpider, Parsed
+from squicrawl.spiders.feeds import sitemaps
+from squicrawl.spiders.feeds.news import FeedReader
+from squicrawl.spiders.feeds.notes import PRIORITIES, Onward, Own, Role, own_of, role_of
+from squicrawl.spiders.feeds.polls import Polls, as_list
+from squicrawl.spiders.feeds.rounds import Round
 from squicrawl.spiders.reading import Page, failed
-from squicrawl.store import feeds, memos
-from squicrawl.store.feeds import CompleteFeed, EntryRow, WholeHistory
+from squicrawl.store import feeds
+from squicrawl.store.entries import EntryPage
+from squicrawl.store.feeds import Kind, Source, Update
 
-MAX_LIST_DEPTH = 8  # lists within lists, and indexes within indexes
-MAX_FEED_PAGES = 10_000
-MAX_STALE_PAGES = 50  # in a row with nothing new, on the way to an end never reached
-# What a document was listed as. What it is, only its content tells.
-SOURCE, FOUND, OLDER, SITEMAP, PAGE = "source", "found", "older", "sitemap", "page"
-_DOCUMENT_PRIORITY, _PAGE_PRIORITY = 300, 1
+ENTRY_PAGE_RUNS = 3  # in which an entry's page is tried, should it fail
 _ONCE = Revisit.NEVER, None
-
-
-class Listed(NamedTuple):
-    url: str | None
-    own: dict[str, Any]
-    version: str | None = None
-    sites: tuple[int, ...] = ()  # that it may belong to, if not any
 
 
 class FeedsSpider(BaseSpider):
@@ -53,127 +47,108 @@ class FeedsSpider(BaseSpider):
         super().update_settings(settings)
 
     def checked(self, plan: Plan) -> Plan:
+        if plan.full_text and not plan.text:
+            raise BadArgument("full_text=1 reads pages for their text, which text=0 would not keep")
         return replace(plan, render="never")
 
+    @cached_property
+    def _round(self) -> Round:
+        return Round(self.run)
+
+    @cached_property
+    def _reader(self) -> FeedReader:
+        return FeedReader(self.run, self._round.version)
+
+    @cached_property
+    def _polls(self) -> Polls:
+        return Polls(self.run, self._reader, self._round.version)
+
+    def first_items(self) -> Iterable[Any]:
+        self._round.begin(getattr(self.read_seeds, "feed_ids", ()))
+        return ()
+
+    def closed(self, reason: str) -> None:
+        if reason == FINISHED:
+            with suppress(StoreError):  # the run's last commit has told of it
+                self._round.end()
+
     def examine(self, page: Page) -> Parsed:
-        parsed, document, role = super().examine(page), page.document, _own(page.task.record).get("role", SOURCE)
-        outcome, status = parsed.outcome, page.response.status if page.response is not None else None
-        if status == 410 or (status in (301, 308) and page.hop) or (outcome.is_indexed and role == OLDER):
-            parsed = parsed._replace(outcome=(outcome := outcome._replace(schedule=_ONCE)))
-        if role == PAGE or document is None or outcome.ending is not Ending.FETCHED:
-            return parsed
-        if isinstance(document, Feed) and role != SITEMAP:
-            return self._read_feed(page, parsed, document)
-        if isinstance(document, Html) and role != SOURCE:
+        match role_of(page.task.record):
+            case Role.SOURCE | Role.FOUND:
+                return self._poll(page)
+            case Role.OLDER:
+                return self._older_page(page)
+            case Role.SITEMAP:
+                return self._sitemap(page)
+            case Role.ENTRY:
+                return self._entry_page(page)
+            case Role.PAGE:
+                return super().examine(page)
+
+    def _poll(self, page: Page) -> Parsed:
+        """Only the round at a run's start asks for it again."""
+        source = self._source_of(page)
+        if not source.is_listed:
+            return Parsed(page.outcome._replace(memo={}, schedule=_ONCE))
+        verdict = self._polls.judge(page, source)
+        rows = [*Update.between(source, verdict.source), *verdict.rows]
+        outcome = verdict.outcome._replace(schedule=_ONCE, rows=rows)
+        if verdict.hop:
+            return super().examine(page._replace(outcome=outcome, hop=verdict.hop))
+        # A home page with no feed is a page of its sitemap.
+        text = super().examine(page).text if outcome.is_list and verdict.source.kind is Kind.SITE else None
+        return _leading_on(Parsed(outcome, text, drafts=verdict.drafts), verdict.onward)
+
+    def _older_page(self, page: Page) -> Parsed:
+        """One that fails is asked again in each pass, or its part of the history would be lost."""
+        if not page.outcome.is_indexed:
+            return super().examine(page)
+        if page.outcome.ending is Ending.UNCHANGED:
+            return Parsed(page.outcome._replace(schedule=_ONCE))
+        if not isinstance(feed := page.document, Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
-        parsed = parsed._replace(outcome=outcome._replace(is_list=True))
-        if isinstance(document, Html):  # a home page with no feed is a page of its sitemap
-            return self._follow(
-                page, parsed._replace(text=None) if document.feeds else parsed, self._discover(page, document)
-            )
-        if isinstance(document, Opml):
-            urls = (outline.feed or outline.include or outline.page for outline in document.outlines)
-            return self._follow(page, parsed, (Listed(url, {"role": SOURCE}) for url in urls))
-        if isinstance(document, Sitemap) and document.is_cut:
-            parsed = parsed._replace(outcome=parsed.outcome._replace(reason=Reason.SITEMAP_CUT))
-        return self._follow(page, parsed, _sitemap_entries(page.task.record, document))
+        source = self._source_of(page)._replace(feed_id=own_of(page.task.record)["feed_id"])
+        news = self._reader.read(page, feed, source, is_watched=False)
+        reason = Reason.DAMAGED_FEED if feed.error else None
+        outcome = page.outcome._replace(reason=reason, schedule=_ONCE, rows=news.rows)
+        return _leading_on(Parsed(outcome, drafts=news.drafts), news.onward)
 
-    def _read_feed(self, page: Page, parsed: Parsed, feed: Feed) -> Parsed:
-        """Keep the entries that are new to this crawl, or have changed."""
-        record, own, run = page.task.record, _own(page.task.record), self.run
-        feed_id = own.get("feed_id") or self._identity_of(record)
-        feed_url, is_older = own.get("feed", record.url), own.get("role") == OLDER
-        latest: dict[int, Entry] = {}
-        for entry in feed.entries:
-            key = id_within(feed_id, f"{feed_id} {entry.guid}")
-            is_latest = key not in latest or (entry.updated or "") > (latest[key].updated or "")
-            if (
-                is_latest
-                and not has_email(entry.url)
-                and not run.frontier.sync.blocklist.covers(site_of(entry.url), entry.url)
-            ):
-                latest[key] = entry
-        known = memos.get(run.database, run.context.run.crawl, [*latest, feeds.history_id(feed_id)])
-        drafts = []
-        for key, entry in latest.items():
-            text = entry.text if run.plan.text and not page.hides_text else None
-            digest = xxh3_64_hexdigest(repr((feed_url, entry.url, entry.title, entry.published, text)).encode())
-            memo = {"digest": digest, "updated": entry.updated or ""}
-            if key not in known or _supersedes(memo, known[key], is_older):
-                item = {"url": entry.url, "feed": feed_url, "title": entry.title, "published": entry.published}
-                drafts.append(Draft(dict(item), EntryRow(key, record.site, item, text, memo)))
-        rows: list[Row] = [CompleteFeed(feed_id, feed_url, frozenset(latest))] if feed.complete and not is_older else []
-        older, listed = None if feed.complete else feed.next or feed.prev_archive, []
-        if not older or (not feed.entries and not feed.prev_archive):  # some feeds go on offering empty pages for ever
-            rows.append(WholeHistory(feed_id, record.site))
-        elif drafts or feeds.history_id(feed_id) not in known:
-            # A server that ignores the page number would lead on for ever, and never with anything new.
-            notes = {
-                "role": OLDER,
-                "feed": feed_url,
-                "feed_id": feed_id,
-                "stale": 0 if drafts else own.get("stale", 0) + 1,
-            }
-            # Pages shift, so they are read again; archives do not change.
-            listed.append(Listed(older, notes, f"{run.context.run.pass_:09}" if drafts and feed.next else None))
-        outcome = parsed.outcome._replace(
-            record=record.noting(own=own | {"feed_id": feed_id}),
-            rows=rows,
-            report=None if is_older else SiteReport(page.title, feed_url),
-        )
-        return self._follow(page, parsed._replace(outcome=outcome, drafts=drafts), listed)
+    def _sitemap(self, page: Page) -> Parsed:
+        if page.outcome.ending is not Ending.FETCHED:
+            return super().examine(page)
+        if not isinstance(page.document, Sitemap | Feed):
+            return Parsed(failed(page.task, Reason.NOT_A_FEED))
+        return _leading_on(Parsed(as_list(page)), list(sitemaps.listed_in(page.task.record, page.document)))
 
-    def _identity_of(self, record: UrlRecord) -> int:
-        """The one that any crawl has given this feed, or else that of the URL that was first asked for it."""
-        keys = [target.id for url in [record.url, *record.notes.get("via", [])[:1]] if (target := target_of(url))]
-        return feeds.identity(self.run.database, [*keys, id_within(record.site, record.url)]) or keys[-1]
+    def _entry_page(self, page: Page) -> Parsed:
+        """Its text goes to the entry, so that a search finds the post once."""
+        parsed, record = super().examine(page), page.task.record
+        own, text = own_of(record), parsed.text
+        rows = [EntryPage(own["entry"], text, summary_of(text.main))] if text and (text.main or text.rest) else []
+        outcome, failures = parsed.outcome._replace(schedule=_ONCE, rows=rows), own.get("failures", 0) + 1
+        if outcome.ending is Ending.FAILED and outcome.reason is not Reason.NOT_A_PAGE and failures < ENTRY_PAGE_RUNS:
+            record = record.noting(own=own | Own(failures=failures))
+            outcome = outcome._replace(record=record, schedule=(Revisit.NEXT_RUN, None))
+        return parsed._replace(outcome=outcome, text=None)
 
-    def _discover(self, page: Page, home: Html) -> Iterator[Listed]:
-        if home.feeds:
-            yield Listed(home.feeds[0].url, {"role": FOUND})
-            return
-        for url in self.run.frontier.robots.get(origin_of(home.url)).rules.sitemaps or ["/sitemap.xml"]:
-            yield Listed(url, {"role": SITEMAP, "site": page.task.site.id})
-
-    def _follow(self, page: Page, parsed: Parsed, listed: Iterable[Listed]) -> Parsed:
+    def _source_of(self, page: Page) -> Source:
         record = page.task.record
-        targets = ((target_of(each.url, record.url), each) for each in listed if each.url)
-        judged = [(target, each, _refusal(record, target, each)) for target, each in targets if target]
-
-        def requests() -> Iterator[Any]:
-            for target, (_, own, version, _), refusal in judged:
-                notes = Notes(is_listed=True, own=own, version=version) if version else Notes(is_listed=True, own=own)
-                found = self.found(page, target=target, notes=notes, hint=None, refusal=refusal)
-                yield link_request(target, found, _PAGE_PRIORITY if own["role"] == PAGE else _DOCUMENT_PRIORITY)
-
-        outcome = parsed.outcome._replace(targets=[target for target, _, refusal in judged if not refusal])
-        return parsed._replace(outcome=outcome, requests=requests())
+        key = own_of(record).get("source", record.id)
+        stored = feeds.get(self.run.database, self.run.context.run.crawl, [key])
+        return stored.get(key) or Source.new(key, record.url)
 
 
-def _own(record: UrlRecord) -> dict[str, Any]:
-    return record.notes.get("own", {})
+def _leading_on(parsed: Parsed, onward: Sequence[Onward]) -> Parsed:
+    attempt = current_attempt.get()
+    assert attempt is not None
 
+    def requests() -> Iterator[Request]:
+        for target, own, version, refusal in onward:
+            notes = Notes(is_listed=True, own=dict(own)) | (Notes(version=version) if version else Notes())
+            found = Found(attempt, target, notes, hint=None, refusal=refusal)
+            yield link_request(target, found, PRIORITIES[Role(own.get("role", Role.SOURCE))])
 
-def _sitemap_entries(record: UrlRecord, sitemap: Sitemap | Feed) -> Iterator[Listed]:
-    """A sitemap speaks for its own site, and for the one whose robots.txt named it."""
-    named_by = _own(record).get("site", record.site)
-    if isinstance(sitemap, Feed):
-        sitemap = Sitemap(entries=[(entry.url, entry.updated or entry.published) for entry in sitemap.entries])
-    own = {"role": SITEMAP, "site": named_by} if sitemap.is_index else {"role": PAGE}
-    return (Listed(url, own, modified, (named_by, record.site)) for url, modified in sitemap.entries)
-
-
-def _refusal(record: UrlRecord, target: Target, listed: Listed) -> Reason | None:
-    role = listed.own["role"]
-    if listed.sites and target.site not in listed.sites:
-        return Reason.FOREIGN_SITEMAP
-    if role != PAGE and record.depth >= (MAX_FEED_PAGES if role == OLDER else MAX_LIST_DEPTH):
-        return Reason.NESTED_LISTS
-    return Reason.TRAP_REPEATS if listed.own.get("stale", 0) > MAX_STALE_PAGES else None
-
-
-def _supersedes(memo: dict[str, str], known: dict[str, str], is_older: bool) -> bool:
-    """The latest `updated` wins. Where that does not decide, the feed's first page is right."""
-    if memo["updated"] and known["updated"] and memo["updated"] != known["updated"]:
-        return memo["updated"] > known["updated"]
-    return not is_older and memo["digest"] != known["digest"]
+    if parsed.outcome.ending is not Ending.FETCHED:
+        return parsed._replace(requests=requests())
+    targets = [each.target for each in onward if not each.refusal]
+    return parsed._replace(outcome=parsed.outcome._replace(targets=targets), requests=requests())

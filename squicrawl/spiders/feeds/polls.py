@@ -1,0 +1,209 @@
+"""What the answer to a poll means for the listed URL: a feed, a move, a list, a site, or a failure."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from squicrawl.engine.attempt import Draft
+from squicrawl.engine.redirects import Hop
+from squicrawl.engine.run import Run
+from squicrawl.extract.feed import Feed
+from squicrawl.extract.feed.records import Flaw
+from squicrawl.extract.html import Html
+from squicrawl.extract.opml import Opml
+from squicrawl.extract.sitemap import Sitemap
+from squicrawl.model.outcome import Ending, Outcome, Row
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import Memo, UrlRecord
+from squicrawl.model.sites import SiteReport
+from squicrawl.model.text import has_email
+from squicrawl.model.urls import Target, id_within, origin_of, path_of, target_of
+from squicrawl.spiders.feeds import health, sitemaps
+from squicrawl.spiders.feeds.news import FeedReader, digest_of
+from squicrawl.spiders.feeds.notes import Onward, Own, Role, own_of, role_of
+from squicrawl.spiders.reading import Page, failed
+from squicrawl.store import feeds, urls
+from squicrawl.store.feeds import Kind, Members, Source
+
+PERMANENT = (301, 308)
+_UNPROVEN = (Kind.UNKNOWN, Kind.LISTED_AS_FEED, Kind.SITE)
+_NAMES_A_FEED = re.compile(r"(?i)\b(?:feeds?|rss2?|atom|rdf)\b|\.xml\b")
+
+
+class Verdict(NamedTuple):
+    source: Source  # as it is now
+    outcome: Outcome
+    onward: Sequence[Onward] = ()
+    drafts: Sequence[Draft] = ()
+    rows: Sequence[Row] = ()
+    hop: Hop | None = None  # the redirect to follow
+
+
+class Polls:
+    def __init__(self, run: Run, reader: FeedReader, version: str) -> None:
+        self._run, self._database, self._crawl = run, run.database, run.context.run.crawl
+        self._reader, self._version = reader, version
+        # What this run has decided, and may not have committed yet.
+        self._source_of: dict[int, int] = {}
+        self._feed_id_at: dict[int, int] = {}
+
+    def judge(self, page: Page, source: Source) -> Verdict:
+        outcome, is_found = page.outcome, role_of(page.task.record) is Role.FOUND
+        is_open = source.kind in _UNPROVEN and not is_found
+        if page.hop:
+            return self._redirected(page, source, page.hop)
+        if not outcome.is_indexed:
+            return self._failed(page, source, outcome)
+        match page.document:
+            case None if outcome.ending is Ending.UNCHANGED:
+                return Verdict(self._arrived(page, source), outcome)
+            case Feed() as feed if source.kind is not Kind.LIST:
+                return self._feed(page, source, feed)
+            case Opml() as opml if is_open or source.kind is Kind.LIST:
+                return self._list(page, source, opml)
+            case Sitemap() as sitemap if is_open:
+                return self._site(page, source, list(sitemaps.listed_in(page.task.record, sitemap)))
+            case Html() as home if is_open or (source.kind is Kind.HOME and self._is_at_listed_url(page, source)):
+                return self._home(page, source, home)
+        return self._not_a_feed(page, source)
+
+    def _feed(self, page: Page, before: Source, feed: Feed) -> Verdict:
+        record, outcome = page.task.record, page.outcome
+        here = _id_of(record.url)
+        source = self._arrived(page, before._replace(feed_id=before.feed_id or self._identity_of(record)))._replace(
+            kind=Kind.HOME if role_of(record) is Role.FOUND or before.kind is Kind.HOME else Kind.FEED,
+            read_from=here,
+            title=page.title,
+            home=None if has_email(feed.home or "") else feed.home,
+            error=feed.error,
+        )
+        memo = Memo(**outcome.memo or {})
+        memo["feed_digest"] = digest_of(memo["kept"], page.hides_text, feed.next, feed.prev_archive, feed.entries)
+        outcome = outcome._replace(
+            reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=SiteReport(page.title, source.address)
+        )
+        if feed.flaws[Flaw.CUT]:  # the whole of it may have the same ones
+            outcome = _without_validators(outcome)
+        if memo["feed_digest"] == (page.task.memo or {}).get("feed_digest"):
+            return Verdict(source, outcome)
+        news = self._reader.read(page, feed, source, is_watched=before.feed_id is not None)
+        return Verdict(source, outcome, news.onward, news.drafts, news.rows)
+
+    def _identity_of(self, record: UrlRecord) -> int:
+        """The one that any crawl has given this feed, or else that of the URL that was first asked for it."""
+        here, first = _id_of(record.url), _id_of(record.notes.get("via", [record.url])[0])
+        return self._feed_id_at.setdefault(here, feeds.identity(self._database, [here, first]) or first)
+
+    def _arrived(self, page: Page, source: Source) -> Source:
+        """A move counts only now, when its target has proved to be what was listed."""
+        record = page.task.record
+        if leads_to := own_of(record).get("leads_to"):
+            source = source._replace(polled=leads_to[0], address=leads_to[1])
+        return health.sound(source)
+
+    def _list(self, page: Page, source: Source, opml: Opml) -> Verdict:
+        record, members, onward = page.task.record, {}, []
+        for outline in opml.outlines:
+            url = outline.feed or outline.include or outline.page
+            if url and (target := target_of(url, record.url)) and not has_email(target.url):
+                members[target] = Source.new(
+                    target.id, target.url, Kind.LISTED_AS_FEED if outline.feed else Kind.UNKNOWN
+                )
+        known = feeds.get(self._database, self._crawl, [target.id for target in members])
+        for target in members:
+            if target.id not in known or not known[target.id].is_listed:  # the others are polled anyway
+                own = _poll_of(target.id, target)
+                onward.append(Onward(target, own, self._version, sitemaps.nesting_refusal(record)))
+        source = self._arrived(page, source)._replace(kind=Kind.LIST)
+        return Verdict(source, page.outcome, onward, rows=[Members(source.id, list(members.values()))])
+
+    def _home(self, page: Page, source: Source, home: Html) -> Verdict:
+        """Its feed; failing that its sitemaps, unless a feed was meant."""
+        if target := next(iter(home.feeds or home.feed_links), None):
+            outcome = _without_validators(as_list(page))  # a 304 would not name the feed
+            if twice := self._listed_too(source._replace(kind=Kind.HOME), target):
+                return Verdict(twice, outcome)
+            target = self._for_itself(source, target)
+            own = own_of(page.task.record) | _poll_of(source.id, target) | Own(role=Role.FOUND, is_detour=False)
+            return Verdict(source._replace(awaited=target.id), outcome, [Onward(target, own, self._version)])
+        return self._sitemaps(page, source)
+
+    def _sitemaps(self, page: Page, source: Source) -> Verdict:
+        if source.kind in (Kind.LISTED_AS_FEED, Kind.HOME) or _NAMES_A_FEED.search(path_of(source.url)):
+            return self._not_a_feed(page, source)
+        record = page.task.record
+        robots = self._run.frontier.robots.get(origin_of(record.url))
+        return self._site(page, source, list(sitemaps.sitemaps_of(record, robots.rules.sitemaps)))
+
+    def _site(self, page: Page, source: Source, onward: list[Onward]) -> Verdict:
+        outcome = as_list(page)
+        source = self._arrived(page, source)._replace(kind=Kind.SITE, error=outcome.reason and outcome.reason.value)
+        return Verdict(source, outcome, onward)
+
+    def _redirected(self, page: Page, source: Source, hop: Hop) -> Verdict:
+        assert page.response is not None
+        own = own_of(page.task.record)
+        is_detour = own.get("is_detour", False) or page.response.status not in PERMANENT
+        if twice := self._listed_too(source, hop.target):
+            return Verdict(twice._replace(address=source.address) if is_detour else twice, page.outcome)
+        target = self._for_itself(source, hop.target)
+        own = own | (Own(source=source.id, is_detour=True) if is_detour else _poll_of(source.id, target))
+        notes = hop.notes | {"own": dict(own), "version": max(hop.notes.get("version", ""), self._version)}
+        return Verdict(
+            source._replace(awaited=target.id), page.outcome._replace(targets=[target]), hop=Hop(target, notes)
+        )
+
+    def _listed_too(self, source: Source, target: Target) -> Source | None:
+        """A feed that is listed itself is not read a second time for a URL that leads there."""
+        other = feeds.get(self._database, self._crawl, [target.id]).get(target.id)
+        if other and other.id != source.id and other.is_listed and other.kind in (Kind.FEED, Kind.LISTED_AS_FEED):
+            return health.sound(source)._replace(address=other.url, polled=source.id)
+        return None
+
+    def _for_itself(self, source: Source, target: Target) -> Target:
+        """Each listed URL needs its own answer, so a row of the frontier that serves another is not shared."""
+        known = urls.get(self._database, self._crawl, [target.id]).get(target.id)
+        user = own_of(known).get("source", known.id) if known else self._source_of.setdefault(target.id, source.id)
+        if user == source.id and (known is None or role_of(known) in (Role.SOURCE, Role.FOUND)):
+            return target
+        return target._replace(id=id_within(target.site, f"{target.id} for {source.id}"))
+
+    def _not_a_feed(self, page: Page, source: Source) -> Verdict:
+        return self._failed(page, source, failed(page.task, Reason.NOT_A_FEED))
+
+    def _failed(self, page: Page, source: Source, outcome: Outcome) -> Verdict:
+        """A feed that fails where it had moved may be back at the listed URL, or be named there."""
+        own = own_of(page.task.record)
+        if own.get("is_second_try"):
+            return Verdict(source._replace(awaited=None), outcome)
+        source = health.failing(source, outcome.reason or Reason.NOT_A_FEED, self._run.context.clock.now())
+        listed = target_of(source.url)
+        if source.polled in (None, source.id) or listed is None:
+            return Verdict(source, outcome)
+        own = _poll_of(source.id, listed) | Own(is_second_try=True)
+        return Verdict(source, outcome, [Onward(listed, own, self._version)])
+
+    @staticmethod
+    def _is_at_listed_url(page: Page, source: Source) -> bool:
+        record = page.task.record
+        return role_of(record) is Role.SOURCE and _id_of(record.notes.get("via", [record.url])[0]) == source.id
+
+
+def as_list(page: Page) -> Outcome:
+    """Of a sitemap, or of a home page that names some: what it no longer names is dropped."""
+    is_cut = isinstance(page.document, Sitemap) and page.document.is_cut
+    return page.outcome._replace(is_list=True, reason=Reason.SITEMAP_CUT if is_cut else page.outcome.reason)
+
+
+def _without_validators(outcome: Outcome) -> Outcome:
+    return outcome._replace(memo=Memo(**outcome.memo or {}) | Memo(etag=None, modified=None))
+
+
+def _poll_of(source: int, target: Target) -> Own:
+    return Own(source=source, leads_to=(target.id, target.url))
+
+
+def _id_of(url: str) -> int:
+    target = target_of(url)
+    assert target is not None
+    return target.id

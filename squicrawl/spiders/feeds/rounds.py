@@ -1,0 +1,101 @@
+"""A run's round of the list: it queues the listed URLs at its start, and at its end accounts for the unanswered."""
+
+import time
+from collections.abc import Collection
+
+from squicrawl.engine.run import Run
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import Notes, Revisit, State, Tier, UrlRecord
+from squicrawl.model.urls import root_at, site_of
+from squicrawl.policy.ranking import SEED_RANK
+from squicrawl.spiders.feeds import health
+from squicrawl.spiders.feeds.notes import Own, Role, own_of
+from squicrawl.store import feeds, urls
+from squicrawl.store.feeds import Kind, Source, Update
+
+PUT_OFF = "put off by its site"
+
+
+class Round:
+    def __init__(self, run: Run) -> None:
+        self._run, self._database, self._crawl = run, run.database, run.context.run.crawl
+        self._sync, self._clock = run.frontier.sync, run.context.clock
+        self.version = f"{run.context.run.id:09}"  # a URL offered with this is fetched, but once in this run
+        self._polled: list[int] = []
+
+    def begin(self, feed_ids: Collection[int]) -> None:
+        """`feed_ids` are those of the seeds that were given as feeds."""
+        if any(other.crawl == self._crawl for other in self._sync.other_runs):  # the first worker has done it
+            return
+        seeds = (seed.target for seed in self._run.plan.seeds)
+        sources = [
+            Source.new(to.id, to.url, Kind.LISTED_AS_FEED if to.id in feed_ids else Kind.UNKNOWN) for to in seeds
+        ]
+        with self._database.transaction():
+            feeds.set_seeds(self._database, self._crawl, sources)
+            sources = feeds.of_crawl(self._database, self._crawl)
+            for source in sources:
+                if not source.is_listed and source.polled is not None:
+                    self._retire(source)
+        self._poll([source for source in sources if source.is_listed])
+        self._sync.sync()
+
+    def _poll(self, listed: list[Source]) -> None:
+        now, listed_ids = self._clock.now(), {source.id for source in listed}
+        due = [source for source in listed if health.is_due(source, now)]
+        keys = {key for source in due for key in (source.id, source.polled) if key}
+        stored = urls.get(self._database, self._crawl, keys)
+        for source in due:
+            # Where it has moved to a URL that is listed too, that one is read in its own right.
+            moved = stored.get(source.polled) if source.polled and source.polled not in listed_ids else None
+            record = moved or stored.get(source.id)
+            self._queue(record or UrlRecord(source.id, site_of(source.url), source.url), source)
+        self._polled = [source.id for source in due]
+
+    def _queue(self, record: UrlRecord, source: Source) -> None:
+        """Ahead of all else. One that was left waiting for another try keeps its count of those."""
+        notes = Notes(is_listed=True, version=self.version, own=dict(Own(role=Role.SOURCE, source=source.id)))
+        tries = record.notes.get("tries") if record.state is State.QUEUED else None
+        record = record._replace(tier=Tier.DUE, revisit=Revisit.NEVER, due=None, spacing=0.0, notes=notes).noting(
+            tries=tries, twin=record.notes.get("twin"), crashes=record.notes.get("crashes")
+        )
+        link = self._run.frontier.judge(record, root_at(record.url), SEED_RANK)
+        self._sync.revise(link.record)
+        self._sync.add_link(link)  # for one that the frontier has dropped
+
+    def _retire(self, source: Source) -> None:
+        """Drop what is still to be fetched for it. Should it be listed again, its documents are read anew."""
+        sites = {site_of(source.url), site_of(source.address)}
+        records = (record for site in sites for record in urls.scan(self._database, self._crawl, site))
+        its_own = [record for record in records if own_of(record).get("source", record.id) == source.id]
+        for record in its_own:
+            if record.state is State.QUEUED or record.due is not None or record.id == source.id:
+                self._sync.revise(
+                    record._replace(state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL, due=None)
+                )
+        for site in filter(None, map(self._run.frontier.active.sites.get, sites)):
+            site.urls = []  # to be loaded again
+            self._run.frontier.active.refile(site, time.monotonic())
+        feeds.forget_validators(self._database, self._crawl, [record.id for record in its_own])
+        Update.save(self._database, self._crawl, Update.between(source, health.sound(source)._replace(polled=None)))
+
+    def end(self) -> None:
+        """The spider never hears of a request that is not made, as when robots.txt forbids it."""
+        with self._database.transaction():
+            now = self._clock.now()
+            sources = [source for source in feeds.of_crawl(self._database, self._crawl) if source.is_listed]
+            asked = {source: source.awaited or source.polled or source.id for source in sources}
+            records = urls.get(self._database, self._crawl, list(asked.values()))
+            polled = set(self._polled)
+            for source, key in asked.items():
+                is_in_round = source.id in polled or source.failing_since is None
+                if is_in_round and (error := _why_unanswered(records.get(key), source)):
+                    Update.save(self._database, self._crawl, Update.between(source, health.failing(source, error, now)))
+
+
+def _why_unanswered(record: UrlRecord | None, source: Source) -> str | None:
+    if record is None:
+        return Reason.BLOCKED
+    if record.state is State.QUEUED:
+        return source.error if source.failing_since else PUT_OFF
+    return record.reason if record.state is State.SKIPPED or source.awaited else None
