@@ -89,3 +89,8 @@ def test_a_doubtful_file_is_named_as_such(text, message):
 def test_any_file_gives_seeds_or_a_message(text):
     with suppress(BadArgument):
         assert all(url.startswith("http") for url in urls(parse_seed_file(text.encode(), False).seeds))
+
+
+def test_an_opml_file_says_which_seeds_are_feeds():
+    found = parse_seed_file(b'<opml><outline xmlUrl="http://a.test/"/><outline htmlUrl="http://b.test/"/>', True)
+    assert [seed.target.id in found.feed_ids for seed in found.seeds] == [True, False]

@@ -36,6 +36,7 @@ _WRAPPED_RESULT = re.compile(r"/(?:url|l/)\?(?:.*&)?(?:q|url|uddg)=(https?(?::|%
 class SeedFile:
     seeds: list[Seed]
     page: Html | None = None  # the file itself, where it is a saved page
+    feed_ids: frozenset[int] = frozenset()  # of the seeds that the file says are feeds
 
 
 def read_seed_file(path: Path, feeds_wanted: bool) -> SeedFile:
@@ -83,7 +84,9 @@ def _from_document(text: str, encoding: str, feeds_wanted: bool) -> SeedFile:
         case Html() as page:
             return SeedFile(_seeds(_unwrapped(link.url) for link in page.links), page)
         case Opml(outlines) if feeds_wanted:
-            return SeedFile(_seeds(outline.feed or outline.include or outline.page for outline in outlines))
+            seeds = _seeds(outline.feed or outline.include or outline.page for outline in outlines)
+            feeds = _seeds(outline.feed for outline in outlines)
+            return SeedFile(seeds, feed_ids=frozenset(feed.target.id for feed in feeds))
         case Opml(outlines):
             return SeedFile(_seeds(outline.page or outline.feed or outline.include for outline in outlines))
         case Feed() as feed if feeds_wanted and (feed.own_url or feed.home):
