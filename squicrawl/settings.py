@@ -43,6 +43,7 @@ REMOTE_CONTROL_ENABLED = False
 # Output
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS = {"csv": "squicrawl.extensions.output.CsvExporter"}
+FEED_STORAGES = dict.fromkeys(("", "file"), "squicrawl.extensions.output.LocalFeedStorage")
 LOG_LEVEL = "INFO"
 LOG_LEVELS = {"scrapy": "WARNING", "asyncio": "ERROR", "protego": "WARNING", "scrapy-playwright": "CRITICAL"}
 LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"
@@ -60,4 +61,5 @@ EXTENSIONS = {
     "squicrawl.extensions.progress.Progress": 0,
     "squicrawl.extensions.size_limit.SizeLimit": 0,
     "squicrawl.extensions.indexer.Indexer": 0,
+    "squicrawl.extensions.warc.WarcArchive": 0,
 }

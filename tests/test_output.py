@@ -6,6 +6,7 @@ import io
 import os
 import resource
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 from scrapy import Request
@@ -21,7 +22,11 @@ from squicrawl.model.reasons import Reason
 
 def opened(path, mode="append", encoding="utf-8"):
     hooks = []
-    storage = LocalFeedStorage(str(path), hooks, {"format": path.suffix[1:], "mode": mode, "encoding": encoding})
+    storage = LocalFeedStorage(
+        str(path),
+        SimpleNamespace(before_commit=hooks, fail=hooks.append),
+        {"format": path.suffix[1:], "mode": mode, "encoding": encoding},
+    )
     return storage, storage.open(None), hooks[0]
 
 

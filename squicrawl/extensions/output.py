@@ -14,9 +14,12 @@ from typing import IO, Any, cast
 
 from itemadapter import ItemAdapter
 from scrapy import Spider
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.exporters import CsvItemExporter
 from scrapy.extensions.feedexport import FileFeedStorage
 
+from squicrawl.engine.run import Run, run_of
 from squicrawl.exports import as_cell
 from squicrawl.model.errors import Problem
 
@@ -101,12 +104,19 @@ class OutputFile(io.RawIOBase):
 
 
 class LocalFeedStorage(FileFeedStorage):
-    def __init__(self, uri: str, before_commit: list[Callable[[], None]], feed_options: dict[str, Any]) -> None:
+    def __init__(self, uri: str, run: Run, feed_options: dict[str, Any]) -> None:
         super().__init__(uri, feed_options=feed_options)
-        self._before_commit = before_commit
+        self._run = run
         has_plain_newlines = "\n".encode(feed_options.get("encoding") or "utf-8").endswith(b"\n")
         is_plain = has_plain_newlines and not feed_options.get("postprocessing")
         self._holds_lines = is_plain and feed_options.get("format") in _LINE_FORMATS
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, uri: str, *, feed_options: dict[str, Any]) -> FileFeedStorage:
+        try:
+            return cls(uri, run_of(crawler), feed_options)
+        except NotConfigured:  # a plain spider has no commits
+            return FileFeedStorage(uri, feed_options=feed_options)
 
     def open(self, spider: Spider) -> IO[bytes]:
         path = Path(self.path)
@@ -114,14 +124,16 @@ class LocalFeedStorage(FileFeedStorage):
             with suppress(OSError):  # opening it will say what is wrong
                 _mend_last_line(path)
         file = OutputFile(path, self.write_mode)
-        self._before_commit.append(file.save)
+        self._run.before_commit.append(file.save)
         return cast(IO[bytes], file)
 
     def store(self, file: IO[bytes]) -> None:
         assert isinstance(file, OutputFile)
-        with suppress(Problem):  # the run hears of it at its next commit
+        try:
             file.finish()
-            self._before_commit.remove(file.save)
+            self._run.before_commit.remove(file.save)
+        except Problem as problem:
+            self._run.fail(problem)
 
 
 def _mend_last_line(path: Path) -> None:

@@ -9,12 +9,15 @@ from contextlib import suppress
 from http.client import responses
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from scrapy import Request
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Headers, Response
 
 from squicrawl import __version__
+from squicrawl.engine.run import run_of
 from squicrawl.extensions.output import OutputFile
 from squicrawl.model.errors import Problem
 from squicrawl.model.reasons import Reason
@@ -37,6 +40,16 @@ class WarcArchive:
         except OSError as error:
             raise Problem(f"cannot write WARC files to {folder}: {error.strerror}") from error
 
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not (folder := crawler.settings["SQUICRAWL_WARC"]):
+            raise NotConfigured
+        run, archive = run_of(crawler), cls(Path(folder).expanduser())
+        run.before_commit.append(archive.save)
+        crawler.signals.connect(archive.response_downloaded, signals.response_downloaded)
+        crawler.signals.connect(archive._spider_closed, signals.spider_closed)
+        return archive
+
     def response_downloaded(self, response: Response, request: Request) -> None:
         if url := resolve(response.url):
             self._file = self._file or _WarcFile(self._folder)
@@ -50,6 +63,12 @@ class WarcArchive:
         file, self._file = self._file, None
         if file:
             file.close()
+
+    def _spider_closed(self, spider: Spider) -> None:
+        try:
+            self.close()
+        except Problem as problem:
+            run_of(spider.crawler).fail(problem)
 
 
 class _WarcFile:
