@@ -13,9 +13,12 @@ from twisted.internet.defer import Deferred
 
 from squicrawl.engine.attempt import ATTEMPT
 from squicrawl.engine.private import wake
+from squicrawl.engine.requests import LOGIN_META
 from squicrawl.engine.robots import RobotsFetcher
 from squicrawl.engine.run import run_of
 from squicrawl.engine.transfers import CRAWL_DELAY, Transfers
+from squicrawl.engine.unsupported import has_other_handlers, refusal_of_meta
+from squicrawl.model.errors import BadArgument
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import origin_of, resolve, site_of
 from squicrawl.net.failures import Failure, Postponed
@@ -74,6 +77,7 @@ class Downloader:
     async def _fetch(self, request: Request) -> Response | Request:
         try:
             if request not in self._scheduled:
+                self._check_awaited(request)
                 return await self.fetch_unscheduled(request)
             if self._is_stopped:
                 raise Postponed
@@ -86,6 +90,20 @@ class Downloader:
             self.active.discard(request)
             self._scheduled.discard(request)
 
+    def _check_awaited(self, request: Request) -> None:
+        settings = self._crawler.settings
+        refusal = refusal_of_meta(request.meta, settings)
+        if request.meta.get("playwright") and not has_other_handlers(settings):
+            refusal = BadArgument("meta['playwright'] is for a request that is yielded, not one that is awaited")
+        if refusal:
+            self._run.fail(refusal)
+            raise Postponed
+
+    def _may_redirect(self, request: Request, status: int) -> bool:
+        meta = request.meta
+        is_handled = meta.get("handle_httpstatus_all") or status in meta.get("handle_httpstatus_list", ())
+        return self._crawler.settings.getbool("REDIRECT_ENABLED") and not (is_handled or meta.get("dont_redirect"))
+
     async def fetch_unscheduled(self, request: Request) -> Response:
         """For the browser, and for user code that awaits a request. All manners hold, at each redirect too."""
         with self.uncounted():
@@ -94,12 +112,13 @@ class Downloader:
                     raise Failure(Reason.NOT_HTTP)
                 meta = {name: value for name, value in request.meta.items() if name != ATTEMPT}
                 async with self._site_locks.setdefault(site_of(url), asyncio.Lock()):
-                    meta |= {CRAWL_DELAY: await self._crawl_delay(url), "verbatim_url": True}
+                    meta |= {CRAWL_DELAY: await self._crawl_delay(url), "verbatim_url": True, "any_body": True}
                     response = await self._download(request.replace(url=url, meta=meta))
-                if not (onward := redirect_of(response)):
+                if not (onward := redirect_of(response)) or not self._may_redirect(request, response.status):
                     return response
+                meta = {name: value for name, value in meta.items() if name not in LOGIN_META}
                 request = Request(
-                    onward, meta={"verbatim_url": True}, headers={"Accept": request.headers.get("Accept")}
+                    onward, request.callback, headers={"Accept": request.headers.get("Accept")}, meta=meta
                 )
         raise Failure(Reason.TOO_MANY_REDIRECTS)
 

@@ -13,6 +13,7 @@ from scrapy.spiders import CrawlSpider, Rule
 from squicrawl.engine.attempt import ATTEMPT, Attempt
 from squicrawl.engine.private import compiled_rules
 from squicrawl.engine.redirects import Redirects
+from squicrawl.engine.unsupported import refusal_of_meta
 from squicrawl.frontier.frontier import Frontier, Task
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import NO_RULE, Notes, UrlRecord
@@ -28,6 +29,8 @@ RANK = "squicrawl_rank"  # set by the priority middleware: a Rank
 _OWN_META = frozenset({"verbatim_url", "rule", "rule_name", "link_text", "depth", "any_body", ATTEMPT, FOUND, RANK})
 _OF_THE_LAST_RESPONSE = frozenset({"download_latency"})
 _SECRET_HEADERS = ("Cookie", "Authorization", "Proxy-Authorization")
+LOGIN_META = frozenset({"http_user", "http_pass"})
+_SECRET_META = LOGIN_META | {"proxy", "proxy_headers"}
 _NO_NOTES = Notes()
 
 
@@ -64,6 +67,8 @@ class Requests:
         self._on_response, self._on_failure = spider.on_response, spider.on_failure  # type: ignore[attr-defined]
         self._reads_seeds = type(spider).parse_start_url is not CrawlSpider.parse_start_url
         self._unstorable: dict[int, dict[str, Any]] = {}
+        self._follows_redirects = spider.settings.getbool("REDIRECT_ENABLED")
+        self._handled_statuses = _handled_statuses(spider)
 
     # Into the frontier
 
@@ -74,6 +79,12 @@ class Requests:
         if target is None or target.url != request.url:
             target = target_of(request.url)
         if target is None:
+            logger.warning("Only http and https URLs are crawled: %s", request)
+            return False
+        if not _OWN_META.issuperset(meta) and (refusal := refusal_of_meta(meta, self._spider.settings)):
+            if found:
+                found.on.fail_callback()
+            self._spider.run.fail(refusal)  # type: ignore[attr-defined]
             return False
         key, notes = target.id, found.notes if found and found.target else Notes(rule=NO_RULE)
         if request.method != "GET" or (found and request.dont_filter) or (ATTEMPT in meta and FOUND not in meta):
@@ -85,7 +96,8 @@ class Requests:
         depth = parent.depth + ("via" not in notes) if parent else 0
         record = UrlRecord(key, target.site, target.url, depth=depth, parent=parent and parent.id, notes=notes)
         rank = meta.get(RANK) or Rank(chosen(request.priority))
-        link = self._frontier.judge(record, target.root, rank, found and found.refusal)
+        stays = parent and "via" in notes and not self._may_redirect(parent)
+        link = self._frontier.judge(record, target.root, rank, Reason.NOFOLLOW if stays else found and found.refusal)
         if found and found.on.is_open:
             found.on.add_link(link)
         else:
@@ -93,6 +105,9 @@ class Requests:
         if not found:
             self._network.trust(host_of(target.url))
         return True
+
+    def _may_redirect(self, record: UrlRecord) -> bool:
+        return self._follows_redirects and not (self._parts_of(record) or {}).get("meta", {}).get("dont_redirect")
 
     def _own_parts(self, request: Request, key: int) -> dict[str, Any] | None:
         """What a hand-made Request holds goes with its record, so that it survives a resume."""
@@ -108,20 +123,21 @@ class Requests:
             "method": request.method,
             "body": request.body.decode("latin-1"),
             "headers": {
-                name.decode(): b", ".join(values).decode("latin-1") for name, values in request.headers.items()
+                name.decode().title(): b", ".join(values).decode("latin-1") for name, values in request.headers.items()
             },
             "cookies": request.cookies,
             "cb_kwargs": request.cb_kwargs,
             "meta": {name: request.meta[name] for name in request.meta.keys() - _OWN_META - _OF_THE_LAST_RESPONSE},
         }
-        is_secret = request.cookies or request.body or "proxy" in request.meta
-        if is_secret or any(name in request.headers for name in _SECRET_HEADERS) or not _survives_json(parts):
-            if not self._unstorable:
-                logger.warning(
-                    "Requests with a body, credentials or values that JSON lacks are not resumed: %s", request
-                )
-            self._unstorable[key], parts = parts, {"in_memory": True}
-        return {name: value for name, value in parts.items() if value}
+        if not request.cookies and not request.body and _may_be_stored(parts):
+            return {name: value for name, value in parts.items() if value}
+        if not self._unstorable:
+            logger.warning("Requests with a body, credentials or values that JSON lacks are not resumed: %s", request)
+        return self._kept_in_memory(key, parts)
+
+    def _kept_in_memory(self, key: int, parts: dict[str, Any]) -> dict[str, Any]:
+        self._unstorable[key] = parts
+        return {"in_memory": key}
 
     def _name_of(self, callback: Any) -> Any:
         """A method of the spider is stored by its name. Ours need not be stored at all."""
@@ -132,11 +148,11 @@ class Requests:
         return name if callback and getattr(self._spider, name, None) == callback else callback
 
     def after_redirect(self, record: UrlRecord) -> dict[str, Any]:
-        """A redirect keeps the callbacks and their arguments, and becomes a plain GET with no secrets."""
+        """A redirect keeps the callbacks with their arguments, and the `meta`. It is a GET with no login."""
         parts = self._parts_of(record) or {}
         kept = {name: parts[name] for name in ("callback", "errback", "cb_kwargs") if parts.get(name)}
-        kept["meta"] = {name: value for name, value in parts.get("meta", {}).items() if name != "proxy"}
-        return kept if _survives_json(kept) else {}
+        kept["meta"] = {name: value for name, value in parts.get("meta", {}).items() if name not in LOGIN_META}
+        return kept if _may_be_stored(kept) else self._kept_in_memory(id_within(record.site, f"from {record.id}"), kept)
 
     # Out of the frontier
 
@@ -167,7 +183,7 @@ class Requests:
         code = self.user_code(record)
         if parts or code.callback:  # the user's code needs the body, whatever its type, and on every pass
             parts = parts or {}
-            meta = {**parts.get("meta", {}), **meta, "any_body": "request" in record.notes}
+            meta = {**self._handled_statuses, **parts.get("meta", {}), **meta, "any_body": "request" in record.notes}
             given: dict[str, Any] = {name: parts[name] for name in ("method", "headers", "cookies") if name in parts}
             given |= {"body": parts.get("body", "").encode("latin-1"), "cb_kwargs": code.cb_kwargs}
             request = Request(
@@ -185,7 +201,7 @@ class Requests:
     def _parts_of(self, record: UrlRecord) -> dict[str, Any] | None:
         """None if they were lost with an earlier run."""
         stored = record.notes.get("request", {})
-        return self._unstorable.get(record.id) if stored.get("in_memory") else stored
+        return self._unstorable.get(stored["in_memory"]) if "in_memory" in stored else stored
 
     def _method(self, stored: Any) -> Any:
         return getattr(self._spider, stored, None) if isinstance(stored, str) else stored
@@ -206,8 +222,19 @@ class Requests:
 _NO_USER_CODE = UserCode()
 
 
-def _survives_json(value: Any) -> bool:
+def _handled_statuses(spider: CrawlSpider) -> dict[str, Any]:
+    """The HTTPERROR settings, as the `meta` that means the same."""
+    if spider.settings.getbool("HTTPERROR_ALLOW_ALL"):
+        return {"handle_httpstatus_all": True}
+    statuses = list(map(int, spider.settings.getlist("HTTPERROR_ALLOWED_CODES")))
+    return {"handle_httpstatus_list": statuses} if statuses and not hasattr(spider, "handle_httpstatus_list") else {}
+
+
+def _may_be_stored(parts: dict[str, Any]) -> bool:
+    """Whether they hold no credentials, and come back from JSON as they are."""
+    if any(name in parts.get("headers", ()) for name in _SECRET_HEADERS) or _SECRET_META.intersection(parts["meta"]):
+        return False
     try:
-        return bool(json.loads(json.dumps(value)) == value)
+        return bool(json.loads(json.dumps(parts)) == parts)
     except (TypeError, ValueError):
         return False

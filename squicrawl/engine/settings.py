@@ -6,25 +6,30 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from squicrawl import __version__
 from squicrawl import settings as defaults
+from squicrawl.engine.unsupported import OUR_HANDLER, OUR_PARTS, check_settings, has_other_handlers
 from squicrawl.extract.robots import agent_names
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.text import printable
 from squicrawl.model.units import bytes_in
 from squicrawl.policy.manners import Manners
 
-OUR_HANDLER = "squicrawl.engine.handler.HttpHandler"
 # Of Scrapy's own components these still have a job. The others' is done by the frontier and the client.
 _KEPT = {
     "SPIDER_MIDDLEWARES": (),
     "DOWNLOADER_MIDDLEWARES": ("httpauth", "httpcache"),
     "ITEM_PIPELINES": (),
-    "EXTENSIONS": ("corestats", "memusage", "closespider", "feedexport", "spiderstate"),
+    "EXTENSIONS": ("corestats", "logcount", "memusage", "closespider", "feedexport", "spiderstate"),
 }
-# These are slow to import, so they are left out unless switched on.
+# These cost time, so each is left out unless the user switches it on by one of its settings.
 _OPTIONAL = {
-    "cookies": "COOKIES_ENABLED",
-    "telnet": "TELNETCONSOLE_ENABLED",
-    "remote_control": "REMOTE_CONTROL_ENABLED",
+    "cookies": ("COOKIES_ENABLED",),
+    "event_loop_lag": ("EVENT_LOOP_LAG_THRESHOLD",),
+    "jsonvalidation": ("JSONVALIDATION_ENABLED",),
+    "memdebug": ("MEMDEBUG_ENABLED",),
+    "referer": ("REFERER_ENABLED", "REFERRER_POLICY", "REFERRER_POLICIES"),
+    "remote_control": ("REMOTE_CONTROL_ENABLED",),
+    "stickymeta": ("STICKY_META_KEYS",),
+    "telnet": ("TELNETCONSOLE_ENABLED",),
 }
 _OF_THE_PROCESS = ("ASYNCIO_", "LOG_", "SPIDER_MODULES", "NEWSPIDER_", "COMMANDS_", "BOT_")
 _NUMBERS = {
@@ -39,16 +44,19 @@ def wire(settings: BaseSettings) -> None:
     for name, value in vars(defaults).items():
         if name.isupper() and name not in _KEPT and not name.startswith(_OF_THE_PROCESS):
             settings.set(name, value, "addon")
-    settings.set("SCHEDULER", "squicrawl.engine.scheduler.Scheduler", "addon")
-    settings.set("DOWNLOADER", "squicrawl.engine.downloader.Downloader", "addon")
-    settings.set("ITEM_PROCESSOR", "squicrawl.pipelines.Pipelines", "addon")
+    settings.setdict(OUR_PARTS, "addon")
     settings.set("DOWNLOAD_HANDLERS_BASE", {}, "addon")
     # Not in the base, which Scrapy overwrites when it runs with no reactor.
     handlers = dict.fromkeys(("http", "https"), OUR_HANDLER) | settings.getdict("DOWNLOAD_HANDLERS")
     priority = max(settings.getpriority("DOWNLOAD_HANDLERS") or 0, SETTINGS_PRIORITIES["project"])
     settings.set("DOWNLOAD_HANDLERS", handlers, priority)
     settings.set("WARN_ON_GENERATOR_RETURN_VALUE", False, "addon")
-    switched_on = [module for module, switch in _OPTIONAL.items() if settings.getbool(switch)]
+    switched_on = [
+        module
+        for module, switches in _OPTIONAL.items()
+        if any(settings.getpriority(switch) and settings[switch] for switch in switches)
+    ]
+    switched_on += ["httpproxy"] if has_other_handlers(settings) else []  # ours reads the proxy variables itself
     for name, kept in _KEPT.items():
         stock = {
             path: order
@@ -59,6 +67,7 @@ def wire(settings: BaseSettings) -> None:
 
 
 def check(settings: BaseSettings) -> None:
+    check_settings(settings)
     max_size(settings)
     for name, kind in _NUMBERS.items():
         try:

@@ -13,7 +13,7 @@ from scrapy.http import Request, Response
 from squicrawl.engine.attempt import ATTEMPT
 from squicrawl.engine.handler import fit_for_another_handler, reason_of
 from squicrawl.engine.run import Run
-from squicrawl.engine.settings import OUR_HANDLER
+from squicrawl.engine.unsupported import has_other_handlers
 from squicrawl.frontier.frontier import Task
 from squicrawl.frontier.turns import SHORT_WAIT
 from squicrawl.model.errors import StoreUnreachable
@@ -33,8 +33,7 @@ class Transfers:
     def __init__(self, crawler: Crawler, run: Run) -> None:
         self._crawler, self._run, self._frontier, self._turns = crawler, run, run.frontier, run.frontier.turns
         self._handlers = DownloadHandlers(crawler)
-        named = (crawler.settings.getdict(name).values() for name in ("DOWNLOAD_HANDLERS", "DOWNLOAD_HANDLERS_BY_NAME"))
-        self._has_other_handlers = any(handler != OUR_HANDLER for handlers in named for handler in handlers)
+        self._has_other_handlers = has_other_handlers(crawler.settings)
         self._counts = crawler.settings.getbool("DOWNLOADER_STATS")
 
     async def transfer(self, request: Request) -> Response:
