@@ -1,7 +1,11 @@
 """A user's own spider, rules and pipeline, in a project of their own."""
 
+import csv
+import json
+
 import pytest
 
+from tests.cli import only_on, until
 from tests.web import Reply, page, redirect, robots
 
 PROJECT = """
@@ -41,6 +45,24 @@ class Shop(LinksSpider):
         yield {"missing": failure.value.response.status}
 
 
+class Recipes(LinksSpider):
+    name = "recipes"
+    rules = (Rule(LinkExtractor(allow="/recipe/"), callback="recipe"), Rule(LinkExtractor()))
+
+    def recipe(self, response):
+        yield {"dish": response.css("h1::text").get()}
+
+
+class Scripted(LinksSpider):
+    name = "scripted"
+
+    async def start(self):
+        yield scrapy.Request(self.page, self.read, meta={"playwright": True})
+
+    def read(self, response):
+        yield {"heading": response.css("h1::text").get()}
+
+
 class Plain(scrapy.Spider):
     name = "plain"
 
@@ -52,10 +74,45 @@ class Plain(scrapy.Spider):
 """
 
 
+WITH_PLUGINS = """
+from scrapy.spiders import Rule
+from spidermon import MonitorSuite
+from spidermon.contrib.scrapy.monitors import UnwantedHTTPCodesMonitor
+from squicrawl.linkextractor import LinkExtractor
+from squicrawl.spiders.links import LinksSpider
+from web_poet import WebPage
+
+
+class Suite(MonitorSuite):
+    monitors = [UnwantedHTTPCodesMonitor]
+
+
+class Dish(WebPage):
+    def to_item(self):
+        return {"dish": self.css("h1::text").get()}
+
+
+class Watched(LinksSpider):
+    name = "watched"
+    custom_settings = {
+        "ADDONS": {"scrapy_poet.Addon": 300},
+        "EXTENSIONS": {"spidermon.contrib.scrapy.extensions.Spidermon": 500},
+        "SPIDERMON_ENABLED": True,
+        "SPIDERMON_SPIDER_CLOSE_MONITORS": ["mine.Suite"],
+        "SPIDERMON_UNWANTED_HTTP_CODES": [403],
+    }
+    rules = (Rule(LinkExtractor(allow="/recipe/"), callback="recipe"), Rule(LinkExtractor()))
+
+    def recipe(self, response, dish: Dish):
+        yield dish.to_item()
+"""
+KITCHEN = {"a.test/": page("/recipe/1"), "a.test/recipe/1": Reply("<h1>Soup</h1>")}
+
+
 @pytest.fixture(autouse=True)
 def project(cli):
     (cli.folder / "mine.py").write_text(PROJECT)
-    (cli.folder / "my_settings.py").write_text("from squicrawl.settings import *\nSPIDER_MODULES = ['mine']\n")
+    (cli.folder / "my_settings.py").write_text("from squicrawl.settings import *\nSPIDER_MODULES += ['mine']\n")
     cli.env["SCRAPY_SETTINGS_MODULE"] = "my_settings"
 
 
@@ -80,5 +137,58 @@ def test_a_subclass_works_and_survives_a_resume(cli, web):
     assert {record["title"] for record in cli.table("pages")} == {"SHOP", "LAMP", None}
 
 
+@only_on("sqlite")
 def test_a_plain_scrapy_spider_still_runs_in_the_project(cli):
     assert cli.crawl("plain").items == [{"said": "hello"}]
+
+
+@only_on("sqlite")
+def test_a_csv_file_holds_the_spiders_own_items_too(cli, web):
+    web.routes = KITCHEN
+    cli.run("crawl", "recipes", "-a", "seed=http://a.test/", "-s", "DOWNLOAD_DELAY=0", "-O", "dishes.csv")
+    rows = list(csv.DictReader((cli.folder / "dishes.csv").read_text().splitlines()))
+    assert [(row["status"], row["dish"]) for row in rows] == [("200", ""), ("200", ""), ("", "Soup")]
+
+
+@only_on("sqlite")
+def test_after_a_kill_the_file_gets_every_item_in_whole_lines(cli, web):
+    web.routes = {"a.test": lambda hit: page(*(f"/{n}" for n in range(30)), title=hit.path)}
+    words = ("crawl", "recipes", "-a", "seed=http://a.test/", "-o", "items.jsonl", "-s")
+    killed = cli.launch(*words, "DOWNLOAD_DELAY=0.05")
+    until(lambda: len(web.hits) > 18)
+    killed.kill()
+    killed.wait()
+    cli.run(*words, "DOWNLOAD_DELAY=0")
+    assert len({json.loads(line)["url"] for line in (cli.folder / "items.jsonl").read_text().splitlines()}) == 31
+
+
+@only_on("sqlite")
+def test_a_request_can_ask_for_the_browser(cli, web, chromium):
+    web.routes = {"a.test/": page(head="<script>onload = () => document.body.innerHTML += '<h1>Made</h1>'</script>")}
+    assert {"heading": "Made"} in cli.crawl("scripted", page="http://a.test/").items
+
+
+@only_on("sqlite")
+def test_spidermon_and_scrapy_poet(cli, web):
+    (cli.folder / "mine.py").write_text(WITH_PLUGINS)
+    shut = {f"s{n}.test/": Reply(status=403) for n in range(30)}
+    web.routes = KITCHEN | shut | {"a.test/": page("/recipe/1", *(f"http://{url}" for url in shut))}
+    log = cli.launch("crawl", "watched", "-a", "seed=http://a.test/", "-s", "DOWNLOAD_DELAY=0", "-O", "-:jsonl")
+    items, log = log.communicate()
+    assert '{"dish": "Soup"}' in items and "Found 30 Responses with status code=403" in log
+
+
+@only_on("sqlite")
+def test_fetch_and_shell_have_our_manners_and_store_nothing(cli, web):
+    web.routes = KITCHEN | {"a.test/robots.txt": robots("Disallow: /no"), "a.test/old": redirect("/recipe/1")}
+    del cli.env["SQUICRAWL_ALLOW_NETWORKS"]
+    quick = ("-s", "DOWNLOAD_DELAY=0", "--spider")
+    assert cli.run("fetch", *quick, "links", "http://a.test/old").out == "<h1>Soup</h1>\n"
+    assert "Location" in cli.run("fetch", *quick, "feeds", "--no-redirect", "--headers", "http://a.test/old").out
+    assert "forbidden by robots.txt" in cli.run("fetch", *quick, "hunt", "http://a.test/no", code=1).log
+    code = "response.css('h1::text').get()"
+    assert cli.run("shell", *quick, "links", "http://a.test/old", "-c", code).out == "Soup\n"
+    assert "Soup" in cli.run("parse", *quick, "recipes", "-c", "recipe", "http://a.test/recipe/1").out
+    assert cli.run("shell", "./mine.py", "-c", "'Recipes' in response.text").out == "True\n"
+    assert all(hit.headers["user-agent"].startswith("squicrawl/") for hit in web.hits)
+    assert not list(cli.folder.glob("sites.db*"))

@@ -1,0 +1,42 @@
+"""Scrapy's `shell`. With one of our spiders it has that spider's manners, and stores nothing."""
+
+import argparse
+
+from scrapy import Spider
+from scrapy.commands import shell
+from scrapy.core.engine import ExecutionEngine
+from scrapy.crawler import Crawler
+
+from squicrawl.cli import leave
+from squicrawl.model.errors import Problem
+
+
+class Command(shell.Command):
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        from squicrawl.spiders.base import BaseSpider
+        from squicrawl.spiders.trial import on_trial
+
+        assert self.crawler_process
+        loader = self.crawler_process.spider_loader
+        load = loader.load
+
+        def load_on_trial(spider_name: str) -> type[Spider]:
+            spider = load(spider_name)
+            return on_trial(spider) if issubclass(spider, BaseSpider) else spider
+
+        loader.load = load_on_trial  # type: ignore[method-assign]
+        try:
+            super().run(args, opts)
+        except Problem as problem:
+            leave(problem)
+
+    def _init_with_reactor(self, crawler: Crawler) -> None:
+        """Our downloader needs its spider first, and the database must be opened in the thread that will use it."""
+        from twisted.internet import reactor, threads
+
+        def build() -> None:
+            crawler.spider = crawler.spidercls.from_crawler(crawler)
+            crawler.engine = ExecutionEngine(crawler)
+
+        self._start_crawler_thread()
+        threads.blockingCallFromThread(reactor, build)

@@ -1,0 +1,9 @@
+"""Scrapy's `view`, which is `fetch` into a browser."""
+
+from scrapy.commands import view
+
+from squicrawl.commands import fetch
+
+
+class Command(fetch.Command, view.Command):
+    pass

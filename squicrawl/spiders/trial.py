@@ -1,0 +1,55 @@
+"""One of our spiders for `fetch` and `shell`: it has its manners and components, but crawls and stores nothing."""
+
+import logging
+from collections.abc import AsyncIterator
+from typing import Any
+
+from scrapy.http import Request, Response
+from scrapy.settings import BaseSettings
+from twisted.internet.defer import Deferred
+
+from squicrawl.engine.downloader import Downloader
+from squicrawl.model.plan import Plan
+from squicrawl.model.urls import host_of, resolve
+from squicrawl.net.failures import Failure
+from squicrawl.spiders.base import BaseSpider
+
+logger = logging.getLogger(__name__)
+
+STORE_NOTHING = {"SQUICRAWL_DB": ":memory:", "SQUICRAWL_WARC": ""}
+
+
+class TrustingDownloader(Downloader):
+    """A URL that the user typed may have any address, as a seed may."""
+
+    def fetch(self, request: Request) -> Deferred[Response | Request]:
+        if url := resolve(request.url):
+            self._run.network.trust(host_of(url))
+        return super().fetch(request).addErrback(_log_refusal, request)
+
+
+def _log_refusal(failure: Any, request: Request) -> Any:
+    """The shell takes it for an ignored request, and would say nothing."""
+    if isinstance(failure.value, Failure):
+        logger.warning("No response from %s: %s", request.url, failure.value)
+    return failure
+
+
+def on_trial(spider: type[BaseSpider]) -> type[BaseSpider]:
+    class OnTrial(spider):  # type: ignore[valid-type, misc]
+        start_urls, seed, seed_file, crawl = (), None, None, None
+
+        @classmethod
+        def update_settings(cls, settings: BaseSettings) -> None:
+            super().update_settings(settings)
+            silent = {**settings.getdict("EXTENSIONS"), "squicrawl.extensions.progress.Progress": None}
+            settings.setdict({**STORE_NOTHING, "DOWNLOADER": TrustingDownloader, "EXTENSIONS": silent}, "cmdline")
+
+        def checked(self, plan: Plan) -> Plan:
+            return plan
+
+        async def start(self) -> AsyncIterator[Any]:
+            return
+            yield
+
+    return OnTrial
