@@ -146,6 +146,12 @@ def test_the_shipped_schedules_report_trouble(cli, web, checkout):
         code, said = run(schedule, "spider=feeds", "spider=fedes")
         assert code == 1 and "fedes" in said
 
+    assert run(schedules[1], "-d spider", "-d depth=deep -d spider") == (0, "")
+    until(lambda: len(scrapyd.finished()) == 2)
+    for check in (check for check in checks if "Failing" not in check[-1]):
+        code, said = run(check)
+        assert code == 1 and "deep" in said
+
     scrapyd.daemon.kill()
     scrapyd.daemon.wait()
     for schedule in schedules:
