@@ -42,7 +42,7 @@ def _lines(status: dict[str, Any], is_of_one: bool) -> Iterator[str]:
     whose = " of all crawls" if others > 0 and not is_of_one else ""
     sections = {
         "Waiting": [f"{site['root']} until {site['until']}, {site['queued']:,} queued" for site in status["waiting"]],
-        f"Feeds{whose}": [f"{feed['url']}: {feed['trouble']}" for feed in status["feeds"]],
+        f"Feeds{whose}": _feed_lines(status["feeds"]),
         f"Runs{whose}": [_run_line(run) for run in status["runs"]],
         "Needs attention": [_failure_line(run) for run in status["failures"]],
     }
@@ -63,6 +63,13 @@ def _crawl_lines(status: dict[str, Any]) -> Iterator[str]:
     for name in ("errors", "flawed", "skipped"):
         if status[name]:
             yield f"{name.title():<8} {listed_counts(status[name], _CAUSES_SHOWN)}"
+
+
+def _feed_lines(feeds: list[dict[str, Any]]) -> list[str]:
+    from squicrawl.store.feed_troubles import Trouble
+    from squicrawl.store.overview import trouble_lines
+
+    return trouble_lines([Trouble(**feed) for feed in feeds])
 
 
 def _run_line(run: dict[str, Any]) -> str:

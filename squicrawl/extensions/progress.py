@@ -22,6 +22,7 @@ from squicrawl.model.progress import CLEAR_LINE
 from squicrawl.model.runs import Opening
 from squicrawl.model.text import counted, listed_counts
 from squicrawl.store import overview
+from squicrawl.store.feed_troubles import troubles
 
 logger = logging.getLogger(__name__)
 
@@ -119,9 +120,8 @@ class Progress:
 
     def _feed_troubles(self) -> Iterator[str]:
         if self._has_feeds:
-            troubles = overview.feed_troubles(self._run.database, self._crawl)
-            yield from (f"{feed['url']}: {feed['trouble']}" for feed in troubles[: 5 * _LISTED])
-            yield from ["`status` lists more."] if len(troubles) > 5 * _LISTED else []
+            database = self._run.database
+            yield from overview.trouble_lines(troubles(database, self._crawl, database.now()))
 
     def _next_steps(self, reason: str) -> Iterator[str]:
         is_given = (self._crawler.settings.getpriority("SQUICRAWL_DB") or 0) > 20

@@ -1,16 +1,18 @@
 """How things stand, for `status`, `crawls` and the summary of a run. Nothing here reads a large table."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 from squicrawl.model.reasons import TRAPS, Reason
 from squicrawl.model.records import State
-from squicrawl.model.text import timestamp
-from squicrawl.store import blocks, crawls, memos, run_log, tallies, urls
+from squicrawl.model.text import listed_counts, timestamp
+from squicrawl.store import blocks, crawls, run_log, tallies
 from squicrawl.store.crawls import Crawl
 from squicrawl.store.database import Database
+from squicrawl.store.feed_troubles import Trouble, TroubleKind, troubles
 from squicrawl.store.tallies import Tally
 
-_SEEDS_SHOWN, _BLOCKS_SHOWN = 5, 20
+_SEEDS_SHOWN, _BLOCKS_SHOWN, _TROUBLES_SHOWN = 5, 20, 30
 _NO_CRAWL = Crawl(0, "", "", False, 0, False, None, {"seed": []})
 _IS_TRAP = f"reason between {min(trap.code for trap in TRAPS)} and {max(trap.code for trap in TRAPS)}"
 
@@ -52,7 +54,6 @@ def status(database: Database, crawl: int | None = None) -> dict[str, Any]:
     seeds, going = shown.arguments["seed"], run_log.going(database)
     workers = [run for run in going if run["crawl"] == shown.id]
     last_workers = workers or _last_together(run_log.recent(database, shown.id))
-    feeds = shown if shown.spider == "feeds" else None if crawl else crawls.latest(database, "feeds")
     return {
         "database": database.name,
         "crawl": {
@@ -70,7 +71,7 @@ def status(database: Database, crawl: int | None = None) -> dict[str, Any]:
         "waiting": waiting_sites(database, shown.id),
         "crawl_count": len(every),
         "also_running": sorted({run["crawl_name"] for run in going} - {shown.name}),
-        "feeds": feed_troubles(database, feeds.id) if feeds else [],
+        "feeds": [trouble._asdict() for trouble in troubles(database, crawl, database.now())],
         "blocked": blocks.names(database, _BLOCKS_SHOWN),
         "blocked_count": blocks.count(database),
         "failures": run_log.failures(database, crawl),
@@ -115,25 +116,11 @@ def count_put_off(database: Database, crawl: int) -> tuple[int, int]:
     return sites, int(urls or 0)
 
 
-def feed_troubles(database: Database, crawl: int, most: int = 200) -> list[dict[str, str]]:
-    """The feeds, lists and sitemaps that failed, moved, are gone or are forbidden."""
-    sql = f"""
-        select id from frontier
-        where crawl = ? and state in (0, 2) and coalesce(notes, '') not like '%"role":"page"%'
-            and reason <> {Reason.UNLISTED.code} and (revisit = 0 or reason <> {Reason.REDIRECT.code}) limit ?"""
-    troubles = []
-    for key, record in urls.get(database, crawl, [key for (key,) in database.query(sql, crawl, most)]).items():
-        url, reason = record.url, record.reason
-        trouble = {Reason.REDIRECT: "moved", Reason.of(410): "gone", Reason.FORBIDDEN: str(reason), None: ""}.get(
-            reason, f"failed: {reason}"
-        )
-        if reason is Reason.REDIRECT:
-            onward = [*urls.get(database, crawl, memos.links_of(database, crawl, [key]).get(key, ())).values()]
-            trouble += f" to {onward[0].url}" if onward and onward[0].url != url else " to its twin"
-        if feed := record.notes.get("own", {}).get("feed"):
-            trouble += f"; the history of {feed} is incomplete"
-        troubles.append({"url": url, "trouble": trouble})
-    return sorted(troubles, key=lambda trouble: trouble["url"])
+def trouble_lines(found: list[Trouble]) -> list[str]:
+    """The most urgent. A feed that has now been failing for a week is told of only once, so none of those is cut."""
+    shown = max(sum(trouble.kind is TroubleKind.NEWLY_FAILING for trouble in found), _TROUBLES_SHOWN)
+    rest = listed_counts(Counter(trouble.kind for trouble in found[shown:]))
+    return [*map(str, found[:shown]), *([f"Also {rest}; `status --json` has them all."] if rest else [])]
 
 
 def traps(database: Database, crawl: int, most: int) -> tuple[list[Trap], int]:

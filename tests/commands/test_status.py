@@ -1,0 +1,106 @@
+"""`status`, `crawls`, and the summary of a run."""
+
+import logging
+from contextlib import contextmanager
+
+from squicrawl.model.plan import DAY
+from squicrawl.model.runs import RunState
+from squicrawl.spiders.feeds import FeedsSpider
+from squicrawl.store import open_database, runs
+from tests.cli import only_on
+from tests.commands.webs import BLOGS
+from tests.web import Reply, page
+
+WEB = {"a.test/": page("/x", "http://b.test/"), "a.test/x": page(), "b.test/": page()}
+KEYS_OF_0_1_0 = """database crawl running sites sites_found pages indexed queued errors flawed skipped sites_per_hour
+    pages_per_second waiting feeds blocked runs"""
+
+
+def false_start(run, spider, state=RunState.FAILED):
+    with open_database(run.db, "crawl") as database:
+        runs.record_false_start(database, spider, "job7", state, "depth must be a number")
+
+
+@contextmanager
+def running(run, crawl, rate):
+    with open_database(run.db, "crawl") as database:
+        database.show_alive(key := runs.begin(database, "links", None, crawl))
+        runs.heartbeat(database, key, database.now(), rate)
+        yield
+
+
+def test_crawls_are_listed_by_name(run):
+    run.crawl(WEB, seed="http://a.test/ http://b.test/")
+    run.crawl(WEB, crawl="front", max_pages=1)
+    front, unnamed = run.json("crawls", "--json")
+    assert (front["name"], front["pages"], front["queued"], front["last_run"]["outcome"]) == ("front", 1, 2, "stopped")
+    assert (unnamed["spider"], unnamed["seeds"], unnamed["sites"]) == ("links", ["http://a.test/", "http://b.test/"], 2)
+    assert [line.split()[0] for line in run("crawls").out.splitlines()] == ["Name", "front", unnamed["name"]]
+    latest, other = run.status(), run.status("--crawl", unnamed["name"])
+    assert (latest["pages"], len(latest["runs"]), other["pages"], len(other["runs"])) == (1, 2, 3, 1)
+    assert set(KEYS_OF_0_1_0.split()) < set(latest) and "Runs of all crawls" in run("status").out
+
+
+def test_the_rate_is_the_recent_one_of_a_run_that_is_going(run, clock):
+    crawl = run.crawl(WEB).crawl_id
+    assert run.status()["pages_per_second"] == 0 and "a second" not in run("status").out
+    with running(run, crawl, rate=9.0):
+        assert "lately 9.0 a second" in run("status").out
+        clock.now += 12
+        assert (run.status()["running"], run.status()["pages_per_second"]) == (True, 0)
+    clock.now += 60
+    assert "Run 2 of links-1 crashed" in run("status", code=1).out
+
+
+def test_a_run_that_never_began(run, clock):
+    false_start(run, "links", RunState.REFUSED)
+    assert "No crawl has begun" in run("status").out
+    false_start(run, "feeds")
+    assert "feeds failed before it began: depth must be" in run("status", code=1).out
+    run.crawl(WEB)
+    false_start(run, "feeds", RunState.REFUSED)
+    assert [failure["job"] for failure in run.status(code=1)["failures"]] == ["job7"]
+    assert not run.status("--crawl", "links-1")["failures"]
+    clock.now += 8 * DAY
+    assert not run.status()["failures"]
+    false_start(run, "links")
+    run.status(code=1)
+    run.crawl(WEB)
+    assert not run.status()["failures"]
+
+
+def test_only_the_same_crawl_makes_a_failure_good(run, clock):
+    run.crawl(WEB, seed="http://mistyped.test/")
+    run.status(code=1)
+    run.crawl(WEB, kill_after=3, crawl="killed")
+    clock.now += 60
+    run.crawl(WEB, seed="http://b.test/")
+    assert [failure["crawl_name"] for failure in run.status(code=1)["failures"]] == ["killed"]
+    run.status("--crawl", "links-3")
+    run.crawl(WEB, crawl="killed")
+    assert not run.status()["failures"]
+
+
+def test_a_week_of_failure_is_told_once_whichever_crawl_ran_last(run, clock):
+    feeds = {"seed": "http://a.test/one.xml http://a.test/two.xml", "spider": FeedsSpider}
+    run.crawl(BLOGS, **feeds)
+    told = []
+    for _ in range(10):
+        clock.now += DAY
+        run.crawl(BLOGS | {"a.test/two.xml": Reply(status=404)}, **feeds)
+        run.crawl(WEB, seed="http://b.test/")
+        told += [line for line in run("status").out.splitlines() if "Failing for a week:" in line]
+    assert len(told) == 1 and "two.xml" in told[0]
+    (feed,) = run.status()["feeds"]
+    assert (feed["url"], feed["kind"]) == ("http://a.test/two.xml", "failing") and "404" in feed["trouble"]
+
+
+@only_on("sqlite")
+def test_the_summary_names_the_traps_that_were_left(run, caplog):
+    hosts = [f"t{n}.test" for n in range(12)]
+    traps = {host: page("/a/a/aa/aa/aa/aa/aa/aa/", *[f"/{'bb/' * 8}"] * (host == "t5.test")) for host in hosts}
+    with caplog.at_level(logging.INFO, "squicrawl.extensions.progress"):
+        run.crawl({f"{host}/": front for host, front in traps.items()}, seed=" ".join(f"http://{h}/" for h in hosts))
+    left = [line for line in caplog.messages if line.startswith("Left ")]
+    assert len(left) == 10 and left[0].startswith("Left 2 URLs on t5.test (trap: URL keeps growing), such as http://t5")
+    assert "And 2 more traps" in caplog.text
