@@ -8,34 +8,32 @@ from xml.sax.saxutils import quoteattr
 
 Record = dict[str, Any]
 
+_as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
-def write_json_lines(records: Iterable[Record], fields: list[str], file: TextIO) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    file.writelines(encode(record) + "\n" for record in records)
+
+def write_json_lines(records: Iterable[Record], file: TextIO) -> None:
+    file.writelines(_as_json(record) + "\n" for record in records)
 
 
 def write_csv(records: Iterable[Record], fields: list[str], file: TextIO) -> None:
     writer = csv.writer(file)
-    writer.writerow(fields)
-    writer.writerows(map(as_cell, record.values()) for record in records)
+    writer.writerow(map(as_cell, fields))
+    writer.writerows([as_cell(record.get(field)) for field in fields] for record in records)
 
 
-def write_opml(sites: Iterable[Record], fields: list[str], file: TextIO) -> None:
+def write_opml(subscriptions: Iterable[Record], file: TextIO) -> None:
     file.write('<?xml version="1.0" encoding="UTF-8"?>\n<opml version="2.0">\n')
     file.write("  <head><title>Feeds found by squicrawl</title></head>\n  <body>\n")
-    for site in sites:
-        if feed := site["feed"]:
-            name, scheme = quoteattr(site["title"] or site["root"]), feed.partition(":")[0]
-            home = quoteattr(f"{scheme}://{site['root']}/")
-            file.write(f'    <outline type="rss" text={name} title={name} xmlUrl={quoteattr(feed)} htmlUrl={home}/>\n')
+    for each in subscriptions:
+        name, feed = quoteattr(each["title"] or each["root"]), each["feed"]
+        home = quoteattr(each["home"] or f"{feed.partition(':')[0]}://{each['root']}/")
+        file.write(f'    <outline type="rss" text={name} title={name} xmlUrl={quoteattr(feed)} htmlUrl={home}/>\n')
     file.write("  </body>\n</opml>\n")
-
-
-WRITERS = {".jsonl": write_json_lines, ".jl": write_json_lines, ".csv": write_csv, ".opml": write_opml}
 
 
 def as_cell(value: Any) -> Any:
     """A spreadsheet would run text that begins like a formula."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    if isinstance(value, str):
+        return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+    return _as_json(value) if isinstance(value, (bool, list, dict)) else value

@@ -18,6 +18,11 @@ _BATCH = 500
 _T = TypeVar("_T")
 
 
+def knows_the_site(crawl: object) -> str:
+    """SQL on a row of `sites`. Given `exists`, PostgreSQL may read all of the crawl's URLs for each site."""
+    return f"(select 1 from frontier f where f.crawl = {crawl} and {IS_OF_THE_SITE} limit 1) is not null"
+
+
 def crawl_tables(database: Database) -> dict[str, set[str]]:
     """Each table whose rows belong to crawls, with its columns."""
     tables = ((name, sql) for name, sql in schema.statements(database) if sql.startswith("create table"))

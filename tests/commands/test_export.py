@@ -1,0 +1,112 @@
+import csv
+import gzip
+import json
+import re
+
+import feedparser
+import pytest
+
+from squicrawl.model.plan import DAY
+from squicrawl.model.text import timestamp
+from squicrawl.spiders.feeds import FeedsSpider
+from tests.cli import only_on
+from tests.commands.webs import BLOGS
+from tests.web import page, prose, redirect
+
+WEB = {
+    "a.test/": page("/x", "http://b.test/", "http://old.test/", "http://dead.test/", title="A", text=prose(1)),
+    "a.test/x": page("http://b.test/", text="otters"),
+    "b.test/": page(title="B", text="walruses"),
+    "old.test/": redirect("http://b.test/"),
+    "c.test/": page("http://b.test/", "http://d.test/", text="newts"),
+}
+
+
+class Tagging:
+    def process_item(self, item):
+        return {**item, "tags": ["a", "é"], "=sum": "=1+1", "odd": "\udc80"} if item["depth"] else item
+
+
+def test_the_records_of_sites_links_and_text(run):
+    run.crawl(WEB, text=1)
+    sites = {site["root"]: site for site in run.json("export", "sites")}
+    assert [sites["old.test"][name] for name in ("state", "moved_to")] == ["moved", "b.test"]
+    assert [sites["a.test"][name] for name in ("state", "url", "pages")] == ["alive", "http://a.test/", 2]
+    assert (sites["dead.test"]["state"], sites["dead.test"]["last_seen"]) == ("dead", None)
+    links = {(link["source"], link["target"]): link for link in run.json("export", "links")}
+    assert (links["a.test", "b.test"]["pages"], links["old.test", "b.test"]["kind"]) == (2, "redirect")
+    assert links["a.test", "b.test"]["last_seen"][:10] == sites["a.test"]["last_seen"][:10] == timestamp()[:10]
+    (text,) = (text for text in run.json("export", "text") if text["root"] == "b.test")
+    assert list(text) == ["url", "root", "title", "language", "text"] and "walruses" in text["text"]
+
+
+def test_one_crawl_and_since(run, clock):
+    run.crawl(WEB, crawl="first", text=1)
+    clock.now += 10 * DAY
+    run.crawl(WEB, seed="http://c.test/", crawl="second", deny="b.test", text=1)
+    for words in (["--crawl", "second"], ["--since", "7d"], ["--since", timestamp(clock.wall() - DAY)[:10]]):
+        assert run.column("pages", "root", *words) == ["c.test", "d.test"]
+        assert run.column("text", "root", *words) == ["c.test"]
+        assert run.column("links", "source", *words) == ["c.test"] * 2
+    assert run.column("urls", "root", "--since", "7d") == run.column("sites", "root", "--since", "7d")
+    assert run.column("urls", "root", "--crawl", "second") == ["b.test", "c.test", "d.test"]
+    assert run.column("sites", "pages", "--crawl", "second") == [0, 0, 1]
+    assert not run("export", "pages", "--crawl", "first", "--since", "7d").out
+    assert len(run.json("export", "urls", "--limit", 2)) == 2
+    for name in ("first", "second"):
+        status, pages = run.status("--crawl", name), run.json("export", "pages", "--crawl", name)
+        assert (status["pages"], status["indexed"]) == (len(pages), sum(page["indexed"] for page in pages))
+        assert status["urls"] == len(run.json("export", "urls", "--crawl", name))
+        assert status["sites"] == sum(map(bool, run.column("sites", "pages", "--crawl", name)))
+    assert "choose from second, first" in run("export", "pages", "--crawl", "third", code=2).log
+
+
+def test_a_shared_page_has_the_depth_of_the_crawl_asked_for(run):
+    run.crawl(WEB, crawl="first")
+    run.crawl(WEB, seed="http://b.test/", crawl="second")
+    pages = {page["url"]: page for page in run.json("export", "pages", "--crawl", "first")}
+    assert (pages["http://b.test/"]["depth"], pages["http://b.test/"]["found_on"]) == (1, "http://a.test/")
+
+
+def test_added_fields_and_gzip(run, tmp_path):
+    run.crawl(WEB, settings={"ITEM_PIPELINES": {Tagging: 1}})
+    run("export", "pages", "-o", "pages.jsonl.gz")
+    run("export", "pages", "-o", "pages.CSV.gz")
+    with gzip.open(tmp_path / "pages.jsonl.gz", "rt", encoding="utf-8") as file:
+        records = list(map(json.loads, file))
+    assert records == run.json("export", "pages") and ["a", "é"] in [record.get("tags") for record in records]
+    with gzip.open(tmp_path / "pages.CSV.gz", "rt", encoding="utf-8") as file:
+        rows = {row["url"]: (row["indexed"], row["tags"], row["'=sum"]) for row in csv.DictReader(file)}
+    assert rows["http://a.test/"] == ("true", "", "") and rows["http://b.test/"] == ("true", '["a", "é"]', "'=1+1")
+
+
+def test_feeds_and_a_planet(run, tmp_path):
+    run.crawl(BLOGS, seed="http://a.test/one.xml http://a.test/two.xml", spider=FeedsSpider, crawl="blogs", text=1)
+    run.crawl({"b.test/": page(head='<link rel=alternate type=application/rss+xml href="/rss">')}, "http://b.test/")
+    assert run.column("feeds", "state") == ["ok", "ok"]
+    assert run.column("entries", "feed_title", "--limit", 1) == ["Blog two"]
+    assert run.column("text", "text", "--crawl", "blogs") == ["On one", "On two"]
+    run("export", "sites", "-o", "all.opml")
+    feeds = re.findall(r'xmlUrl="(.*?)"', (tmp_path / "all.opml").read_text())
+    assert sorted(feeds) == ["http://a.test/one.xml", "http://a.test/two.xml", "http://b.test/rss"]
+    run("export", "entries", "-o", "planet.atom", "--crawl", "blogs")
+    atom = feedparser.parse((tmp_path / "planet.atom").read_bytes())
+    assert (atom.feed.title, [entry.title for entry in atom.entries]) == ("blogs", ["Post two", "Post one"])
+    run("export", "entries", "-o", "planet.html", "--limit", 1)
+    html = (tmp_path / "planet.html").read_text()
+    assert "Post two" in html and "Post one" not in html and 'href="planet.atom"' in html
+
+
+@only_on("sqlite")
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("pages --since yesterday", "neither a date"),
+        ("pages --since 01/02/2027", "neither a date"),
+        ("pages --limit 0", "above 0"),
+        ("pages -o pages.gz", "use .jsonl or .csv"),
+        ("pages -o pages.atom", "use .jsonl or .csv"),
+    ],
+)
+def test_a_bad_option(run, words, cause):
+    assert cause in run("export", *words.split(), code=2).log
