@@ -3,6 +3,7 @@
 import sys
 
 from benchmarks import (
+    blocks,
     endurance,
     freshness,
     fuzz,
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "growth": scale.growth,
     "scale": scale.ten_million,
     "commands": interfaces.commands,
+    "blocks": blocks.blocks,
     "documents": interfaces.large_documents,
     "search": search.search,
     "render": rendering.rendering,

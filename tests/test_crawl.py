@@ -158,7 +158,8 @@ def test_block_takes_effect_in_a_running_crawl(cli, web):
     seen = len(web.hits)
     until(lambda: len(web.hits) > seen + 40)
     assert {hit.host for hit in web.hits[-12:]} == {"a.test"}
-    assert "b.test" not in json.dumps([cli.table(name) for name in ("pages", "urls", "sites", "links")])
+    assert "b.test" not in json.dumps([cli.table(name) for name in ("pages", "urls", "links")])
+    assert {site["root"]: site["state"] for site in cli.table("sites")} == {"a.test": "alive", "b.test": "blocked"}
     assert not cli.search("bword") and cli.search("aword")
     cli.run("block", "b.test", "--undo")
     until(lambda: web.hits[-1].host == "b.test")

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 from urllib.parse import quote, unquote_to_bytes
 
 from squicrawl.model.urls import Target, host_of, path_of
-from squicrawl.policy.scope import starts_of as starts_of
+from squicrawl.policy.scope import starts_of
 
 _UNESCAPED = "/!$&'()*+,:;=@[]|"  # what a browser leaves as it is in a path
 
@@ -34,7 +34,7 @@ class Blocklist:
     def __init__(self, sites: Iterable[int] = (), parts: Iterable[tuple[int, str, str]] = ()) -> None:
         self.sites = frozenset(sites)  # that are blocked whole
         self._parts = frozenset(parts)
-        self._touched = self.sites.union([site for site, _, _ in self._parts]) if self._parts else self.sites
+        self.touched = self.sites.union([site for site, _, _ in self._parts]) if self._parts else self.sites
 
     @classmethod
     def of(cls, blocks: Iterable[Block]) -> Self:
@@ -42,13 +42,13 @@ class Blocklist:
         return cls([block.site for block in blocks if not block.host], [block for block in blocks if block.host])
 
     def __bool__(self) -> bool:
-        return bool(self._touched)
+        return bool(self.touched)
 
     def touches(self, sites: Iterable[int]) -> bool:
-        return not self._touched.isdisjoint(sites)
+        return not self.touched.isdisjoint(sites)
 
     def covers(self, site: int, url: str) -> bool:
-        return site in self._touched and (site in self.sites or not self._parts.isdisjoint(_parts_around(site, url)))
+        return site in self.touched and (site in self.sites or not self._parts.isdisjoint(_parts_around(site, url)))
 
     def covering(self, site: int, url: str) -> Block | None:
         if site in self.sites:

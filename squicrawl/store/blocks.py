@@ -1,13 +1,15 @@
-"""The table `blocks`, and removing what was stored from a site."""
+"""The table `blocks`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from squicrawl.model.records import UrlRecord
-from squicrawl.model.urls import id_within, site_id
-from squicrawl.policy.blocks import Blocklist
-from squicrawl.store import documents, sites, tallies, urls
+from squicrawl.model.urls import id_within
+from squicrawl.policy.blocks import Block, Blocklist
+from squicrawl.store import purging, sites
 from squicrawl.store.database import HIGHEST_ID, Database
-from squicrawl.store.tallies import Tally
+from squicrawl.store.holdings import batches
+
+_COLUMNS = "site, host, folder, root"
 
 
 def edition(database: Database) -> int:
@@ -36,51 +38,33 @@ def count(database: Database) -> int:
     return int(database.value("select count(*) from blocks"))
 
 
-def block(database: Database, root: str) -> int:
+def block(database: Database, roots: Mapping[Block, str]) -> int:
     """Returns how many pages and entries were removed."""
-    with database.transaction():
+    with database.transaction(is_long=True):
         database.lock_frontier()
-        database.put("blocks", "site, host, folder, root", [(site_id(root), "", "", root)])
+        database.put("blocks", _COLUMNS, sorted((*block, root) for block, root in roots.items()))
         _next_edition(database)
-        return purge(database, site_id(root))
+        return purging.purge(database, Blocklist.of(roots))
 
 
-def unblock(database: Database, root: str) -> bool:
-    with database.transaction():
+def unblock(database: Database, blocks: list[Block]) -> list[Block]:
+    """Returns those that were there."""
+    wanted, stored = set(blocks), set[tuple[int, str, str]]()
+    with database.transaction(is_long=True):
         database.lock_frontier()
-        if not database.query("delete from blocks where site = ? returning 1", site_id(root)):
-            return False
-        _next_edition(database)
-        sites.unmark_blocked(database, [site_id(root)])
-        # Links to the site were not kept, so the next pass must read every page again to find them.
-        database.query("update memos set notes = null where links is not null")
-        return True
+        for batch in batches({block.site for block in blocks}):
+            rows = database.query(f"delete from blocks where site in (?) returning {_COLUMNS}", batch)
+            database.put("blocks", _COLUMNS, [row for row in rows if row[:3] not in wanted])
+            sites.unmark_blocked(database, [site for site in batch if Block(site) in wanted])
+            stored.update(row[:3] for row in rows)
+        if lifted := [block for block in blocks if block in stored]:
+            _next_edition(database)
+            # Links to those places were not kept, so the next pass must read every page again to find them.
+            database.query("update memos set notes = null where links is not null")
+        return lifted
 
 
 def purge_urls(database: Database, records: Iterable[UrlRecord], blocklist: Blocklist) -> None:
     """Remove the pages that a run stored while they were being blocked."""
     keys = [id_within(record.site, record.url) for record in records if blocklist.covers(record.site, record.url)]
-    database.query("delete from pages where id in (?)", keys)
-    documents.update(database, [], keys)
-
-
-def purge(database: Database, site: int) -> int:
-    """Remove all that was stored from a site."""
-    own, bounds = urls.OF_A_SITE, urls.bounds_of(site)
-    entries = database.query("delete from entries where site = ? or feed_site = ? returning id", site, site)
-    pages = database.query("delete from pages where site = ? returning id", site)
-    documents.update(database, [], [key for (key,) in entries + pages])
-    for (crawl,) in database.query("select id from crawls"):
-        changes = tallies.Tallies()
-        changes.subtract(tallies.of_urls(database, f"crawl = ? and {own}", crawl, *bounds))
-        for table in ("frontier", "memos", "hits"):
-            database.query(f"delete from {table} where crawl = ? and {own}", crawl, *bounds)
-        for (fetched,) in database.query(
-            "delete from queues where crawl = ? and site = ? returning pages", crawl, site
-        ):
-            changes.subtract({(Tally.SITES_FOUND, None): 1, (Tally.SITES_REACHED, None): int(fetched > 0)})
-        tallies.add(database, crawl, changes)
-        database.query("delete from memos where crawl = ? and id in (?)", crawl, [key for (key,) in entries])
-    database.query("delete from robots where site = ?", site)
-    sites.mark_blocked(database, dict(database.query("select site, root from blocks where site = ?", site)))
-    return len(pages) + len(entries)
+    purging.remove_pages(database, keys)
