@@ -1,0 +1,32 @@
+import argparse
+
+from squicrawl.cli import StoreCommand, named_crawl
+from squicrawl.model.errors import StoreError
+from squicrawl.model.text import counted
+
+
+class Command(StoreCommand):
+    def syntax(self) -> str:
+        return "NAME"
+
+    def short_desc(self) -> str:
+        return "Remove a crawl, and what no other crawl holds"
+
+    def work(self, args: list[str], opts: argparse.Namespace) -> None:
+        from squicrawl.search.upkeep import purge
+        from squicrawl.store import dropping, run_log
+
+        (name,) = self.exactly(1, args)
+        with self.database("edit") as database:
+            crawl, before = named_crawl(database, name), database.size()
+            removed = dropping.drop(database, crawl)
+            print(f"Dropped {crawl.name} and removed {counted(removed, 'page')}.", flush=True)
+            purge(database)
+            if database.takes_workers and run_log.going(database):  # they would lose their sites while they waited
+                print("Other crawls are running, so the space is kept for them to use.")
+                return
+            try:
+                database.shrink()
+            except StoreError as error:
+                raise StoreError(f"its space will be used again, but could not be given back: {error}") from error
+            print(f"The database went from {before / 1e6:,.1f} to {database.size() / 1e6:,.1f} MB.")
