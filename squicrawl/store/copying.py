@@ -1,15 +1,12 @@
 """Copy a SQLite database into an empty PostgreSQL one."""
 
-from itertools import islice
-
 from squicrawl.model.errors import StoreError
 from squicrawl.model.progress import progress
 from squicrawl.store import runs
 from squicrawl.store.database import Database
+from squicrawl.store.holdings import batches
 from squicrawl.store.sqlite import Sqlite
 from squicrawl.store.tallies import Tally
-
-_BATCH = 500
 
 
 def copy(source: Sqlite, destination: Database) -> int:
@@ -21,10 +18,12 @@ def copy(source: Sqlite, destination: Database) -> int:
             raise StoreError(f"{destination.name} holds a crawl already; copy into an empty database")
         if runs.living(source, source.now(), 0):
             raise StoreError(f"a crawl is still running in {source.name}; stop it first")
+        for log in ("runs", "text_changes"):  # a false start, a block or a dropped crawl leaves rows there
+            destination.query(f"delete from {log}")
         for (table,) in source.query("select name from sqlite_master where type = 'table' and name not like 'sqlite%'"):
             columns = ", ".join(name for (name,) in source.query("select name from pragma_table_info(?)", table))
             rows = progress(source.stream(f"select {columns} from {table}"), f"Copying {table}")
-            while batch := list(islice(rows, _BATCH)):
+            for batch in batches(rows):
                 destination.put(table, columns, batch)
         destination.continue_serials("crawls", "runs")
         return int(destination.value(f"select coalesce(sum(count), 0) from tallies where kind < {min(Tally)}"))

@@ -1,0 +1,24 @@
+from squicrawl.model.runs import RunState
+from squicrawl.spiders.feeds import FeedsSpider
+from squicrawl.store import open_database, runs, tables
+from tests.cli import only_on
+from tests.commands.webs import BLOGS
+from tests.web import page
+
+
+@only_on("sqlite")
+def test_a_copy_has_every_record(run, postgres_server):
+    run.crawl({"a.test/": page("http://b.test/", "http://c.test/")}, text=1, order="near")
+    run.crawl(BLOGS, seed="http://a.test/one.xml", spider=FeedsSpider, text=1)
+    run("block", "c.test")
+
+    def contents():
+        exports = {name: sorted(run("export", name).out.splitlines()) for name in tables.NAMES}
+        return exports, run("block").out, run.json("crawls", "--json")
+
+    before, destination = contents(), postgres_server.new_database()
+    with open_database(destination, "crawl") as database:
+        runs.record_false_start(database, "links", None, RunState.FAILED, "no seed")
+    run("copy", destination)
+    run.db = destination
+    assert contents() == before and all(before[0].values())
