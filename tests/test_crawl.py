@@ -167,6 +167,19 @@ def test_block_takes_effect_in_a_running_crawl(cli, web):
     assert cli.finish(process).code == 0
 
 
+def test_a_crawl_is_dropped_beside_a_running_one(cli, web):
+    web.routes = {"a.test": lambda hit: page(f"/{prose(hit.path, 1)}"), "b.test/": page("http://a.test/", text="newt")}
+    cli.crawl(seed="http://b.test/", crawl="old", max_pages=3)
+    process = cli.start(seed="http://a.test/", delay=0.05)
+    until(lambda: len(cli.table("pages")) > 5)
+    assert "removed 1 page" in cli.run("drop", "old").out
+    seen = len(web.hits)
+    until(lambda: len(web.hits) > seen + 20)
+    process.terminate()
+    assert cli.finish(process).code == 0
+    assert [site["root"] for site in cli.table("sites")] == ["a.test"] and not cli.search("newt")
+
+
 def test_a_hunt_follows_only_matching_pages_the_best_first(cli, web):
     web.routes = {
         "a.test/": page("/few", "/many", "/none", text="A list", headers={"ETag": "1"}),
