@@ -63,6 +63,9 @@ def _purge_crawl(
     changes.subtract(_shorten_queues(database, crawl, keys, rows, blocklist))
     tallies.add(database, crawl, changes)
     graph.remove_urls(database, [key for key, site, *_ in rows if site not in blocklist.sites])
+    # The words that stand for a site may have come from its blocked pages.
+    read = list({site for _, site, _, state, _ in rows if state == State.INDEXED}.difference(whole))
+    database.query("update nearness set words = null where crawl = ? and site in (?)", crawl, read)
     for table, columns in tables.items():
         if "id" in columns:
             for batch in batches(row[0] for row in rows):

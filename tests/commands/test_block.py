@@ -143,3 +143,12 @@ def test_a_blocked_sites_words_leave_the_disk(run, stored_bytes):
     assert run.json("search", "zzsecret", "--json") and b"zzsecret" in stored_bytes()
     run("block", "b.test")
     assert b"zsecret" not in stored_bytes() and not run("search", "zzsecret", "--json").out
+
+
+@only_on("sqlite")
+def test_a_blocked_folders_words_leave_the_disk(run, stored_bytes):
+    web = {"a.test/~ann/": page("/~bob/", title="zzsecret", text="zzsecret " * 50 + prose(1)), "a.test/~bob/": page()}
+    run.crawl(web, seed="http://a.test/~ann/", order="near", text=1)
+    assert b"zzsecret" in stored_bytes()
+    run("block", "a.test/~ann/")
+    assert b"zsecret" not in stored_bytes() and run.column("pages", "url") == ["http://a.test/~bob/"]
