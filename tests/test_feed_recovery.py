@@ -44,7 +44,7 @@ def test_a_feed_that_stops_being_one_is_failing_and_nothing_else_is_read(read, l
     assert read.states() == {A: "failing"} and read.stored() == ["Post 1"]
 
 
-@pytest.mark.parametrize("url", [A])
+@pytest.mark.parametrize("url", [A, "http://a.test/posts"])
 def test_a_feed_that_lapsed_before_it_was_listed_is_not_read_as_a_site(read, listing, url):
     assert read(SPAM | {"a.test": page()}, **listing(url)).pages() == [url]
     assert read.states() == {url: "failing"}

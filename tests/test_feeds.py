@@ -57,7 +57,7 @@ class Planet:
         self.simulate, self.clock, self.db = simulate, clock, db
 
     def __call__(self, routes, seed="http://a.test/feed", **options):
-        self.clock.now += DAY - self.clock.now % DAY
+        self.clock.wall_offset += DAY - self.clock.wall() % DAY
         crawl = self.simulate(routes, seed=seed, spider=FeedsSpider, db=self.db, **options)
         assert not crawl.errors
         crawl.entries = [item for item in crawl.items if "feed" in item]

@@ -64,7 +64,7 @@ class FeedsSpider(BaseSpider):
         return Polls(self.run, self._reader, self._round.version)
 
     def first_items(self) -> Iterable[Any]:
-        self._round.begin(getattr(self.read_seeds, "feed_ids", ()))
+        self._round.begin(self.read_seeds.feed_ids if self.read_seeds else ())
         return ()
 
     def closed(self, reason: str) -> None:
