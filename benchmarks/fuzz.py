@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.harness import say
 from squicrawl.extract.document import read_document
-from squicrawl.extract.html import Html
+from squicrawl.extract.html import Html, texts_of
 from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.robots import lines_for, read_rules
 from squicrawl.model.errors import BadArgument
@@ -132,4 +132,4 @@ def _read_robots(text):
 def _read_page(text):
     page = Html(text, "http://a.test/b/", "cp1251")
     assert all(link.url.isascii() and page.anchor(link) for link in page.links)
-    return page.title, page.text, page.feeds, page.is_shell
+    return page.title, texts_of([page]), page.feeds, page.is_shell

@@ -12,6 +12,7 @@ from squicrawl.engine import settings as wiring
 from squicrawl.engine.crashes import CrashGuard
 from squicrawl.engine.redirects import Redirects
 from squicrawl.engine.requests import Requests
+from squicrawl.extract.text_queue import TextQueue
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.frontier.opening import open_run
 from squicrawl.model.errors import Problem
@@ -50,6 +51,7 @@ class Run:
         self.before_commit = self.frontier.sync.before_commit  # one that raises a Problem ends the run, with no commit
         self.after_commit = self.frontier.sync.after_commit
         self.redirects = Redirects()
+        self.texts = TextQueue()
         self.requests = Requests(spider, self.frontier, self.network, self.redirects, plan.keeping)
         crawler.signals.connect(self.close, signals.engine_stopped)
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from frostwork.encoding import decode
 
+from squicrawl.extract import main_text
 from squicrawl.extract.hrefs import targets_of
-from squicrawl.extract.main_text import main_text
-from squicrawl.extract.paragraphs import TEXT_NODES, PageText, blocks_of, divided, for_text, joined, normalized
+from squicrawl.extract.paragraphs import TEXT_NODES, PageText, blocks_of, for_text, joined, normalized
 from squicrawl.extract.scanning import Scanner, cut, flattened, may_be_deep, without
 from squicrawl.model.text import clean_title
 from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of
@@ -136,25 +136,13 @@ class Html:
         return bool(found["scripts"]) and len(words) - len(notices) < _SHELL_WORDS and letters < _SHELL_LETTERS
 
     @cached_property
-    def text(self) -> PageText:
-        return divided(self._blocks, main_text(self._for_text))
-
-    @cached_property
     def visible_text(self) -> str:
         """All of the text, clean, with line feeds between its paragraphs."""
-        return joined(self._blocks)
+        return joined(blocks_of(for_text(self._markup)))
 
     @cached_property
     def _shallow(self) -> bytes:
         return flattened(self._markup) if self._may_be_deep else self._markup
-
-    @cached_property
-    def _for_text(self) -> bytes:
-        return for_text(self._markup)
-
-    @cached_property
-    def _blocks(self) -> list[str]:
-        return blocks_of(flattened(self._for_text) if self._may_be_deep else self._for_text)
 
     @cached_property
     def _found(self) -> dict[str, list[str]]:
@@ -197,6 +185,12 @@ class Html:
             else:
                 pieces.append(value)
         return texts, {href: landmark for landmark in reversed(LANDMARKS) for href in found[landmark]}
+
+
+def texts_of(pages: list[Html]) -> list[PageText]:
+    """Many at once cost less than each alone. A page with no main text has all of its text as that."""
+    texts = main_text.texts_of([page._markup for page in pages])
+    return [text or PageText(page.visible_text, "") for page, text in zip(pages, texts, strict=True)]
 
 
 def may_be_shell(body: bytes) -> bool:

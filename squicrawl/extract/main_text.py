@@ -1,10 +1,11 @@
-"""Find a page's main text with Resiliparse, in a process of its own.
+"""Tell pages' main text from the rest with Resiliparse, in a process of its own, and so on a second core.
 
 Resiliparse builds a DOM, and 30 KB of markup can make that cost gigabytes. No look at the markup rules out every
 such page, so the operating system limits the process, and a page that ends it simply has no main text.
 """
 
 import atexit
+import fcntl
 import os
 import pickle
 import resource
@@ -14,8 +15,11 @@ import sys
 import threading
 from contextlib import suppress
 
+from squicrawl.extract.paragraphs import PageText, blocks_of, divided, for_text
+
 MAX_CPU_SECONDS = 0.4
 MAX_MEMORY = 200 << 20
+_PIPE_SIZE = 1 << 20
 
 
 class _Worker:
@@ -26,12 +30,15 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
         atexit.register(self._stop)
 
-    def main_text(self, markup: bytes) -> str:
-        """Paragraphs between line feeds, and table cells between tabs. The markup is UTF-8."""
+    def texts_of(self, markups: list[bytes]) -> list[PageText | None]:
+        """The markup is UTF-8. None is for a page that ends the process."""
         with self._lock:
             if not self._process or self._process.poll() is not None:
                 self._start()
-            return self._ask(markup) or ""
+            texts = self._ask(markups)
+        if texts is not None:
+            return texts
+        return [None] if len(markups) == 1 else [self.texts_of([markup])[0] for markup in markups]
 
     def _start(self) -> None:
         self._stop()
@@ -43,21 +50,23 @@ class _Worker:
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},  # Scrapyd puts our egg on the path
             start_new_session=True,  # Ctrl-C is for the crawl, which still has pages to finish
         )
-        if self._ask(b"") is None:
+        with suppress(AttributeError, OSError):  # only Linux can widen a pipe, which spares a switch for each 64 KB
+            fcntl.fcntl(self._process.stdin or 0, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+        if self._ask([]) is None:
             raise RuntimeError(f"the reader of main text does not start; try `{sys.executable} -m {__name__}`")
 
-    def _ask(self, markup: bytes) -> str | None:
+    def _ask(self, markups: list[bytes]) -> list[PageText | None] | None:
         assert self._process and self._process.stdin and self._process.stdout
-        text: str | None = None
+        texts: list[PageText | None] | None = None
         try:
             with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
-                pickle.dump(markup, self._process.stdin)
+                pickle.dump(markups, self._process.stdin)
                 self._process.stdin.flush()
-                text = pickle.load(self._process.stdout)
+                texts = pickle.load(self._process.stdout)
         finally:
-            if text is None:  # also when interrupted, or the next page would get this one's text
+            if texts is None:  # also when interrupted, or the next pages would get these ones' text
                 self._stop()
-        return text
+        return texts
 
     def _stop(self) -> None:
         process, self._process = self._process, None
@@ -66,24 +75,30 @@ class _Worker:
                 process.kill()
 
 
+def _text_of(markup: bytes) -> PageText:
+    markup = for_text(markup)
+    signal.setitimer(signal.ITIMER_PROF, MAX_CPU_SECONDS)  # its signal ends the process
+    text = markup.decode("utf-8-sig", "replace")
+    main = extract_plain_text(
+        text, main_content=True, list_bullets=False, alt_texts=False, comments=False, post_meta=False
+    )
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return divided(blocks_of(markup), main)
+
+
 def _serve() -> None:
     """Answers until the crawl closes the pipe, which it does however it ends."""
-    from resiliparse.extract.html2text import extract_plain_text
-
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # macOS has no such limit, and there the timer alone bounds memory
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
-        markup = pickle.load(sys.stdin.buffer).decode("utf-8-sig", "replace")
-        signal.setitimer(signal.ITIMER_PROF, MAX_CPU_SECONDS)  # its signal ends the process
-        text = extract_plain_text(
-            markup, main_content=True, list_bullets=False, alt_texts=False, comments=False, post_meta=False
-        )
-        pickle.dump(text, sys.stdout.buffer)
+        pickle.dump([*map(_text_of, pickle.load(sys.stdin.buffer))], sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
+    from resiliparse.extract.html2text import extract_plain_text
+
     _serve()
 else:
-    main_text = _Worker().main_text
+    texts_of = _Worker().texts_of

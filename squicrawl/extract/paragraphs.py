@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from squicrawl.extract.scanning import Scanner, without
+from squicrawl.extract.scanning import Scanner, flattened, may_be_deep, without
 from squicrawl.model.text import clean
 
 MAX_PARAGRAPHS = 100_000  # what follows is one paragraph
@@ -56,7 +56,7 @@ def for_text(markup: bytes) -> bytes:
 
 def blocks_of(markup: bytes) -> list[str]:
     """The visible text of the result of `for_text`, not yet cleaned."""
-    found = _scan_text(markup)
+    found = _scan_text(flattened(markup) if may_be_deep(markup) else markup)
     hidden = [node for node in found["hidden"] if not node.isspace()]
     return _split("".join(without(found["nodes"], hidden, " ")), _BREAK)
 

@@ -21,8 +21,6 @@ from squicrawl.engine.attempt import ATTEMPT, Attempt, Draft, current_attempt
 from squicrawl.engine.planning import with_stored_arguments
 from squicrawl.engine.requests import FOUND, Found, link_request
 from squicrawl.engine.run import Run
-from squicrawl.extract.html import Html
-from squicrawl.extract.language import language_of
 from squicrawl.items import page_item
 from squicrawl.model.errors import BadArgument, StoreUnreachable
 from squicrawl.model.outcome import Ending, Outcome
@@ -103,10 +101,7 @@ class BaseSpider(CrawlSpider):
         """For every request that is not to be tried again. Here a page keeps its text, and a redirect is followed."""
         if page.hop:
             return Parsed(page.outcome, requests=[self._redirect(page)])
-        if isinstance(page.document, Html) and page.outcome.is_indexed and self.run.plan.text and not page.hides_text:
-            main, rest = page.document.text
-            return Parsed(page.outcome, PageText(main, rest, language_of(main or rest)))
-        return Parsed(page.outcome)
+        return Parsed(page.outcome, page.text)
 
     def found(self, page: Page, **details: Any) -> Found:
         assert page.response is not None

@@ -12,6 +12,7 @@ from squicrawl.engine.run import Run
 from squicrawl.extract.directives import directives_for
 from squicrawl.extract.document import Document, document_of
 from squicrawl.extract.html import Html
+from squicrawl.extract.language import language_of
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.frontier import Task
 from squicrawl.middlewares.render import RENDERED
@@ -22,7 +23,7 @@ from squicrawl.net.failures import Postponed
 from squicrawl.net.responses import REDIRECTS, flaw_of, header, is_large_document
 from squicrawl.policy.manners import CUT_SHORT
 from squicrawl.policy.merge import has_way_round
-from squicrawl.store.pages import NOT_MODIFIED
+from squicrawl.store.pages import NOT_MODIFIED, PageText
 
 _KEPT_WITH = (None, Reason.TOO_LARGE, Reason.NOT_RENDERED)
 
@@ -38,6 +39,7 @@ class Page(NamedTuple):
     hop: Hop | None = None  # where it redirects to
     hides_text: bool = False
     hides_links: bool = False
+    text: PageText | None = None  # if it is to be kept
 
 
 def read_failure(run: Run, task: Task, error: BaseException) -> Page:
@@ -78,7 +80,13 @@ async def read_response(run: Run, task: Task, response: Response) -> Page:
         return Page(task, Outcome(record, Ending.FETCHED, memo=Memo()), response)
     if document is None or flaw is Reason.NOT_A_PAGE or (flaw and not isinstance(document, Html)):
         return Page(task, failed(task, flaw or Reason.NOT_A_PAGE), response)
-    return _read_document(run, task, response, document, flaw)
+    run.crash_guard.hold(record.id)
+    page = _read_document(run, task, response, document, flaw)
+    if run.plan.text and isinstance(document, Html) and page.outcome.is_indexed and not page.hides_text:
+        main, rest = await run.texts.text_of(document)
+        run.crash_guard.hold(record.id)  # other pages were read meanwhile
+        return page._replace(text=PageText(main, rest, language_of(main or rest)))
+    return page
 
 
 def _read_document(run: Run, task: Task, response: Response, document: Document, flaw: Reason | None) -> Page:

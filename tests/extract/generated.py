@@ -8,6 +8,7 @@ from scrapy.http import HtmlResponse
 
 from squicrawl.extract.document import document_of
 from squicrawl.extract.hrefs import MAX_LINKS
+from squicrawl.extract.html import texts_of
 from squicrawl.extract.language import language_of
 
 SIZE_LIMIT = 5 << 20
@@ -44,16 +45,20 @@ def _piece(rng):
     return rng.choices([f"<{name}{rng.choice(ATTRIBUTES)}>", f"</{name}>", rng.choice(FRAGMENTS)], [3, 1, 2])[0]
 
 
+def text_of(page):
+    return texts_of([page])[0]
+
+
 def read_whole(markup):
     """Ask a page for all that a crawl can ask, and check what must hold of any."""
     page = document_of(HtmlResponse("http://a.test/d/", body=markup, headers={"Content-Type": "text/html"}))
     assert FIRST_LINK in [link.url for link in page.links] and len(page.links) <= MAX_LINKS
     assert all(link.url.isascii() for link in (*page.links, *page.feeds))
     assert page.unfollowed <= set(page.links) >= set(page.feed_links)
-    assert all(text == text.strip() and "\f" not in text for text in (*page.text, page.visible_text))
-    assert page.text.main or not page.visible_text
+    assert all(text == text.strip() and "\f" not in text for text in (*text_of(page), page.visible_text))
+    assert text_of(page).main or not page.visible_text
     anchors = [page.anchor(link) for link in page.links]
-    return page.title, page.description, page.is_shell, page.images, anchors, language_of(page.text.main)
+    return page.title, page.description, page.is_shell, page.images, anchors, language_of(text_of(page).main)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
+import asyncio
+
 import psutil
 import pytest
 
 from squicrawl.extract import main_text
 from squicrawl.extract.html import Html
 from squicrawl.extract.language import language_of
+from squicrawl.extract.text_queue import TextQueue
+from tests.extract.generated import text_of
 
 STORY = "The otters came back to the river in spring, and the whole village went down to watch them play."
 
@@ -18,11 +22,11 @@ def test_the_main_text_is_kept_apart_from_the_rest():
         f"<p>{STORY}\n Ask  ann@b.test</p><pre>one\n  two</pre><table><tr><td>left<td>right</table></article>"
         "<footer>Imprint</footer>"
     )
-    assert page.text == (f"Otters\n{STORY} Ask …\none\ntwo\nleft right", "Home\nImprint")
+    assert text_of(page) == (f"Otters\n{STORY} Ask …\none\ntwo\nleft right", "Home\nImprint")
 
 
 def test_a_page_with_no_main_text_still_gives_its_text():
-    assert page_of("<nav>Only<br>a menu</nav>").text == ("Only\na menu", "")
+    assert text_of(page_of("<nav>Only<br>a menu</nav>")) == ("Only\na menu", "")
 
 
 @pytest.mark.parametrize(
@@ -43,27 +47,38 @@ def test_a_page_with_no_main_text_still_gives_its_text():
 )
 def test_words_are_those_that_a_reader_sees(markup, words):
     page = page_of(markup)
-    assert page.visible_text.split() == page.text.main.split() == words.split()
+    assert page.visible_text.split() == text_of(page).main.split() == words.split()
 
 
 def test_a_page_too_costly_for_a_dom_gives_its_text_and_harms_no_other():
     costly = "<nav>Menu</nav><p>" + "".join(f"<tt id={n}>" for n in range(2000)) + "<p>x" * 5000
-    assert page_of(costly).text == ("Menu" + "\nx" * 5000, "")
-    assert page_of(f"<nav>Menu</nav><p>{STORY}").text == (STORY, "Menu")
+    assert text_of(page_of(costly)) == ("Menu" + "\nx" * 5000, "")
+    assert text_of(page_of(f"<nav>Menu</nav><p>{STORY}")) == (STORY, "Menu")
+
+
+def test_pages_that_wait_together_each_get_their_own_text():
+    costly = "<p>" + "".join(f"<tt id={n}>" for n in range(2000)) + "<p>x" * 5000
+    pages = [page_of(f"<nav>Menu {n}</nav><p>{STORY}") for n in range(5)]
+
+    async def read():
+        queue = TextQueue()
+        return await asyncio.gather(*map(queue.text_of, [*pages[:2], page_of(costly), *pages[2:]]))
+
+    assert [text.rest for text in asyncio.run(read())] == ["Menu 0", "Menu 1", "", "Menu 2", "Menu 3", "Menu 4"]
 
 
 def test_a_killed_reader_of_main_text_is_replaced():
-    assert page_of("<p>First").text.main == "First"
+    assert text_of(page_of("<p>First")).main == "First"
     (worker,) = [child for child in psutil.Process().children() if _runs_main_text(child)]
     worker.kill()
     worker.wait()
-    assert page_of(f"<nav>Menu</nav><p>{STORY}").text == (STORY, "Menu")
+    assert text_of(page_of(f"<nav>Menu</nav><p>{STORY}")) == (STORY, "Menu")
 
 
 def test_a_reader_of_main_text_that_cannot_start_is_an_error(monkeypatch):
     monkeypatch.setattr("sys.executable", "false")
     with pytest.raises(RuntimeError, match="does not start"):
-        main_text._Worker().main_text(b"<p>One")
+        main_text._Worker().texts_of([b"<p>One"])
 
 
 def _runs_main_text(process):
