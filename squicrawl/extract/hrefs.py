@@ -1,8 +1,10 @@
 """From the many hrefs of one page to their targets, quickly."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import accumulate, islice
 
 from squicrawl.model.urls import Target, origin_of, target_of
 
@@ -15,7 +17,7 @@ _CHARACTERS_PER_PARAMETER = 10
 _MAX_CACHED = 300  # characters
 
 _ABSOLUTE = ("https://", "http://")
-_FROM_ROOT = re.compile(r"/(?![/\\\t\n\r])")
+_NOT_FROM_ROOT = ("//", "/\\", "/\t", "/\n", "/\r")
 _FROM_FOLDER = re.compile(r"[\w.][^:]*\Z")
 # No name is so long, and encoding an international one takes quadratic time.
 _LONG_HOST = re.compile(r"(?i)(?:[a-z]+:|[/\\]{2})[/\\]*+[^/\\?#]{300}")
@@ -28,32 +30,34 @@ def targets_of(hrefs: Iterable[str], base: str, encoding: str) -> dict[Target, s
     origin, scheme = origin_of(base), base[: base.index("/")]
     folder = base[: base.partition("?")[0].rindex("/") + 1]
     targets: dict[Target, str] = {}
-    allowance = _MAX_CHARACTERS
-    for whole in dict.fromkeys(filter(None, hrefs)):
-        href = whole[:_MAX_HREF]
+    for href in _affordable([*dict.fromkeys(filter(None, hrefs))], base):
         # Most hrefs can be made absolute by a prefix, and then one entry of the cache serves every page.
-        if href.startswith(_ABSOLUTE):
+        if href[0] == "/":
+            url = origin + href if not href.startswith(_NOT_FROM_ROOT) else scheme + href if href[1] == "/" else ""
+        elif href.startswith(_ABSOLUTE):
             url = href
-        elif _FROM_ROOT.match(href):
-            url = origin + href
-        elif href.startswith("//"):
-            url = scheme + href
-        elif href.startswith("#"):
+        elif href[0] == "#":
             url = base + href
-        elif _FROM_FOLDER.match(href):
-            url = folder + href
         else:
-            url = ""
+            url = folder + href if _FROM_FOLDER.match(href) else ""
         if "#" in url:
             url = url[: url.index("#") + 1]  # the mark keeps spaces before it from being stripped
-        if url and len(url) <= _MAX_CACHED and url.isascii():
+        if 0 < len(url) <= _MAX_CACHED and url.isascii():
             target = _cached_target(url)
         else:
-            target = None if _LONG_HOST.match("".join(href.split())) else target_of(href, base, encoding)
+            start = href[:_MAX_HREF]
+            target = None if _LONG_HOST.match("".join(start.split())) else target_of(start, base, encoding)
         if target:
-            targets.setdefault(target, whole)
-        spelled = url or base + href
-        allowance -= len(spelled) + _CHARACTERS_PER_PARAMETER * spelled.count("&") + _CHARACTERS_PER_LINK
-        if allowance < 0 or len(targets) == MAX_LINKS:
-            break
-    return targets
+            targets.setdefault(target, href)
+    return targets if len(targets) <= MAX_LINKS else dict(islice(targets.items(), MAX_LINKS))
+
+
+def _affordable(hrefs: list[str], base: str) -> list[str]:
+    per_link = _CHARACTERS_PER_LINK + _cost(base)
+    if _cost("".join(hrefs)) + per_link * len(hrefs) <= _MAX_CHARACTERS:
+        return hrefs
+    return hrefs[: bisect([*accumulate(_cost(href[:_MAX_HREF]) + per_link for href in hrefs)], _MAX_CHARACTERS)]
+
+
+def _cost(text: str) -> int:
+    return len(text) + _CHARACTERS_PER_PARAMETER * text.count("&")

@@ -4,7 +4,7 @@ import pycld2  # type: ignore[import-untyped, unused-ignore]
 
 MIN_SIZE = 40  # bytes of letters
 MIN_PERCENT = 50
-_SAMPLES, _SAMPLE_LENGTH = 3, 600
+_SAMPLES, _SAMPLE_LENGTH = 3, 300
 _ISO_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
 _UNKNOWN = "un"
 

@@ -8,6 +8,7 @@ from frostwork.encoding import bom_encoding, decode
 from squicrawl.extract.markup import root_name
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_USUAL_PAGE = re.compile(rb"(?i)\s*+(?:<!doctype html[^<>\[]*+>\s*+)?<html[\s>]")
 _JSON_FEED = re.compile(r'jsonfeed\.org|"(?:feed_url|home_page_url|content_html|content_text|date_published)"\s*:')
 _VERSIONED_ITEMS = re.compile(r'(?s)(?=.*"version"\s*:).*"items"\s*:\s*\[')
 _LINE_WITH_URL = re.compile(r"(?i)https?://\S+\s*?(?:[\r\n]|$)")
@@ -43,6 +44,8 @@ def kind_of(start: bytes, content_type: str) -> Kind:
     """What a body is, from its first kilobyte or more. `content_type` is in lower case, and may be empty."""
     if start.startswith(_GZIP_MAGIC):
         return Kind.GZIP
+    if "html" in content_type and _USUAL_PAGE.match(start):
+        return Kind.PAGE
     encoding, bom_size = bom_encoding(start) or ("latin1", 0)
     text = decode(start[bom_size:], encoding).lstrip("\ufeff \t\r\n")
     if text.startswith("{"):

@@ -69,7 +69,11 @@ class Reply:
         """A small body may unpack to much."""
         if self.size > LARGE_BODY:
             return True
-        return self.limits.decode(b"".join(self._chunks), self._codings(), LARGE_BODY)[1] is Reason.TOO_LARGE
+        body, flaw = self.limits.decode(b"".join(self._chunks), self._codings(), LARGE_BODY)
+        if not flaw:  # it need not be unpacked again
+            self._chunks = [body]
+            self.headers.pop(b"Content-Encoding", None)
+        return flaw is Reason.TOO_LARGE
 
     def to_response(self) -> Response:
         """A body that is not whole has the reason as the response's flag."""
