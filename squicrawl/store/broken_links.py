@@ -10,9 +10,9 @@ from squicrawl.store import tallies, urls
 from squicrawl.store.database import Database
 from squicrawl.store.packing import unpack_ids
 
-MAX_LINKS_READ = 5_000_000  # about half a second's work
+MAX_LINKS_READ = 20_000_000  # about a second's work
 HOLDERS_SHOWN = 3
-_LINKS_PER_ROW = 15  # reading a row costs as much as so many of its links
+_LINKS_PER_ROW = 40  # reading a row costs as much as so many of its links
 _MAX_HOPS = 30
 # The link works, though what it leads to was of no use to the crawl.
 _WORKING = frozenset(
@@ -76,7 +76,10 @@ def find(database: Database, crawl: int, most: int) -> BrokenLinks:
     holders = _Holders(broken, _redirects(database, crawl))
     pages_read = _read_pages(database, crawl, holders)
     worst = nsmallest(most, holders.counts, key=lambda key: (-holders.counts[key], key))
-    worst += nsmallest(most - len(worst), broken.difference(holders.counts))
+    unheld = nsmallest(most - len(worst), broken.difference(holders.counts))
+    for key in unheld if pages_read else ():
+        _read_first_holder(database, crawl, key, holders)
+    worst += unheld
     records = urls.get(database, crawl, {*worst, *(key for end in worst for pair in holders.some[end] for key in pair)})
 
     def described(end: int) -> BrokenLink:
@@ -109,3 +112,16 @@ def _read_pages(database: Database, crawl: int, holders: _Holders) -> int | None
         holders.read(page, links := unpack_ids(packed))
         work += len(links) + _LINKS_PER_ROW
     return None
+
+
+def _read_first_holder(database: Database, crawl: int, key: int, holders: _Holders) -> None:
+    """For a URL that no sampled page leads to: the page that it was found on, before any redirects."""
+    link = None
+    for _ in range(_MAX_HOPS):
+        if not (record := urls.get(database, crawl, [key]).get(key)):
+            return
+        if link is not None and record.reason is not Reason.REDIRECT:
+            return holders.read(key, (link,))
+        if record.parent is None:
+            return
+        link, key = key, record.parent

@@ -51,6 +51,7 @@ class Site(NamedTuple):
 class Selection(NamedTuple):
     """Which sites to list. Each part that is given narrows it."""
 
+    root: str | None = None
     words: tuple[str, ...] = ()  # each stands in the root or the title
     state: SiteState | None = None
     language: str | None = None
@@ -107,6 +108,8 @@ def listing(database: Database, selection: Selection) -> Listing:
 
 
 def _conditions(database: Database, selection: Selection) -> Iterable[tuple[str, list[object]]]:
+    if selection.root:
+        yield "id = ?", [site_id(selection.root)]
     if selection.hides_blocked:
         yield f"state <> {SiteState.BLOCKED}", []
     if selection.state is not None:

@@ -16,6 +16,8 @@ class Audience:
 
     @classmethod
     def of(cls, host: str, public_url: str | None) -> Self:
+        if not host.strip():  # as from a variable that is not set, which must not publish on every address
+            raise BadArgument("--host needs an address, such as 0.0.0.0")
         if public_url is None:
             return cls(is_public=not is_loopback(host))
         url = resolve(public_url)

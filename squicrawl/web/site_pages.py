@@ -24,9 +24,10 @@ class SitePages:
 
     def listing(self, visit: Visit) -> str:
         database, lookup = visit.database, visit.asked("q").strip()[:_MAX_LOOKUP]
-        named = _shown(visit, target.root) if (target := typed_target(lookup)) else None
+        named = _named(visit, lookup)
         selection = Selection(
-            words=(target.root,) if target and (named or "/" in lookup) else tuple(lookup.split()[:_MAX_WORDS]),
+            root=named.root if named else None,
+            words=() if named else tuple(lookup.split()[:_MAX_WORDS]),
             state=_STATES.get(visit.asked("state")),
             language=visit.asked("language") or None,
             linking_to=visit.asked("to") or None,
@@ -36,8 +37,6 @@ class SitePages:
         )
         census = self._limits.kept(directory.census, database)
         ids, total = self._limits.kept(directory.listing, database, selection)
-        if named and named.id in ids:
-            ids = sorted(ids, key=lambda key: key != named.id)
         pager = visit.pager(ROWS_PER_PAGE, len(ids))
         return visit.render(
             "sites.html",
@@ -77,15 +76,16 @@ def _is_hidden(visit: Visit, state: SiteState) -> bool:
     return visit.audience.is_public and state is SiteState.BLOCKED
 
 
-def _shown(visit: Visit, root: str) -> Site | None:
-    site = directory.named(visit.database, root)
+def _named(visit: Visit, name: str) -> Site | None:
+    """By its root, or any host or address of it."""
+    site = directory.named(visit.database, name)
+    if not site and (target := typed_target(name)):
+        site = directory.named(visit.database, target.root)
     return site if site and not _is_hidden(visit, site.state) else None
 
 
 def _required(visit: Visit, name: str) -> Site:
-    """By its root, or any host of it."""
-    site = _shown(visit, name) or ((target := typed_target(name)) and _shown(visit, target.root))
-    if not site:
+    if not (site := _named(visit, name)):
         raise Refusal(HTTPStatus.NOT_FOUND, "No crawl has met a site of that name.")
     return site
 

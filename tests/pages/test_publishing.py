@@ -67,3 +67,8 @@ def test_serve_behind_a_proxy_in_a_folder(cli):
 def test_a_bad_public_url_is_refused(url):
     with pytest.raises(BadArgument, match="--public-url"):
         Audience.of("127.0.0.1", url)
+
+
+def test_an_empty_host_does_not_publish():
+    with pytest.raises(BadArgument, match="--host"):
+        Audience.of("", None)

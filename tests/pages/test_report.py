@@ -49,7 +49,9 @@ def test_broken_links_name_the_pages_that_hold_them(db, simulate, monkeypatch):
     assert worst.startswith("http://start.test/worst HTTP 404") and worst.endswith("and 2 more")
     assert shown.text("#broken-note").startswith("The 1 most linked of 63.") and "sample" not in shown.text()
     monkeypatch.setattr(broken_links, "MAX_LINKS_READ", 0)
-    assert "a sample of 1 page" in report_on(run).text("#broken-note")
+    monkeypatch.setattr(report, "BROKEN_LINKS", 100)
+    sampled = report_on(run)
+    assert "a sample of 1 page" in sampled.text("#broken-note") and len(sampled.find(".holders a")) == 63
 
 
 def test_each_hit_has_a_summary_of_its_own_keyword(db, simulate):
