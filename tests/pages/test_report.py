@@ -1,5 +1,6 @@
+from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
-from squicrawl.store import broken_links, findings, open_database
+from squicrawl.store import broken_links, findings, open_database, tables
 from squicrawl.web import report
 from tests.cli import only_on
 from tests.pages.visitor import Answer, report_on
@@ -24,6 +25,8 @@ def test_every_figure_is_of_one_crawl(db, simulate, monkeypatch):
     assert "links are of all crawls" in shown.text() and "a sample of 2" in shown.text()
     with open_database(db) as database:
         assert findings.sites_over_time(database, narrow.crawl_id, figures["sites_found"])[-1][1] == 3
+        exported = [site["root"] for site in tables.records(database, "sites", narrow.crawl_id)]
+        assert sorted(exported) == sorted(row.split()[0] for row in shown.rows("#sites"))
         assert "wide.test" in Answer(report.report(database)).text("h1 + p")
     assert shown.rows("#sites") == ["shared.test alive Page 2 1", "own.test dead 1 0", "start.test alive Page 0 2"]
 
@@ -61,6 +64,13 @@ def test_each_hit_has_a_summary_of_its_own_keyword(db, simulate):
     assert shown.rows("#keywords") == ["Otter 1 2", "beav* 1 1", "sea lion 0 0"]
     assert "Otter,beav*,sea lion" in shown.text() and shown.texts("#hits mark") == ["otter", "beavers"]
     assert "No stored text shows it" in report_on(simulate(routes, **hunt)).rows("#hits")[1]
+
+
+def test_failing_feeds_are_listed_up_to_a_limit(simulate):
+    outlines = "".join(f'<outline xmlUrl="http://b{n}.test/feed"/>' for n in range(101))
+    routes = {"start.test/": Reply(f'<opml version="2.0"><body>{outlines}</body></opml>', type="text/xml")}
+    shown = report_on(simulate(routes, spider=FeedsSpider))
+    assert len(shown.find("#feeds li")) == 100 and "404" in shown.text("#feeds") and "urgent of 101" in shown.text()
 
 
 @only_on("sqlite")
