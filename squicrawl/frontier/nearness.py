@@ -9,12 +9,13 @@ from squicrawl.frontier.changes import Changes
 from squicrawl.frontier.context import Context
 from squicrawl.frontier.edits import Edit
 from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.plan import Plan
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State
 from squicrawl.policy.likeness import Words, words_of
 from squicrawl.policy.nearness import SAMPLE_SIZES, Graph
-from squicrawl.policy.ranking import UNVOTED, NearRanking
-from squicrawl.store import nearness, tallies, urls
+from squicrawl.policy.ranking import UNVOTED, NearRanking, seeks_near
+from squicrawl.store import nearness, queues, tallies, urls
 from squicrawl.store.tallies import Tally
 
 _CHUNK = 200  # sites
@@ -35,25 +36,41 @@ def enter(context: Context, changes: Changes, outcomes: Sequence[Outcome]) -> No
         _enter(context, context.ranking, changes, [*map(_sighting, filter(_is_telling, outcomes))])
 
 
-def begin(context: Context, edit: Edit, last_order: str) -> None:
-    """A crawl that had the other order is judged by the links that it has read. Seeds may have come and gone."""
-    database, crawl, ranking = context.database, context.run.crawl, context.ranking
-    if not isinstance(ranking, NearRanking):
-        return
-    seeds = {seed.target.site for seed in context.plan.seeds}
-    if last_order != context.plan.order:
-        nearness.clear(database, crawl, UNVOTED)
-        read = (_Sighting(site, targets, site in seeds) for site, targets in nearness.sites_read(database, crawl))
-        while chunk := list(islice(read, _CHUNK)):
-            _enter(context, ranking, changes := Changes(context), chunk)
-            changes.write()
-    if edited := nearness.get(database, crawl, {seed.site for seed in (*edit.added, *edit.removed)}):
-        for node in edited:
+def begin(context: Context, edit: Edit, before: Plan) -> None:
+    """The order and the seeds may have changed since the last run."""
+    ranking = context.ranking
+    if isinstance(ranking, NearRanking):
+        if not seeks_near(before):
+            _rebuild(context, ranking)
+        _reseed(context, ranking, {seed.site for seed in (*edit.added, *edit.removed)})
+    elif seeks_near(before):
+        queues.make_untried_new(context.database, context.run.crawl)
+
+
+def _rebuild(context: Context, ranking: NearRanking) -> None:
+    """From the links that were read under the other order, the seeds' first."""
+    database, crawl = context.database, context.run.crawl
+    seeds = nearness.seeds(database, crawl)
+    nearness.clear(database, crawl, UNVOTED, but_for=seeds)
+    for are_seeds in (True, False):
+        sites = (site for site in nearness.sites_read(database, crawl) if (site in seeds) == are_seeds)
+        while chunk := list(islice(sites, _CHUNK)):
+            _store(context, ranking, [_Sighting(site, nearness.linked(database, site), are_seeds) for site in chunk])
+
+
+def _reseed(context: Context, ranking: NearRanking, sites: set[int]) -> None:
+    if nodes := [node for node in nearness.get(context.database, context.run.crawl, sites) if node.is_read]:
+        seeds = {seed.target.site for seed in context.plan.seeds}
+        for node in nodes:
             node.is_seed = node.site in seeds
-        nearness.put(database, crawl, edited)
-        again = [_Sighting(node.site, (), node.is_seed) for node in edited if node.is_read]
-        _enter(context, ranking, changes := Changes(context), again)
-        changes.write()
+        nearness.put(context.database, context.run.crawl, nodes)
+        _store(context, ranking, [_Sighting(node.site, (), node.is_seed) for node in nodes])
+
+
+def _store(context: Context, ranking: NearRanking, sightings: Sequence[_Sighting]) -> None:
+    changes = Changes(context)
+    _enter(context, ranking, changes, sightings)
+    changes.write()
 
 
 def _is_telling(outcome: Outcome) -> bool:

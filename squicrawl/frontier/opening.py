@@ -29,8 +29,9 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
         before = make_plan(plan.spider, crawl.arguments) if crawl.arguments != plan.arguments() else plan
         edit = Edit.between(before, plan)
         workers = [run for run in living if run.crawl == crawl.id]
-        if workers and (edit or not database.takes_workers):
-            raise AlreadyRunning(_refusal(crawl.name, workers[0], bool(edit)))
+        is_edit = bool(edit) or before.order != plan.order
+        if workers and (is_edit or not database.takes_workers):
+            raise AlreadyRunning(_refusal(crawl.name, workers[0], is_edit))
         opening = _opening(known, edit)
         if opening is Opening.NEW_PASS:
             crawls.begin_pass(database, crawl.id, manners.delay)
@@ -41,7 +42,7 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
         context = Context(database, run, plan, scope, manners, ranking, pacer, SharedClock(database))
         scope.follow_seeds(crawls.share_redirects(database, crawl.id, {}))
         apply_edit(context, edit, before)
-        nearness.begin(context, edit, before.order)
+        nearness.begin(context, edit, before)
         if not workers:
             requeue_for_new_run(context)
         for name, until in waits.rests(database).items():

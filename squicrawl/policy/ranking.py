@@ -244,8 +244,12 @@ class NearRanking(Ranking):
 
 
 def ranking_for(plan: Plan, saved: str | None) -> Ranking:
+    return (NearRanking if seeks_near(plan) else Ranking)(plan, saved)
+
+
+def seeks_near(plan: Plan) -> bool:
     """Within given sites, all are seeds."""
-    return (NearRanking if plan.order == "near" and plan.scope == "web" else Ranking)(plan, saved)
+    return plan.order == "near" and plan.scope == "web"
 
 
 def _is_new(queue: SiteQueue) -> bool:

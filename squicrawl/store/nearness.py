@@ -49,14 +49,24 @@ def publish(database: Database, verdicts: Mapping[int, float]) -> None:
         database.query("update sites set nearness = ? where id in (?)", nearness, sites)
 
 
-def clear(database: Database, crawl: int, priority: int) -> None:
-    """Forget the graph, and put all sites back to one priority."""
+def clear(database: Database, crawl: int, priority: int, but_for: Collection[int]) -> None:
+    """Forget the graph, and put the sites back to one priority."""
     database.query("delete from nearness where crawl = ?", crawl)
-    sql = f"update queues set lane = {Lane.KNOWN}, priority = ?, standing = ?, is_near = false"
-    database.query(f"{sql} where crawl = ? and lane != {Lane.REFRESH}", priority, priority, crawl)
+    sql = f"""
+        update queues set lane = {Lane.KNOWN}, priority = ?, standing = ?, is_near = false
+        where crawl = ? and lane != {Lane.REFRESH} and not site in (?)"""
+    database.query(sql, priority, priority, crawl, list(but_for))
 
 
-def sites_read(database: Database, crawl: int) -> Iterator[tuple[int, list[int]]]:
-    """Each site that a crawl has read, with those that it links to in the graph of all crawls."""
-    for (site,) in database.scan("site", "queues where crawl = ? and pages > 0", "site", crawl):
-        yield site, [target for (target,) in database.query("select target from links where source = ?", site)]
+def seeds(database: Database, crawl: int) -> set[int]:
+    """With the sites that they redirect to."""
+    return {site for (site,) in database.query("select site from frontier where crawl = ? and depth = 0", crawl)}
+
+
+def sites_read(database: Database, crawl: int) -> Iterator[int]:
+    return (site for (site,) in database.scan("site", "queues where crawl = ? and pages > 0", "site", crawl))
+
+
+def linked(database: Database, site: int) -> list[int]:
+    """By the graph of all crawls."""
+    return [target for (target,) in database.query("select target from links where source = ?", site)]

@@ -30,6 +30,10 @@ def wake(database: Database, crawl: int, until: float) -> None:
     database.query(f"update queues set status = {FREE}, due = null where crawl = ? and due <= ?", crawl, until)
 
 
+def make_untried_new(database: Database, crawl: int) -> None:
+    database.query(f"update queues set lane = {Lane.NEW} where crawl = ? and requests = 0", crawl)
+
+
 def count_active(database: Database, crawl: int, most: int) -> int:
     """The sites that are free or held."""
     active = f"select 1 from queues where crawl = ? and status > 0 and status < {WAITING} limit {most}"

@@ -174,6 +174,11 @@ def test_a_crawl_may_change_its_order(simulate, db):
     assert count("m", first.sites() | second.sites()) >= 22 and not set(first.pages()) & set(second.pages())
 
 
+def test_a_crawl_that_turns_to_new_sites_leaves_inner_pages_for_later(simulate, db):
+    simulate(community(inner=9), 40, SEEDS, db=db, order="near")
+    assert all(url.endswith(".test/") for url in simulate(community(inner=9), 60, SEEDS, db=db).pages())
+
+
 def test_a_site_that_becomes_a_seed_is_near(simulate, db):
     routes = {f"s{n}.test/": page(*urls("s", [n + 1]), text=prose(n)) for n in range(3)}
     options = {"db": db, "crawl": "mine", "order": "near"}
