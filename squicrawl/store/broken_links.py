@@ -121,7 +121,8 @@ def _read_first_holder(database: Database, crawl: int, key: int, holders: _Holde
         if not (record := urls.get(database, crawl, [key]).get(key)):
             return
         if link is not None and record.reason is not Reason.REDIRECT:
-            return holders.read(key, (link,))
+            holders.read(key, (link,))
+            return
         if record.parent is None:
             return
         link, key = key, record.parent
