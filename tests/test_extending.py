@@ -6,6 +6,7 @@ import json
 import pytest
 
 from tests.cli import only_on, until
+from tests.test_output import archived
 from tests.web import Reply, page, redirect, robots
 
 PROJECT = """
@@ -192,3 +193,16 @@ def test_fetch_and_shell_have_our_manners_and_store_nothing(cli, web):
     assert cli.run("shell", "./mine.py", "-c", "'Recipes' in response.text").out == "True\n"
     assert all(hit.headers["user-agent"].startswith("squicrawl/") for hit in web.hits)
     assert not list(cli.folder.glob("sites.db*"))
+
+
+@only_on("sqlite")
+def test_scrapys_own_handler_and_a_warc_file_on_the_wire(cli, web):
+    packed = Reply("<title>Packed</title>", packed=True, headers={"Content-Encoding": "gzip", "Set-Cookie": "a=hush"})
+    web.routes = {"localhost/robots.txt": robots("Disallow: /no"), "localhost/": page("/a", "/no"), "localhost": packed}
+    seed, stock = f"http://localhost:{web.port}/", "scrapy.core.downloader.handlers.http11.HTTP11DownloadHandler"
+    del cli.env["SQUICRAWL_DNS_SERVERS"]
+    for number, handlers in enumerate(({}, {"http": stock})):
+        settings = {"SQUICRAWL_DB": f"{number}.db", "SQUICRAWL_WARC": "warc", "DOWNLOAD_HANDLERS": json.dumps(handlers)}
+        items = cli.crawl(seed=seed, settings=settings).items
+        assert [item["title"] for item in items] == ["Page", "Packed"]
+    assert b"<title>Packed</title>" in archived(cli.folder / "warc")

@@ -47,7 +47,7 @@ def test_a_pipeline_may_remove_change_and_add_fields(simulate):
     crawl = simulate(WEB, settings=piped(lambda item: {"url": item["url"], "title": item["title"] * 2, "stars": 3}))
     pages = {record["url"]: record for record in crawl.table("pages")}
     assert len(pages) == 3 and all(record["indexed"] and record["fetched_at"] for record in pages.values())
-    assert pages[HOME]["title"] == "HomeHome"
+    assert (pages[HOME]["title"], pages[HOME]["stars"]) == ("HomeHome", 3)
 
 
 def drop(item):

@@ -31,8 +31,8 @@ class HttpHandler(BaseDownloadHandler):
 
 
 def fit_for_another_handler(request: Request, settings: BaseSettings, user_agent: str) -> None:
-    """Ours knows the settings. Another expects them in the request, and leaves a packed body packed."""
-    headers = {"User-Agent": user_agent, **settings.getdict("DEFAULT_REQUEST_HEADERS"), "Accept-Encoding": "identity"}
+    """Ours knows the settings. Another expects them in the request."""
+    headers = {"User-Agent": user_agent, **settings.getdict("DEFAULT_REQUEST_HEADERS")}
     for name, value in headers.items():
         request.headers.setdefault(name, value)
     if timeout := settings.getfloat("DOWNLOAD_TIMEOUT"):

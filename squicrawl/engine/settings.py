@@ -2,7 +2,7 @@
 
 import math
 
-from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+from scrapy.settings import BaseSettings
 
 from squicrawl import __version__
 from squicrawl import settings as defaults
@@ -31,6 +31,7 @@ _OPTIONAL = {
     "stickymeta": ("STICKY_META_KEYS",),
     "telnet": ("TELNETCONSOLE_ENABLED",),
 }
+_FOR_OTHER_HANDLERS = ("httpcompression", "httpproxy")  # our handler does their work itself
 _OF_THE_PROCESS = ("ASYNCIO_", "LOG_", "SPIDER_MODULES", "NEWSPIDER_", "COMMANDS_", "BOT_")
 _NUMBERS = {
     **dict.fromkeys(("DOWNLOAD_DELAY", "DOWNLOAD_TIMEOUT", "DNS_TIMEOUT", "SQUICRAWL_RENDER_TIMEOUT"), float),
@@ -45,18 +46,17 @@ def wire(settings: BaseSettings) -> None:
         if name.isupper() and name not in _KEPT and not name.startswith(_OF_THE_PROCESS):
             settings.set(name, value, "addon")
     settings.setdict(OUR_PARTS, "addon")
-    settings.set("DOWNLOAD_HANDLERS_BASE", {}, "addon")
-    # Not in the base, which Scrapy overwrites when it runs with no reactor.
-    handlers = dict.fromkeys(("http", "https"), OUR_HANDLER) | settings.getdict("DOWNLOAD_HANDLERS")
-    priority = max(settings.getpriority("DOWNLOAD_HANDLERS") or 0, SETTINGS_PRIORITIES["project"])
-    settings.set("DOWNLOAD_HANDLERS", handlers, priority)
+    handlers = dict.fromkeys(("http", "https"), OUR_HANDLER)
+    settings.set("DOWNLOAD_HANDLERS_BASE", handlers, "addon")
+    for scheme in handlers:  # Scrapy overwrites the base when it runs with no reactor
+        settings["DOWNLOAD_HANDLERS"].setdefault(scheme, OUR_HANDLER)
     settings.set("WARN_ON_GENERATOR_RETURN_VALUE", False, "addon")
     switched_on = [
         module
         for module, switches in _OPTIONAL.items()
         if any(settings.getpriority(switch) and settings[switch] for switch in switches)
     ]
-    switched_on += ["httpproxy"] if has_other_handlers(settings) else []  # ours reads the proxy variables itself
+    switched_on += _FOR_OTHER_HANDLERS if has_other_handlers(settings) else ()
     for name, kept in _KEPT.items():
         stock = {
             path: order

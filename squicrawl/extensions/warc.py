@@ -22,11 +22,12 @@ from squicrawl.extensions.output import OutputFile
 from squicrawl.model.errors import Problem
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import path_of, resolve
+from squicrawl.net.responses import flaw_of
 
 FILE_SIZE = 1_000_000_000  # as the standard advises
 _SECRET_WORDS = ("auth", "cookie", "token", "secret", "password", "session", "key")
 _FRAMING = ("content-length", "transfer-encoding")
-_TRUNCATIONS = {Reason.TOO_LARGE: "length", Reason.INCOMPLETE: "disconnect", Reason.BAD_COMPRESSION: "unspecified"}
+_TRUNCATIONS = {Reason.TOO_LARGE: "length", Reason.INCOMPLETE: "disconnect", Reason.TIMEOUT: "time"}
 
 
 class WarcArchive:
@@ -101,7 +102,7 @@ class _WarcFile:
         )
         sent = dict([("Host", url.split("/")[2]), *_kept(request.headers)])
         asked = StatusAndHeaders(f"{request.method} {path_of(url)} HTTP/1.1", [*sent.items()], is_http_request=True)
-        cut_by = next((cause for flag, cause in _TRUNCATIONS.items() if flag in response.flags), None)
+        cut_by = (flaw := flaw_of(response)) and _TRUNCATIONS.get(flaw, "unspecified")
         noted = {"WARC-Truncated": cut_by, "WARC-IP-Address": response.ip_address}
         notes = {name: str(value) for name, value in noted.items() if value}
         create, body = self._writer.create_warc_record, response.body
