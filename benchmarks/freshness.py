@@ -67,11 +67,13 @@ class ChangingWeb:
         version = str(bisect.bisect(changes_of(hit.url), day))
         return page(*self.links_of(hit), title=hit.url, text=f"edition {version}", headers={"ETag": version})
 
-    def round_robin(self):
-        """The same number of refreshes at the same moments, each spent on the page that was fetched longest ago."""
+    def round_robin(self, is_wanted=bool):
+        """The same number of refreshes at the same moments, each spent on the wanted page fetched longest ago."""
         events = sorted((day, days[0] == day, url) for url, days in self.fetches.items() for day in days)
         fetches = {}
         for day, is_first, url in events:
+            if not (is_wanted(url) if is_first else fetches):
+                continue
             url = url if is_first else next(iter(fetches))
             fetches[url] = [*fetches.pop(url, ()), day]
         return fetches
@@ -82,12 +84,18 @@ def live(name, links_of, seeds_of, **options):
     with tempfile.TemporaryDirectory() as folder, web.clock.running():
         for day in range(DAYS):
             seed = " ".join(seeds_of(day // 7))
-            requests += len(Simulation(web, web.clock, f"{folder}/db", crawl="c", seed=seed, **options).run().hits)
+            requests += len(
+                Simulation(web, web.clock, f"{folder}/db", crawl="c", seed=seed, text="1", **options).run().hits
+            )
             web.clock.now += (day + 1 - web.day()) * DAY
-    ours, turns = (sum(itertools.starmap(stale_days, each.items())) for each in (web.fetches, web.round_robin()))
+    schedules = web.fetches, web.round_robin(), web.round_robin(changes_of)
+    ours, turns, told = (sum(itertools.starmap(stale_days, each.items())) for each in schedules)
     sites = {url.split("/")[2] for url in web.fetches}
     say(name, f"{len(web.fetches):,} pages, {requests:,} requests, {len(sites) / requests:.2f} sites/request")
-    say("  time stale, beside round-robin", f"{ours / turns:.2f}")
+    say(
+        "  time stale, beside round-robin",
+        f"{ours / turns:.2f}; {told / turns:.2f} for one that is told which pages change",
+    )
     say("  dead sites found again", f"{len(web.seen_back)} of {len(web.seen_dead)}")
 
 
