@@ -7,7 +7,7 @@ export SEED
 crawl: .venv/requirements.txt  ## make crawl SEED=https://example.org/
 	@$(BIN)/scrapy crawl links $${SEED:+-a "seed=$$SEED"} $(ARGS)
 
-test: .venv/requirements-dev.txt
+test: .venv/requirements-dev.txt .venv/plugins
 	$(BIN)/pytest -q -n 4
 
 lint: .venv/requirements-dev.txt
@@ -29,6 +29,11 @@ benchmark: .venv/requirements-dev.txt
 .venv/%.txt: %.txt requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -r $<
 	mkdir -p $(@D) && cp $< $@
+
+# Kept off the path, since scrapy-poet would add a quarter of a second to every command.
+.venv/plugins: tests/plugins.txt | .venv/requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --no-warn-script-location --prefix $@ -r $<
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

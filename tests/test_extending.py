@@ -2,6 +2,10 @@
 
 import csv
 import json
+import os
+import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 
@@ -171,6 +175,10 @@ def test_a_request_can_ask_for_the_browser(cli, web, chromium):
 
 @only_on("sqlite")
 def test_spidermon_and_scrapy_poet(cli, web):
+    plugins = sysconfig.get_path("purelib", vars={"base": f"{sys.prefix}/plugins"})
+    if not Path(plugins).exists() and not os.environ.get("CI"):
+        pytest.skip("`make test` installs the plugins")
+    cli.env["PYTHONPATH"] += os.pathsep + plugins
     (cli.folder / "mine.py").write_text(WITH_PLUGINS)
     shut = {f"s{n}.test/": Reply(status=403) for n in range(30)}
     web.routes = KITCHEN | shut | {"a.test/": page("/recipe/1", *(f"http://{url}" for url in shut))}
