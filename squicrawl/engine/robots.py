@@ -41,6 +41,8 @@ class RobotsFetcher:
             if robots.lines is not None and known.next_url and url == f"{origin_of(url)}/robots.txt":
                 self._cache.put(origin_of(url), robots)  # as from http to https: that origin is known now too
         self._cache.put(origin, robots)
+        if task and (known.tries or robots.tries):
+            task.site.history.failures = robots.tries
         return trouble
 
     def _answered(self, known: Robots, response: Response, task: Task | None) -> tuple[Robots, Reason | None]:

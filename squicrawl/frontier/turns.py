@@ -1,5 +1,6 @@
 """All waiting: whose turn it is at a site and at a server, and the pauses that answers call for."""
 
+import math
 import time
 
 from squicrawl.frontier.active import ActiveSites
@@ -15,23 +16,45 @@ from squicrawl.store import waits
 
 SHORT_WAIT = 0.25  # a request may wait so long in the downloader; for longer, its site goes back in line
 _SHARED_GAP = 1.25  # a run waits a little longer after its own turn at a server, so that another gets the next
+_RETRY_SHARE = 4  # failing sites get one slot in so many, while other sites want them
+_WANTED_FOR = 2.0  # a slot that no sound site has taken in this time is not wanted
+_RETRY_LATER = 15.0
 
 
 class Turns:
     def __init__(self, context: Context, active: ActiveSites, sync: StoreSync) -> None:
         self._context, self._pacer, self._manners = context, context.pacer, context.manners
         self._active, self._sync = active, sync
+        self._retrying: set[Site] = set()
+        self._slots_wanted_until = math.inf
 
     def delay_at(self, site: int, url: str) -> float:
         held = self._active.sites.get(site)
         return max(self._manners.delay_at(url), held.crawl_delay if held else 0.0)
 
     def is_in_line(self, site: Site, now: float) -> bool:
-        """Whether a site must wait for its server, as far as that is known before its name is looked up."""
+        """Whether a site must wait for a slot, or for its server as far as that is known before a lookup."""
+        if not site.history.failures:
+            self._slots_wanted_until = math.inf
+        elif not self._has_slot_for_retry(site, now):
+            self.pause(site.id, _RETRY_LATER)
+            return True
         address = site.history.address
         if address and (turn := self._pacer.book(site.id, address, now)) > now + SHORT_WAIT / 2:
             self._pacer.pause(site.id, turn)
         return self._pacer.ready_at(site.id) > now
+
+    def _has_slot_for_retry(self, site: Site, now: float) -> bool:
+        """A site that timed out will likely hold its slot for as long again."""
+        most = max(self._manners.concurrency // _RETRY_SHARE, 1)
+        if len(self._retrying) >= most:
+            self._retrying = {other for other in self._retrying if other is not site and not other.is_idle}
+        if len(self._retrying) >= most:
+            self._slots_wanted_until = min(self._slots_wanted_until, now + _WANTED_FOR)
+            if now < self._slots_wanted_until:
+                return False
+        self._retrying.add(site)
+        return True
 
     def claim(self, site: int, address: str, delay: float) -> float:
         """Take the turn for a request that is about to be sent. Returns 0, or how long to wait and then ask again."""

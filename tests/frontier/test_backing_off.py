@@ -81,6 +81,16 @@ def test_a_few_sites_that_answer_429_do_not_stop_their_neighbours(simulate):
     assert sum(item["indexed"] for item in crawl.items) == 1 + 56
 
 
+@pytest.mark.parametrize("path", ["/", "/robots.txt"])
+def test_sites_that_keep_stalling_leave_most_slots_to_the_others(simulate, clock, path):
+    began, hosts = clock.now, [f"{'good' if n % 5 else 'stalls'}{n}.test" for n in range(200)]
+    routes = hub(hosts) | {host: page(title=host) for host in hosts}
+    crawl = simulate(routes | {host + path: Reply(status=504, wait=30) for host in hosts[::5]})
+    first_tries = 40 * 30 / 8
+    assert max(hit.time for hit in crawl.hits if "good" in hit.host) - began < 2 * first_tries
+    assert all(sum(hit.path == path for hit in crawl.requests_to(host)) >= 3 for host in hosts[::5])
+
+
 def test_backoff_is_kept_for_more_sites_than_memory_holds(simulate):
     hosts = [f"s{n}.test" for n in range(300)]
     crawl = simulate(hub(hosts) | {f"{host}/robots.txt": Reply(status=503) for host in hosts})
