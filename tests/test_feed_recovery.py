@@ -133,6 +133,21 @@ def test_listed_urls_that_lead_to_one_feed_store_its_posts_once(read, listing):
         assert len(read.shown()) == len(read.stored()) == newest and set(read.states().values()) == {"ok"}
 
 
+def test_listed_feeds_that_redirect_to_each_other_are_failing(read):
+    read({"a.test": atom([1]), "b.test": atom([2])}, seed=f"{A} {B}")
+    for _ in range(2):
+        read({"a.test/feed": redirect(B), "b.test/feed": redirect(A)}, seed=f"{A} {B}")
+    assert read.states() == {A: "failing", B: "failing"}
+
+
+def test_a_feed_that_led_to_another_listed_one_for_a_day_keeps_its_own_posts(read):
+    routes = {"a.test": atom([1]), "b.test": atom([2])}
+    for day in (routes, routes | {"a.test/feed": redirect(B, 301)}, routes):
+        read(day, seed=f"{A} {B}")
+    assert {entry["title"]: entry["feed"] for entry in read.ask(planet.entries)} == {"Post 1": A, "Post 2": B}
+    assert len(read.stored()) == 2 and read.states() == {A: "ok", B: "ok"}
+
+
 def test_every_run_polls_the_feeds_before_it_resumes_a_history(read):
     seed = f"{A} http://a.test/other"
     read({"a.test": paged(range(90)), "a.test/other": atom([100])}, seed=seed, max_pages="4")

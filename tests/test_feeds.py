@@ -1,6 +1,7 @@
 import xml.etree.ElementTree as ElementTree
 import zlib
 
+import feedparser
 import pytest
 
 from squicrawl.model.plan import DAY
@@ -254,12 +255,14 @@ def test_a_lone_guid_names_a_new_post_only_when_all_else_has_changed(read):
 
 
 def test_what_could_not_be_read_stays_in_the_feeds_record(read):
-    flawed = rss("<link>/1</link><description>a<br>b</description>", "<title>No link</title>")
+    flawed = rss(
+        "<link>/1</link><description>a<br>b</description>", "<title>No link</title>", "<link>/?ann@a.test</link>"
+    )
     flawed.headers["ETag"] = "1"
     for _ in range(2):
         read({"a.test": flawed})
         (feed,) = read.ask(planet.feeds)
-        assert (feed["state"], feed["error"]) == ("ok", "entries with no link: 1")
+        assert (feed["state"], feed["error"]) == ("ok", "entries with no link: 1; links that hold an e-mail address: 1")
     read({"a.test": rss("<link>/1</link>")})
     assert read.troubles() == []
 
@@ -348,3 +351,17 @@ def test_a_planet_end_to_end(cli, web):
     del web.routes["huge.test/map.gz"]
     second = cli.crawl("feeds")
     assert second.by_url["http://good.test/feed"]["status"] == 304 and not any("feed" in item for item in second.items)
+
+
+def test_from_a_list_to_a_planet(cli, web):
+    web.routes = {f"host.test/~{n}/feed": atom([(n, "words", n + 1)]) for n in range(10)}
+    (cli.folder / "blogs.opml").write_text(web.real(opml(*(f"http://{url}" for url in web.routes)).body))
+    cli.crawl("feeds", crawl="Bakers", seed_file="blogs.opml")
+    for name in ("index.atom", "index.html"):
+        cli.run("export", "entries", "--crawl", "Bakers", "-o", name)
+    feed = feedparser.parse(cli.folder / "index.atom")
+    assert not feed.bozo and [entry.title for entry in feed.entries] == [f"Post {n}" for n in range(9, -1, -1)]
+    assert feed.feed.title == "Bakers" and 'href="index.atom"' in (cli.folder / "index.html").read_text()
+    cli.run("export", "sites", "-o", "out.opml")
+    assert len(ElementTree.parse(cli.folder / "out.opml").findall("body/outline")) == 10
+    assert [feed["state"] for feed in cli.table("feeds")] == ["ok"] * 10

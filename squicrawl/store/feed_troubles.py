@@ -59,7 +59,7 @@ def _of_listed(database: Database, crawl: int | None, now: float) -> Iterator[Tr
             yield Trouble(address, TroubleKind.FLAWED, None, error)
         if failing_since is None and last_entry and last_entry < timestamp(now - SILENT_AFTER):
             yield Trouble(address, TroubleKind.SILENT, last_entry, "silent")
-        if address != url and kind != Kind.HOME:
+        if address.partition(":")[2] != url.partition(":")[2] and kind != Kind.HOME:
             yield Trouble(url, TroubleKind.MOVED, None, f"moved to {address}")
 
 

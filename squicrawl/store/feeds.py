@@ -26,10 +26,11 @@ class Source(NamedTuple):
     id: int
     url: str
     address: str
-    polled: int | None
+    polled: int
     kind: Kind = Kind.UNKNOWN
     is_seed: bool = False
     is_listed: bool = True
+    is_retired: bool = False
     awaited: int | None = None
     feed_id: int | None = None
     read_from: int | None = None

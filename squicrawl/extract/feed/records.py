@@ -25,6 +25,7 @@ class Flaw(StrEnum):
 
     NO_LINK = "entries with no link"
     DAMAGED = "entries too damaged to read"
+    HOLDS_EMAIL = "links that hold an e-mail address"
     BAD_DATE = "unreadable dates"
     CUT = "cut short"
 

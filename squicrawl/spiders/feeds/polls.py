@@ -69,10 +69,10 @@ class Polls:
 
     def _feed(self, page: Page, before: Source, feed: Feed) -> Verdict:
         record, outcome = page.task.record, page.outcome
-        here = _id_of(record.url)
+        feed.flaws[Flaw.HOLDS_EMAIL] = sum(has_email(entry.url) for entry in feed.entries)
         source = self._arrived(page, before._replace(feed_id=before.feed_id or self._identity_of(record)))._replace(
             kind=Kind.HOME if role_of(record) is Role.FOUND or before.kind is Kind.HOME else Kind.FEED,
-            read_from=here,
+            read_from=_id_of(record.url),
             title=page.title,
             home=None if has_email(feed.home or "") else feed.home,
             error=feed.error,
@@ -96,10 +96,8 @@ class Polls:
 
     def _arrived(self, page: Page, source: Source) -> Source:
         """A move counts only now, when its target has proved to be what was listed."""
-        record = page.task.record
-        if leads_to := own_of(record).get("leads_to"):
-            source = source._replace(polled=leads_to[0], address=leads_to[1])
-        return health.sound(source)
+        polled, address = _leads_to(page.task.record)
+        return health.sound(source)._replace(polled=polled, address=address)
 
     def _list(self, page: Page, source: Source, opml: Opml) -> Verdict:
         record, members, onward = page.task.record, {}, []
@@ -111,7 +109,9 @@ class Polls:
                 )
         known = feeds.get(self._database, self._crawl, [target.id for target in members])
         for target in members:
-            if target.id not in known or not known[target.id].is_listed:  # the others are polled anyway
+            if (
+                target.id not in known or not known[target.id].is_listed or known[target.id].is_retired
+            ):  # the others are polled anyway
                 own = _poll_of(target.id, target)
                 onward.append(Onward(target, own, self._version, sitemaps.nesting_refusal(record)))
         source = self._arrived(page, source)._replace(kind=Kind.LIST)
@@ -147,7 +147,8 @@ class Polls:
         if twice := self._listed_too(source, hop.target):
             return Verdict(twice._replace(address=source.address) if is_detour else twice, page.outcome)
         target = self._for_itself(source, hop.target)
-        own = own | (Own(source=source.id, is_detour=True) if is_detour else _poll_of(source.id, target))
+        leads_to = _leads_to(page.task.record) if is_detour else (target.id, target.url)
+        own = own | Own(source=source.id, leads_to=leads_to, is_detour=is_detour)
         notes = hop.notes | {"own": dict(own), "version": max(hop.notes.get("version", ""), self._version)}
         return Verdict(
             source._replace(awaited=target.id), page.outcome._replace(targets=[target]), hop=Hop(target, notes)
@@ -156,8 +157,8 @@ class Polls:
     def _listed_too(self, source: Source, target: Target) -> Source | None:
         """A feed that is listed itself is not read a second time for a URL that leads there."""
         other = feeds.get(self._database, self._crawl, [target.id]).get(target.id)
-        if other and other.id != source.id and other.is_listed and other.kind in (Kind.FEED, Kind.LISTED_AS_FEED):
-            return health.sound(source)._replace(address=other.url, polled=source.id)
+        if other and other.id != source.id and other.is_listed and other.read_from == other.id:
+            return health.sound(source)._replace(address=other.url, polled=source.id, read_from=None)
         return None
 
     def _for_itself(self, source: Source, target: Target) -> Target:
@@ -178,8 +179,8 @@ class Polls:
             return Verdict(source._replace(awaited=None), outcome)
         source = health.failing(source, outcome.reason or Reason.NOT_A_FEED, self._run.context.clock.now())
         listed = target_of(source.url)
-        if source.polled in (None, source.id) or listed is None:
-            return Verdict(source, outcome)
+        if source.polled == source.id or listed is None:
+            return Verdict(source._replace(address=source.url), outcome)
         own = _poll_of(source.id, listed) | Own(is_second_try=True)
         return Verdict(source, outcome, [Onward(listed, own, self._version)])
 
@@ -197,6 +198,10 @@ def as_list(page: Page) -> Outcome:
 
 def _without_validators(outcome: Outcome) -> Outcome:
     return outcome._replace(memo=Memo(**outcome.memo or {}) | Memo(etag=None, modified=None))
+
+
+def _leads_to(record: UrlRecord) -> tuple[int, str]:
+    return own_of(record).get("leads_to", (record.id, record.url))
 
 
 def _poll_of(source: int, target: Target) -> Own:

@@ -21,11 +21,11 @@ class Round:
         self._run, self._database, self._crawl = run, run.database, run.context.run.crawl
         self._sync, self._clock = run.frontier.sync, run.context.clock
         self.version = f"{run.context.run.id:09}"  # a URL offered with this is fetched, but once in this run
-        self._polled: list[int] = []
+        self._began = self._clock.now()
 
     def begin(self, feed_ids: Collection[int]) -> None:
         """`feed_ids` are those of the seeds that were given as feeds."""
-        if any(other.crawl == self._crawl for other in self._sync.other_runs):  # the first worker has done it
+        if self._has_fellow_workers:
             return
         seeds = (seed.target for seed in self._run.plan.seeds)
         sources = [
@@ -35,22 +35,20 @@ class Round:
             feeds.set_seeds(self._database, self._crawl, sources)
             sources = feeds.of_crawl(self._database, self._crawl)
             for source in sources:
-                if not source.is_listed and source.polled is not None:
+                if not source.is_listed and not source.is_retired:
                     self._retire(source)
+                self._update(source, source._replace(is_retired=not source.is_listed))
         self._poll([source for source in sources if source.is_listed])
         self._sync.sync()
 
     def _poll(self, listed: list[Source]) -> None:
-        now, listed_ids = self._clock.now(), {source.id for source in listed}
-        due = [source for source in listed if health.is_due(source, now)]
-        keys = {key for source in due for key in (source.id, source.polled) if key}
-        stored = urls.get(self._database, self._crawl, keys)
+        listed_ids = {source.id for source in listed}
+        due = [source for source in listed if health.is_due(source, self._began)]
+        stored = urls.get(self._database, self._crawl, {key for source in due for key in (source.id, source.polled)})
         for source in due:
             # Where it has moved to a URL that is listed too, that one is read in its own right.
-            moved = stored.get(source.polled) if source.polled and source.polled not in listed_ids else None
-            record = moved or stored.get(source.id)
-            self._queue(record or UrlRecord(source.id, site_of(source.url), source.url), source)
-        self._polled = [source.id for source in due]
+            moved = None if source.polled in listed_ids else stored.get(source.polled)
+            self._queue(moved or stored.get(source.id) or UrlRecord(source.id, site_of(source.url), source.url), source)
 
     def _queue(self, record: UrlRecord, source: Source) -> None:
         """Ahead of all else. One that was left waiting for another try keeps its count of those."""
@@ -77,20 +75,27 @@ class Round:
             site.urls = []  # to be loaded again
             self._run.frontier.active.refile(site, time.monotonic())
         feeds.forget_validators(self._database, self._crawl, [record.id for record in its_own])
-        Update.save(self._database, self._crawl, Update.between(source, health.sound(source)._replace(polled=None)))
+        self._update(source, health.sound(source))
 
     def end(self) -> None:
         """The spider never hears of a request that is not made, as when robots.txt forbids it."""
+        if self._has_fellow_workers:
+            return
         with self._database.transaction():
-            now = self._clock.now()
-            sources = [source for source in feeds.of_crawl(self._database, self._crawl) if source.is_listed]
-            asked = {source: source.awaited or source.polled or source.id for source in sources}
-            records = urls.get(self._database, self._crawl, list(asked.values()))
-            polled = set(self._polled)
-            for source, key in asked.items():
-                is_in_round = source.id in polled or source.failing_since is None
-                if is_in_round and (error := _why_unanswered(records.get(key), source)):
-                    Update.save(self._database, self._crawl, Update.between(source, health.failing(source, error, now)))
+            sources = feeds.of_crawl(self._database, self._crawl)
+            due = [source for source in sources if source.is_listed and health.is_due(source, self._began)]
+            records = urls.get(self._database, self._crawl, [source.awaited or source.polled for source in due])
+            for source in due:
+                if error := _why_unanswered(records.get(source.awaited or source.polled), source):
+                    self._update(source, health.failing(source, error, self._clock.now()))
+
+    @property
+    def _has_fellow_workers(self) -> bool:
+        """The first of them begins the round, and the last ends it."""
+        return any(other.crawl == self._crawl for other in self._sync.other_runs)
+
+    def _update(self, before: Source, after: Source) -> None:
+        Update.save(self._database, self._crawl, Update.between(before, after))
 
 
 def _why_unanswered(record: UrlRecord | None, source: Source) -> str | None:
@@ -98,4 +103,5 @@ def _why_unanswered(record: UrlRecord | None, source: Source) -> str | None:
         return Reason.BLOCKED
     if record.state is State.QUEUED:
         return source.error if source.failing_since else PUT_OFF
-    return record.reason if record.state is State.SKIPPED or source.awaited else None
+    is_unheard = record.state is State.SKIPPED or source.awaited
+    return record.reason if is_unheard and record.reason is not Reason.UNLISTED else None

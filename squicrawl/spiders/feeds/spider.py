@@ -135,7 +135,7 @@ class FeedsSpider(BaseSpider):
         record = page.task.record
         key = own_of(record).get("source", record.id)
         stored = feeds.get(self.run.database, self.run.context.run.crawl, [key])
-        return stored.get(key) or Source.new(key, record.url)
+        return stored.get(key) or Source.new(key, own_of(record).get("feed", record.url))
 
 
 def _leading_on(parsed: Parsed, onward: Sequence[Onward]) -> Parsed:

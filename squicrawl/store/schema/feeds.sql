@@ -5,9 +5,10 @@ create table feeds (  -- each URL on a crawl's list, and what it has proved to b
     kind smallint not null,  -- Kind in store/feeds.py
     is_seed boolean not null,
     is_listed boolean not null,  -- a seed, or named by a list that is
+    is_retired boolean not null,  -- it has left the list, and what was queued for it has been dropped
     members {blob},  -- of a list: the ids that it names, 8 bytes each, little-endian
     address text not null,  -- where the feed is, after a move or as found on a home page
-    polled bigint,  -- the frontier's row that each run asks first; null once it has left the list
+    polled bigint not null,  -- the frontier's row that each run asks first
     awaited bigint,  -- the row that the last poll led on to, until that answers
     feed_id bigint,  -- which feed it is. Crawls share this, and a move keeps it.
     read_from bigint,  -- the id of the URL that last gave the feed
