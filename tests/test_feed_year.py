@@ -65,7 +65,7 @@ def test_a_year_of_daily_runs_stores_every_post_once(simulate, clock, tmp_path):
         for blog in listed:
             blog.live(day, clock.wall(), rng)
         listing.write_text(opml(*(blog.listed_url for blog in listed)).body)
-        kill_after = rng.randint(1, 2 * BLOGS) if day % 30 == 15 else None
+        kill_after = rng.randint(1, BLOGS - 10) if day % 30 == 15 else None
         run = read(web, seed=None, seed_file=str(listing), kill_after=kill_after, settings={"CONCURRENT_REQUESTS": 64})
         paths.update(hit.path for hit in run.hits)
         due.update(title for blog in listed for title, _ in blog.posts)
