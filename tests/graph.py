@@ -55,6 +55,7 @@ class _Loop(asyncio.SelectorEventLoop):
                 return []
 
         super().__init__(Selector())
+        self._clock_resolution = 1e-6  # after months of fake time, a float cannot tell finer steps
 
     def run_in_executor(self, executor, work, *arguments):
         async def at_once():
