@@ -108,7 +108,8 @@ def test_deploy_schedule_cancel_overlap_and_resume(cli, web, checkout):
     assert f"job {resumed}) is still running" in scrapyd.output(refused, "logs")
     assert len({item["url"] for item in before + scrapyd.items(resumed)}) == len(before + scrapyd.items(resumed)) == 24
     runs = json.loads(cli.run("status", "--json").out)["runs"]
-    assert [(run["job"], run["outcome"]) for run in runs[:2]] == [(resumed, "finished"), (cancelled, "stopped")]
+    outcomes = [(refused, "refused"), (resumed, "finished"), (cancelled, "stopped")]
+    assert [(run["job"], run["outcome"]) for run in runs[:3]] == outcomes
 
 
 def shipped_commands(scrapyd):
