@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from squicrawl.store import open_database, tables
+from squicrawl.store import exporting, open_database
 
 ROOT = Path(__file__).parent.parent
 
@@ -81,7 +81,7 @@ class Cli:
 
     def table(self, name):
         with open_database(self.db) as database:
-            return json.loads(self.web.plain(json.dumps(list(tables.records(database, name)))))
+            return json.loads(self.web.plain(json.dumps(list(exporting.records(database, name)))))
 
     def reasons(self):
         return {record["url"]: record["reason"] for record in self.table("urls")}

@@ -15,7 +15,7 @@ from squicrawl.net.bodies import Limits
 from squicrawl.net.failures import Failure
 from squicrawl.net.reply import Reply
 from squicrawl.spiders.links import LinksSpider
-from squicrawl.store import open_database, overview, tables
+from squicrawl.store import exporting, open_database, overview
 from squicrawl.store.postgres import Postgres
 from tests.web import Hit, address_of, answer
 
@@ -160,7 +160,7 @@ class Simulation:
 
     def table(self, name):
         with open_database(self.db) as database:
-            return list(tables.records(database, name))
+            return list(exporting.records(database, name))
 
     def reasons(self):
         return dict(self.query("select url, reason from urls"))

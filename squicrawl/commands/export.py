@@ -37,11 +37,11 @@ class Command(StoreCommand):
         parser.add_argument("--limit", type=_count, metavar="N", help="at most N records; of entries, the newest")
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.store import tables
+        from squicrawl.store import exporting
 
         (name,) = self.exactly(1, args)
-        if name not in tables.NAMES:
-            raise BadArgument(f"cannot export {name!r}; choose from {', '.join(tables.NAMES)}")
+        if name not in exporting.NAMES:
+            raise BadArgument(f"cannot export {name!r}; choose from {', '.join(exporting.NAMES)}")
         output = None if opts.output in (None, "-") else Path(opts.output)
         suffix = _format_of(output, name) if output else ".jsonl"
         with self.database() as database:
@@ -57,18 +57,18 @@ def _write(
     database: "Database", name: str, crawl: int | None, opts: argparse.Namespace, suffix: str, file: TextIO
 ) -> None:
     from squicrawl import exports
-    from squicrawl.store import tables
+    from squicrawl.store import exporting
 
     if suffix == ".opml":
-        records = tables.subscriptions(database, crawl, opts.since, of_sites_too=name == "sites")
+        records = exporting.subscriptions(database, crawl, opts.since, of_sites_too=name == "sites")
     else:
-        records = tables.records(database, name, crawl, opts.since, opts.limit)
+        records = exporting.records(database, name, crawl, opts.since, opts.limit)
     if file is not sys.stdout or (sys.stderr.isatty() and file.seekable()):  # a pager may be using the terminal
         records = progress(records, f"Exporting {name}")
     if suffix == ".opml":
         exports.write_opml(islice(records, opts.limit), file)
     elif suffix == ".csv":
-        exports.write_csv(records, tables.fields_of(database, name, crawl, opts.since), file)
+        exports.write_csv(records, exporting.fields_of(database, name, crawl, opts.since), file)
     else:
         exports.write_json_lines(records, file)
 

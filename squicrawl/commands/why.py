@@ -69,7 +69,7 @@ def _answer(database: "Database", crawls: "list[Crawl]", target: "Target") -> It
 def _told(way: "Way", crawl: str) -> Iterator[str]:
     last = way.steps[-1]
     verdict = "redirects" if last.reason is Reason.REDIRECT else _VERDICTS[last.state]
-    if last.state is State.QUEUED and last.spacing is not None:
+    if last.state is State.QUEUED and last.was_fetched:
         verdict = "was requested before, and is queued again"
     reason = f": {last.reason}" if last.reason not in (None, Reason.REDIRECT) else ""
     yield f"{without_email(last.url)} {verdict}{reason} (crawl {crawl})"

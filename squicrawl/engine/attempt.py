@@ -5,15 +5,15 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 
 from squicrawl.frontier.frontier import Task
-from squicrawl.model.outcome import Ending, Link, Outcome, Row
+from squicrawl.model.outcome import Ending, Link, Outcome, StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Memo, Revisit
 
 ATTEMPT = "squicrawl_attempt"  # in the `meta` of the request that is being made
 
 
-class ItemRow(Row, Protocol):
-    def revised(self, fields: Mapping[str, Any]) -> Row:
+class ItemRow(StagedRow, Protocol):
+    def revised(self, fields: Mapping[str, Any]) -> StagedRow:
         """As the pipelines have left its item."""
 
 
@@ -30,7 +30,7 @@ class Attempt:
         self.is_open = True
         self._outcome = Outcome(task.record, Ending.SKIPPED, Reason.IGNORED)  # unless the spider hears of it
         self._links: list[Link] = []
-        self._rows: list[Row] = []
+        self._rows: list[StagedRow] = []
         self._drafts: dict[int, Draft] = {}  # by the identity of the item
         self._page_draft: Draft | None = None
 
@@ -56,7 +56,7 @@ class Attempt:
             key = next((key for key, draft in self._drafts.items() if draft.item["url"] == item.get("url")), key)
         return self._drafts.pop(key, None)
 
-    def stage(self, draft: Draft, row: Row) -> None:
+    def stage(self, draft: Draft, row: StagedRow) -> None:
         self._rows.append(row)
         if draft is self._page_draft:
             self._page_draft = None

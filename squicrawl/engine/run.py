@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.spiders import CrawlSpider
 
-from squicrawl.engine import settings as wiring
+from squicrawl.engine import wiring
 from squicrawl.engine.crashes import CrashGuard
 from squicrawl.engine.redirects import Redirects
 from squicrawl.engine.requests import Requests

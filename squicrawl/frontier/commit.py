@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from squicrawl.frontier import nearness
 from squicrawl.frontier.changes import Changes
 from squicrawl.frontier.context import Context
-from squicrawl.model.outcome import Ending, Link, Outcome, Row
+from squicrawl.model.outcome import Ending, Link, Outcome, StagedRow
 from squicrawl.model.plan import DEFAULT_REFRESH
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
@@ -47,7 +47,7 @@ class Batch:
 
 def save_rows(context: Context, batch: Batch) -> Counter[str]:
     """What the pipeline and the spider staged. Returns how many rows there were, by the name of their kind."""
-    by_kind: dict[type[Row], list[Row]] = defaultdict(list)
+    by_kind: dict[type[StagedRow], list[StagedRow]] = defaultdict(list)
     for outcome in batch.outcomes:
         for row in outcome.rows:
             by_kind[type(row)].append(row)

@@ -115,7 +115,7 @@ class Frontier:
             if reason := self._refusal(site, record):
                 self._skip(site, reason)
                 continue
-            if record.spacing is None and site.unfinished and self._context.ranking.may_have_enough_pages(site):
+            if not record.was_fetched and site.unfinished and self._context.ranking.may_have_enough_pages(site):
                 self.turns.hold_back(site, SHORT_WAIT)
                 return None
             robots = self.robots.get(origin_of(record.url)) if self._manners.obeys_robots else None
@@ -142,7 +142,7 @@ class Frontier:
         return None
 
     def _refusal(self, site: Site, record: UrlRecord) -> Reason | None:
-        if record.spacing is not None:  # it was fetched before, perhaps under other filters
+        if record.was_fetched:  # perhaps under other filters
             return self._scope.refusal(record)
         if record.depth and self._context.ranking.has_enough_pages(site):
             return Reason.ENOUGH_PAGES

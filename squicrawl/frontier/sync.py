@@ -24,7 +24,7 @@ from squicrawl.store import blocks, crawls, queues, runs, waits
 
 logger = logging.getLogger(__name__)
 
-INTERVAL = 0.5  # between commits, at most
+INTERVAL = 0.5  # from the end of one commit to the next, unless the run is short of work
 GIVE_UP_AFTER = 600.0  # without a store
 RATE_WINDOW = 30.0
 _SAVE_HISTORY_EVERY = 30.0

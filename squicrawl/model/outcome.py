@@ -1,4 +1,4 @@
-"""How a request ended. It is made once, moves forward unchanged, and is committed whole."""
+"""How a request ended. It is immutable: each stage returns a fuller copy, and the last is committed whole."""
 
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
@@ -38,7 +38,7 @@ class Link(NamedTuple):
     site_priority: int = 0
 
 
-class Row(Protocol):
+class StagedRow(Protocol):
     """Anything else that is stored in a request's commit. Each kind lives in store/, beside its SQL."""
 
     @staticmethod
@@ -57,11 +57,12 @@ class Outcome(NamedTuple):
     text: str = ""  # its main text, if that is kept
     report: SiteReport | None = None
     links: Sequence[Link] = ()  # to the URLs that the crawl may not know yet
-    rows: Sequence[Row] = ()
+    rows: Sequence[StagedRow] = ()
     on_page: Collection[Target] = ()  # all its links, if this crawl takes only some; another may have taken the rest
 
     @property
     def is_indexed(self) -> bool:
+        """As in the records: fetched successfully, whether or not its text goes into the search index."""
         return self.ending is Ending.FETCHED or self.ending is Ending.UNCHANGED
 
     @property

@@ -89,6 +89,10 @@ class UrlRecord(NamedTuple):
     spacing: float | None = None  # the time between its fetches, as a multiple of `refresh`; None before the first
     notes: Notes = Notes()  # shared, so never changed in place
 
+    @property
+    def was_fetched(self) -> bool:
+        return self.spacing is not None
+
     def noting(self, **more: Any) -> "UrlRecord":
         """With these notes added, or for a value of None, removed."""
         notes: Any = {name: value for name, value in {**self.notes, **more}.items() if value is not None}

@@ -1,40 +1,27 @@
-"""All ranking: what a URL is worth, what its site has earned, and the lane that the site waits in.
+"""Every place in the order of a `links` crawl is decided here, on evidence from yields.py and nearness.py.
 
+`url_priority` orders a site's URLs, `standing` and `place` order known sites, and `new_site` orders untried ones.
 A priority is 16 times the binary logarithm of a worth, so that factors add up.
 """
 
-import json
 import math
-import re
-from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote
 
-from squicrawl.lists import read_list
 from squicrawl.model.plan import Plan
 from squicrawl.model.records import Tier, UrlRecord
 from squicrawl.model.sites import Lane, SiteQueue
-from squicrawl.model.text import clean
-from squicrawl.model.urls import path_of
 from squicrawl.policy.nearness import NEAR, Gauge, Node
 from squicrawl.policy.site import QueuedUrl, Site
+from squicrawl.policy.yields import YieldModel, names_too_many
 
 SEED = 1000
 CHOSEN = 200  # puts a priority that a spider chose beyond those that are learnt
 MAX_PRIORITY = 4000
 NEW_SITE = 10_000  # added to a Request's priority, so that other components see it outrank the rest
 CLEARLY_BETTER = 16  # twice the worth
-MOST_PER_PAGE = 30  # so that one huge directory does not teach that its kind of page is everything
-MAX_FEATURES = 30_000
-MAX_KINDS_PER_SITE = 48
-DOOR_REQUESTS = 4  # a site stays new through so many redirects or failures
-HUB_WORDS = read_list("hub-words")
-HUB_FACTOR = 8
+MAX_REQUESTS_WHILE_NEW = 4  # that a site may spend on redirects and failures
 _FOUND_ON_A_HUNTS_SEED = 750  # the user vouches for these links, so they go with the best
-_PRIOR_FETCHES = 2.0  # after which a feature's own record outweighs the more general guess
-_MAX_DEPTH_HANDICAP = 16
-_WORD = re.compile(r"[^\W\d_]{2,}")
-_NUMBER = re.compile(r"\d+")
+_MAX_DEPTH_HANDICAP, _PER_REPEAT, _PER_TRY, _ONCE_FETCHED = 16, 24, 64, 48
 
 # For `order=near`
 UNVOTED = -160  # the standing of a site that no known link leads to
@@ -44,8 +31,6 @@ _FIRST_PAGES = 3
 _SEED_PROMISE = 100
 _FULL_YIELD = 8  # new sites expected of a page, for it to have all of its site's worth
 _WORTH_A_WRITE = 3
-
-Record = list[float]  # [pages fetched, new sites that they named]
 
 
 class Rank(NamedTuple):
@@ -64,11 +49,6 @@ def points(worth: float) -> int:
     return round(16 * math.log2(max(worth, 1e-9)))
 
 
-def hint_for(place: str, anchor_text: str) -> str:
-    """What a link shows besides its URL, in a few bytes."""
-    return f"{place[:2]} {' '.join(_WORD.findall(clean(anchor_text[:200]).lower())[:3])[:24]}"
-
-
 def chosen(priority: int) -> int:
     """For a priority that a spider gave its request."""
     return max(-MAX_PRIORITY, min(priority + CHOSEN * ((priority > 0) - (priority < 0)), MAX_PRIORITY))
@@ -82,12 +62,8 @@ def hunt_priority(matches: int, is_seed: bool) -> int:
 def handicap(record: UrlRecord) -> int:
     """Of equals, nearer pages go first. A likely trap, a retry and a page of the last pass each wait for the rest."""
     repeats, tries = min(record.notes.get("repeats", 0), 60), min(record.notes.get("tries", 0), 8)
-    return min(record.depth, _MAX_DEPTH_HANDICAP) + 24 * repeats + 64 * tries + 48 * (record.spacing is not None)
-
-
-def names_too_many(site: Site) -> bool:
-    """Whether a site has named more new sites than the links to it vouch for."""
-    return site.history.introduced >= 100 * (1 + math.log2(1 + site.inbound) / 2)
+    depth = min(record.depth, _MAX_DEPTH_HANDICAP)
+    return depth + _PER_REPEAT * repeats + _PER_TRY * tries + _ONCE_FETCHED * record.was_fetched
 
 
 class Ranking:
@@ -104,7 +80,7 @@ class Ranking:
         return self._model.dumps() if self._model else None
 
     def url_priority(self, url: str, hint: str, site: Site | None) -> int:
-        return self._model.score(url, hint, site) if self._model else 0
+        return points(self._model.expected(url, hint, site)) if self._model else 0
 
     def reranked(self, queued: QueuedUrl, site: Site) -> int:
         """A queued URL's priority by what is known now."""
@@ -253,90 +229,4 @@ def seeks_near(plan: Plan) -> bool:
 
 
 def _is_new(queue: SiteQueue) -> bool:
-    return queue.lane in (Lane.NEW, Lane.PUT_OFF) and not queue.pages and queue.requests < DOOR_REQUESTS
-
-
-class YieldModel:
-    """Learns which links lead to new sites, from the general to the particular.
-
-    Each level corrects the one before it as far as it has evidence: the outline of the path with the link's place
-    on the page, then the words, then the kind of page, then that kind on this very site.
-    """
-
-    def __init__(self, saved: str | None, first_guess: float) -> None:
-        self._first_guess = first_guess
-        self._records: dict[str, Record] = json.loads(saved) if saved else {}
-        self._estimates: dict[tuple[str, str], tuple[float, str]] = {}
-
-    def dumps(self) -> str:
-        return json.dumps(self._records)
-
-    def score(self, url: str, hint: str, site: Site | None = None) -> int:
-        key = _masked_path(url), hint
-        estimate, kind = self._estimates.get(key) or self._estimate(*key)
-        if site and site.history.yields:
-            estimate = _corrected(
-                min(estimate, 0.1) if names_too_many(site) else estimate, site.history.yields.get(kind)
-            )
-        return points(estimate)
-
-    def _estimate(self, path: str, hint: str) -> tuple[float, str]:
-        outline, words, kind = _features(path, hint)
-        records = self._records
-        is_deep = "0" in outline or outline.count("/") > 1
-        estimate = _corrected(self._first_guess / (2 if is_deep else 1), records.get(outline))
-        if words:
-            by_word = (
-                _corrected(estimate * (HUB_FACTOR if word in HUB_WORDS else 1), records.get(word)) for word in words
-            )
-            estimate = sum(by_word) / len(words)
-        if len(self._estimates) > MAX_FEATURES:
-            self._estimates.clear()
-        self._estimates[path, hint] = result = _corrected(estimate, records.get(kind)), kind
-        return result
-
-    def learn(self, record: UrlRecord, site: Site, new_sites: int) -> None:
-        if record.hint is None:
-            return
-        yields, reward = site.history.yields, min(new_sites, MOST_PER_PAGE)
-        outline, words, kind = _features(_masked_path(record.url), record.hint)
-        for feature in (outline, *words, kind):
-            _add(self._records, feature, reward)
-        if kind in yields or len(yields) < MAX_KINDS_PER_SITE:
-            _add(yields, kind, reward)
-        self._estimates.clear()
-        if len(self._records) > MAX_FEATURES:
-            best_known = sorted(self._records.items(), key=lambda item: -sum(item[1]))
-            self._records = dict(best_known[: MAX_FEATURES // 2])
-
-
-def _masked_path(url: str) -> str:
-    """The path and query, readable, with 0 for each number."""
-    return _NUMBER.sub("0", unquote(path_of(url)[:300]))
-
-
-def _corrected(guess: float, record: Record | None) -> float:
-    return (record[1] + _PRIOR_FETCHES * guess) / (record[0] + _PRIOR_FETCHES) if record else guess
-
-
-def _add(records: dict[str, Record], feature: str, reward: int) -> None:
-    record = records.setdefault(feature, [0, 0])
-    record[0] += 1
-    record[1] += reward
-
-
-@lru_cache(maxsize=8192)
-def _features(path: str, hint: str) -> tuple[str, tuple[str, ...], str]:
-    """The outline, the words and the kind."""
-    place, _, anchor = hint.partition(" ")
-    path, mark, query = path.lower().partition("?")
-    segments = path.split("/")[1:]
-    segments = segments[:-1] if len(segments) > 1 and not segments[-1] else segments
-    shapes = ["0" if "0" in part else "w-w" if part.count("-") > 1 else "w" if part else "" for part in segments[:4]]
-    outline = "/" + "/".join(shapes) + mark
-    words = dict.fromkeys([*_WORD.findall(segments[-1].rsplit(".", 1)[0] + " " + query)[:5], *anchor.split()])
-    if len(segments) == 1 and shapes != ["w-w"]:
-        kind = f"={segments[0][:30]}{mark}{query[:30]}"
-    else:
-        kind = f"={segments[0][:30] if len(segments) > 1 else ''}{outline}"
-    return f"{place}{outline}", tuple(words), kind
+    return queue.lane in (Lane.NEW, Lane.PUT_OFF) and not queue.pages and queue.requests < MAX_REQUESTS_WHILE_NEW

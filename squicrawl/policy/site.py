@@ -12,7 +12,7 @@ from squicrawl.policy.traps import Traps
 class SiteHistory:
     """It is saved when the run lets go of the site, when the site must wait, and now and then."""
 
-    ancestry: int = 0  # what the other sites of its line of discovery take from the priority of those that it names
+    ancestry: int = 0  # a penalty to priority, inherited from the sites that led here and passed to those it names
     introduced: int = 0  # new sites that it named
     yields: dict[str, list[float]] = field(default_factory=dict)  # kind of page: [fetched, new sites]
     failures: int = 0  # in a row

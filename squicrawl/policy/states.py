@@ -64,19 +64,17 @@ def _answered(site: SiteRecord, url: str, report: SiteReport | None, is_front: b
     report = report or _NOTHING
     first, second = (report, site) if speaks_for_site else (site, report)
     is_as_before = site.state == SiteState.PLACEHOLDER and template == site.template and not is_varied
-    return SiteRecord(
-        site.id,
-        site.root,
-        site.state if is_as_before else SiteState.ALIVE,
-        url if speaks_for_site else site.url,
-        None,
-        first.title or second.title,
-        first.feed or second.feed,
-        first.description or second.description,
-        first.language or second.language,
-        now,
-        template,
-        is_varied,
+    return site._replace(
+        state=site.state if is_as_before else SiteState.ALIVE,
+        url=url if speaks_for_site else site.url,
+        moved_to=None,
+        title=first.title or second.title,
+        feed=first.feed or second.feed,
+        description=first.description or second.description,
+        language=first.language or second.language,
+        last_seen=now,
+        template=template,
+        is_varied=is_varied,
     )
 
 

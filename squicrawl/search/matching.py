@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 
 from squicrawl.model.urls import host_of
-from squicrawl.search.query import And, Or, Query, Site, Term, folder_of, terms_of
+from squicrawl.search.query import And, Or, Query, SiteFilter, Term, folder_of, terms_of
 from squicrawl.search.words import LIGATURES, UNSPACED, fold, words_of
 
 Span = tuple[int, int]
@@ -59,7 +59,7 @@ def holds(query: Query, counts: Mapping[Term, int], folded: str, url: str) -> bo
     match query:
         case Term():
             return bool(counts[query] if query in counts else count(query, folded))
-        case Site(host, folder):
+        case SiteFilter(host, folder):
             return f".{host_of(url)}".endswith(f".{host}") and f"{folder_of(url)}/".startswith(f"{folder}/")
         case Or(parts):
             return any(holds(part, counts, folded, url) for part in parts)

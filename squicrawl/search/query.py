@@ -32,7 +32,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Site:
+class SiteFilter:
     host: str
     folder: str = ""  # as `folder_of` gives it
 
@@ -61,7 +61,7 @@ class And:
     without: tuple["Query", ...] = ()
 
 
-Query = Term | Site | Language | Period | Or | And
+Query = Term | SiteFilter | Language | Period | Or | And
 
 
 def parse_query(text: str) -> Query | None:
@@ -149,7 +149,7 @@ def _operand(token: str) -> Query | None:
     if token.lower().startswith("site:"):
         name = token[5:].split("://", 1)[-1].lstrip("*.").rstrip("*")
         target = target_of(f"http://{name}")
-        return Site(host_of(target.url).removeprefix("www."), folder_of(target.url)) if target else None
+        return SiteFilter(host_of(target.url).removeprefix("www."), folder_of(target.url)) if target else None
     return _page_filter(token) or _term(token.rstrip("*").strip('"'), token.endswith("*"), token.startswith('"'))
 
 

@@ -10,7 +10,7 @@ from tantivy import FieldType, Occur, Searcher
 
 from squicrawl.search import stemming
 from squicrawl.search.index import EVERY_DOCUMENT, MAX_FOLDER_DEPTH, SCHEMA, TEXT_FIELDS, day_of, indexed_words
-from squicrawl.search.query import And, Language, Or, Period, Query, Site, Term, terms_of
+from squicrawl.search.query import And, Language, Or, Period, Query, SiteFilter, Term, terms_of
 from squicrawl.search.words import UNSPACED
 
 FIELD_WEIGHTS = {"title": 1.4, "main": 1.0, "rest": 0.1}
@@ -73,7 +73,7 @@ class Scoring:
         match query:
             case Term():
                 return self._term(query)
-            case Site(host, folder):
+            case SiteFilter(host, folder):
                 folder = "/".join(folder.split("/")[: MAX_FOLDER_DEPTH + 1])
                 return _boolean(must=[self._tag(tag) for tag in (f"host:{host}", folder) if tag])
             case Language(code):

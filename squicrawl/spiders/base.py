@@ -16,7 +16,7 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.spiders import CrawlSpider
 from twisted.python.failure import Failure
 
-from squicrawl.engine import settings as wiring
+from squicrawl.engine import wiring
 from squicrawl.engine.attempt import ATTEMPT, Attempt, Draft, current_attempt
 from squicrawl.engine.planning import with_stored_arguments
 from squicrawl.engine.requests import FOUND, Found, link_request
@@ -29,7 +29,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.seeds.arguments import ARGUMENTS, COMMON, make_plan, seed_path
 from squicrawl.seeds.file import SeedFile, read_seed_file
 from squicrawl.spiders.reading import Page, read_failure, read_response, with_change
-from squicrawl.store.pages import PageRow, PageText
+from squicrawl.store.pages import PageRow, StoredText
 
 OUR_SPIDERS = ("links", "feeds", "hunt")
 _OUTPUTS_PER_TURN = 300  # of the event loop, so that a huge sitemap holds up no other site
@@ -39,7 +39,7 @@ class Parsed(NamedTuple):
     """What a spider makes of a page."""
 
     outcome: Outcome
-    text: PageText | None = None
+    text: StoredText | None = None
     fields: Mapping[str, Any] = MappingProxyType({})  # more for the page's item
     drafts: Sequence[Draft] = ()  # further items, with their rows
     requests: Iterable[Request] = ()

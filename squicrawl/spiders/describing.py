@@ -12,7 +12,7 @@ from squicrawl.policy.challenges import is_challenge, is_challenge_for_outage
 from squicrawl.policy.placeholders import MAX_MARKUP, Templates, template_of
 from squicrawl.policy.states import is_front_door
 from squicrawl.spiders.reading import Page, failed
-from squicrawl.store.pages import PageText
+from squicrawl.store.pages import StoredText
 
 _TELLING_PAGES = 3  # a site's first, which may describe it until its front door is seen
 _CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action")
@@ -34,7 +34,7 @@ def unless_challenge(page: Page) -> Page:
     return page
 
 
-def report_of(page: Page, text: PageText | None, templates: Templates) -> SiteReport:
+def report_of(page: Page, text: StoredText | None, templates: Templates) -> SiteReport:
     """This also notes the site's language in its history."""
     document, record, site = page.document, page.task.record, page.task.site
     if not isinstance(document, Html):

@@ -21,14 +21,14 @@ from squicrawl.model.sites import SiteReport
 from squicrawl.model.text import clean
 from squicrawl.model.urls import Target, origin_of, target_of
 from squicrawl.policy.placeholders import MIN_SITES, Templates
-from squicrawl.policy.ranking import hint_for
+from squicrawl.policy.yields import hint_for
 from squicrawl.seeds.arguments import COMMON, OF_LINKS
 from squicrawl.spiders.base import BaseSpider, Parsed
 from squicrawl.spiders.describing import report_of, unless_challenge
 from squicrawl.spiders.reading import Page
 
 _PLAIN_RULE = Rule()
-_FEED_ANCHOR = Anchor("feed", "link")
+_FEED_ANCHOR = Anchor("feed", place="link")  # a <link>, which no landmark holds
 
 
 class RuleLinks(NamedTuple):
@@ -142,7 +142,7 @@ class LinksSpider(BaseSpider):
         """How many pages in a row, up to this one, have shown nothing new."""
         record, document = page.task.record, page.document
         repeats = record.notes.get("repeats", 0)
-        if record.spacing is not None:  # fetched again, it would be a repeat of itself
+        if record.was_fetched:  # fetched again, it would be a repeat of itself
             return repeats
         if not isinstance(document, Html) or not (has_unseen or repeats):
             return 0

@@ -23,7 +23,7 @@ from squicrawl.net.failures import Postponed
 from squicrawl.net.responses import REDIRECTS, flaw_of, header, is_large_document
 from squicrawl.policy.manners import CUT_SHORT
 from squicrawl.policy.merge import has_way_round
-from squicrawl.store.pages import NOT_MODIFIED, PageText
+from squicrawl.store.pages import NOT_MODIFIED, StoredText
 
 _KEPT_WITH = (None, Reason.TOO_LARGE, Reason.NOT_RENDERED)
 
@@ -39,7 +39,7 @@ class Page(NamedTuple):
     hop: Hop | None = None  # where it redirects to
     hides_text: bool = False
     hides_links: bool = False
-    text: PageText | None = None  # if it is to be kept
+    text: StoredText | None = None  # if it is to be kept
 
 
 def read_failure(run: Run, task: Task, error: BaseException) -> Page:
@@ -85,7 +85,7 @@ async def read_response(run: Run, task: Task, response: Response) -> Page:
     if run.plan.text and isinstance(document, Html) and page.outcome.is_indexed and not page.hides_text:
         main, rest = await run.texts.text_of(document)
         run.crash_guard.hold(record.id)  # other pages were read meanwhile
-        return page._replace(text=PageText(main, rest, language_of(main or rest)))
+        return page._replace(text=StoredText(main, rest, language_of(main or rest)))
     return page
 
 

@@ -31,7 +31,7 @@ _ORDERS = {
 }
 
 
-class Site(NamedTuple):
+class ListedSite(NamedTuple):
     id: int
     root: str
     state: SiteState
@@ -85,15 +85,17 @@ class Page(NamedTuple):
     published: str | None = None
 
 
-def with_ids(database: Database, ids: list[int]) -> list[Site]:
+def with_ids(database: Database, ids: list[int]) -> list[ListedSite]:
     """In the order given, less any that have gone."""
     moved_to = "(select root from sites other where other.id = sites.moved_to)"
-    sql = f"select {', '.join(Site._fields[:-2])}, {moved_to}, {_PAGE_COUNT} from sites where id in (?)"
-    found = {key: Site(key, root, SiteState(state), *rest) for key, root, state, *rest in database.query(sql, ids)}
+    sql = f"select {', '.join(ListedSite._fields[:-2])}, {moved_to}, {_PAGE_COUNT} from sites where id in (?)"
+    found = {
+        key: ListedSite(key, root, SiteState(state), *rest) for key, root, state, *rest in database.query(sql, ids)
+    }
     return [found[key] for key in ids if key in found]
 
 
-def named(database: Database, root: str) -> Site | None:
+def named(database: Database, root: str) -> ListedSite | None:
     return next(iter(with_ids(database, [site_id(root)])), None)
 
 

@@ -10,7 +10,7 @@ from squicrawl.store import documents
 from squicrawl.store.database import Database
 from squicrawl.store.documents import Document
 from squicrawl.store.packing import compact_json
-from squicrawl.store.pages import PageText
+from squicrawl.store.pages import StoredText
 
 _TEXTS = ("title", "published", "author", "summary")  # which a pipeline may change
 
@@ -75,7 +75,7 @@ class EntryPage(NamedTuple):
     """The text of an entry's own page, which stands for that in its feed from now on."""
 
     id: int
-    text: PageText
+    text: StoredText
     summary: str | None
 
     @staticmethod

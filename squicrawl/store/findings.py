@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from squicrawl.store import directory
 from squicrawl.store.database import Database
-from squicrawl.store.directory import Site
+from squicrawl.store.directory import ListedSite
 from squicrawl.store.holdings import IS_OF_THE_SITE
 
 PLOTTED_SITES = 50_000
@@ -30,7 +30,7 @@ def sites_over_time(database: Database, crawl: int, total: int) -> list[tuple[in
     return [(began + place * step, round(count * total / len(rows))) for place, count in enumerate(known)]
 
 
-def most_linked(database: Database, crawl: int, most: int) -> list[Site]:
+def most_linked(database: Database, crawl: int, most: int) -> list[ListedSite]:
     """Of the sites that the crawl has met, with the pages that it has fetched of each."""
     own = f"f.crawl = ? and {IS_OF_THE_SITE}"
     order = "order by inbound desc, root limit"

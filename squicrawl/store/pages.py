@@ -15,7 +15,7 @@ KEEP_FAILING_FOR = 30 * DAY  # one bad day must not empty the index
 NOT_MODIFIED = 304
 _GONE = frozenset((301, 308, 404, 410))
 # The fields of an item that have a column, with the types that it takes.
-_FIELDS: dict[str, tuple[type, ...]] = {
+PAGE_COLUMNS: dict[str, tuple[type, ...]] = {
     "indexed": (bool,),
     "status": (int, type(None)),
     "title": (str, type(None)),
@@ -28,7 +28,7 @@ _DERIVED = frozenset(("url", "root"))
 _OF_A_HUNT = frozenset(("keywords", "summary"))
 
 
-class PageText(NamedTuple):
+class StoredText(NamedTuple):
     main: str
     rest: str
     language: str | None
@@ -38,7 +38,7 @@ class PageRow(NamedTuple):
     key: int  # of its URL in the frontier
     site: int
     item: Mapping[str, Any]
-    text: PageText | None = None
+    text: StoredText | None = None
     hides_text: bool = False
     extra: str | None = None
 
@@ -48,7 +48,7 @@ class PageRow(NamedTuple):
             return self
         item, extra = dict(self.item), {}
         for name, value in fields.items():
-            if type(value) in _FIELDS.get(name, ()) or (name in _OF_A_HUNT and name in item):
+            if type(value) in PAGE_COLUMNS.get(name, ()) or (name in _OF_A_HUNT and name in item):
                 item[name] = printable(value) if isinstance(value, str) else value
             elif name not in _DERIVED:
                 extra[str(name)] = value
@@ -64,7 +64,7 @@ class PageRow(NamedTuple):
         cells = [
             (key, row.site, row.item["url"], *_cells(row.item), since.get(key), row.extra) for key, row in by_id.items()
         ]
-        database.replace("pages", "id", f"site, url, {', '.join(_FIELDS)}, failing_since, extra", cells)
+        database.replace("pages", "id", f"site, url, {', '.join(PAGE_COLUMNS)}, failing_since, extra", cells)
         texts = [
             Document(key, row.site, row.item["url"], row.item["title"], *row.text)
             for key, row in by_id.items()
@@ -84,7 +84,7 @@ class PageRow(NamedTuple):
 def _cells(item: Mapping[str, Any]) -> list[Any]:
     """A 304 keeps the status that it stands for."""
     item = {**item, "status": 200} if item["status"] == NOT_MODIFIED else item
-    return [item[name] for name in _FIELDS]
+    return [item[name] for name in PAGE_COLUMNS]
 
 
 def save_hits(database: Database, crawl: int, key: int, site: int, item: Mapping[str, Any]) -> None:

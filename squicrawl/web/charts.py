@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 from squicrawl.model.plan import DAY
-from squicrawl.store.directory import Site
+from squicrawl.store.directory import ListedSite
 
 ROW_HEIGHT = 24
 _MOST_GRID_LINES = 4
@@ -19,7 +19,7 @@ class Plot(NamedTuple):
 
 
 class Node(NamedTuple):
-    site: Site
+    site: ListedSite
     y: float
     radius: float
 
@@ -50,7 +50,7 @@ def plot(series: list[tuple[int, int]]) -> Plot | None:
     )
 
 
-def arc_diagram(sites: list[Site], links: list[tuple[int, int]]) -> tuple[list[Node], list[Arc]]:
+def arc_diagram(sites: list[ListedSite], links: list[tuple[int, int]]) -> tuple[list[Node], list[Arc]]:
     """A column of sites, with an arc for each pair that is linked."""
     order = _by_community(sites, links)
     most = max((site.inbound for site in order), default=0) or 1
@@ -64,7 +64,7 @@ def arc_diagram(sites: list[Site], links: list[tuple[int, int]]) -> tuple[list[N
     return list(nodes.values()), arcs
 
 
-def _by_community(sites: list[Site], links: list[tuple[int, int]]) -> list[Site]:
+def _by_community(sites: list[ListedSite], links: list[tuple[int, int]]) -> list[ListedSite]:
     """Those that have a link, each after the one that it shares most neighbours with."""
     neighbours = {site.id: {site.id} for site in sites}
     for source, target in links:

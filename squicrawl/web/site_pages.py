@@ -8,7 +8,7 @@ from squicrawl.model.text import without_email
 from squicrawl.model.urls import target_of, typed_target
 from squicrawl.store import crawls, directory, ways
 from squicrawl.store.database import Database
-from squicrawl.store.directory import MAX_LISTED, Order, Selection, Site
+from squicrawl.store.directory import MAX_LISTED, ListedSite, Order, Selection
 from squicrawl.web.limits import Limits
 from squicrawl.web.visit import Refusal, Visit
 
@@ -76,7 +76,7 @@ def _is_hidden(visit: Visit, state: SiteState) -> bool:
     return visit.audience.is_public and state is SiteState.BLOCKED
 
 
-def _named(visit: Visit, name: str) -> Site | None:
+def _named(visit: Visit, name: str) -> ListedSite | None:
     """By its root, or any host or address of it."""
     site = directory.named(visit.database, name)
     if not site and (target := typed_target(name)):
@@ -84,13 +84,13 @@ def _named(visit: Visit, name: str) -> Site | None:
     return site if site and not _is_hidden(visit, site.state) else None
 
 
-def _required(visit: Visit, name: str) -> Site:
+def _required(visit: Visit, name: str) -> ListedSite:
     if not (site := _named(visit, name)):
         raise Refusal(HTTPStatus.NOT_FOUND, "No crawl has met a site of that name.")
     return site
 
 
-def _way_to(database: Database, site: Site) -> tuple[list[str], bool] | None:
+def _way_to(database: Database, site: ListedSite) -> tuple[list[str], bool] | None:
     """The URLs up to the site's first, in the latest crawl that met it, and whether they begin at a seed."""
     home = target_of(site.url) if site.url else None
     for crawl in crawls.select(database):

@@ -1,6 +1,6 @@
 from squicrawl.model.runs import RunState
 from squicrawl.spiders.feeds import FeedsSpider
-from squicrawl.store import open_database, runs, tables
+from squicrawl.store import exporting, open_database, runs
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
 from tests.web import page
@@ -13,7 +13,7 @@ def test_a_copy_has_every_record(run, postgres_server):
     run("block", "c.test")
 
     def contents():
-        exports = {name: sorted(run("export", name).out.splitlines()) for name in tables.NAMES}
+        exports = {name: sorted(run("export", name).out.splitlines()) for name in exporting.NAMES}
         return exports, run("block").out, run.json("crawls", "--json")
 
     before, destination = contents(), postgres_server.new_database()

@@ -13,7 +13,7 @@ from squicrawl.model.errors import StoreError
 from squicrawl.search.results import search
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
-from squicrawl.store import migrations, open_database, overview, schema, tables
+from squicrawl.store import exporting, migrations, open_database, overview, schema
 from squicrawl.store.migrations.version2 import sites
 from tests.cli import only_on
 from tests.store.version1.web import ROUTES, atom
@@ -38,7 +38,7 @@ def assert_whole(db):
     with open_database(db) as database:
         for name in ("pages", "urls", "sites", "links", "entries"):
             records = [
-                {field: record[field] for field in EXPORTS[name][0]} for record in tables.records(database, name)
+                {field: record[field] for field in EXPORTS[name][0]} for record in exporting.records(database, name)
             ]
             assert sorted(records, key=json.dumps) == EXPORTS[name]
         for crawl, figures in enumerate(EXPORTS["figures"], 1):

@@ -8,7 +8,7 @@ from xxhash import xxh3_64_intdigest
 from squicrawl.engine.attempt import Draft
 from squicrawl.engine.run import Run
 from squicrawl.extract.feed import Entry, Feed
-from squicrawl.model.outcome import Row
+from squicrawl.model.outcome import StagedRow
 from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import Reason
 from squicrawl.model.text import has_email, timestamp
@@ -27,7 +27,7 @@ CLOCK_ERROR = DAY  # a date so far ahead is a wrong time zone, and means now
 
 class News(NamedTuple):
     drafts: list[Draft]
-    rows: list[Row]
+    rows: list[StagedRow]
     onward: list[Onward]
 
 

@@ -12,7 +12,7 @@ from squicrawl.extract.feed.records import Flaw
 from squicrawl.extract.html import Html
 from squicrawl.extract.opml import Opml
 from squicrawl.extract.sitemap import Sitemap
-from squicrawl.model.outcome import Ending, Outcome, Row
+from squicrawl.model.outcome import Ending, Outcome, StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Memo, UrlRecord
 from squicrawl.model.sites import SiteReport
@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
     outcome: Outcome
     onward: Sequence[Onward] = ()
     drafts: Sequence[Draft] = ()
-    rows: Sequence[Row] = ()
+    rows: Sequence[StagedRow] = ()
     hop: Hop | None = None  # the redirect to follow
 
 

@@ -7,7 +7,9 @@ from squicrawl.model.reasons import Reason
 from squicrawl.store import schema
 from squicrawl.store.database import Access, Database
 
-VERSION = 2  # the module `versionN` has the step from N - 1
+# The module `versionN` has the step from N - 1. Steps build their tables from today's schema, so an earlier one may
+# have made a new column already: add columns with `rebuild`, not with `alter table`.
+VERSION = 2
 
 
 def bring_up_to_date(database: Database, access: Access) -> None:

@@ -15,6 +15,7 @@ from squicrawl.store import documents, feeds, planet
 from squicrawl.store.database import Database, Row
 from squicrawl.store.holdings import WAS_REQUESTED, batches, knows_the_site
 from squicrawl.store.packing import unpack_ids
+from squicrawl.store.pages import PAGE_COLUMNS
 
 Record = dict[str, Any]
 
@@ -23,7 +24,7 @@ _PAGE_COUNT = "(select count(*) from pages where site = sites.id and indexed = t
 _SITE_STATES = {state.value: state.name.lower() for state in SiteState}
 _EDGE_KINDS = {kind.value: kind.name.lower() for kind in EdgeKind}
 
-_PAGE_FIELDS = ("url", "root", "indexed", "status", "title", "depth", "found_on", "fetched_at", "error")
+_PAGE_FIELDS = ("url", "root", *PAGE_COLUMNS)
 _URL_FIELDS = ("url", "root", "indexed", "queued", "reason", "depth")
 _SITE_FIELDS = (
     *("root", "title", "pages", "inbound", "first_seen", "feed"),
