@@ -14,7 +14,8 @@ from squicrawl.net.tasks import Tasks
 
 _LIFETIME = 600.0
 _CACHE_SIZE = 10_000
-_ATTEMPTS = 6
+_ATTEMPTS = 8
+_CONFIRMATIONS_UNDER_LOAD = 3  # as a rate limit may let the control question through by chance
 _RETRY_WITHOUT_DNS = 60.0
 
 
@@ -84,7 +85,7 @@ class Resolver:
         return addresses
 
     async def _ask_until_sure(self, host: str, is_typed: bool) -> tuple[str, ...]:
-        servers, first_began = self._servers, time.monotonic()
+        servers, first_began, confirmations = self._servers, time.monotonic(), 0
         for attempt in range(_ATTEMPTS):
             await servers.throttle.wait()
             self._watch.postpone_if_down(first_began)
@@ -97,16 +98,19 @@ class Resolver:
                 await self._rule_out_hijack(answer, first_began)
                 return answer
             has_timed_out = answer is None and time.monotonic() - began >= servers.timeout
-            if not attempt or has_timed_out or servers.doubted_at > began:
-                await self._watch.check_name_servers(first_began)
-            if self._lacks_dns(began) or (servers.doubted_at < began and (attempt or has_timed_out)):
+            checks = [self._watch.check_name_servers(first_began)]
+            if is_confirmation := (attempt > 0 or has_timed_out) and servers.doubted_at < began:
+                checks.append(self._watch.check_lookup(host, is_typed, first_began))
+            await asyncio.gather(*checks)
+            if self._lacks_dns(began):
                 break
-        else:
-            answer = None
-        await self._watch.check_lookup(host, is_typed, first_began)
-        if answer is None:
-            raise Failure(Reason.DNS_FAILED)
-        return ()
+            # Only now: meanwhile, other lookups may have shown that the name servers were overloaded.
+            confirmations = confirmations + 1 if is_confirmation and servers.doubted_at < began else 0
+            if confirmations >= (_CONFIRMATIONS_UNDER_LOAD if servers.throttle.is_on and not has_timed_out else 1):
+                if answer is None:
+                    break
+                return ()
+        raise Failure(Reason.DNS_FAILED)
 
     async def _rule_out_hijack(self, addresses: tuple[str, ...], began: float) -> None:
         """Two names in a row with one address are on a shared server, or else every name is given that address."""

@@ -28,11 +28,15 @@ class Throttle:
         self._warned_at = -math.inf
 
     @property
+    def is_on(self) -> bool:
+        return self.rate < math.inf
+
+    @property
     def is_backed_up(self) -> bool:
         return self._queued > self.rate * _LONGEST_QUEUE
 
     async def wait(self) -> None:
-        if self.rate == math.inf:
+        if not self.is_on:
             return
         self._queued += 1
         try:

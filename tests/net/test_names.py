@@ -76,6 +76,14 @@ def test_a_resolver_with_a_rate_limit_loses_no_site(web, connect, rest):
     assert connect().statuses(sites(90)) == [200] * 90
 
 
+@pytest.mark.parametrize("says", [NXDOMAIN, REFUSED])
+def test_one_lucky_control_does_not_make_an_overloaded_resolver_believed(web, wire, says):
+    wire.statuses(sites(3))
+    web.resolve = lambda name: says if name == "a.test" and web.lookups.count(name) <= 3 else address_of(name)
+    wire.network._servers.throttle.slow_down()
+    assert wire.status("http://a.test/") == 200
+
+
 def test_lookups_slow_to_what_was_answered_say_so_and_recover(clock, caplog):
     throttle = Throttle()
     with clock.running():
