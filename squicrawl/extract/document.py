@@ -13,6 +13,7 @@ from squicrawl.extract.markup import Unreadable, is_mostly_utf8
 from squicrawl.extract.opml import Opml, read_opml
 from squicrawl.extract.sitemap import Sitemap, read_text_sitemap, read_xml_sitemap
 from squicrawl.extract.sniffing import Kind, kind_of
+from squicrawl.model.reasons import Reason
 
 Document = Html | Feed | Opml | Sitemap
 
@@ -62,5 +63,5 @@ def read_document(text: str, url: str, content_type: str = "", encoding: str = "
             case Kind.OPML:
                 return read_opml(text)
     except UnicodeDecodeError as error:  # the parser's recovery let half a surrogate pair through
-        raise Unreadable("malformed XML") from error
+        raise Unreadable(Reason.MALFORMED_XML) from error
     return None

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from squicrawl.model.reasons import Reason
+
 Element = etree._Element
 
 _CHUNK = 1 << 16
@@ -23,7 +25,11 @@ _PROLOGUE = re.compile(r"(?s)(?:[^<]++|<\?.*?\?>|<!--.*?-->|<![^\[>]*+(?:\[.*?\]
 
 
 class Unreadable(Exception):
-    """A document that we refuse or cannot make sense of. The message is the named reason."""
+    """A document that we refuse or cannot make sense of."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason.value)
+        self.reason = reason
 
 
 class Damaged(Unreadable):
@@ -54,7 +60,7 @@ def is_mostly_utf8(body: bytes) -> bool:
 
 def refuse_entities(text: str) -> None:
     if "<!ENTITY" in text[: _prologue_end(text)].upper():
-        raise Unreadable("XML entities")
+        raise Unreadable(Reason.XML_ENTITIES)
 
 
 def elements(text: str, recover: bool = False) -> Iterator[Element]:
@@ -64,7 +70,7 @@ def elements(text: str, recover: bool = False) -> Iterator[Element]:
     """
     refuse_entities(text)
     if not recover and text.count("<![CDATA[") > text.count("]]>"):  # it would end in a later record, unnoticed
-        raise Damaged("malformed XML")
+        raise Damaged(Reason.MALFORMED_XML)
     parser = etree.XMLPullParser(recover=recover, resolve_entities=False, no_network=True, remove_comments=True)
     for start in range(_prologue_end(text), len(text) + _CHUNK, _CHUNK):
         with suppress(etree.XMLSyntaxError):  # raised for an undeclared prefix too, so the log decides
@@ -73,7 +79,7 @@ def elements(text: str, recover: bool = False) -> Iterator[Element]:
             else:
                 parser.close()
         if not recover and parser.feed_error_log.filter_from_fatals():
-            raise Damaged("malformed XML")
+            raise Damaged(Reason.MALFORMED_XML)
         yield from (element for _, element in parser.read_events())  # type: ignore[misc]
 
 

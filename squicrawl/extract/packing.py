@@ -8,6 +8,7 @@ import brotli
 from isal import isal_zlib
 
 from squicrawl.extract.markup import Unreadable
+from squicrawl.model.reasons import Reason
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -36,7 +37,7 @@ def unpack(body: bytes, coding: str, limit: int) -> bytes:
         if coding == "br":
             return bytes(brotli.Decompressor().process(body, output_buffer_limit=limit + 1)[: limit + 1])
     except _ERRORS as error:
-        raise Unreadable("bad compression") from error
+        raise Unreadable(Reason.BAD_COMPRESSION) from error
     return body
 
 

@@ -75,7 +75,7 @@ async def read_response(run: Run, task: Task, response: Response) -> Page:
         is_large = is_large_document(response)
         document = await asyncio.to_thread(document_of, response) if is_large else document_of(response)
     except Unreadable as error:
-        return Page(task, failed(task, flaw or Reason(str(error))), response)
+        return Page(task, failed(task, flaw or error.reason), response)
     if document is None and not flaw and response.meta.get("any_body"):
         return Page(task, Outcome(record, Ending.FETCHED, memo=Memo()), response)
     if document is None or flaw is Reason.NOT_A_PAGE or (flaw and not isinstance(document, Html)):

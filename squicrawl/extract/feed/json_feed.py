@@ -6,15 +6,16 @@ from typing import Any
 
 from squicrawl.extract.feed.records import Feed, Flaw, author_name, permalink, plain_title
 from squicrawl.extract.markup import Unreadable
+from squicrawl.model.reasons import Reason
 
 
 def read_json_feed(text: str, url: str) -> Feed:
     try:
         document = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
-        raise Unreadable("malformed JSON") from error
+        raise Unreadable(Reason.MALFORMED_JSON) from error
     if not isinstance(document, dict) or not isinstance(document.get("items"), list):
-        raise Unreadable("not a feed")
+        raise Unreadable(Reason.NOT_A_FEED)
     feed = Feed(
         title=plain_title(_string(document, "title")),
         author=author_name(_author(document)),

@@ -10,6 +10,7 @@ from xml.sax.saxutils import quoteattr
 from squicrawl.extract.feed.records import Feed, Flaw, permalink, plain_title
 from squicrawl.extract.feed.xml_feed import add_entry, base_of, read_elements
 from squicrawl.extract.markup import Damaged, Element, cut_up, elements, name_of
+from squicrawl.model.reasons import Reason
 
 MAX_DAMAGED = 2000  # feedparser is slow, and other feeds wait meanwhile
 _MAX_NAMESPACES = 50  # they are repeated for every entry
@@ -27,7 +28,7 @@ def salvage_feed(text: str, url: str) -> Feed:
     pieces = cut_up(text, "item|entry")
     frame = list(elements(pieces.frame, recover=True))
     if not frame:
-        raise Damaged("malformed XML")
+        raise Damaged(Reason.MALFORMED_XML)
     feed = read_elements(frame, url)
     channel = next((element for element in frame if name_of(element) == "channel"), frame[-1])
     base, namespaces = base_of(channel, url), _declarations(channel)
