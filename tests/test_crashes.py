@@ -9,7 +9,7 @@ from tests.web import page
 pytestmark = only_on("sqlite")
 
 PROJECT = """
-import os, signal
+import os, resource, signal
 from pathlib import Path
 from squicrawl.spiders.links import LinksSpider
 
@@ -21,6 +21,9 @@ class Fragile(LinksSpider):
         if page.title == "Freeze":
             while True:
                 pass
+        if page.title == "Fault":
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            os.kill(os.getpid(), signal.SIGSEGV)
         if page.title == "Kill" or (page.title == "Kill once" and not Path("killed").exists()):
             Path("killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
@@ -56,7 +59,10 @@ def test_a_page_that_froze_a_run_is_set_aside_by_the_next(cli, crawl):
     assert cli.finish(crawl("Freeze")).code == 0  # nor does a new pass fetch it
 
 
-@pytest.mark.parametrize(("title", "codes", "reason"), [("Kill", [-9, -9, 0], "set aside"), ("Kill once", [-9, 0], "")])
-def test_a_sudden_death_may_be_chance_so_it_takes_two(cli, crawl, title, codes, reason):
+@pytest.mark.parametrize(
+    ("title", "codes", "reason"),
+    [("Fault", [-11, 0], "set aside"), ("Kill", [-9, -9, 0], "set aside"), ("Kill once", [-9, 0], "")],
+)
+def test_a_fault_is_enough_but_a_kill_may_be_chance_so_it_takes_two(cli, crawl, title, codes, reason):
     assert [cli.finish(crawl(title)).code for _ in codes] == codes
     assert (cli.reasons()["http://a.test/bad"] or "").partition(":")[0] == reason

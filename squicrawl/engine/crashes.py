@@ -1,7 +1,7 @@
 """Find the page that killed or froze the last run, so that it cannot stop the crawl again.
 
-A run keeps the id of the page in hand in a small mapped file. A watchdog adds to the file when the process stalls. A
-page that was in hand at a death is a suspect; with a stall, or twice, it is the cause.
+A run keeps the id of the page in hand in a small mapped file. A watchdog adds to the file when the process stalls or
+faults. A page that was in hand at such a death is the cause. A kill may come at any page, so it takes two.
 """
 
 import faulthandler
@@ -49,6 +49,7 @@ class CrashGuard:
         os.write(self._file, bytes(_ID.size))
         self._page, self._path = mmap.mmap(self._file, _ID.size), path
         self._watchdog.start()
+        faulthandler.enable(self._file)
 
     def _watch(self) -> None:
         """faulthandler is for C code that keeps even this thread from running. Beside running Python it can crash."""
@@ -74,13 +75,14 @@ class CrashGuard:
         if self._path:
             self._closing.set()
             self._watchdog.join()
+            faulthandler.disable()
             self._path.unlink(missing_ok=True)
             os.close(self._file)
             self._path = None
 
 
 def _left_behind(folder: Path, crawl: int) -> Iterator[tuple[int, bool]]:
-    """The page that each dead run had in hand, and whether it had stalled."""
+    """The page that each dead run had in hand, and whether it had stalled or faulted."""
     for path in folder.glob(f"reading-{crawl}-*"):
         with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
