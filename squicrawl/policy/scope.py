@@ -8,7 +8,7 @@ from scrapy.linkextractors import IGNORED_EXTENSIONS
 from squicrawl.model.plan import Plan
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import UrlRecord
-from squicrawl.model.urls import host_of, site_of
+from squicrawl.model.urls import host_of, origin_of, site_of
 from squicrawl.policy.actions import is_action
 from squicrawl.policy.traps import growth_in
 
@@ -30,22 +30,36 @@ class Scope:
         self._deny = re.compile(plan.deny) if plan.deny else None
         self._domains = tuple(f".{domain.lower()}" for domain in domains)
         self._folders: dict[int, dict[str, tuple[str, ...]]] = {}  # site: {seed: what its URLs begin with}
-        for seed in () if self.is_open else plan.seeds:
-            self._add(seed.target.url)
+        self._seeds = [] if self.is_open else [seed.target.url for seed in plan.seeds]
+        self._start_over()
 
     def follow_seeds(self, redirects: Mapping[str, str]) -> bool:
-        """A seed stands for where it redirects to. Returns whether that changed the scope."""
+        """A seed stands for where it last redirected to, which may be itself. Returns whether the scope has changed."""
+        if all(self.redirects.get(seed, destination) == destination for seed, destination in redirects.items()):
+            return self._widen(redirects)
+        self.redirects |= redirects
+        self._start_over()
+        return True
+
+    def _start_over(self) -> None:
+        redirects, self.redirects, self._folders = self.redirects, {}, {}
+        for seed in self._seeds:
+            self._add(seed)
+        while self._widen(redirects):
+            pass
+
+    def _widen(self, redirects: Mapping[str, str]) -> bool:
         has_changed = False
         for seed, destination in redirects.items():
-            if seed in self._folders.get(site_of(seed), ()) and self.redirects.get(seed) != destination:
+            if _plain(seed) in self._folders.get(site_of(seed), ()) and self.redirects.get(seed) != destination:
                 self.redirects[seed], has_changed = destination, True
                 if _plain(destination) == _plain(seed) + "/":  # /v1.x was the folder /v1.x/ all along
-                    self._folders[site_of(seed)][seed] = ()
+                    self._folders[site_of(seed)][_plain(seed)] = ()
                 self._add(destination)
         return has_changed
 
     def _add(self, seed: str) -> None:
-        self._folders.setdefault(site_of(seed), {})[seed] = starts_of(seed) if self._is_by_path else ("",)
+        self._folders.setdefault(site_of(seed), {})[_plain(seed)] = starts_of(seed) if self._is_by_path else ("",)
 
     def refusal(self, record: UrlRecord) -> Reason | None:
         """Depth is judged last, so that a URL refused for it needs nothing else once a shorter way is found."""
@@ -79,6 +93,16 @@ def starts_of(seed: str) -> tuple[str, ...]:
     address = _plain(seed).partition("?")[0]
     folder, _, name = address.rpartition("/")
     return (f"{folder}/",) if not name or _FILE_NAME.fullmatch(name) else (f"{address}/", f"{address}?")
+
+
+def folder_around(seed: str, links: Iterable[str] = ()) -> str | None:
+    """For a seed such as /docs/intro, which is a page and no folder unless it links to something below itself."""
+    folder, _, name = seed.partition("?")[0].rpartition("/")
+    below = f"{_plain(folder)}/{name}/"
+    is_own_folder = folder == origin_of(seed) or name.startswith(("~", "@"))
+    if not name or is_own_folder or any(_plain(link).startswith(below) for link in links):
+        return None
+    return f"{folder}/"
 
 
 def _plain(url: str) -> str:

@@ -16,11 +16,12 @@ from squicrawl.extract.html import Anchor, Html
 from squicrawl.extract.opml import Opml
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.reasons import Reason
-from squicrawl.model.records import Notes
+from squicrawl.model.records import Notes, UrlRecord
 from squicrawl.model.sites import SiteReport
 from squicrawl.model.text import clean
 from squicrawl.model.urls import Target, origin_of, target_of
 from squicrawl.policy.placeholders import MIN_SITES, Templates
+from squicrawl.policy.scope import folder_around
 from squicrawl.policy.yields import hint_for
 from squicrawl.seeds.arguments import COMMON, OF_LINKS
 from squicrawl.spiders.base import BaseSpider, Parsed
@@ -63,13 +64,24 @@ class LinksSpider(BaseSpider):
         if (document := page.document) is None:
             return parsed
         by_rule = list(self._links_by_rule(page, document))
-        outcome = parsed.outcome
+        outcome, record = parsed.outcome, page.task.record
+        if not record.depth and outcome.is_indexed:
+            self._settle_scope(record, by_rule)
         if outcome.is_indexed:
             taken = [] if refusal else [to for links in by_rule for to in links.followed]
             report = report_of(page, parsed.text, self._templates)
             outcome = outcome._replace(targets=taken, report=report, on_page=_all_links(page, len(taken)))
             refusal = refusal or self._refusal_of_site(page, report)
         return parsed._replace(outcome=outcome, requests=self._requests(page, by_rule, priority, refusal))
+
+    def _settle_scope(self, seed: UrlRecord, by_rule: list[RuleLinks]) -> None:
+        """A seed that answers no longer stands for where it once redirected to. It may stand for its folder."""
+        last, url = self.run.context.scope.redirects.get(seed.url), seed.url
+        found = (to.url for links in by_rule for to in links.targets if to.id != seed.id)
+        if self.run.plan.scope == "path" and (folder := folder_around(url, found)):
+            self.run.frontier.sync.follow_seeds({url: folder})
+        elif last and not url.startswith(last):
+            self.run.frontier.sync.follow_seeds({url: url})
 
     def _refusal_of_site(self, page: Page, report: SiteReport) -> Reason | None:
         wanted, language = self.run.plan.language, page.task.site.history.language

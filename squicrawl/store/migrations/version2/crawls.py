@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from squicrawl.model.plan import DEFAULT_REFRESH
+from squicrawl.policy.scope import folder_around
 from squicrawl.store import schema
 from squicrawl.store.database import Database
 from squicrawl.store.migrations.rebuilding import id_ranges, kept, mapped, rebuild
@@ -69,6 +70,7 @@ def migrate(database: Database) -> None:
     _crawls(database)
     _frontier(database)
     _queues(database)
+    _path_scopes(database)
     for column in ("failing_since bigint", "extra text"):
         database.query(f"alter table pages add column {column}")
     rebuild(database, "blocks", kept("site, root") | {"host": "''", "folder": "''"})
@@ -97,6 +99,17 @@ def _crawls(database: Database) -> None:
     columns["spider"] = "(select spider from crawls where id = old.crawl)"
     rebuild(database, "runs", columns | {"state": mapped("outcome", _RUN_STATES, 0)})
     database.continue_serials("crawls", "runs")
+
+
+def _path_scopes(database: Database) -> None:
+    """A seed such as /docs/intro stood for its folder. That is now learnt from its page, which was read already."""
+    for crawl, arguments, redirects in database.query("select id, arguments, redirects from crawls"):
+        if json.loads(arguments).get("scope") == "path":
+            seeds = database.query("select url from frontier where crawl = ? and depth = 0 and state = 3", crawl)
+            folders = {url: folder for (url,) in seeds if (folder := folder_around(url))}
+            database.query(
+                "update crawls set redirects = ? where id = ?", json.dumps(folders | json.loads(redirects)), crawl
+            )
 
 
 def _frontier(database: Database) -> None:
