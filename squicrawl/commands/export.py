@@ -75,9 +75,9 @@ def _write(
 
 def _planet(database: "Database", crawl: int | None, opts: argparse.Namespace, output: Path, suffix: str) -> str:
     from squicrawl.store.planet import posts
-    from squicrawl.web.planet import planet_atom, planet_page
+    from squicrawl.web.planet import DEFAULT_TITLE, planet_atom, planet_page
 
-    newest, title = posts(database, crawl, opts.since, opts.limit), opts.crawl or "Planet"
+    newest, title = posts(database, crawl, opts.since, opts.limit), opts.crawl or DEFAULT_TITLE
     if suffix == ".atom":
         return planet_atom(newest, title)
     atom = output.with_suffix(".atom")

@@ -1,1 +1,1 @@
-"""One run inside Scrapy: its scheduler, its downloader, and every use of Scrapy's private parts."""
+"""One run inside Scrapy: its scheduler and its downloader."""

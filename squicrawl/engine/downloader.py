@@ -23,7 +23,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import origin_of, resolve, site_of
 from squicrawl.net.failures import Failure, Postponed
 from squicrawl.net.responses import redirect_of
-from squicrawl.policy.robots import MAX_REDIRECTS, Verdict
+from squicrawl.policy.robots import Verdict
 
 MAX_RENDERING = 500  # pages that may wait for the browser without counting against CONCURRENT_REQUESTS
 
@@ -107,7 +107,7 @@ class Downloader:
     async def fetch_unscheduled(self, request: Request) -> Response:
         """For the browser, and for user code that awaits a request. All manners hold, at each redirect too."""
         with self.uncounted():
-            for _ in range(MAX_REDIRECTS + 1):
+            for _ in range(self._crawler.settings.getint("REDIRECT_MAX_TIMES") + 1):
                 if not (url := resolve(request.url)):
                     raise Failure(Reason.NOT_HTTP)
                 meta = {name: value for name, value in request.meta.items() if name != ATTEMPT}
@@ -143,14 +143,13 @@ class Downloader:
             request = result
         raise Postponed
 
-    async def stop(self) -> int:
+    async def stop(self) -> None:
         """Drop what is under way. It stays in the queue."""
         self._is_stopped = True
         tasks = list(self._tasks)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        return len(tasks)
 
     def close(self) -> None:
         """The scheduler closes the network, which takes an event loop."""

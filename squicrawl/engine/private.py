@@ -1,4 +1,4 @@
-"""The one place that reaches into Scrapy's private parts. tests/test_extending.py fails if they change."""
+"""All that a crawl needs of Scrapy's private parts. tests/test_extending.py fails if they change."""
 
 from collections.abc import Callable
 

@@ -37,7 +37,9 @@ class Redirects:
             return Reason.BAD_REDIRECT
         via = [*record.notes.get("via", ()), record.url]
         has_cookies = self._keep_cookies(via[0], response) or "has_cookies" in record.notes
-        notes = record.noting(tries=None, twin=None, crashes=None, via=via, has_cookies=has_cookies or None)
+        notes = record.noting(
+            tries=None, twin=None, first=None, was_sound=None, crashes=None, via=via, has_cookies=has_cookies or None
+        )
         if target.url == record.url != location:  # it insists on a session id or a tracking parameter: it gets it, once
             target = target._replace(url=location, id=id_within(target.site, f"insisted {target.id}"))
         if target.url in via:

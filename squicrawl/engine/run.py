@@ -42,7 +42,7 @@ class Run:
         scope = Scope(plan, *limits, getattr(spider, "allowed_domains", None) or ())
         with ExitStack() as stack:
             self.database = stack.enter_context(open_database(settings["SQUICRAWL_DB"], "crawl"))
-            self.context, self.edit = open_run(self.database, plan, scope, self.manners, getattr(spider, "_job", None))
+            self.context = open_run(self.database, plan, scope, self.manners, getattr(spider, "_job", None))
             self.frontier = Frontier(self.context)
             self.crash_guard = CrashGuard(self.context, self.frontier)
             stack.callback(self.crash_guard.close)
@@ -80,8 +80,6 @@ class Run:
                 sync.sync((RunState.FINISHED, None) if reason == FINISHED else (RunState.STOPPED, reason))
         except Problem as problem:
             self.failure = self.failure or problem
-        if self.failure:
-            self._crawler.stats.set_value("squicrawl/failure", str(self.failure))
 
     def close(self) -> None:
         self._resources.close()

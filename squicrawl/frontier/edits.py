@@ -42,12 +42,12 @@ def apply_edit(context: Context, edit: Edit, before: Plan) -> None:
     if longer_by := (plan.refresh or DEFAULT_REFRESH) - (before.refresh or DEFAULT_REFRESH):
         urls.change_refresh(database, crawl, longer_by)
     removed, added = (_with_redirects(context, seeds) for seeds in (edit.removed, edit.added))
-    _store(context, ((seed, _retired(seed)) for seed in removed))
-    seeded = (
-        {seed.site for seed in _with_redirects(context, (seed.target for seed in plan.seeds))} if removed else set()
-    )
-    for site in {seed.site for seed in removed} - seeded:
-        _store(context, ((url, _retired(url)) for url in urls.scan(database, crawl, site) if url.due is not None))
+    kept = _with_redirects(context, (seed.target for seed in plan.seeds)) if removed else []
+    kept_ids = {seed.id for seed in kept}
+    _store(context, ((seed, _retired(seed)) for seed in removed if seed.id not in kept_ids))
+    for site in {seed.site for seed in removed} - {seed.site for seed in kept}:
+        refreshed = (url for url in urls.scan(database, crawl, site) if _is_refreshed(url))
+        _store(context, ((url, _retired(url)) for url in refreshed))
     now = int(context.clock.now())
     for site in {seed.site for seed in added}:
         _store(context, ((url, _restored(url, now)) for url in urls.scan(database, crawl, site)))
@@ -70,9 +70,13 @@ def _with_redirects(context: Context, seeds: Iterable[Target]) -> list[UrlRecord
     return list(found.values())
 
 
+def _is_refreshed(record: UrlRecord) -> bool:
+    return record.due is not None or (record.state is State.QUEUED and record.was_fetched)
+
+
 def _retired(record: UrlRecord) -> UrlRecord:
     if record.state is State.QUEUED:
-        return record._replace(state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL)
+        record = record._replace(state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL)
     return record._replace(revisit=Revisit.NEVER, due=None).noting(is_retired=True)
 
 

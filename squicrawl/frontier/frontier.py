@@ -227,6 +227,8 @@ class Frontier:
         if self.active.holds(site):
             self.sync.add_outcome(outcome)
             self.active.file(site, time.monotonic())
+        elif outcome.links:  # they will never be stored, so they must not pass for seen
+            self.seen.clear()
 
     def _note_trouble(self, record: UrlRecord, trouble: str) -> None:
         if not record.depth:

@@ -17,7 +17,7 @@ from squicrawl.store import crawls, runs, waits
 from squicrawl.store.database import Database
 
 
-def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job: str | None) -> tuple[Context, Edit]:
+def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job: str | None) -> Context:
     with database.transaction(is_long=True):
         database.lock_frontier()
         now = database.now()
@@ -49,7 +49,7 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
             pacer.pause(name, context.clock.to_steady(until))
         runs.heartbeat(database, run.id, database.now(), 0)  # an edit may have taken long
         database.show_alive(run.id)
-    return context, edit
+    return context
 
 
 def _opening(known: crawls.Crawl | None, edit: Edit) -> Opening:

@@ -67,7 +67,7 @@ class Outcome(NamedTuple):
 
     @property
     def is_new_page(self) -> bool:
-        return self.ending is Ending.FETCHED and self.change is Change.NO_COPY
+        return self.ending is Ending.FETCHED and self.change is Change.NO_COPY and "was_sound" not in self.record.notes
 
     @property
     def is_page(self) -> bool:

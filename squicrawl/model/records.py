@@ -25,7 +25,6 @@ class Revisit(IntEnum):
     """What brings a URL back into the queue."""
 
     NEVER = 0  # but for a link that offers a later `version`
-    WHEN_DUE = 1  # its due time; a new pass leaves it alone
     NEXT_RUN = 5  # the start of the next run
     USUAL = 2  # its due time, or a new pass
     # The same, but ahead of the usual ones:
@@ -45,6 +44,8 @@ class Notes(TypedDict, total=False):
     tries: int
     crashes: int  # runs that died while it was being read
     twin: str  # another form of the URL, to try if this one cannot be reached
+    first: str  # the form whose place the twin has taken, until the twin has answered
+    was_sound: bool  # it was counted as a page of its site before it failed
     via: list[str]  # the redirects that led here
     version: str  # it is fetched again whenever it is offered with a later one
     is_listed: bool  # a list, feed or sitemap named it, so its URL need not look like a page's

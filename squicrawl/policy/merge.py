@@ -2,14 +2,20 @@
 
 import math
 
-from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.outcome import Change, Ending, Outcome
 from squicrawl.model.reasons import UNREACHABLE, Reason
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
 from squicrawl.policy import refresh
 
 UNFOLLOWED = frozenset((Reason.NOFOLLOW, Reason.UNMATCHED, Reason.OTHER_LANGUAGE, Reason.FROM_PLACEHOLDER))
 # Refusals that were about the link, not about the URL.
-_OVERRULED = UNFOLLOWED | {Reason.UNLISTED, Reason.TOO_DEEP, Reason.OUT_OF_SCOPE, Reason.TOO_MANY_REDIRECTS}
+_OVERRULED = UNFOLLOWED | {
+    Reason.LOST,
+    Reason.UNLISTED,
+    Reason.TOO_DEEP,
+    Reason.OUT_OF_SCOPE,
+    Reason.TOO_MANY_REDIRECTS,
+}
 # Refusals that were the site's doing or the settings', and may be different next time.
 _ASKED_AGAIN = frozenset((Reason.FORBIDDEN, Reason.PRIVATE, Reason.IGNORED, Reason.ROBOTS_OUT_OF_REACH))
 
@@ -37,6 +43,10 @@ def after(outcome: Outcome, new_sites: int, now: float, interval: int) -> UrlRec
         revisit, due = refresh.revisit_of(outcome, spacing, new_sites), math.ceil(now + spacing * interval)
     if "tries" in record.notes or "crashes" in record.notes:
         record = record.noting(tries=None, crashes=None)
+    if outcome.ending is Ending.FAILED and outcome.change is Change.CHANGED:
+        record = record.noting(was_sound=True)
+    elif outcome.is_indexed and "was_sound" in record.notes:
+        record = record.noting(was_sound=None)
     return record._replace(
         state=state, reason=outcome.reason, tier=Tier.USUAL, revisit=revisit, due=due, spacing=spacing
     )
@@ -51,7 +61,13 @@ def reconcile(ended: UrlRecord, stored: UrlRecord) -> UrlRecord:
     if stored.notes:
         twin = ended.notes.get("twin", stored.notes.get("twin"))
         ended = ended.noting(twin=twin, is_shared=stored.notes.get("is_shared"))
-    return _to_twin(ended) if ended.state is State.FAILED and has_way_round(ended, ended.reason) else ended
+    if ended.state is State.FAILED and has_way_round(ended, ended.reason):
+        return _to_twin(ended)
+    if ended.state is State.QUEUED or not (first := ended.notes.get("first")):
+        return ended
+    if ended.state is State.FAILED and ended.reason is not Reason.REDIRECT:  # the twin did no better
+        ended = ended._replace(url=first).noting(twin=ended.url)
+    return ended.noting(first=None)
 
 
 def merge(known: UrlRecord, found: UrlRecord, depth_matters: bool) -> UrlRecord | None:
@@ -69,7 +85,7 @@ def merge(known: UrlRecord, found: UrlRecord, depth_matters: bool) -> UrlRecord 
         return found._replace(depth=min(found.depth, known.depth), spacing=known.spacing)
     if "is_listed" in found.notes and found.parent != known.parent and "is_shared" not in known.notes:
         merged = merged.noting(is_shared=True)
-    if found.depth < known.depth and (depth_matters or found.parent is None):
+    if found.depth < known.depth and (depth_matters or not found.depth):
         merged = merged._replace(depth=found.depth, parent=found.parent)
         if known.state is State.SKIPPED and not found.depth:  # filters do not hold for a seed
             return found
@@ -85,7 +101,8 @@ def has_way_round(record: UrlRecord, reason: Reason | None) -> bool:
 
 def _to_twin(record: UrlRecord) -> UrlRecord:
     """One twin is tried in the place of another that cannot be reached, and no third."""
-    return record._replace(url=record.notes["twin"], state=State.QUEUED, reason=None, due=None).noting(twin="")
+    twin = record._replace(url=record.notes["twin"], state=State.QUEUED, reason=None, due=None)
+    return twin.noting(twin="", first=record.url)
 
 
 def _differ_in_origin(first: UrlRecord, second: UrlRecord) -> bool:

@@ -8,6 +8,7 @@ _FIRST_REST = 4  # as a step of `backoff`: about a minute
 _MARGIN = 0.002  # requests that leave exactly so far apart may arrive a little closer
 _LATE = 1.0  # a site that is so late for its turn at a server goes only if no other does
 _KEEP_BOOKING = 600.0
+_MAX_OVERLOADED = 10_000  # addresses that are remembered
 
 
 class Pacer:
@@ -61,6 +62,7 @@ class Pacer:
         return backoff(len(sites) - OVERLOADED_SITES + _FIRST_REST) if len(sites) >= OVERLOADED_SITES else 0.0
 
     def forget_past(self, now: float) -> None:
+        self._overloads = dict(list(self._overloads.items())[-_MAX_OVERLOADED:])
         self._free_at = {key: at for key, at in self._free_at.items() if at > now}
         self._line_ends = {key: at for key, at in self._line_ends.items() if at > now}
         self._granted_at = {key: at for key, at in self._granted_at.items() if at + self.gap > now}

@@ -50,7 +50,7 @@ def order_of_turn(turn: int) -> tuple[Revisit, ...]:
     """Seeds come first and usual pages last. The kinds between take turns to lead, so that none is left out."""
     between = (Revisit.EARLY, Revisit.CHANGING, Revisit.RETRY)
     lead = turn % len(between)
-    return Revisit.FIRST, *between[lead:], *between[:lead], Revisit.WHEN_DUE, Revisit.USUAL
+    return Revisit.FIRST, *between[lead:], *between[:lead], Revisit.USUAL
 
 
 class Budget:

@@ -46,6 +46,10 @@ def meant_by(database: Database, plan: Plan) -> Crawl | None:
         crawl = named(database, plan.crawl)
         if crawl and crawl.spider != plan.spider:
             raise BadArgument(f"the crawl {plan.crawl!r} belongs to the spider {crawl.spider}; choose another name")
+        if crawl and (keywords := crawl.arguments.get("keywords")) != plan.keywords:
+            raise BadArgument(
+                f"the crawl {plan.crawl!r} hunts for {keywords!r}; for other keywords choose another name"
+            )
         return crawl
     seeds = {_without_scheme(seed.target.url) for seed in plan.seeds}
     for crawl in select(database, "file_key = ?", plan.file_key) if plan.file_key else ():
@@ -82,7 +86,7 @@ def begin_pass(database: Database, crawl: int, delay: float) -> None:
         select site from queues join sites on id = site
         where crawl = {crawl} and status > 0 and (delay > {HORIZON} or {delay} > {HORIZON})"""
     again = f"""
-        crawl = ? and revisit not in ({Revisit.WHEN_DUE}, {Revisit.NEXT_RUN}) and due is not null
+        crawl = ? and revisit <> {Revisit.NEXT_RUN} and due is not null
         and site not in ({too_slow})"""
     changes = tallies.Tallies()
     changes.subtract(tallies.of_urls(database, again, crawl))

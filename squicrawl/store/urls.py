@@ -14,7 +14,7 @@ from squicrawl.store.database import Database
 from squicrawl.store.packing import compact_json
 
 _COLUMNS = ", ".join(UrlRecord._fields)
-_STATES, _TIERS, _REVISITS = tuple(State), tuple(Tier), tuple(Revisit)
+_STATES, _TIERS, _REVISITS = tuple(State), tuple(Tier), {revisit.value: revisit for revisit in Revisit}
 _NO_NOTES = Notes()
 _BEST = "from frontier where crawl = q.crawl and site = q.site and state = 1 order by tier desc, priority desc"
 OF_A_SITE = "id between ? and ? and site = ?"
@@ -79,7 +79,7 @@ def count_refreshing(database: Database, crawl: int) -> int:
 
 
 def change_refresh(database: Database, crawl: int, seconds_more: int) -> None:
-    sql = "update frontier set due = due + cast(spacing * ? as bigint) where crawl = ? and due is not null"
+    sql = "update frontier set due = due + cast(coalesce(spacing, 1) * ? as bigint) where crawl = ? and due is not null"
     database.query(sql, seconds_more, crawl)
 
 

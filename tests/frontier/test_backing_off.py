@@ -4,6 +4,7 @@ from string import ascii_lowercase
 
 import pytest
 
+from tests.cli import only_on, until
 from tests.graph import Simulation, together
 from tests.web import Reply, in_turn, page, redirect, robots
 
@@ -138,3 +139,20 @@ def test_a_wait_that_robots_txt_asks_for_is_kept(simulate):
     busy = Reply(status=503, headers={"Retry-After": "90"})
     crawl = simulate({"start.test/robots.txt": in_turn(busy, robots("")), "start.test": page()})
     assert crawl.hits[1].time - crawl.hits[0].time >= 90 and crawl.pages() == ["http://start.test/"]
+
+
+def test_rules_that_memory_has_let_go_still_hold_and_are_not_fetched_again(simulate, monkeypatch):
+    monkeypatch.setattr("squicrawl.frontier.robots.MAX_CACHED_BYTES", 10_000)
+    hosts = [f"s{n}.test" for n in range(20)]
+    routes = hub(hosts) | {host: page("/yes", "/no") for host in hosts}
+    crawl = simulate(routes | {f"{host}/robots.txt": robots("Disallow: /no") for host in hosts}, settings=POLITE)
+    assert Counter(hit.path for hit in crawl.hits) == {"/robots.txt": 21, "/": 21, "/yes": 20}
+    assert len(crawl.crawler.spider.run.frontier.robots._cached) <= 2
+
+
+@only_on("sqlite")
+def test_a_crowded_address_is_not_connected_to_before_its_turn(cli, web):
+    web.routes = hub(f"shared{n}.test" for n in range(200))
+    cli.start(seed="http://start.test/", delay=2)
+    until(lambda: len(web.hits) > 5)
+    assert web.connections <= len(web.hits) + 1

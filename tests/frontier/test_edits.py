@@ -5,7 +5,8 @@ import pytest
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.plan import DAY
 from squicrawl.spiders.feeds import FeedsSpider
-from tests.web import page, redirect
+from squicrawl.spiders.hunt import HuntSpider
+from tests.web import Reply, page, redirect
 
 
 def small_sites(hit):
@@ -90,6 +91,53 @@ def test_a_seed_is_fetched_though_a_filter_had_skipped_it_as_a_link(named):
     assert named("http://a.test/ http://a.test/docs/y").pages() == ["http://a.test/docs/y"]
 
 
+def test_a_page_that_becomes_a_seed_is_in_every_later_pass(named):
+    named("http://a.test/")
+    named("http://a.test/ http://a.test/x")
+    assert len(named().pages()) == 3
+
+
+def test_taking_away_a_seed_leaves_the_seed_that_it_redirects_to(named):
+    routes = {"old.test/": redirect("http://new.test/"), "new.test/": page()}
+    named("http://old.test/ http://new.test/", routes)
+    named("http://new.test/", routes)
+    assert named(routes=routes).pages() == ["http://new.test/"]
+
+
+def test_a_seed_that_is_taken_away_in_the_midst_of_a_pass(named):
+    both = "http://a.test/ http://b.test/"
+    named(both)
+    named(max_pages=1)
+    assert hosts(named("http://a.test/")) | hosts(named()) == {"a.test"}
+    assert len(named(both).pages() + named().pages()) >= 6 == len(set(named().pages()))
+
+
+def test_an_added_seed_may_redirect_to_a_page_that_a_filter_had_skipped(named):
+    routes = {"a.test/": page("http://b.test/en/"), "b.test/": redirect("/en/"), "b.test/en/": page()}
+    named("http://a.test/", routes, allow="/blog/")
+    assert named("http://a.test/ http://b.test/", routes).pages() == ["http://b.test/", "http://b.test/en/"]
+
+
+def test_a_redirect_for_a_day_does_not_widen_the_scope_for_good(named):
+    routes = {"a.test/": redirect("http://host.test/suspended"), "host.test": page("/plans")}
+    assert "http://host.test/plans" in named("http://a.test/", routes, scope="site").pages()
+    routes["a.test/"] = page()
+    named(routes=routes)
+    assert "http://host.test/plans" not in named(routes=routes).pages()
+
+
+def test_a_page_that_recovers_is_not_counted_again(named):
+    for status in (200, 403, 200, 403, 200):
+        named("http://a.test/", {"a.test/": page("/x"), "a.test/x": Reply("<p>x", status=status)}, site_pages=3)
+    assert "http://a.test/y" in named(routes={"a.test/": page("/x", "/y"), "a.test": page()}, site_pages=3).pages()
+
+
+def test_the_keywords_of_a_hunt_cannot_change(named):
+    named("http://a.test/", spider=HuntSpider, keywords="otter")
+    with pytest.raises(BadArgument, match="hunts for 'otter'"):
+        named(spider=HuntSpider, keywords="beaver")
+
+
 def test_a_name_belongs_to_one_spider(named):
     with pytest.raises(BadArgument, match="no crawl named 'mine'"):
         named()
@@ -102,6 +150,14 @@ def test_a_name_belongs_to_one_spider(named):
 def test_a_path_scope_is_the_seeds_own_folder(simulate, seed):
     routes = {"a.test": page("/", "/~bob", "/~anna", "/~ann/notes")}
     assert simulate(routes, seed=f"http://a.test{seed}", scope="path").pages()[1:] == ["http://a.test/~ann/notes"]
+
+
+@pytest.mark.parametrize(("below", "reached"), [("/team/ann/notes", "/team/ann/notes"), ("/", "/team/bob")])
+def test_a_seed_with_nothing_below_it_is_a_page_of_the_folder_around_it(simulate, db, below, reached):
+    routes = {"a.test": page("/", "/team/bob", below)}
+    first = simulate(routes, db=db, seed="http://a.test/team/ann", scope="path", max_pages=1)
+    resumed = simulate(routes, db=db, seed="http://a.test/team/ann", scope="path")
+    assert first.pages() + resumed.pages() == ["http://a.test/team/ann", f"http://a.test{reached}"]
 
 
 def test_site_pages_reads_each_site_so_far_before_it_goes_on(named):

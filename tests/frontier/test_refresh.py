@@ -9,6 +9,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.net.failures import Failure
 from squicrawl.search.results import search
 from squicrawl.store import open_database
+from tests.graph import Simulation
 from tests.web import Reply, page, prose
 
 
@@ -130,3 +131,42 @@ def test_one_bad_day_keeps_the_text_and_a_month_of_them_does_not(simulate, clock
 
     assert is_found_after(page(text="otter"), 0)
     assert [is_found_after(trouble, days) for days in (40, 29, 2)] == [is_kept, is_kept, False]
+
+
+@pytest.mark.parametrize("most", [37, 300])
+def test_an_endless_web_ends_at_exactly_max_pages(simulate, most):
+    assert len(simulate(endless({}), seed="http://w.test/", max_pages=most).items) == most
+
+
+def test_a_file_levels_off_though_all_text_changes_in_each_pass(simulate, clock, tmp_path):
+    def routes(hit):
+        return page(*(f"/{prose(n, 1)}" for n in range(100)), text=prose((hit.path, int(clock.now // DAY)), 2000))
+
+    sizes = []
+    for _ in range(6):
+        assert len(simulate(routes, db=str(tmp_path / "passes.db"), text="1").items) > 90
+        sizes.append((tmp_path / "passes.db").stat().st_size)
+        clock.now += DAY
+    assert sizes[-1] < 1.5 * sizes[0]
+
+
+def test_a_url_does_not_stay_with_a_twin_that_did_no_better(simulate, db):
+    def routes(hit):
+        if hit.host == "www.a.test" or (hit.host == "a.test" and is_down and hit.path == "/"):
+            raise Failure(Reason.BAD_CERTIFICATE)
+        return page("http://a.test/", "http://b.test/") if hit.host != "b.test" else page("http://www.a.test/")
+
+    indexed = []
+    for is_down in (False, True, False):  # noqa: B007
+        indexed.append([item["url"] for item in simulate(routes, db=db).items if item["indexed"]])
+    assert ["http://a.test/" in urls for urls in indexed] == [True, False, True]
+
+
+def test_links_of_a_page_whose_work_was_dropped_are_found_again(clock, db):
+    def routes(hit):
+        if crawl.pages() == ["http://start.test/"]:
+            crawl.crawler.spider.run.frontier.sync.drop_unsaved_work()
+        return page("/x")
+
+    crawl = Simulation(routes, clock, db, seed="http://start.test/")
+    assert "http://start.test/x" in crawl.run().pages()

@@ -42,3 +42,17 @@ def test_allowed_domains_bound_the_crawl(simulate):
     spider = spider_with(Rule(LinkExtractor()), allowed_domains=["start.test"])
     crawl = simulate({"start.test/": page("http://sub.start.test/", "http://restart.test/")}, spider=spider)
     assert crawl.pages() == ["http://start.test/", "http://sub.start.test/"]
+
+
+def test_a_request_that_was_lost_with_its_run_is_made_when_it_is_yielded_again(simulate, db):
+    def with_login(request, response):
+        request.headers["Authorization"] = "Basic eDp5"
+        return request
+
+    class Member(LinksSpider):
+        name = "member"
+        rules = (Rule(LinkExtractor(), process_request=with_login, follow=True),)
+
+    routes = {"start.test/": page("/x"), "start.test/x": page()}
+    runs = [simulate(routes, db=db, spider=Member, max_pages=most).pages() for most in (1, None, None)]
+    assert runs == [["http://start.test/"], [], ["http://start.test/", "http://start.test/x"]]

@@ -4,6 +4,8 @@ import fcntl
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import psycopg
@@ -63,6 +65,26 @@ def test_its_crawls_resume_under_the_commands_that_made_them(old, simulate):
     hunt = simulate(ROUTES, db=old, spider=HuntSpider, keywords="otter", depth="1", **AS_BEFORE)
     assert [run.crawl_id for run in (stopped, finished, feeds, hunt)] == [1, 2, 3, 4]
     assert simulate(ROUTES, db=old, seed="http://b.test/").crawl_id == 5
+
+
+def test_a_seed_that_was_read_still_stands_for_its_folder(tmp_path):
+    db = shutil.copy(FOLDER / "sqlite.db", tmp_path / "old.db")
+    with closing(sqlite3.connect(db)) as connection, connection:
+        connection.execute("update crawls set arguments = json_set(arguments, '$.scope', 'path') where id = 2")
+        connection.execute("update frontier set url = url || 'docs/intro' where crawl = 2 and depth = 0")
+    with open_database(str(db)) as database:
+        folders = json.loads(database.value("select redirects from crawls where id = 2"))
+    assert folders == {"http://done.test/docs/intro": "http://done.test/docs/"}
+
+
+def test_a_change_of_refresh_keeps_every_due_time(old, simulate):
+    def without_one():
+        with open_database(old) as database:
+            return database.value("select count(*) from frontier where due is null and state = 0")
+
+    before = without_one()
+    simulate(ROUTES, db=old, refresh="30d", max_pages=1)
+    assert without_one() == before
 
 
 def test_a_migration_that_dies_leaves_version_1_as_it_was(old, monkeypatch):
