@@ -102,6 +102,11 @@ class Html:
         """Each place that an anchor, an area, a frame or a refresh leads to."""
         return self._href_of.keys()
 
+    @property
+    def link_count(self) -> int:
+        """With repeats."""
+        return len(self._followed) + len(self._found["unfollowed"])
+
     @cached_property
     def unfollowed(self) -> set[Target]:
         """The places that only links with rel=nofollow lead to."""

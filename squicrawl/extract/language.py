@@ -5,6 +5,7 @@ import pycld2  # type: ignore[import-untyped, unused-ignore]
 MIN_SIZE = 40  # bytes of letters
 MIN_PERCENT = 50
 _SAMPLES, _SAMPLE_LENGTH = 3, 300
+_STRETCH = 1500  # that a sample is taken from, since much of it may be white space
 _ISO_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
 _UNKNOWN = "un"
 
@@ -16,8 +17,9 @@ def known_languages() -> set[str]:
 def language_of(text: str) -> str | None:
     """An ISO 639-1 code. None if the text is too short, too mixed, or in a language that has no such code."""
     step = max(len(text) // _SAMPLES, _SAMPLE_LENGTH)
-    sample = " ".join(text[start : start + _SAMPLE_LENGTH] for start in range(0, len(text), step))
-    if not (sample := sample.replace("\n", " ")).isprintable():  # the detector refuses controls and noncharacters
+    stretches = (text[start : start + min(step, _STRETCH)] for start in range(0, len(text), step))
+    sample = " ".join(" ".join(stretch.split())[:_SAMPLE_LENGTH] for stretch in stretches)
+    if not sample.isprintable():  # the detector refuses controls and noncharacters
         sample = "".join(filter(str.isprintable, sample))
     is_reliable, size, ((_, code, percent, _), *_) = pycld2.detect(sample, isPlainText=True)
     code = _ISO_CODES.get(code, code)

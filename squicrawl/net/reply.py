@@ -69,7 +69,10 @@ class Reply:
         """A small body may unpack to much."""
         if self.size > LARGE_BODY:
             return True
-        body, flaw = self.limits.decode(b"".join(self._chunks), self._codings(), LARGE_BODY)
+        packed = b"".join(self._chunks)
+        if self._codings() == "gzip" and int.from_bytes(packed[-4:], "little") > LARGE_BODY:  # gzip ends with its size
+            return True
+        body, flaw = self.limits.decode(packed, self._codings(), LARGE_BODY)
         if not flaw:  # it need not be unpacked again
             self._chunks = [body]
             self.headers.pop(b"Content-Encoding", None)
@@ -123,8 +126,11 @@ class Reply:
         return b",".join(values).decode("latin-1").lower() if values else ""
 
     def _sniff(self) -> None:
+        start, codings = b"".join(self._chunks), self._codings()
+        if codings == "gzip" and not self._is_sniffed:  # all of it would be unpacked, however little is asked for
+            start = start[:SNIFF_SIZE]
         self._is_sniffed = True
-        self._limit = self.limits.by_start(b"".join(self._chunks), self.header(b"Content-Type"), self._codings())
+        self._limit = self.limits.by_start(start, self.header(b"Content-Type"), codings)
 
     def _stop(self, flaw: Reason | None) -> int:
         self.is_stopped, self.flaw = True, flaw

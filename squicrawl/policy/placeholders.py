@@ -22,12 +22,14 @@ class LinkingPage(Page, Protocol):
     @property
     def links(self) -> Collection[Target]: ...
     @property
+    def link_count(self) -> int: ...
+    @property
     def is_shell(self) -> bool: ...
 
 
 def template_of(url: str, page: LinkingPage) -> int | None:
     """A fingerprint of a page without its site's name. None if it has too much or too little to be a placeholder."""
-    if len(page.links) > MAX_LINKS or len(page.raw_text) > _MAX_RAW_TEXT:
+    if len(page.links) > MAX_LINKS or page.link_count > 2 * MAX_LINKS or len(page.raw_text) > _MAX_RAW_TEXT:
         return None
     words = page.raw_text.split()
     if not 0 < len(words) <= MAX_WORDS:
