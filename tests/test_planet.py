@@ -1,7 +1,7 @@
 import io
 
 import feedparser
-from selectolax.lexbor import LexborHTMLParser
+from parsel import Selector
 
 from squicrawl.web.planet import planet_atom, planet_page
 
@@ -48,9 +48,9 @@ def test_an_entry_keeps_its_id_when_it_moves_or_shares_a_link():
 
 
 def test_the_page_holds_text_as_text_and_loads_nothing():
-    page = LexborHTMLParser(planet_page([*ENTRIES, entry(1, url="javascript:x", date=None)], MARKUP, "planet.atom"))
-    assert [node.text() for node in page.css("h3")] == ["Post 3", MARKUP, "Post 1"]
-    assert " ".join(page.css_first("article").text().split()) == "Ann's blog Ann 09:15 UTC Post 3 Words"
-    assert [node.text() for node in page.css("section h2 b")] == ["3 March", "2 March", "Undated"]
-    assert not page.css("script, [src], [href^=javascript]") and page.css_first("h1").text() == MARKUP
+    page = Selector(planet_page([*ENTRIES, entry(1, url="javascript:x", date=None)], MARKUP, "planet.atom"))
+    assert page.css("h3").xpath("string()").getall() == ["Post 3", MARKUP, "Post 1"]
+    assert page.xpath("normalize-space(//article)").get() == "Ann's blog Ann 09:15 UTC Post 3 Words"
+    assert page.css("section h2 b::text").getall() == ["3 March", "2 March", "Undated"]
+    assert not page.css("script, [src], [href^=javascript]") and page.css("h1::text").get() == MARKUP
     assert page.css('a[href="http://a.test/1?a&b"]') and page.css('link[rel=alternate][href="planet.atom"]')
