@@ -4,8 +4,8 @@ import pycld2  # type: ignore[import-untyped, unused-ignore]
 
 MIN_SIZE = 40  # bytes of letters
 MIN_PERCENT = 50
-_SAMPLES, _SAMPLE_LENGTH = 3, 300
-_STRETCH = 1500  # that a sample is taken from, since much of it may be white space
+_SAMPLES, _SAMPLE_LENGTH = 3, 200
+_STRETCH = 1500  # of raw text for one sample, since much of it is white space
 _ISO_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
 _UNKNOWN = "un"
 
@@ -14,10 +14,12 @@ def known_languages() -> set[str]:
     return {_ISO_CODES.get(code, code) for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
 
 
-def language_of(text: str) -> str | None:
+def language_of(text: str, is_raw: bool = False) -> str | None:
     """An ISO 639-1 code. None if the text is too short, too mixed, or in a language that has no such code."""
     step = max(len(text) // _SAMPLES, _SAMPLE_LENGTH)
-    stretches = (text[start : start + min(step, _STRETCH)] for start in range(0, len(text), step))
+    stretches = (
+        text[start : start + (min(step, _STRETCH) if is_raw else _SAMPLE_LENGTH)] for start in range(0, len(text), step)
+    )
     sample = " ".join(" ".join(stretch.split())[:_SAMPLE_LENGTH] for stretch in stretches)
     if not sample.isprintable():  # the detector refuses controls and noncharacters
         sample = "".join(filter(str.isprintable, sample))

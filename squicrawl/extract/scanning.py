@@ -7,9 +7,10 @@ from itertools import islice
 import frostwork
 
 MAX_TAGS = 200_000
-# A pass costs at most the size of the markup times the depth of its elements. Under both limits, that is little.
-MAX_NESTING_TAGS = 8_000
+# A pass costs at most the size of the markup times the depth of its elements. Under these limits, that is little.
+MAX_NESTING_TAGS = 16_000
 MAX_NESTING_SIZE = 1_000_000
+_MAX_TAGS_TIMES_SIZE = 8_000 * MAX_NESTING_SIZE
 
 # These cannot hold one of their own kind, so markup that has no others is never deep.
 _FLAT_ELEMENTS = b"a|area|base|frame|iframe|img|link|meta|noembed|noframes|script|style|title"
@@ -30,13 +31,18 @@ class Scanner:
 
 
 def may_be_deep(markup: bytes) -> bool:
-    return len(markup) > MAX_NESTING_SIZE or markup.count(b"<") > MAX_NESTING_TAGS
+    if len(markup) < 2 * MAX_NESTING_TAGS:  # too short for so many tags
+        return False
+    return len(markup) > MAX_NESTING_SIZE or markup.count(b"<") > min(
+        MAX_NESTING_TAGS, _MAX_TAGS_TIMES_SIZE // len(markup)
+    )
 
 
 def cut(markup: bytes) -> bytes:
     """Without the tags past the limit."""
-    excess = next(islice(re.finditer(b"<", markup), MAX_TAGS, None), None)
-    return markup[: excess.start()] if excess else markup
+    if markup.count(b"<") <= MAX_TAGS:
+        return markup
+    return markup[: next(islice(re.finditer(b"<", markup), MAX_TAGS, None)).start()]
 
 
 def flattened(markup: bytes) -> bytes:

@@ -73,7 +73,11 @@ def content_of(url: str, page: Page) -> Content:
 def outline_of(url: str, page: Page) -> int:
     """A fingerprint that takes microseconds. It is blind to the host's name and to numbers, hexadecimal ones too."""
     text = f"{page.title}{page.raw_text[:_MAX_TEXT]}".replace(host_of(url), "")
-    return crc32(text.encode(errors="replace").translate(None, _HEX_DIGITS))
+    return crc32(without_digits(text))
+
+
+def without_digits(text: str) -> bytes:
+    return text.encode(errors="replace").translate(None, _HEX_DIGITS)
 
 
 def without_stamps(text: str) -> str:

@@ -50,6 +50,8 @@ class Site:
     connections: set[int] = field(default_factory=set)  # those of them that still take the site's time
     concurrency: int = 1
     reserved_by: int | None = None  # the URL whose robots.txt is being read, or whose delay has not begun
+    last_template: int | None = None
+    has_own_pages: bool = False  # since its front door was last read, so its other pages need no template
 
     @property
     def is_busy(self) -> bool:

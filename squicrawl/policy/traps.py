@@ -13,7 +13,7 @@ from zlib import compress, crc32, decompress
 
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import path_of
-from squicrawl.policy.content import Content, Page, content_of, fingerprint, outline_of
+from squicrawl.policy.content import Content, Page, content_of, fingerprint, outline_of, without_digits
 
 REPEAT_BUDGET = 24  # requests
 TRIES_PER_SECTION = 2  # repeats that each top-level folder may still have when the budget is spent
@@ -46,13 +46,14 @@ def growth_in(url: str) -> Reason | None:
 class Traps:
     """What a crawl has learnt of one site."""
 
-    __slots__ = ("_filters", "_outline", "_phrases", "_recent", "_streak", "_unread", "_wasted")
+    __slots__ = ("_filters", "_outline", "_phrases", "_recent", "_streak", "_title", "_unread", "_wasted")
 
     def __init__(self, saved: dict[str, Any] | None = None) -> None:
         saved = saved or {}
         self._unread: int = saved.get("unread", 0)  # pages taken on trust since the last one that was compared
         self._streak: int = saved.get("streak", _UNREAD_AT_FIRST)  # how many are to be taken so
         self._outline: int = saved.get("outline", 0)  # of the last of them
+        self._title = b""  # of that one, without its numbers
         self._phrases = int.from_bytes(decompress(b64decode(saved["phrases"]))) if "phrases" in saved else 0
         self._recent: list[list[int]] = saved.get("recent", [])  # fingerprints of [wording, figures], oldest first
         self._wasted: dict[str, float] = saved.get("wasted", {})  # requests, by section
@@ -109,6 +110,10 @@ class Traps:
 
     def _glance(self, url: str, page: Page) -> int:
         """1 if a page looks much like the one before, so that the pages it leads to are compared in full."""
+        last_title, self._title = self._title, without_digits(page.title or "")
+        if self._streak > _UNREAD_AT_FIRST and self._title != last_title:  # a site of prose is spared reading the text
+            self._outline = 0
+            return 0
         previous, self._outline = self._outline, outline_of(url, page)
         return int(self._outline == previous)
 

@@ -128,6 +128,7 @@ class LinksSpider(BaseSpider):
         cost = seen.cost(record.depth + 1)
         unseen = [seen.unseen(links.targets, cost) for links in by_rule]
         repeats = self._repeats(page, has_unseen=any(unseen))
+        html = document if isinstance(document, Html) and self._needs_anchors else None
         taken: set[Target] = set()
         for links, targets in zip(by_rule, unseen, strict=True):
             notes = Notes(rule=links.number) if links.number else Notes()
@@ -138,9 +139,7 @@ class LinksSpider(BaseSpider):
                 if target in taken or not seen.unseen([target], seen.cost(record.depth + 1, bool(repeats), not reason)):
                     continue
                 taken.add(target)
-                text, place = links.anchors.get(target) or (
-                    document.anchor(target) if isinstance(document, Html) else Anchor()
-                )
+                text, place = links.anchors.get(target) or (html.anchor(target) if html else Anchor())
                 own_notes = Notes(**notes, link_text=clean(text)) if links.rule.callback and text else notes
                 hint = hint_for(place, "" if page.hides_text else text)
                 found = self.found(page, target=target, notes=own_notes, hint=hint, refusal=reason)
@@ -148,6 +147,12 @@ class LinksSpider(BaseSpider):
                 if processed := links.rule.process_request(request, page.response):  # type: ignore[operator, arg-type]
                     processed.meta.setdefault(FOUND, found)
                     yield processed
+
+    @cached_property
+    def _needs_anchors(self) -> bool:
+        """They take a pass of their own, and only ranking across sites and users' code can want them."""
+        has_middleware = any(not str(path).startswith("squicrawl.") for path in self.settings["SPIDER_MIDDLEWARES"])
+        return self.run.context.scope.is_open or has_middleware or self.rules is not LinksSpider.rules
 
     @staticmethod
     def _repeats(page: Page, has_unseen: bool) -> int:
