@@ -21,7 +21,6 @@ class Scanner:
     """CSS selectors, compiled once. Calling it gives a list of values for each."""
 
     def __init__(self, **selectors: str) -> None:
-        self._names = tuple(selectors)
         self._schema = frostwork.Page()
         for name, selector in selectors.items():
             self._schema.field_all(name, selector)
@@ -33,9 +32,8 @@ class Scanner:
 def may_be_deep(markup: bytes) -> bool:
     if len(markup) < 2 * MAX_NESTING_TAGS:  # too short for so many tags
         return False
-    return len(markup) > MAX_NESTING_SIZE or markup.count(b"<") > min(
-        MAX_NESTING_TAGS, _MAX_TAGS_TIMES_SIZE // len(markup)
-    )
+    most_tags = min(MAX_NESTING_TAGS, _MAX_TAGS_TIMES_SIZE // len(markup))
+    return len(markup) > MAX_NESTING_SIZE or markup.count(b"<") > most_tags
 
 
 def cut(markup: bytes) -> bytes:
