@@ -9,8 +9,8 @@ from frostwork.encoding import decode
 
 from squicrawl.extract import main_text
 from squicrawl.extract.hrefs import targets_of
-from squicrawl.extract.paragraphs import TEXT_NODES, PageText, blocks_of, for_text, joined, normalized
 from squicrawl.extract.scanning import Scanner, cut, flattened, may_be_deep, without
+from squicrawl.extract.text import PageText, normalized, visible_text
 from squicrawl.model.text import clean_title
 from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of
 
@@ -50,7 +50,7 @@ _scan_anchors = Scanner(
     hrefs_and_texts="a::attr(href), a[href] ::text",
     **{landmark: f"{landmark} a::attr(href)" for landmark in LANDMARKS},
 )
-_scan_content = Scanner(nodes=TEXT_NODES, images="img::attr(src)")
+_scan_content = Scanner(nodes=":not(script, style, title, iframe, noembed, noframes)::text", images="img::attr(src)")
 _scan_scripts = Scanner(scripts="script:not([type*=json i])", notices="noscript ::text")
 
 
@@ -143,7 +143,7 @@ class Html:
     @cached_property
     def visible_text(self) -> str:
         """All of the text, clean, with line feeds between its paragraphs."""
-        return joined(blocks_of(for_text(self._markup)))
+        return visible_text(self._markup)
 
     @cached_property
     def _shallow(self) -> bytes:
@@ -193,9 +193,11 @@ class Html:
 
 
 def texts_of(pages: list[Html]) -> list[PageText]:
-    """Many at once cost less than each alone. A page with no main text has all of its text as that."""
+    """Many at once cost less than each alone. A page too costly to divide has all of its text as main text."""
     texts = main_text.texts_of([page._markup for page in pages])
-    return [text or PageText(page.visible_text, "") for page, text in zip(pages, texts, strict=True)]
+    return [
+        text if text and text.main else PageText(page.visible_text, "") for page, text in zip(pages, texts, strict=True)
+    ]
 
 
 def may_be_shell(body: bytes) -> bool:

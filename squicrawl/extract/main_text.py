@@ -1,7 +1,7 @@
-"""Tell pages' main text from the rest with Resiliparse, in a process of its own, and so on a second core.
+"""Tell pages' main text from the rest in a process of its own, and so on a second core.
 
-Resiliparse builds a DOM, and 30 KB of markup can make that cost gigabytes. No look at the markup rules out every
-such page, so the operating system limits the process, and a page that ends it simply has no main text.
+Deep markup can make a DOM cost a minute or hundreds of megabytes. No quick look rules out every such page, so the
+operating system limits the process, and a page that ends it simply has no main text.
 """
 
 import atexit
@@ -15,7 +15,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from squicrawl.extract.paragraphs import PageText, blocks_of, divided, for_text
+from squicrawl.extract.text import PageText, divided_text
 
 MAX_CPU_SECONDS = 0.4
 MAX_MEMORY = 200 << 20
@@ -76,14 +76,8 @@ class _Worker:
 
 
 def _text_of(markup: bytes) -> PageText:
-    markup = for_text(markup)
     signal.setitimer(signal.ITIMER_PROF, MAX_CPU_SECONDS)  # its signal ends the process
-    text = markup.decode("utf-8-sig", "replace")
-    main = extract_plain_text(
-        text, main_content=True, list_bullets=False, alt_texts=False, comments=False, post_meta=False
-    )
-    signal.setitimer(signal.ITIMER_PROF, 0)
-    return divided(blocks_of(markup), main)
+    return divided_text(markup)
 
 
 def _serve() -> None:
@@ -92,13 +86,13 @@ def _serve() -> None:
     with suppress(ValueError):  # macOS has no such limit, and there the timer alone bounds memory
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
-        pickle.dump([*map(_text_of, pickle.load(sys.stdin.buffer))], sys.stdout.buffer)
+        texts = [*map(_text_of, pickle.load(sys.stdin.buffer))]
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        pickle.dump(texts, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
-    from resiliparse.extract.html2text import extract_plain_text
-
     _serve()
 else:
     texts_of = _Worker().texts_of

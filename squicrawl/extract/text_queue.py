@@ -3,7 +3,7 @@
 import asyncio
 
 from squicrawl.extract.html import Html, texts_of
-from squicrawl.extract.paragraphs import PageText
+from squicrawl.extract.text import PageText
 
 
 class TextQueue:

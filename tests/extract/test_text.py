@@ -10,6 +10,7 @@ from squicrawl.extract.text_queue import TextQueue
 from tests.extract.generated import text_of
 
 STORY = "The otters came back to the river in spring, and the whole village went down to watch them play."
+COSTLY = "<object>" * 90_000 + "<a>" * 90_000
 
 
 def page_of(markup):
@@ -25,6 +26,28 @@ def test_the_main_text_is_kept_apart_from_the_rest():
     assert text_of(page) == (f"Otters\n{STORY} Ask …\none\ntwo\nleft right", "Home\nImprint")
 
 
+@pytest.mark.parametrize(
+    "boilerplate",
+    ["<figcaption>Ours</figcaption>", "<div class=post-share>Ours</div>", "<ol id=comments><li>Ours</ol>"],
+)
+def test_boilerplate_inside_an_article_is_set_apart(boilerplate):
+    assert text_of(page_of(f"<article>{STORY}{boilerplate}The end</article>")) == (f"{STORY}\nThe end", "Ours")
+
+
+def test_a_story_is_kept_whatever_its_class():
+    assert text_of(page_of(f"<main><div class=has-comments><div>{STORY}</div></div>Home</main>")).main.startswith(STORY)
+
+
+def test_a_page_of_many_posts_keeps_them_all():
+    posts = [f"{STORY} ({n})" for n in range(5)]
+    markup = "".join(f"<div><div class=post><p>{post}</div></div>" for post in posts)
+    assert text_of(page_of(f"<div>Home</div><div>{markup}</div>")) == ("\n".join(posts), "Home")
+
+
+def test_a_page_laid_out_in_a_table_keeps_its_paragraphs():
+    assert page_of("<table><tr><td>Home<td><p>One<p>Two</table>").visible_text == "Home\nOne\nTwo"
+
+
 def test_a_page_with_no_main_text_still_gives_its_text():
     assert text_of(page_of("<nav>Only<br>a menu</nav>")) == ("Only\na menu", "")
 
@@ -34,7 +57,7 @@ def test_a_page_with_no_main_text_still_gives_its_text():
     [
         ("<details><summary>Shipping</summary>Parcels</details>", "Shipping Parcels"),
         ("<article>one</article><article>two</article>", "one two"),
-        ("<FIGURE>one<FIGCAPTION>two</FIGCAPTION>three</FIGURE>", "one two three"),
+        ("<FIGURE>one</FIGURE><LABEL>two</LABEL><LABEL>three</LABEL>", "one two three"),
         ("<p>See <a href=1>one</a><a href=2>two</a> and all the others", "See one two and all the others"),
         ("<ruby>大<rt>おお</rt>阪</ruby>", "大阪"),
         ("<ruby><rb>大</rb><rp>(<rt lang=ja>おお<rp>)</ruby>阪", "大阪"),
@@ -51,18 +74,16 @@ def test_words_are_those_that_a_reader_sees(markup, words):
 
 
 def test_a_page_too_costly_for_a_dom_gives_its_text_and_harms_no_other():
-    costly = "<nav>Menu</nav><p>" + "".join(f"<tt id={n}>" for n in range(2000)) + "<p>x" * 5000
-    assert text_of(page_of(costly)) == ("Menu" + "\nx" * 5000, "")
+    assert text_of(page_of(f"<nav>Menu</nav>{COSTLY}x")) == ("Menu\nx", "")
     assert text_of(page_of(f"<nav>Menu</nav><p>{STORY}")) == (STORY, "Menu")
 
 
 def test_pages_that_wait_together_each_get_their_own_text():
-    costly = "<p>" + "".join(f"<tt id={n}>" for n in range(2000)) + "<p>x" * 5000
     pages = [page_of(f"<nav>Menu {n}</nav><p>{STORY}") for n in range(5)]
 
     async def read():
         queue = TextQueue()
-        return await asyncio.gather(*map(queue.text_of, [*pages[:2], page_of(costly), *pages[2:]]))
+        return await asyncio.gather(*map(queue.text_of, [*pages[:2], page_of(COSTLY), *pages[2:]]))
 
     assert [text.rest for text in asyncio.run(read())] == ["Menu 0", "Menu 1", "", "Menu 2", "Menu 3", "Menu 4"]
 
