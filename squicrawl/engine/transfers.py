@@ -20,6 +20,7 @@ from squicrawl.model.errors import StoreUnreachable
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import site_of
 from squicrawl.net.failures import Failure, Postponed
+from squicrawl.net.listeners import has_listeners
 from squicrawl.net.responses import flaw_of, wait_asked_by
 
 logger = logging.getLogger(__name__)
@@ -107,4 +108,5 @@ class Transfers:
             self._crawler.stats.inc_value(f"downloader/{name}", by)
 
     def _signal(self, signal: object, **arguments: Any) -> None:
-        self._crawler.signals.send_catch_log(signal, spider=self._crawler.spider, **arguments)
+        if has_listeners(self._crawler, signal):
+            self._crawler.signals.send_catch_log(signal, spider=self._crawler.spider, **arguments)

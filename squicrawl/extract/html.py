@@ -27,7 +27,6 @@ _SHELL_LETTERS = 120
 _SHELL_RAW_TEXT = 5000
 
 _REFRESH = re.compile(r"""(?is)\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(?:"([^"]*)|'([^']*)|(.*))""")
-_SCRIPT = re.compile(rb"<(?:script|SCRIPT)")
 _FEED_PATH = re.compile(r"(?i)[/.=](?:feeds?|rss2?|atom)(?:\.(?:xml|json|php)|/)?$|/index\.xml$|/feeds/posts/default$")
 _FEED_TEXT = re.compile(r"(?i)\W*(?:rss|atom|feed|(?:rss|atom|json|web)[ -]feed|subscribe (?:by|via) rss)\W*")
 
@@ -198,11 +197,6 @@ def texts_of(pages: list[Html]) -> list[PageText]:
     return [
         text if text and text.main else PageText(page.visible_text, "") for page, text in zip(pages, texts, strict=True)
     ]
-
-
-def may_be_shell(body: bytes) -> bool:
-    """A first look that spares nearly every page from being read for `Html.is_shell`."""
-    return body.count(b"</a>", -20_000) < 20 and _SCRIPT.search(body) is not None
 
 
 def _line(text: str) -> str | None:

@@ -12,7 +12,7 @@ from squicrawl.engine.attempt import ATTEMPT
 from squicrawl.engine.downloader import Downloader
 from squicrawl.engine.run import Run, run_of
 from squicrawl.extract.document import document_of
-from squicrawl.extract.html import Html, may_be_shell
+from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.frontier import Task
 from squicrawl.model.reasons import Reason
@@ -43,7 +43,7 @@ class RenderMiddleware:
             return response
         task: Task = request.meta[ATTEMPT].task
         is_asked_for = self._mode == "always" or request.meta.get("playwright")
-        if not (is_asked_for or self._may_pay(task, response)):
+        if not (is_asked_for or self._may_pay(task)):
             return response
         if RENDERED in response.flags or flaw_of(response) or is_large_document(response):
             return response
@@ -53,9 +53,9 @@ class RenderMiddleware:
                 return self._render(task, response, page)
         return response
 
-    def _may_pay(self, task: Task, response: Response) -> bool:
+    def _may_pay(self, task: Task) -> bool:
         hits, misses = task.site.history.renders
-        return self._mode == "auto" and misses < FREE_MISSES + MISSES_PER_HIT * hits and may_be_shell(response.body)
+        return self._mode == "auto" and misses < FREE_MISSES + MISSES_PER_HIT * hits
 
     async def _render(self, task: Task, response: HtmlResponse, before: Html) -> Response:
         from squicrawl.browser.renderer import Renderer
@@ -73,9 +73,8 @@ class RenderMiddleware:
         rendered = response.replace(body=markup.encode(errors="replace"), encoding="utf-8", flags=[RENDERED])
         rendered.headers["Content-Type"] = "text/html; charset=utf-8"
         after = Html(markup, response.url)
-        has_paid = set(after.links).difference(before.links) or len(after.raw_text.split()) > len(
-            before.raw_text.split()
-        )
+        has_more_words = len(after.raw_text.split()) > len(before.raw_text.split())
+        has_paid = has_more_words or set(after.links).difference(before.links)
         task.site.history.renders[0 if has_paid else 1] += 1
         return rendered
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydispatch.dispatcher import getAllReceivers, liveReceivers
+from pydispatch import dispatcher
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
@@ -11,13 +11,18 @@ from scrapy.http import Headers, Response
 from squicrawl.net.reply import Reply
 
 
-def anyone_listens(crawler: Crawler) -> bool:
-    wanted = (signals.headers_received, signals.bytes_received)
-    return any(any(liveReceivers(getAllReceivers(crawler, signal))) for signal in wanted)
+def has_listeners(crawler: Crawler, *wanted: object) -> bool:
+    """Far quicker than sending a signal that no one receives."""
+    for sender in (crawler, dispatcher.Any):
+        if not dispatcher.connections.get(id(sender), {}).keys().isdisjoint(wanted):
+            return True
+    return False
 
 
 class Listeners:
     """Sends the signals of one download, and remembers a handler's wish to stop it."""
+
+    SIGNALS = (signals.headers_received, signals.bytes_received)
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler

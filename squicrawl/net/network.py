@@ -16,7 +16,7 @@ from squicrawl.net.certificates import TrustStore
 from squicrawl.net.client import EXHAUSTED, Client, TransferError
 from squicrawl.net.failures import Failure, Postponed
 from squicrawl.net.guard import Guard
-from squicrawl.net.listeners import Listeners, anyone_listens
+from squicrawl.net.listeners import Listeners, has_listeners
 from squicrawl.net.nameservers import NameServers
 from squicrawl.net.outage import PROBE_TIMEOUT, OutageWatch
 from squicrawl.net.reply import Reply
@@ -67,7 +67,7 @@ class Network:
         """A body that is not whole has the reason as the response's flag."""
         origin, path = split_url(request.url)
         route = await self._route(request, origin)
-        listeners = Listeners(self._crawler) if anyone_listens(self._crawler) else None
+        listeners = Listeners(self._crawler) if has_listeners(self._crawler, *Listeners.SIGNALS) else None
         with closing(Reply(request, self._settings.limits_for(request.meta), listeners)) as reply:
             self._budget.arriving.add(reply)
             try:
