@@ -12,7 +12,7 @@ from benchmarks.harness import say
 from squicrawl.extract.document import read_document
 from squicrawl.extract.html import Html, texts_of
 from squicrawl.extract.markup import Unreadable
-from squicrawl.extract.robots import lines_for, read_rules
+from squicrawl.extract.robots import Rules, lines_for
 from squicrawl.model.errors import BadArgument
 from squicrawl.search.query import parse_keywords, parse_query
 from squicrawl.seeds.file import parse_seed_file
@@ -126,7 +126,7 @@ def _read_document(text):
 
 
 def _read_robots(text):
-    read_rules(lines_for(text.encode(errors="replace"), ["squicrawl"])).allow(f"http://a.test/{'a' * 1000}?b")
+    Rules(lines_for(text.encode(errors="replace"), ["squicrawl"])).allow(f"http://a.test/{'a' * 1000}?b")
 
 
 def _read_page(text):

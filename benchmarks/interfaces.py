@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from benchmarks import webs
 from benchmarks.harness import bench, say
-from squicrawl.search.index import size_on_disk
+from squicrawl.search.index import Folder
 from squicrawl.store import documents, open_database
 from tests.test_feeds import atom, opml, sitemap
 from tests.web import page
@@ -39,7 +39,8 @@ def commands():
 def _index_size(path):
     with open_database(path) as database:
         text = sum(len(f"{each.title} {each.main} {each.rest}".encode()) for each in documents.stored(database))
-        stored = database.value("select sum(pgsize) from dbstat where name like '%documents%'") + size_on_disk(database)
+        stored = database.value("select sum(pgsize) from dbstat where name like '%documents%'")
+        stored += Folder.of(database).size()
     return f"{stored / text:.2f}x the plain text"
 
 

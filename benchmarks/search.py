@@ -12,7 +12,7 @@ from urllib.parse import quote
 from benchmarks import webs
 from benchmarks.harness import bench, say
 from squicrawl.model.urls import id_within, site_id
-from squicrawl.search.index import size_on_disk
+from squicrawl.search.index import Folder
 from squicrawl.search.upkeep import refresh
 from squicrawl.store import documents, open_database
 
@@ -29,7 +29,7 @@ def search():
             _fill(database, pages)
             began = time.process_time()
             refresh(database)
-            cpu, size = time.process_time() - began, size_on_disk(database)
+            cpu, size = time.process_time() - began, Folder.of(database).size()
         say(f"{pages:,} pages of 125 words", f"indexed in {cpu:.0f} cpu-s; {size / 1e6:,.0f} MB of index")
         server = run.launch("serve", "--port", 0)
         times = _query_times(int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1]))

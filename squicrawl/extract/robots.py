@@ -62,11 +62,6 @@ class Rules:
         return max(matching, default=(0, True))[1] or path == "/robots.txt"
 
 
-def read_rules(lines: str) -> Rules:
-    """Rules from the result of `lines_for`. Nothing is parsed here, so there is no need to keep them."""
-    return Rules(lines)
-
-
 def lines_for(body: bytes, agents: Sequence[str]) -> str:
     """The lines that bind the first of `agents` to have a group, or else `*`, and the sitemaps."""
     group_lines: list[str] = []  # of the group being read

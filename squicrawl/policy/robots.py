@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from squicrawl.extract.robots import Rules, read_rules
+from squicrawl.extract.robots import Rules
 from squicrawl.model.reasons import Reason
 from squicrawl.policy.manners import HORIZON, LONGEST_WAIT, backoff
 
@@ -33,7 +33,7 @@ class Robots(NamedTuple):
 
     @property
     def rules(self) -> Rules:
-        return read_rules(self.lines or "")
+        return Rules(self.lines or "")
 
     def verdict(self, url: str, now: float) -> Verdict:
         if not self.checked_at - 5 <= now < self.expires_at:  # or the clock was set back
@@ -56,6 +56,6 @@ class Robots(NamedTuple):
 
 def robots_of(lines: str, now: float) -> Robots:
     """Where a run gets one request, a day's lifetime would have daily runs read robots.txt and nothing else."""
-    delay = read_rules(lines).delay
+    delay = Rules(lines).delay
     lifetime = 2 * LIFETIME + min(delay, LONGEST_WAIT) if delay > HORIZON else LIFETIME
     return Robots(now + lifetime, now, has_answered=True, lines=lines)

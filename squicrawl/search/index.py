@@ -164,10 +164,6 @@ class Folder:
             raise StoreError(f"cannot use the search index {self.path}: {cause}") from error
 
 
-def size_on_disk(database: Database) -> int:
-    return Folder.of(database).size()
-
-
 def _is_writable(path: Path) -> bool:
     """Whether this user may write in a folder, or else make it."""
     return os.access(next(folder for folder in (path, *path.parents) if os.access(folder, os.F_OK)), os.W_OK)

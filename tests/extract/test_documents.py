@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from squicrawl.extract.document import read_document
 from squicrawl.extract.markup import Unreadable
-from squicrawl.extract.robots import lines_for, read_rules
+from squicrawl.extract.robots import Rules, lines_for
 from squicrawl.extract.sitemap import MAX_ENTRIES
 
 
@@ -106,4 +106,4 @@ def test_any_document_is_read_or_refused(start, pieces):
 )
 def test_robots_groups(text, allowed):
     lines = lines_for(text.encode(), ["squicrawl"])
-    assert read_rules(lines).allow("http://a.test/a.html") == allowed and "@" not in lines
+    assert Rules(lines).allow("http://a.test/a.html") == allowed and "@" not in lines

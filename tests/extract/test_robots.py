@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from squicrawl.extract.robots import agent_names, lines_for, read_rules
+from squicrawl.extract.robots import Rules, agent_names, lines_for
 
 
 def rules(text, agents=("squicrawl",)):
-    return read_rules(lines_for(f"User-agent: *\n{text}".encode(errors="surrogateescape"), agents))
+    return Rules(lines_for(f"User-agent: *\n{text}".encode(errors="surrogateescape"), agents))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 import pytest
 
 from squicrawl.search import index, upkeep, writer
-from squicrawl.search.index import Folder, size_on_disk
+from squicrawl.search.index import Folder
 from squicrawl.search.results import WhyNone, search
 from squicrawl.search.writer import Writer
 from squicrawl.store import documents, open_database
@@ -140,7 +140,7 @@ def test_changing_text_does_not_swell_the_index(sqlite):
     for first in range(6):  # each pass leaves one more page as it is, which keeps its segment alive
         store(sqlite, *(page(f"http://a.test/{n}", rng.randbytes(900).hex(" ", 3)) for n in range(first, 40)))
         upkeep.refresh(sqlite)
-        sizes.append(size_on_disk(sqlite))
+        sizes.append(Folder.of(sqlite).size())
     assert max(sizes) < 1.5 * sizes[0]
 
 
