@@ -1,37 +1,15 @@
 """What a page tells of its site."""
 
-from http import HTTPStatus
-
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.html import Html
 from squicrawl.extract.language import language_of
-from squicrawl.model.outcome import Ending
-from squicrawl.model.reasons import Reason
 from squicrawl.model.sites import SiteReport
-from squicrawl.policy.challenges import is_challenge, is_challenge_for_outage
 from squicrawl.policy.placeholders import MAX_MARKUP, Templates, template_of
 from squicrawl.policy.states import is_front_door
-from squicrawl.spiders.reading import Page, failed
+from squicrawl.spiders.reading import Page
 from squicrawl.store.pages import StoredText
 
 _TELLING_PAGES = 3  # a site's first, which may describe it until its front door is seen
-_CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action")
-
-
-def unless_challenge(page: Page) -> Page:
-    """A challenge is a failure, whatever its status."""
-    response, document = page.response, page.document
-    if response is None or page.hop:
-        return page
-    if isinstance(document, Html):
-        is_walled = is_challenge(document, response.body)
-    elif page.outcome.ending is Ending.FAILED and response.status == HTTPStatus.SERVICE_UNAVAILABLE:
-        is_walled = is_challenge_for_outage(response.body)
-    else:
-        return page
-    if is_walled or not response.headers.keys().isdisjoint(_CHALLENGE_HEADERS):
-        return Page(page.task, failed(page.task, Reason.CHALLENGE), response)
-    return page
 
 
 def report_of(page: Page, text: StoredText | None, templates: Templates) -> SiteReport:

@@ -25,8 +25,8 @@ from squicrawl.policy.scope import folder_around
 from squicrawl.policy.yields import hint_for
 from squicrawl.seeds.arguments import COMMON, OF_LINKS
 from squicrawl.spiders.base import BaseSpider, Parsed
-from squicrawl.spiders.describing import report_of, unless_challenge
-from squicrawl.spiders.reading import Page
+from squicrawl.spiders.describing import report_of
+from squicrawl.spiders.reading import Page, unless_challenge
 
 _PLAIN_RULE = Rule()
 _FEED_ANCHOR = Anchor("feed", place="link")  # a <link>, which no landmark holds

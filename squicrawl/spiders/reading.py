@@ -1,6 +1,7 @@
 """From a response, or the lack of one, to how its request ended."""
 
 import asyncio
+from http import HTTPStatus
 from typing import NamedTuple
 
 from scrapy.http import Response
@@ -21,11 +22,13 @@ from squicrawl.model.reasons import MAY_PASS, REFUSALS, Reason
 from squicrawl.model.records import Memo
 from squicrawl.net.failures import Postponed
 from squicrawl.net.responses import REDIRECTS, flaw_of, header, is_large_document
+from squicrawl.policy.challenges import is_challenge, is_challenge_for_outage
 from squicrawl.policy.manners import CUT_SHORT
 from squicrawl.policy.merge import has_way_round
 from squicrawl.store.pages import NOT_MODIFIED, StoredText
 
 _KEPT_WITH = (None, Reason.TOO_LARGE, Reason.NOT_RENDERED)
+_CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action")
 
 
 class Page(NamedTuple):
@@ -101,6 +104,22 @@ def _read_document(run: Run, task: Task, response: Response, document: Document,
     else:
         outcome = failed(task, flaw or Reason.INCOMPLETE)
     return Page(task, outcome, response, document, title, None, "noindex" in said, "nofollow" in said)
+
+
+def unless_challenge(page: Page) -> Page:
+    """A challenge is a failure, whatever its status."""
+    response, document = page.response, page.document
+    if response is None or page.hop:
+        return page
+    if isinstance(document, Html):
+        is_walled = is_challenge(document, response.body)
+    elif page.outcome.ending is Ending.FAILED and response.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        is_walled = is_challenge_for_outage(response.body)
+    else:
+        return page
+    if is_walled or not response.headers.keys().isdisjoint(_CHALLENGE_HEADERS):
+        return Page(page.task, failed(page.task, Reason.CHALLENGE), response)
+    return page
 
 
 def failed(task: Task, reason: Reason) -> Outcome:
