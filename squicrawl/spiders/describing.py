@@ -12,22 +12,24 @@ from squicrawl.store.pages import StoredText
 _TELLING_PAGES = 3  # a site's first, which may describe it until its front door is seen
 
 
-def report_of(page: Page, text: StoredText | None, templates: Templates) -> SiteReport:
-    """This also notes the site's language in its history."""
+def describe(page: Page, text: StoredText | None, templates: Templates) -> SiteReport:
+    """Note what the next pages of the site need to know, and report the rest for the store."""
     document, record, site = page.document, page.task.record, page.task.site
     if not isinstance(document, Html):
         return SiteReport(page.title, record.url if isinstance(document, Feed) else None)
     is_front = is_front_door(record, site.root)
     is_telling = is_front or site.queue.pages < _TELLING_PAGES
     description = document.description if is_telling and not page.hides_text else None
+    feed = document.feeds[0].url if document.feeds else None
+
     language = None
     if is_front or not site.history.language:
         language = text.language if text else language_of(document.raw_text, is_raw=True) if is_telling else None
         site.history.language = language or site.history.language
+
     is_small = page.response is not None and len(page.response.body) <= MAX_MARKUP
     template = template_of(record.url, document) if is_small and (is_telling or not site.has_own_pages) else None
     copies = 0 if template is None else templates.count(template, site.root)
     is_own = template is None or (copies < 2 and site.last_template not in (None, template))
     site.last_template, site.has_own_pages = template, is_own and not is_front
-    feed = document.feeds[0].url if document.feeds else None
     return SiteReport(page.title, feed, description, language, template, copies)

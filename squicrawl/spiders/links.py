@@ -25,7 +25,7 @@ from squicrawl.policy.scope import folder_around
 from squicrawl.policy.yields import hint_for
 from squicrawl.seeds.arguments import COMMON, OF_LINKS
 from squicrawl.spiders.base import BaseSpider, Parsed
-from squicrawl.spiders.describing import report_of
+from squicrawl.spiders.describing import describe
 from squicrawl.spiders.reading import Page, unless_challenge
 
 _PLAIN_RULE = Rule()
@@ -69,7 +69,7 @@ class LinksSpider(BaseSpider):
             self._settle_scope(record, by_rule)
         if outcome.is_indexed:
             taken = [] if refusal else [to for links in by_rule for to in links.followed]
-            report = report_of(page, parsed.text, self._templates)
+            report = describe(page, parsed.text, self._templates)
             outcome = outcome._replace(targets=taken, report=report, on_page=_all_links(page, len(taken)))
             refusal = refusal or self._refusal_of_site(page, report)
         return parsed._replace(outcome=outcome, requests=self._requests(page, by_rule, priority, refusal))
