@@ -18,11 +18,18 @@ MIN_PROSE = 60  # characters; shorter lines are mostly labels and links
 MIN_SHARE = 1 / 3  # of a page's prose, for its main text
 _MAX_WIDENINGS = 6
 
-_UNSEEN = "[hidden], template, iframe, noembed, noframes, rt, rp"  # the reading of a ruby would split its word
+# A hidden body only waits for its scripts. The reading of a ruby would split its word.
+_UNSEEN = "[hidden]:not(html, body), template, iframe, noembed, noframes, rt, rp"
 _LANDMARKS = """nav, aside, footer, dialog, figcaption, svg, button, select,
     [role=navigation], [role=complementary], [role=dialog]"""
-_NAMED = ", ".join(f"[class*={word}], [id*={word}]" for word in sorted(read_list("boilerplate")))
-_BOILERPLATE = f"header, form, :is(div, section, ul, p):is({_NAMED})"
+_BOILERPLATE_WORDS = read_list("boilerplate")
+_MENTIONS = ", ".join(f"[class*={word}], [id^={word}]" for word in sorted(_BOILERPLATE_WORDS))
+_LIKELY_BOILERPLATE = f"header, form, :is(div, section, ul, p):is({_MENTIONS})"
+_CLASS_WORD = re.compile(r"(?<!\S)(?:tag|category)-\S*|([A-Za-z][a-z]*)")  # a post's tags name its subject
+# turbohtml would number a list, render a row as one line even if a whole page is laid out in it, and join the others.
+_AS_DIVS = frozenset(("ol", "table", "tr", "center", "dir", "fieldset", "hgroup", "legend", "marquee", "search"))
+_SPACED = "td, th, button, dialog, form, label, option, textarea"
+_TO_SET_APART = ", ".join((*sorted(_AS_DIVS), _SPACED, "a + a"))
 _INLINE = "abbr|b|big|cite|code|del|em|font|i|ins|kbd|mark|q|s|samp|small|span|strong|sub|sup|tt|u|var"
 _INLINE_TAG = re.compile(rf"(?i)</?(?:{_INLINE})(?=[\s/>])".encode())
 _SELF_CLOSED = re.compile(rb"<(?:script|iframe)\s[^<>]*+(?<=/)>")
@@ -49,7 +56,8 @@ def divided_text(markup: bytes) -> PageText:
     """A page with no main text has all of its text as that. Deep markup takes quadratic time."""
     page = _parse(markup)
     everything = _lines(page)
-    _clear(page, _LANDMARKS)
+    for landmark in page.select(_LANDMARKS):
+        landmark.clear()  # if it were removed, the text around it would run together
     lines = _main_lines(page)
     if not (main := _joined(lines)):
         return PageText(_joined(everything), "")
@@ -70,18 +78,30 @@ def _parse(markup: bytes) -> Node:
     if page.select_one("script[src]:not(:empty), iframe:not(:empty)") and _SELF_CLOSED.search(markup):
         page = turbohtml.parse(_SELF_CLOSED.sub(b"", markup), encoding="utf-8", positions=False)
     page.remove(_UNSEEN)
-    for element in page.select("ol, table, tr, td, th, button, label, option, textarea, a + a"):
-        if element.tag in ("ol", "table", "tr"):  # or items would be numbered, and a page laid out in a row be one line
+    for element in page.select(_TO_SET_APART):
+        if element.tag in _AS_DIVS:
             element.tag = "div"
-        elif element.tag != "a" or isinstance(element.previous_sibling, Element):  # links that touch are a menu
-            element.insert(0, Text(" "))
+        elif element.tag != "a":
+            element.insert_before(Text(" "))
+            element.insert_after(Text(" "))
+        elif isinstance(element.previous_sibling, Element):  # links that touch are a menu
+            element.insert_before(Text(" "))
     return page
 
 
 def _main_lines(page: Node) -> list[str]:
     content, lines = _content_of(page)
-    trimmed = _lines(content) if _clear(content, _BOILERPLATE) else lines
+    blocks = list(filter(_is_boilerplate, content.select(_LIKELY_BOILERPLATE)))
+    for block in blocks:
+        block.clear()
+    trimmed = _lines(content) if blocks else lines
     return trimmed if 2 * _prose(trimmed) > _prose(lines) else lines
+
+
+def _is_boilerplate(block: Element) -> bool:
+    names = [block.attr("id") or "", *map(str.lower, _CLASS_WORD.findall(block.attr("class") or ""))]
+    is_named = any(name in _BOILERPLATE_WORDS or name.removesuffix("s") in _BOILERPLATE_WORDS for name in names)
+    return is_named or block.tag in ("header", "form")
 
 
 def _content_of(page: Node) -> tuple[Node, list[str]]:
@@ -92,14 +112,6 @@ def _content_of(page: Node) -> tuple[Node, list[str]]:
             if _prose(lines := _lines(block)) > enough:
                 return block, lines
     return page, whole
-
-
-def _clear(node: Node, selector: str) -> bool:
-    """Returns whether any matched. The emptied elements stay, to keep the text around them apart."""
-    elements = node.select(selector)
-    for element in elements:
-        element.clear()
-    return bool(elements)
 
 
 def _lines(node: Node) -> list[str]:

@@ -34,6 +34,12 @@ def test_boilerplate_inside_an_article_is_set_apart(boilerplate):
     assert text_of(page_of(f"<article>{STORY}{boilerplate}The end</article>")) == (f"{STORY}\nThe end", "Ours")
 
 
+@pytest.mark.parametrize("attributes", ["id=shared-memory", "class='post tag-cookies'", "class=shareholder-letter"])
+def test_a_name_that_only_resembles_boilerplate_is_none(attributes):
+    sections = [f"<section {attributes * (n == 2)}>{STORY} ({n})</section>" for n in range(5)]
+    assert text_of(page_of(f"<div>{''.join(sections)}</div>")).rest == ""
+
+
 def test_a_story_is_kept_whatever_its_class():
     assert text_of(page_of(f"<main><div class=has-comments><div>{STORY}</div></div>Home</main>")).main.startswith(STORY)
 
@@ -56,6 +62,7 @@ def test_a_page_with_no_main_text_still_gives_its_text():
     ("markup", "words"),
     [
         ("<details><summary>Shipping</summary>Parcels</details>", "Shipping Parcels"),
+        ("<body hidden>one<center>two</center>three<form>four</form>five", "one two three four five"),
         ("<article>one</article><article>two</article>", "one two"),
         ("<FIGURE>one</FIGURE><LABEL>two</LABEL><LABEL>three</LABEL>", "one two three"),
         ("<p>See <a href=1>one</a><a href=2>two</a> and all the others", "See one two and all the others"),
