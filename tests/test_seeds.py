@@ -47,6 +47,11 @@ def test_a_feed_url_is_tried_like_a_bare_name(text):
         "My seeds\r\n\r\n# old: http://c.test/\r\n  http://a.test/  # was http://c.test/\r\n\r\nhttp://b.test/x,y\r\n",
         'Name,URL\nÅ,http://a.test/\n,\n"B, too","http://b.test/x,y"\n',
         "Exported today\nname;Web Site;note\nc.test;http://a.test/;\nB;http://b.test/x,y;see it\n",
+        '[video] A,http://a.test/,1699\n1. B,"http://b.test/x,y",1700\n',
+        'url,note\nhttp://a.test/,"see\n- http://c.test/"\n"http://b.test/x,y",\n',
+        '```csv\nname,url,feed\n"A" too,http://a.test/,\nC,,http://c.test/\nB,"http://b.test/x,y",\n```\n',
+        "Blogs, sites\n\n- [A](http://a.test/)\n- [B](http://b.test/x,y)\n\nOn Rust, Node.js\n",
+        "```\nhttp://a.test/\nhttp://b.test/x,y\n```\n",
         "1\thttp://a.test/\tA\n2\thttp://b.test/x,y\tB\n",
         '<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><DT><A HREF="http://a.test/">A</A><DT><A HREF="http://b.test/x,y">B</A>',
         '\n<OPML><outline text="<&>" XMLURL="http://a.test/"><outline\nxmlUrl=\'http://b.test/x,y\'/>',
@@ -72,6 +77,12 @@ def test_files_as_people_save_them(text, encoding):
     ("text", "message"),
     [
         ("http://a.test/\nhtp:/b.test\n", "line 2"),
+        ("htp://a.test/\nhttp://b.test/\n", "line 1"),
+        ("a.test - the best\nb.test\n", "line 1"),
+        ('name,url\nA,http://a.test/\n"B,http://b.test/\nC,http://c.test/\n', "line 3: a quote is not closed"),
+        ('name,url\n"A,http://a.test/\n"B",http://b.test/\n', "line 2: a quote is not closed"),
+        ("name,url\nA, Inc,http://a.test/\nB,http://b.test/\n", "line 2: column 2"),
+        ("name,url\nA,http://a.test/\nhttp://b.test/\n", "line 3: column 2"),
         ("website,link\nhttp://a.test/,http://b.test/\n", "both hold URLs"),
         ("PK\3\4\0\0", "not a text file"),
     ],
@@ -94,3 +105,7 @@ def test_any_file_gives_seeds_or_a_message(text):
 def test_an_opml_file_says_which_seeds_are_feeds():
     found = parse_seed_file(b'<opml><outline xmlUrl="http://a.test/"/><outline htmlUrl="http://b.test/"/>', True)
     assert [seed.target.id in found.feed_ids for seed in found.seeds] == [True, False]
+
+
+def test_a_url_is_not_taken_for_a_heading():
+    assert urls(parse_seed_file(b"name,url\nA,http://wiki/links\n", False).seeds) == ["http://wiki/links"]

@@ -19,7 +19,7 @@ from squicrawl.extract.sniffing import Kind, kind_of
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.plan import Seed
 from squicrawl.seeds.markdown import is_markdown, markdown_links
-from squicrawl.seeds.table import read_table
+from squicrawl.seeds.table import is_headed_csv, read_table
 from squicrawl.seeds.typed import seed_of
 
 MAX_FILE_SIZE = 50 * 1024 * 1024
@@ -72,7 +72,7 @@ def _from_text(text: str, encoding: str, feeds_wanted: bool) -> SeedFile:
     kind = kind_of(start.encode(errors="replace"), "text/plain")
     if kind not in (Kind.PLAIN_TEXT, Kind.TEXT_SITEMAP):
         return _from_document(text, encoding, feeds_wanted)
-    if is_markdown(text):
+    if is_markdown(text) and not is_headed_csv(text):
         return SeedFile(_seeds(markdown_links(text, _LOCAL_BASE)))
     if _MARKUP.search(start):  # a page under a title line, or a part of one
         return _from_document(text, encoding, feeds_wanted)

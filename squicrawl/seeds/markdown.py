@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from squicrawl.extract.html import Html
 
 _MARKED_UP_LINK = re.compile(
-    r"(?im)^[ \t>]*+(?:(?:[-*+] |\d+[.)] |\||\[).*?(?:https?|feed)://|[^,;\t\n]*?\]\((?:https?|feed)://)"
+    r"(?im)^[ \t>]*+(?:(?:[-*+] |\d+[.)] |\||\[).*?(?<![,;\t])(?<![,;\t]\")|[^,;\t\n]*?\]\()(?:https?|feed)://"
 )
 _BARE_URL = re.compile(r"(?i)(?:https?|feed)://(?:[^\s<>()\[\]\"|]|\([^\s()]*\))+")
 _HOST_NAME = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}(?::\d+)?(?:/\S*)?")
@@ -15,7 +15,7 @@ _CLOSING_PUNCTUATION = ".,;:!?*`'"
 
 
 def is_markdown(text: str) -> bool:
-    """Whether a URL stands in a link, a list item or a table row."""
+    """Whether a URL stands in a link, a list item or a table row, and not in a CSV cell of its own."""
     return _MARKED_UP_LINK.search(text) is not None
 
 

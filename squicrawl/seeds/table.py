@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 
 from squicrawl.model.errors import BadArgument
@@ -14,22 +15,41 @@ _DELIMITERS = "\t;,|"
 _HEADINGS = ("url", "link", "href", "seed", "website", "site", "homepage", "address", "domain", "host")
 _PADDING = " \t\xa0\u200b\ufeff\x1a"
 _SAMPLE = 100
-_RULER = re.compile(r"[-=_*~+|:. ]+")
+_RULER = re.compile(r"[-=_*~+|:.` ]+")
+_MISTYPED = re.compile(r"\w+(?::/|//)|\|\|")  # the start of a URL, or of an ad blocker's rule
 _BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
 
 
 def read_table(text: str) -> list[Seed]:
     """Lines before the first URL are titles or headings. After it, a line without one is an error."""
-    lines = re.split(r"\r\n?|\n", text)
-    layout = _headed_layout(lines) or _bare_layout(lines)
+    lines = lines_of(text)
+    layout = _headed_layout(lines, _DELIMITERS) or _bare_layout(lines)
     seeds: list[Seed] = []
     for number, words in _column(lines, *layout) if layout else _listed(lines):
-        if (seeds and not _RULER.fullmatch(words[0])) or seed_of(words[0]):
+        if (seeds and not _RULER.fullmatch(words[0])) or _begins_like_a_seed(words[0]):
             try:
                 seeds += map(required_seed, words)
             except BadArgument as error:
                 raise BadArgument(f"line {number}: {error}") from None
     return seeds
+
+
+def lines_of(text: str) -> list[str]:
+    return re.split(r"\r\n?|\n", text)
+
+
+def is_headed_csv(text: str) -> bool:
+    """Whether a heading names the column of the first URL. A table between bars is left to be read as Markdown."""
+    lines = lines_of(text)
+    if not (layout := _headed_layout(lines, _DELIMITERS.replace("|", ""))):
+        return False
+    delimiter, column = layout
+    return column in _filled_columns([next((line for line in lines if "://" in line), "")], delimiter)
+
+
+def _begins_like_a_seed(text: str) -> bool:
+    """Such a line is never skipped as a title."""
+    return bool(seed_of(text) or seed_of(text.partition(" ")[0]) or _MISTYPED.match(text))
 
 
 def _listed(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
@@ -42,18 +62,38 @@ def _listed(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
 
 
 def _column(lines: list[str], delimiter: str, column: int) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    for number, row in _rows(lines, delimiter):
+        cell = _bare(row[column]) if len(row) > column else ""
+        if row[0].startswith("# ") or _rank(cell) is not None or _RULER.fullmatch(cell):
+            continue
+        is_displaced = (cell or len(row) == 1) and not seed_of(cell)
+        if is_displaced and any("://" in other and seed_of(_bare(other)) for other in row):
+            raise BadArgument(f"line {number}: column {column + 1} should hold the URL, but another does")
+        if cell:
+            yield number, [cell]
+
+
+def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each with the number of its first line. A stray quote is an error only where it would swallow other lines."""
+    read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    reader, start = read(f"{line}\n" for line in lines), 0
     for row in reader:
-        if len(row) > column and (cell := _bare(row[column])) and not row[0].startswith("# ") and _rank(cell) is None:
-            yield reader.line_num, [cell]
+        if reader.line_num > start + 1:
+            try:
+                next(read(lines[start : reader.line_num], strict=True))
+            except csv.Error:
+                raise BadArgument(f"line {start + 1}: a quote is not closed") from None
+        if row:
+            yield start + 1, row
+        start = reader.line_num
 
 
-def _headed_layout(lines: list[str]) -> tuple[str, int] | None:
+def _headed_layout(lines: list[str], delimiters: str) -> tuple[str, int] | None:
     """The delimiter and the column that a heading names."""
     for number, line in enumerate(lines[:_SAMPLE], 1):
         if "://" in line:
             break
-        for delimiter in _DELIMITERS:
+        for delimiter in delimiters:
             cells = _cells(line, delimiter)
             ranked = sorted((rank, at) for at, cell in enumerate(cells) if (rank := _rank(cell)) is not None)
             if len(cells) < 2 or not ranked:
@@ -107,6 +147,6 @@ def _bare(cell: str) -> str:
 def _rank(heading: str) -> int | None:
     """0 for `url`, 1 for another heading of a URL column, such as `Feed URL` or `Websites`."""
     words = re.findall(r"[a-z]+", heading.lower())
-    if not words or "." in heading or words[-1].removesuffix("s") not in (*_HEADINGS, "addres"):
+    if not words or "." in heading or "://" in heading or words[-1].removesuffix("s") not in (*_HEADINGS, "addres"):
         return None
     return 0 if words in (["url"], ["urls"]) else 1
