@@ -8,7 +8,7 @@ from w3lib.encoding import html_to_unicode
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.urls import Target, root_of
-from squicrawl.seeds.table import read_table
+from squicrawl.seeds.table import lines_of, read_table
 from squicrawl.seeds.typed import required_seed, split_seeds
 
 # None of these is a top-level domain.
@@ -18,6 +18,8 @@ _COMMENT = re.compile(r"\s*(?:[#!]|\[Adblock)")
 _HOSTS_LINE = re.compile(r"\s*(?:0\.0\.0\.0|127\.0\.[01]\.1|255\.255\.255\.255|[\da-f]*::\S*)\s+([^#]+)")
 _PUBLIC_NAME = re.compile(r"(?!localhost\.)\S+\.[^\d\s]\S*")
 _ADBLOCK_RULE = re.compile(r"\s*\|\|([^\s^]+)\^\s*")
+_ELEMENT_RULE = re.compile(r"\s*[\w.,~-]+#[@?$]?#")
+_EXPORTED_SITES = re.compile(r'"?root"?([,;\t])')
 _ANY_HOST_UNDER = re.compile(r"(?:(?<![^\s,;\"])|(?<=://))\*?\.([\w-]+(?:\.[\w-]+)*)")
 _ANYTHING_IN_A_FOLDER = re.compile(r"/\*(?![^\s,;\"])")
 
@@ -36,9 +38,9 @@ def listed_targets(body: bytes, name: str) -> list[Target]:
     try:
         if "\0" in text or _MARKUP_OR_JSON.match(text):
             raise BadArgument("this is not a list; give one target on each line, or a CSV file")
-        lines = [_plain_line(number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1)]
-        if lines[0].startswith("root,"):  # from `export sites`, where a site that never answered has no `url`
-            lines = [row[0] for row in csv.reader(lines) if row]
+        lines = [_plain_line(number, line) for number, line in enumerate(lines_of(text), 1)]
+        if heading := _EXPORTED_SITES.match(lines[0]):  # a site that never answered has no `url` there
+            lines = [row[0] for row in csv.reader(lines, delimiter=heading[1]) if row]
         targets = [seed.target for seed in read_table("\n".join(lines))]
     except (BadArgument, csv.Error) as error:
         raise BadArgument(f"{name}: {error}") from error
@@ -50,6 +52,8 @@ def listed_targets(body: bytes, name: str) -> list[Target]:
 def _plain_line(number: int, line: str) -> str:
     if _COMMENT.match(line):
         return ""
+    if _ELEMENT_RULE.match(line):
+        raise BadArgument(f"line {number}: this rule hides a part of a page; only ||host^ rules name what to block")
     if hosts := _HOSTS_LINE.match(line):
         return " ".join(filter(_PUBLIC_NAME.fullmatch, hosts[1].split()))
     try:

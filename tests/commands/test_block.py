@@ -74,6 +74,8 @@ def test_a_target_that_cannot_be_meant(typed, cause):
         "127.0.0.1 localhost\n::1 ip6-localhost\n0.0.0.0 0.0.0.0\n0.0.0.0 a.test\n127.0.0.1\tb.test # ads\n",
         "[Adblock Plus 2.0]\n! Title: see c.test\n||a.test^\n||b.test^\n",
         "domain;note\na.test;spam\nb.test;more spam\n",
+        "root;title;url\na.test;A;http://x.a.test/\nb.test;;\n",
+        '"root","title","url"\n"a.test","A","http://x.a.test/"\n"b.test","",""\n',
         "root,title,url\na.test,A,http://x.a.test/\nb.test,,\n",
     ],
 )
@@ -87,6 +89,8 @@ def test_the_forms_of_a_list(text):
         ("", "holds no host"),
         ("*.example\na.test", "line 1"),
         ("a.test\nnot a name", "line 2"),
+        ("||a.test^$third-party\n||b.test^", "line 1"),
+        ("||a.test^\nb.test##.advert", "line 2: this rule hides"),
         ("<html>", "not a list"),
     ],
 )
