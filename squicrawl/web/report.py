@@ -1,9 +1,10 @@
 """One self-contained page on one crawl."""
 
+from squicrawl.extensions import hits
 from squicrawl.model.text import timestamp
 from squicrawl.store import broken_links, crawls, findings, overview
 from squicrawl.store.database import Database
-from squicrawl.web import charts, hits, render
+from squicrawl.web import charts, render
 
 # With URLs of 2,083 characters in every row, these still keep the page under 5 MB.
 HITS, CORE, MOST_LINKED, BROKEN_LINKS, TRAPS = 500, 32, 20, 100, 30
