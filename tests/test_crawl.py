@@ -203,6 +203,12 @@ def test_a_hunt_follows_only_matching_pages_the_best_first(cli, web):
     assert web.pages().index("http://a.test/after-many") < web.pages().index("http://a.test/after-few")
 
 
+def test_each_top_hit_shows_its_own_keyword(cli, web):
+    web.routes = {"a.test/": page(text=f"An otter. {prose(1)} A beaver.")}
+    log = cli.crawl("hunt", seed="http://a.test/", keywords="otter,beaver").log
+    assert re.findall(r"1 (\w+)  http://a.test/  .*\1", log) == ["beaver", "otter"]
+
+
 def test_a_saved_page_gives_a_hunt_its_seeds_and_is_searched(cli, web):
     web.routes = {"a.test/": page(text="otter")}
     (cli.folder / "saved.html").write_text(

@@ -1,4 +1,4 @@
-"""A hunt's keywords and hits, as the report shows them."""
+"""A hunt's keywords and hits, as the report and a run's closing summary show them."""
 
 from typing import NamedTuple
 
@@ -32,11 +32,14 @@ class Hunt(NamedTuple):
 def hunt(database: Database, crawl: int, asked: str, most: int) -> Hunt:
     query, totals = parse_keywords(asked), findings.keyword_totals(database, crawl)
     sought = {term.text + "*" * term.is_prefix: (0, 0) for term in terms_of(query)} if query else {}
-    hits = [
+    return Hunt(asked, sought | totals, top_hits(database, crawl, most), sum(pages for pages, _ in totals.values()))
+
+
+def top_hits(database: Database, crawl: int, most: int) -> list[Hit]:
+    return [
         Hit(url, keyword, count, _summary(database, url, keyword, summary))
         for url, keyword, count, summary in overview.top_hits(database, crawl, most)
     ]
-    return Hunt(asked, sought | totals, hits, sum(pages for pages, _ in totals.values()))
 
 
 def _summary(database: Database, url: str, keyword: str, stored: str | None) -> Summary:

@@ -17,6 +17,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from squicrawl.engine.run import Run, run_of
+from squicrawl.extensions.hits import top_hits
 from squicrawl.model.errors import StoreError
 from squicrawl.model.progress import CLEAR_LINE
 from squicrawl.model.runs import Opening
@@ -106,9 +107,10 @@ class Progress:
             yield f"Put off: {counted(urls, 'URL')} on {counted(sites, 'site')} that must wait ({first})."
         yield from self._traps()
         yield from self._feed_troubles()
-        for place, (url, keyword, count, summary) in enumerate(overview.top_hits(database, crawl, _LISTED)):
-            yield from ["Top hits:"] if place == 0 else []
-            yield f"{count:>5} {keyword}  {url}  {summary or ''}"
+        if hits := top_hits(database, crawl, _LISTED):
+            yield "Top hits:"
+        for url, keyword, count, summary in hits:
+            yield f"{count:>5} {keyword}  {url}  {''.join(text for text, _ in summary)}"
         yield from self._next_steps(reason)
 
     def _traps(self) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from squicrawl.extensions.hits import SUMMARY_WIDTH
 from squicrawl.extract.html import Html
 from squicrawl.items import page_item
 from squicrawl.model.errors import BadArgument
@@ -21,8 +22,6 @@ from squicrawl.spiders.base import Parsed
 from squicrawl.spiders.links import LinksSpider
 from squicrawl.spiders.reading import Page
 from squicrawl.store.pages import save_hits
-
-SUMMARY_WIDTH = 100
 
 
 class HuntSpider(LinksSpider):
