@@ -304,6 +304,12 @@ def test_full_text_reads_the_page_of_each_new_entry_once(read):
     assert len(texts) == 3 and all(text.startswith(f"All of {url[13:]}") for url, text in texts.items())
 
 
+def test_a_summary_from_an_entrys_page_outlasts_an_edit(read):
+    for day in (1, 2):
+        read({"a.test/feed": atom([(1, "", day)]), "a.test/post/1": page(text="All of it")}, text="1", full_text="1")
+        assert [entry["summary"] for entry in read.ask(planet.entries)] == ["All of it"]
+
+
 def test_a_planet_end_to_end(cli, web):
     bomb = '<?xml version="1.0"?><!DOCTYPE r [<!ENTITY a SYSTEM "http://leak.test/">]><rss><channel>&a;</channel></rss>'
     sources = {

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
+from squicrawl.extract.feed.records import summary_of
 from squicrawl.extract.language import language_of
 from squicrawl.model.text import printable
 from squicrawl.model.urls import site_of
@@ -58,7 +59,11 @@ class EntryRow(NamedTuple):
             "select id from entries where has_page_text and id in (?)", [row.id for row in rows]
         )
         pages = documents.with_ids(database, [key for (key,) in with_pages])
-        documents.update(database, [row._document(pages.get(row.id)) for row in rows if row.text is not None])
+        with_text = [row for row in rows if row.text is not None]
+        documents.update(database, [row._document(pages.get(row.id)) for row in with_text])
+        for row in with_text:
+            if row.id in pages and row.item["summary"] is None:  # it keeps the one that its page gave it
+                database.query("update entries set summary = ? where id = ?", summary_of(pages[row.id].main), row.id)
 
     def _document(self, page: Document | None) -> Document:
         item, text = self.item, self.text or ""
