@@ -5,6 +5,7 @@ import gzip
 import io
 import logging
 import os
+import shutil
 import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -112,13 +113,18 @@ def listed(names: Sequence[str], most: int, total: int | None = None) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """A file that takes the place of `path` only once it is whole. It is gzipped if its name says so."""
-    partial = path.parent / f".{path.name}.{os.getpid()}.part"
+    target = Path(os.path.realpath(path))  # a symbolic link stays one
+    partial = target.parent / f".{target.name}.{os.getpid()}.part"
     try:
-        with partial.open("wb") as raw:
+        is_stream = path.exists() and not path.is_file()  # a pipe or a device must not be replaced
+        with (path if is_stream else partial).open("wb") as raw:
             stream = gzip.GzipFile(path.name, "wb", _GZIP_LEVEL, raw) if path.suffix.lower() == ".gz" else raw
             with io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="") as file:
                 yield file
-        partial.replace(path)
+        if not is_stream:
+            with suppress(OSError):  # there may be no file yet
+                shutil.copymode(target, partial)
+            partial.replace(target)
     except OSError as error:
         raise Problem(f"cannot write {path}: {error.strerror}") from error
     finally:

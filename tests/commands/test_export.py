@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+import os
 import re
 
 import feedparser
@@ -110,3 +111,17 @@ def test_feeds_and_a_planet(run, tmp_path):
 )
 def test_a_bad_option(run, words, cause):
     assert cause in run("export", *words.split(), code=2).log
+
+
+@only_on("sqlite")
+def test_a_link_a_pipe_and_a_files_mode_are_kept(run, tmp_path):
+    run.crawl(WEB)
+    private, link, pipe = (tmp_path / f"{name}.jsonl" for name in ("private", "link", "pipe"))
+    private.touch(0o600)
+    link.symlink_to(private)
+    os.mkfifo(pipe)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        for output in (link, pipe):
+            run("export", "sites", "-o", output)
+        assert reader.read() == private.read_text() == run("export", "sites").out
+    assert link.is_symlink() and pipe.is_fifo() and private.stat().st_mode & 0o777 == 0o600
