@@ -96,6 +96,16 @@ def test_csv_gains_a_column_for_each_new_field_across_runs(tmp_path, encoding):
     ]
 
 
+def test_csv_saved_by_a_spreadsheet_keeps_its_first_column(tmp_path):
+    (path := tmp_path / "dishes.csv").write_text("url,dish\r\na,soup\r\n", "utf-8-sig")
+    storage, file, _ = opened(path)
+    exporter = CsvExporter(file)
+    exporter.export_item({"url": "b"})
+    exporter.finish_exporting()
+    storage.store(file)
+    assert rows(path.read_text("utf-8-sig")) == [["url", "dish"], ["a", "soup"], ["b", ""]]
+
+
 @pytest.mark.parametrize(
     ("fields", "text"), [(None, "url,dish\r\na,\r\n,soup\r\n"), (["dish"], 'dish\r\n""\r\nsoup\r\n')]
 )

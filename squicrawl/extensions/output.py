@@ -177,7 +177,8 @@ class CsvExporter(CsvItemExporter):
         if isinstance(file, OutputFile) and is_local and file.tell() and self._has_heading:
             self.include_headers_line = False
             with file.path.open("rb") as existing:
-                self._columns = dict.fromkeys(next(self._read(existing, errors="replace"), []))
+                heading = next(self._read(existing, errors="replace"), [])
+            self._columns = dict.fromkeys(name.removeprefix("\ufeff") for name in heading)  # Excel adds that mark
 
     def export_item(self, item: Any) -> None:
         if self._finds_columns:
