@@ -28,6 +28,8 @@ from tests.web import Reply, page, robots
         ("export things", "cannot export 'things'"),
         ("export pages -o pages.xls", "use .jsonl or .csv"),
         ("search otter --limit many", "invalid int"),
+        ("copy other.db", "name one PostgreSQL database"),
+        ("block --file ~blocks.txt", "cannot read ~blocks.txt"),
         ("why", "an argument is missing"),
     ],
 )

@@ -1,4 +1,5 @@
 import argparse
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -89,8 +90,8 @@ class Command(StoreCommand):
 
 
 def _read(name: str) -> bytes:
-    try:
-        return sys.stdin.buffer.read() if name == "-" else Path(name).expanduser().read_bytes()
+    try:  # pathlib's own expanduser raises on a ~name that is no user's
+        return sys.stdin.buffer.read() if name == "-" else Path(os.path.expanduser(name)).read_bytes()  # noqa: PTH111
     except OSError as error:
         raise BadArgument(f"cannot read {name}: {error.strerror}") from error
 

@@ -17,7 +17,9 @@ class Command(StoreCommand):
         from squicrawl.store.copying import copy
         from squicrawl.store.sqlite import Sqlite
 
-        if len(args) != 1 or "://" not in args[0] or "://" in self.settings["SQUICRAWL_DB"]:
+        if len(args) != 1 or "://" not in args[0]:
+            raise BadArgument(f"name one PostgreSQL database to copy into; usage: copy {self.syntax()}")
+        if "://" in self.settings["SQUICRAWL_DB"]:
             raise BadArgument(f"SQUICRAWL_DB must be the SQLite file to copy; usage: copy {self.syntax()}")
         with self.database("edit") as source, open_database(args[0], "crawl") as destination:
             assert isinstance(source, Sqlite)
