@@ -14,7 +14,7 @@ from typing import Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from squicrawl.engine.run import Run, run_of
 from squicrawl.extensions.hits import top_hits
@@ -92,9 +92,10 @@ class Progress:
         figures = overview.figures(database, crawl)
         ending = {"finished": "Finished", "shutdown": "Stopped"}.get(reason, f"Stopped by {reason}")
         entries = f", {counts['EntryRow']:,} new or changed entries" if self._has_feeds else ""
+        reached, queued = counted(figures["sites"], "site"), counted(figures["queued"], "URL")
         yield (
             f"{ending} after {time.monotonic() - self._began:,.0f} s: {counted(counts['pages'], 'page')}{entries}. "
-            f"The crawl has reached {counted(figures['sites'], 'site')} and has {figures['queued']:,} URLs queued."
+            f"The crawl has reached {reached} and has {queued} queued."
         )
         for name in ("errors", "flawed", "skipped"):
             if figures[name]:
@@ -126,7 +127,7 @@ class Progress:
             yield from overview.trouble_lines(troubles(database, self._crawl, database.now()))
 
     def _next_steps(self, reason: str) -> Iterator[str]:
-        is_given = (self._crawler.settings.getpriority("SQUICRAWL_DB") or 0) > 20
+        is_given = (self._crawler.settings.getpriority("SQUICRAWL_DB") or 0) > SETTINGS_PRIORITIES["project"]
         where = f", each with -s SQUICRAWL_DB={shlex.quote(self._run.database.name)}" if is_given else ""
         steps = ["search WORDS"] * self._run.plan.text + ["report -o report.html", "export sites -o sites.csv"]
         yield f"Run the same command again to {'refresh' if reason == 'finished' else 'resume'}. Or try{where}:"

@@ -29,7 +29,7 @@ class TrustingDownloader(Downloader):
 
 
 def _log_refusal(failure: Any, request: Request) -> Any:
-    """The shell takes it for an ignored request, and would say nothing."""
+    """The shell takes a failed download for an ignored request, and would say nothing."""
     if isinstance(failure.value, Failure):
         logger.warning("No response from %s: %s", request.url, failure.value)
     return failure

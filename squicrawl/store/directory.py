@@ -10,7 +10,7 @@ from squicrawl.store import blocks, urls
 from squicrawl.store.database import Database
 
 MAX_LISTED = 5000
-_PAGE_COUNT = "(select count(*) from pages where site = sites.id and indexed = true)"
+PAGE_COUNT = "(select count(*) from pages where site = sites.id and indexed = true)"
 _NEIGHBOURS = "select {} from links where {} = ?"
 
 
@@ -24,7 +24,7 @@ class Order(StrEnum):
 
 _ORDERS = {
     Order.LINKED: "inbound desc",
-    Order.PAGES: f"case when last_seen is null then 0 else {_PAGE_COUNT} end desc",
+    Order.PAGES: f"case when last_seen is null then 0 else {PAGE_COUNT} end desc",
     Order.NAME: "root",
     Order.NEWEST: "first_seen desc",
     Order.NEAREST: "coalesce(nearness, 0) desc",
@@ -88,7 +88,7 @@ class Page(NamedTuple):
 def with_ids(database: Database, ids: list[int]) -> list[ListedSite]:
     """In the order given, less any that have gone."""
     moved_to = "(select root from sites other where other.id = sites.moved_to)"
-    sql = f"select {', '.join(ListedSite._fields[:-2])}, {moved_to}, {_PAGE_COUNT} from sites where id in (?)"
+    sql = f"select {', '.join(ListedSite._fields[:-2])}, {moved_to}, {PAGE_COUNT} from sites where id in (?)"
     found = {
         key: ListedSite(key, root, SiteState(state), *rest) for key, root, state, *rest in database.query(sql, ids)
     }

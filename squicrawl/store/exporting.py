@@ -13,6 +13,7 @@ from squicrawl.model.text import timestamp
 from squicrawl.model.urls import URL_BITS, id_within, root_at
 from squicrawl.store import documents, feeds, planet
 from squicrawl.store.database import Database, Row
+from squicrawl.store.directory import PAGE_COUNT
 from squicrawl.store.holdings import WAS_REQUESTED, batches, knows_the_site
 from squicrawl.store.packing import unpack_ids
 from squicrawl.store.pages import PAGE_COLUMNS
@@ -20,7 +21,6 @@ from squicrawl.store.pages import PAGE_COLUMNS
 Record = dict[str, Any]
 
 _ROOT = "(select root from sites named where named.id = {})"
-_PAGE_COUNT = "(select count(*) from pages where site = sites.id and indexed = true)"
 _SITE_STATES = {state.value: state.name.lower() for state in SiteState}
 _EDGE_KINDS = {kind.value: kind.name.lower() for kind in EdgeKind}
 
@@ -98,7 +98,7 @@ def _fetched_since(database: Database, rows: Iterator[Row], since: float) -> Ite
 
 
 def _sites(database: Database, crawl: int | None, since: float | None) -> Iterator[Record]:
-    pages, condition = _PAGE_COUNT, "true" if since is None else f"(first_seen >= {since} or last_seen >= {since})"
+    pages, condition = PAGE_COUNT, "true" if since is None else f"(first_seen >= {since} or last_seen >= {since})"
     if crawl is not None:
         pages = f"coalesce((select pages from queues where crawl = {crawl} and site = sites.id), 0)"
         condition += f" and {knows_the_site(crawl)}"

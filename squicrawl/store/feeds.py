@@ -103,7 +103,7 @@ def put(database: Database, crawl: int, sources: Iterable[Source]) -> None:
 
 
 def add(database: Database, crawl: int, sources: Sequence[Source]) -> None:
-    """Those that are new. A redirect may have led there before, and a 304 would not tell what they are."""
+    """Add the new ones. If a redirect led to one before, it is fetched in full: a 304 would not tell its kind."""
     new = {source.id: source for source in sources}
     for (key,) in database.query("select id from feeds where crawl = ? and id in (?)", crawl, list(new)):
         del new[key]
@@ -146,7 +146,7 @@ def _set_flag(database: Database, crawl: int, flag: str, keys: set[int]) -> None
 
 
 def identity(database: Database, keys: list[int]) -> int | None:
-    """The one that any crawl has given to a feed at one of these URLs."""
+    """The id that any crawl has given to a feed at one of these URLs."""
     read_there = "select feed_id from feeds where read_from in (?) order by crawl"
     listed_there = """
         select feed_id from crawls c cross join feeds f where f.crawl = c.id and f.id in (?) and feed_id is not null"""

@@ -97,7 +97,7 @@ class Feed:
         teaser: str,
         base: str,
     ) -> None:
-        """An episode is known by its media file. A note, with neither title nor id, is not one for having a file."""
+        """With no link, an episode takes its media file's URL, unless it has text but no title or id."""
         is_note = bool(content or teaser) and not (title or guid)
         url = link or (None if is_note else enclosure)
         if url:

@@ -117,7 +117,7 @@ def _date_of(entry: Entry, known: Stored | None, now: float, is_watched: bool) -
 
 
 def _pages_of(current: dict[int, Entry], new: set[int], source: Source) -> list[Onward]:
-    """A page that several entries share is the text of none."""
+    """The pages to fetch for their text. One that several entries link to is left out."""
     targets = {
         key: target for key, entry in current.items() if not entry.is_episode and (target := target_of(entry.url))
     }

@@ -82,7 +82,7 @@ class Polls:
         outcome = outcome._replace(
             reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=SiteReport(page.title, source.address)
         )
-        if feed.flaws[Flaw.CUT]:  # the whole of it may have the same ones
+        if feed.flaws[Flaw.CUT]:  # or a 304 would keep us from ever reading the rest
             outcome = _without_validators(outcome)
         if memo["feed_digest"] == (page.task.memo or {}).get("feed_digest"):
             return Verdict(source, outcome)
@@ -90,7 +90,7 @@ class Polls:
         return Verdict(source, outcome, news.onward, news.drafts, news.rows)
 
     def _identity_of(self, record: UrlRecord) -> int:
-        """The one that any crawl has given this feed, or else that of the URL that was first asked for it."""
+        """The id that any crawl has given this feed, or else that of the URL that was first asked for it."""
         here, first = _id_of(record.url), _id_of(record.notes.get("via", [record.url])[0])
         return self._feed_id_at.setdefault(here, feeds.identity(self._database, [here, first]) or first)
 
@@ -109,9 +109,8 @@ class Polls:
                 )
         known = feeds.get(self._database, self._crawl, [target.id for target in members])
         for target in members:
-            if (
-                target.id not in known or not known[target.id].is_listed or known[target.id].is_retired
-            ):  # the others are polled anyway
+            member = known.get(target.id)
+            if not member or not member.is_listed or member.is_retired:  # the others are polled anyway
                 own = _poll_of(target.id, target)
                 onward.append(Onward(target, own, self._version, sitemaps.nesting_refusal(record)))
         source = self._arrived(page, source)._replace(kind=Kind.LIST)

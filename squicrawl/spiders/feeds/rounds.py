@@ -20,7 +20,7 @@ class Round:
     def __init__(self, run: Run) -> None:
         self._run, self._database, self._crawl = run, run.database, run.context.run.crawl
         self._sync, self._clock = run.frontier.sync, run.context.clock
-        self.version = f"{run.context.run.id:09}"  # a URL offered with this is fetched, but once in this run
+        self.version = f"{run.context.run.id:09}"  # a URL offered with this is fetched again, but only once in this run
         self._began = self._clock.now()
 
     def begin(self, feed_ids: Collection[int]) -> None:
@@ -51,7 +51,7 @@ class Round:
             self._queue(moved or stored.get(source.id) or UrlRecord(source.id, site_of(source.url), source.url), source)
 
     def _queue(self, record: UrlRecord, source: Source) -> None:
-        """Ahead of all else. One that was left waiting for another try keeps its count of those."""
+        """Queue it ahead of all else. A URL that was waiting for a retry keeps its count of tries."""
         notes = Notes(is_listed=True, version=self.version, own=dict(Own(role=Role.SOURCE, source=source.id)))
         tries = record.notes.get("tries") if record.state is State.QUEUED else None
         record = record._replace(tier=Tier.DUE, revisit=Revisit.NEVER, due=None, spacing=0.0, notes=notes).noting(
