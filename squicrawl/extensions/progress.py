@@ -14,9 +14,10 @@ from typing import Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from squicrawl.engine.run import Run, run_of
+from squicrawl.extensions.hits import top_hits
 from squicrawl.model.errors import StoreError
 from squicrawl.model.progress import CLEAR_LINE
 from squicrawl.model.runs import Opening
@@ -91,9 +92,10 @@ class Progress:
         figures = overview.figures(database, crawl)
         ending = {"finished": "Finished", "shutdown": "Stopped"}.get(reason, f"Stopped by {reason}")
         entries = f", {counts['EntryRow']:,} new or changed entries" if self._has_feeds else ""
+        reached, queued = counted(figures["sites"], "site"), counted(figures["queued"], "URL")
         yield (
             f"{ending} after {time.monotonic() - self._began:,.0f} s: {counted(counts['pages'], 'page')}{entries}. "
-            f"The crawl has reached {counted(figures['sites'], 'site')} and has {figures['queued']:,} URLs queued."
+            f"The crawl has reached {reached} and has {queued} queued."
         )
         for name in ("errors", "flawed", "skipped"):
             if figures[name]:
@@ -106,9 +108,10 @@ class Progress:
             yield f"Put off: {counted(urls, 'URL')} on {counted(sites, 'site')} that must wait ({first})."
         yield from self._traps()
         yield from self._feed_troubles()
-        for place, (url, keyword, count, summary) in enumerate(overview.top_hits(database, crawl, _LISTED)):
-            yield from ["Top hits:"] if place == 0 else []
-            yield f"{count:>5} {keyword}  {url}  {summary or ''}"
+        if hits := top_hits(database, crawl, _LISTED):
+            yield "Top hits:"
+        for url, keyword, count, summary in hits:
+            yield f"{count:>5} {keyword}  {url}  {''.join(text for text, _ in summary)}"
         yield from self._next_steps(reason)
 
     def _traps(self) -> Iterator[str]:
@@ -124,7 +127,7 @@ class Progress:
             yield from overview.trouble_lines(troubles(database, self._crawl, database.now()))
 
     def _next_steps(self, reason: str) -> Iterator[str]:
-        is_given = (self._crawler.settings.getpriority("SQUICRAWL_DB") or 0) > 20
+        is_given = (self._crawler.settings.getpriority("SQUICRAWL_DB") or 0) > SETTINGS_PRIORITIES["project"]
         where = f", each with -s SQUICRAWL_DB={shlex.quote(self._run.database.name)}" if is_given else ""
         steps = ["search WORDS"] * self._run.plan.text + ["report -o report.html", "export sites -o sites.csv"]
         yield f"Run the same command again to {'refresh' if reason == 'finished' else 'resume'}. Or try{where}:"
