@@ -17,11 +17,11 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from squicrawl.engine.run import Run, run_of
-from squicrawl.extensions.hits import top_hits
 from squicrawl.model.errors import StoreError
 from squicrawl.model.progress import CLEAR_LINE
 from squicrawl.model.runs import Opening
 from squicrawl.model.text import counted, listed_counts
+from squicrawl.search.hits import top_hits
 from squicrawl.store import overview
 from squicrawl.store.feed_troubles import troubles
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from squicrawl.extensions.hits import SUMMARY_WIDTH
 from squicrawl.extract.html import Html
 from squicrawl.items import page_item
 from squicrawl.model.errors import BadArgument
@@ -14,6 +13,7 @@ from squicrawl.model.records import Memo, UrlRecord
 from squicrawl.model.runs import Opening
 from squicrawl.model.urls import site_id
 from squicrawl.policy.ranking import hunt_priority
+from squicrawl.search.hits import SUMMARY_WIDTH
 from squicrawl.search.matching import count, excerpt, holds
 from squicrawl.search.query import parse_keywords, terms_of
 from squicrawl.search.words import fold
