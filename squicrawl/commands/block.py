@@ -1,12 +1,11 @@
 import argparse
-import os
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from squicrawl.cli import StoreCommand, listed
 from squicrawl.model.errors import BadArgument, NoDatabase
+from squicrawl.model.paths import typed_path
 from squicrawl.model.text import counted, without_email
 
 if TYPE_CHECKING:
@@ -90,8 +89,8 @@ class Command(StoreCommand):
 
 
 def _read(name: str) -> bytes:
-    try:  # pathlib's own expanduser raises on a ~name that is no user's
-        return sys.stdin.buffer.read() if name == "-" else Path(os.path.expanduser(name)).read_bytes()  # noqa: PTH111
+    try:
+        return sys.stdin.buffer.read() if name == "-" else typed_path(name).read_bytes()
     except OSError as error:
         raise BadArgument(f"cannot read {name}: {error.strerror}") from error
 

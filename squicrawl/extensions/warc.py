@@ -20,6 +20,7 @@ from squicrawl import __version__
 from squicrawl.engine.run import run_of
 from squicrawl.extensions.output import OutputFile
 from squicrawl.model.errors import Problem
+from squicrawl.model.paths import typed_path
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import path_of, resolve
 from squicrawl.net.responses import flaw_of
@@ -45,7 +46,7 @@ class WarcArchive:
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not (folder := crawler.settings["SQUICRAWL_WARC"]):
             raise NotConfigured
-        run, archive = run_of(crawler), cls(Path(folder).expanduser())
+        run, archive = run_of(crawler), cls(typed_path(folder))
         run.before_commit.append(archive.save)
         crawler.signals.connect(archive.response_downloaded, signals.response_downloaded)
         crawler.signals.connect(archive._spider_closed, signals.spider_closed)

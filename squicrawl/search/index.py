@@ -15,6 +15,7 @@ import tantivy
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from squicrawl.model.errors import StoreError
+from squicrawl.model.paths import typed_path
 from squicrawl.model.urls import host_of
 from squicrawl.search.query import folder_of
 from squicrawl.search.stemming import stemmer_for
@@ -109,8 +110,7 @@ class Folder:
         if usual and _is_writable(usual):
             return cls(usual)
         name = xxh3_64_hexdigest(os.fsencode(usual or str(id(database))))
-        own = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "squicrawl", name)
-        own = Path(os.path.expanduser(own))  # noqa: PTH111
+        own = typed_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "squicrawl" / name
         return cls(own if usual and own.is_absolute() and _is_writable(own) else Path(_temporary_folder().name, name))
 
     @property

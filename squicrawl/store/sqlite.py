@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from squicrawl.model.errors import NoDatabase, StoreError, StoreUnreachable
+from squicrawl.model.paths import typed_path
 from squicrawl.store.database import Access, Database, Row
 
 APPLICATION_ID = int.from_bytes(b"sqcr")
@@ -41,7 +42,7 @@ class Sqlite(Database):
             needed = ".".join(map(str, OLDEST_SQLITE))
             raise StoreError(f"squicrawl needs SQLite {needed} or later, and this Python has {sqlite3.sqlite_version}")
         self.name = location
-        self._path = Path(os.path.expanduser(location)).resolve()  # noqa: PTH111
+        self._path = typed_path(location).resolve()
         self.side_folder = None if location == ":memory:" else Path(f"{self._path}-files")
         self._own_runs: set[int] = set()
         self._closing = ExitStack()
