@@ -187,6 +187,11 @@ def test_a_home_page_leads_to_its_feed_or_else_its_sitemap(read):
     assert {url[7:] for url in pages} == {*routes, "c.test/p"} - {"b.test/robots.txt"}
 
 
+def test_a_blog_with_no_feed_or_sitemap_is_named(read):
+    read({"a.test/": page()}, seed="http://a.test/")
+    assert read.troubles() == ["http://a.test/sitemap.xml: failed: HTTP 404; no feed was found at http://a.test/"]
+
+
 def test_only_pages_that_lastmod_calls_newer_are_fetched_again(read):
     def site(day):
         index = {"http://a.test/old.xml": "2026-01-01", "http://a.test/new.xml": "2026-01-01"}

@@ -129,7 +129,8 @@ class Progress:
     def _next_steps(self, reason: str) -> Iterator[str]:
         is_given = (self._crawler.settings.getpriority("SQUICRAWL_DB") or 0) > SETTINGS_PRIORITIES["project"]
         where = f", each with -s SQUICRAWL_DB={shlex.quote(self._run.database.name)}" if is_given else ""
-        steps = ["search WORDS"] * self._run.plan.text + ["report -o report.html", "export sites -o sites.csv"]
+        export = "export entries -o planet.html" if self._has_feeds else "export sites -o sites.csv"
+        steps = ["search WORDS"] * self._run.plan.text + ["report -o report.html", export]
         yield f"Run the same command again to {'refresh' if reason == 'finished' else 'resume'}. Or try{where}:"
         program = _program()
         yield from (f"  {program} {step}" for step in steps)

@@ -9,7 +9,7 @@ from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State
 from squicrawl.model.text import timestamp
-from squicrawl.store import crawls
+from squicrawl.store import crawls, feeds
 from squicrawl.store.database import Database
 from squicrawl.store.feeds import Kind
 from squicrawl.store.planet import GONE, LAST_ENTRY, of_crawl
@@ -68,13 +68,16 @@ def _of_parts(database: Database, crawl: int | None) -> Iterator[Trouble]:
     """Older pages of feeds, and sitemaps that another document named."""
     of_feeds = [each.id for each in crawls.select(database, "spider = 'feeds'") if crawl in (None, each.id)]
     sql = f"""
-        select url, reason, notes from frontier
+        select crawl, url, reason, notes from frontier
         where crawl in (?) and state <> {State.QUEUED}
             and reason not in ({Reason.UNLISTED.code}, {Reason.REDIRECT.code})
             and (notes like ? or notes like ?) limit {_MOST_PARTS}"""
-    for url, code, notes in database.query(sql, of_feeds, '%"role":"older"%', '%"role":"sitemap"%'):
-        feed = json.loads(notes)["own"].get("feed")
-        consequence = f"; the history of {feed} is incomplete" if feed else ""
+    for its_crawl, url, code, notes in database.query(sql, of_feeds, '%"role":"older"%', '%"role":"sitemap"%'):
+        own, consequence = json.loads(notes)["own"], ""
+        if "feed" in own:
+            consequence = f"; the history of {own['feed']} is incomplete"
+        elif "site" in own and (home := feeds.get(database, its_crawl, [own["source"]]).get(own["source"])):
+            consequence = f"; no feed was found at {home.url}"
         yield Trouble(url, TroubleKind.FLAWED, None, _worded(Reason.of(code)) + consequence)
 
 
