@@ -197,7 +197,8 @@ def test_fetch_and_shell_have_our_manners_and_store_nothing(cli, web):
     assert "forbidden by robots.txt" in cli.run("fetch", *quick, "hunt", "http://a.test/no", code=1).log
     code = "response.css('h1::text').get()"
     assert cli.run("shell", *quick, "links", "http://a.test/old", "-c", code).out == "Soup\n"
-    assert "Soup" in cli.run("parse", *quick, "recipes", "-c", "recipe", "http://a.test/recipe/1").out
+    parsed = cli.run("parse", *quick, "recipes", "-c", "recipe", "http://a.test/recipe/1")
+    assert "Soup" in parsed.out and "resume" not in parsed.log and ":memory:" not in parsed.log
     assert cli.run("shell", "./mine.py", "-c", "'Recipes' in response.text").out == "True\n"
     assert all(hit.headers["user-agent"].startswith("squicrawl/") for hit in web.hits)
     assert not list(cli.folder.glob("sites.db*"))

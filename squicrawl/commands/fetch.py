@@ -16,10 +16,10 @@ from squicrawl.model.errors import BadArgument, Problem
 class Command(OneLineErrors, fetch.Command):
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.spiders.base import BaseSpider
-        from squicrawl.spiders.trial import STORE_NOTHING, on_trial
+        from squicrawl.spiders.trial import leave_no_trace, on_trial
 
         assert self.crawler_process
-        self.settings.setdict(STORE_NOTHING, "cmdline")
+        leave_no_trace(self.settings)
         loader = self.crawler_process.spider_loader
         if opts.spider and opts.spider not in loader.list():
             raise BadArgument(f"there is no spider {opts.spider!r}; choose from {', '.join(sorted(loader.list()))}")

@@ -7,8 +7,8 @@ from scrapy.commands import parse
 
 class Command(parse.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.spiders.trial import STORE_NOTHING
+        from squicrawl.spiders.trial import leave_no_trace
 
         assert self.settings is not None
-        self.settings.setdict(STORE_NOTHING, "cmdline")
+        leave_no_trace(self.settings)
         super().run(args, opts)

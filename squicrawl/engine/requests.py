@@ -131,7 +131,7 @@ class Requests:
         }
         if not request.cookies and not request.body and _may_be_stored(parts):
             return {name: value for name, value in parts.items() if value}
-        if not self._unstorable:
+        if not self._unstorable and self._spider.settings["SQUICRAWL_DB"] != ":memory:":
             logger.warning("Requests with a body, credentials or values that JSON lacks are not resumed: %s", request)
         return self._kept_in_memory(key, parts)
 

@@ -16,7 +16,11 @@ from squicrawl.spiders.base import BaseSpider
 
 logger = logging.getLogger(__name__)
 
-STORE_NOTHING = {"SQUICRAWL_DB": ":memory:", "SQUICRAWL_WARC": ""}
+
+def leave_no_trace(settings: BaseSettings) -> None:
+    """Nothing is stored, so there is no summary of it either."""
+    silent = {**settings.getdict("EXTENSIONS"), "squicrawl.extensions.progress.Progress": None}
+    settings.setdict({"SQUICRAWL_DB": ":memory:", "SQUICRAWL_WARC": "", "EXTENSIONS": silent}, "cmdline")
 
 
 class TrustingDownloader(Downloader):
@@ -42,8 +46,8 @@ def on_trial(spider: type[BaseSpider]) -> type[BaseSpider]:
         @classmethod
         def update_settings(cls, settings: BaseSettings) -> None:
             super().update_settings(settings)
-            silent = {**settings.getdict("EXTENSIONS"), "squicrawl.extensions.progress.Progress": None}
-            settings.setdict({**STORE_NOTHING, "DOWNLOADER": TrustingDownloader, "EXTENSIONS": silent}, "cmdline")
+            leave_no_trace(settings)
+            settings.set("DOWNLOADER", TrustingDownloader, "cmdline")
 
         def checked(self, plan: Plan) -> Plan:
             return plan

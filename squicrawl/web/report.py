@@ -1,7 +1,7 @@
 """One self-contained page on one crawl."""
 
-from squicrawl.extensions import hits
 from squicrawl.model.text import timestamp
+from squicrawl.search import hits
 from squicrawl.store import broken_links, crawls, findings, overview
 from squicrawl.store.database import Database
 from squicrawl.web import charts, render
