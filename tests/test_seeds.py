@@ -107,5 +107,10 @@ def test_an_opml_file_says_which_seeds_are_feeds():
     assert [seed.target.id in found.feed_ids for seed in found.seeds] == [True, False]
 
 
+def test_a_host_with_a_note_is_a_seed_in_markdown():
+    text = b"- [A](http://a.test/)\n- b.test - a nice one\n- vue.js: see http://c.test/\n"
+    assert urls(parse_seed_file(text, False).seeds) == ["http://a.test/", "https://b.test/", "http://c.test/"]
+
+
 def test_a_url_is_not_taken_for_a_heading():
     assert urls(parse_seed_file(b"name,url\nA,http://wiki/links\n", False).seeds) == ["http://wiki/links"]

@@ -10,6 +10,7 @@ _MARKED_UP_LINK = re.compile(
 )
 _BARE_URL = re.compile(r"(?i)(?:https?|feed)://(?:[^\s<>()\[\]\"|]|\([^\s()]*\))+")
 _HOST_NAME = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}(?::\d+)?(?:/\S*)?")
+_NOTE = re.compile(r"(?: [-\u2013\u2014]|:) (?=\w)")
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z\d]*(?:\s[^<>]*)?/?>")
 _CLOSING_PUNCTUATION = ".,;:!?*`'"
 
@@ -20,7 +21,7 @@ def is_markdown(text: str) -> bool:
 
 
 def markdown_links(text: str, base: str) -> Iterator[str]:
-    """Links, bare URLs, and host names that have a line to themselves. Images, code and comments are left out."""
+    """Links, bare URLs, and host names alone or before a note. Images, code and comments are left out."""
     from markdown_it import MarkdownIt
 
     # Emphasis would split a bare URL at its underscores, and an indented list is no code.
@@ -42,5 +43,6 @@ def markdown_links(text: str, base: str) -> Iterator[str]:
                     yield from markdown_links(_TAG.sub("", token.content).replace("<", " "), base)
             case "text" if not is_link_text and not is_heading:
                 yield from (url.rstrip(_CLOSING_PUNCTUATION) for url in _BARE_URL.findall(token.content))
-                if _HOST_NAME.fullmatch(token.content):
-                    yield token.content
+                name, *note = _NOTE.split(token.content, 1)
+                if _HOST_NAME.fullmatch(name) and "://" not in "".join(note):  # before a URL, it is a title
+                    yield name
