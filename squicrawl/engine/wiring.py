@@ -1,6 +1,8 @@
 """How our spiders are wired into Scrapy, and what they take from its settings."""
 
+import difflib
 import math
+import os
 
 from scrapy.settings import BaseSettings
 
@@ -33,6 +35,7 @@ _OPTIONAL = {
 }
 _FOR_OTHER_HANDLERS = ("httpcompression", "httpproxy")  # our handler does their work itself
 _OF_THE_PROCESS = ("ASYNCIO_", "LOG_", "SPIDER_MODULES", "NEWSPIDER_", "COMMANDS_", "BOT_")
+_PREFIX = "SQUICRAWL_"
 _NUMBERS = {
     **dict.fromkeys(("DOWNLOAD_DELAY", "DOWNLOAD_TIMEOUT", "DNS_TIMEOUT", "SQUICRAWL_RENDER_TIMEOUT"), float),
     **dict.fromkeys(("CONCURRENT_REQUESTS", "CONCURRENT_REQUESTS_PER_DOMAIN", "DOWNLOAD_MAXSIZE", "DEPTH_LIMIT"), int),
@@ -68,6 +71,7 @@ def wire(settings: BaseSettings) -> None:
 
 def check(settings: BaseSettings) -> None:
     check_settings(settings)
+    _refuse_misspelt(settings)
     max_size(settings)
     for name, kind in _NUMBERS.items():
         try:
@@ -76,6 +80,15 @@ def check(settings: BaseSettings) -> None:
             is_valid = False
         if not is_valid:
             raise BadArgument(f"{name} must be a {'whole ' * (kind is int)}number from 0, not {settings[name]!r}")
+
+
+def _refuse_misspelt(settings: BaseSettings) -> None:
+    """A limit that is misspelt would be lost unnoticed. A name that is unlike all of ours may be the user's own."""
+    ours = {name.removeprefix(_PREFIX) for name in vars(defaults) if name.startswith(_PREFIX)}
+    given = {name.removeprefix(_PREFIX) for name in map(str, (*settings, *os.environ)) if name.startswith(_PREFIX)}
+    for name in sorted(given - ours):
+        if likely := difflib.get_close_matches(name, ours, 1, cutoff=0.9):
+            raise BadArgument(f"unknown setting {_PREFIX}{name}; try {_PREFIX}{likely[0]}")
 
 
 def user_agent(settings: BaseSettings) -> str:

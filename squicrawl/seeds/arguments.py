@@ -1,12 +1,12 @@
 """A spider's arguments, checked."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from squicrawl.model.errors import BadArgument
+from squicrawl.model.paths import typed_path
 from squicrawl.model.plan import DEFAULT_REFRESH, Plan, Seed
 from squicrawl.model.units import seconds_in
 from squicrawl.seeds.typed import parse_seeds, required_seed
@@ -15,6 +15,7 @@ COMMON = ("crawl", "seed", "seed_file", "scope", "depth", "allow", "deny", "max_
 OF_LINKS = ("refresh", "order", "site_pages", "language")
 ARGUMENTS = (*COMMON, *OF_LINKS, "keywords", "full_text")
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_LIST_FILE = re.compile(r"(?i)[\w.-]+\.(?:txt|csv|tsv|opml|xml|html?)")  # none is a top-level domain
 _NO_LIMIT = ("", "none")
 _LONGEST_REFRESH = 100 * 365 * 86_400
 
@@ -44,8 +45,11 @@ def make_plan(spider: str, arguments: Mapping[str, Any], file_seeds: Sequence[Se
 
 
 def seed_path(arguments: Mapping[str, Any]) -> Path | None:
-    # pathlib's own expanduser raises on a ~name that is no user's.
-    return Path(os.path.expanduser(arguments["seed_file"])) if "seed_file" in arguments else None  # noqa: PTH111
+    if "seed_file" not in arguments:
+        return None
+    if re.match(r"(?i)https?://", name := str(arguments["seed_file"])):
+        raise BadArgument("seed_file is a file on this machine; give a URL as -a seed=URL")
+    return typed_path(name)
 
 
 def _name(given: str | None) -> str | None:
@@ -55,6 +59,8 @@ def _name(given: str | None) -> str | None:
 
 
 def _seeds(given: str | list[str]) -> list[Seed]:
+    if isinstance(given, str) and _LIST_FILE.fullmatch(given):
+        raise BadArgument(f"seed {given!r} looks like a file; use -a seed_file={given}")
     try:
         return parse_seeds(given) if isinstance(given, str) else [required_seed(word) for word in given]
     except BadArgument as error:

@@ -69,8 +69,8 @@ class BaseSpider(CrawlSpider):
         """A user's own spider may take any argument, as in Scrapy."""
         for name in given if self.name in OUR_SPIDERS else ():
             if name not in self.arguments and not name.startswith("_"):
-                likely = difflib.get_close_matches(name, self.arguments, 1) or self.arguments
-                raise BadArgument(f"unknown argument {name!r} for {self.name}; try {', '.join(likely)}")
+                near = [] if name in ARGUMENTS else difflib.get_close_matches(name, self.arguments, 1)
+                raise BadArgument(f"unknown argument {name!r} for {self.name}; try {', '.join(near or self.arguments)}")
 
     def _plan(self) -> Plan:
         values = {name: getattr(self, name, None) for name in ARGUMENTS}
