@@ -27,6 +27,7 @@ class Cost:
     wall: float
     cpu: float  # user and system, of all threads
     peak_mb: float
+    written_mb: float
     hits: list
 
     @property
@@ -64,9 +65,8 @@ class Bench(Cli):
             time.sleep(0.005 if time.monotonic() - began < 3 else 0.1)
         _, status, usage = ended
         assert os.waitstatus_to_exitcode(status) == 0, process.args
-        return Cost(
-            began, time.monotonic() - began, usage.ru_utime + usage.ru_stime, peak / 1024, self.web.hits[before:]
-        )
+        wall, cpu = time.monotonic() - began, usage.ru_utime + usage.ru_stime
+        return Cost(began, wall, cpu, peak / 1024, usage.ru_oublock / 2048, self.web.hits[before:])
 
     def ours(self, spider="links", is_fresh=True, **options):
         if is_fresh:

@@ -41,6 +41,7 @@ def growth():
     for pages, cost in costs.items():
         each = f"{1000 * cost.cpu / pages:.2f} ms a page ({1000 * (cost.cpu - start_up) / pages:.2f} without start-up)"
         say(f"{pages:,} pages", f"{each}, {cost.peak_mb:.0f} MB, {cost.sites():,} sites")
+        say("  written to disk", f"{1024 * cost.written_mb / pages:.0f} KB a page")
 
 
 @contextmanager
