@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from typing import Any
 
 from scrapy import signals
@@ -83,10 +84,14 @@ class Transfers:
 
     async def _wait_for_turn(self, site: int, address: str, delay: float, task: Task | None) -> None:
         """A task that would wait long goes back to the queue. Any other request has no queue, and waits it out."""
+        deadline = time.monotonic() + 2 * SHORT_WAIT
         try:
             while wait := self._turns.claim(site, address, delay):
                 if task and wait > SHORT_WAIT:
                     self._turns.hold_back(task.site, wait)
+                    raise Postponed
+                if task and time.monotonic() > deadline:
+                    self._turns.send_to_end_of_line(task.site)
                     raise Postponed
                 await asyncio.sleep(wait + _TIMER_STEP)
         except StoreUnreachable:

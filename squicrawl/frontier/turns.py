@@ -127,3 +127,7 @@ class Turns:
     def hold_back(self, site: Site, seconds: float) -> None:
         """The site's request came too early for its turn."""
         self._pacer.pause(site.id, time.monotonic() + seconds)
+
+    def send_to_end_of_line(self, site: Site) -> None:
+        """Timers run late, so a long line falls behind its bookings. Those who are overdue would fill every slot."""
+        self._pacer.cancel_booking(site.id)

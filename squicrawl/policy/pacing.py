@@ -43,11 +43,14 @@ class Pacer:
             self._bookings[site], self._granted_at[address] = (address, now), now
         return turn
 
+    def cancel_booking(self, site: int) -> None:
+        self._bookings.pop(site, None)
+
     def sent(self, site: int, delay: float, address: str, now: float) -> None:
         if delay:
             self.pause(site, now + delay + _MARGIN)
         if self.gap:
-            self._bookings.pop(site, None)
+            self.cancel_booking(site)
             self._free_at[address] = now + self.gap
 
     def rest_after(self, site: int, address: str, is_overloaded: bool, now: float) -> float:

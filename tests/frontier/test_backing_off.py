@@ -116,6 +116,17 @@ def test_a_crowded_address_keeps_its_pace_and_starves_no_other_site(simulate, cl
     assert max(later - earlier for earlier, later in pairwise(other)) < 2
 
 
+def test_a_line_that_falls_behind_at_an_address_takes_no_slots_from_others(simulate, monkeypatch):
+    monkeypatch.setattr("squicrawl.engine.transfers._TIMER_STEP", 0.02)  # as on a busy machine
+    blogs = [f"shared{n}.test" for n in range(300)]
+    routes = hub(blogs, "http://other.test/") | {host: page(title=host) for host in blogs}
+    routes["other.test"] = lambda hit: page(*(f"/{letter}{letter * n}" for letter in "abc" for n in range(20)))
+    crawl = simulate(routes, settings=POLITE)
+    other = [hit.time for hit in crawl.requests_to("other.test")]
+    assert len(on_shared_address(crawl)) == 600
+    assert len(other) > 20 and max(later - earlier for earlier, later in pairwise(other)) < 2
+
+
 @pytest.mark.parametrize(("codes", "tries"), [("429,503", 3), ("503", 1)])
 def test_only_the_listed_statuses_are_tried_again(simulate, codes, tries):
     routes = {"start.test/": page("/busy"), "start.test/busy": Reply(status=429)}
