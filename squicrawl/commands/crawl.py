@@ -12,6 +12,7 @@ from scrapy.commands import crawl
 from scrapy.crawler import Crawler
 
 from squicrawl.cli import OneLineErrors
+from squicrawl.model.allocator import tune_allocator
 from squicrawl.model.errors import AlreadyRunning, BadArgument, Problem, StoreError
 from squicrawl.model.progress import CLEAR_LINE
 from squicrawl.model.runs import RunState
@@ -76,8 +77,7 @@ def _tune_memory() -> None:
     # A crawl makes millions of small objects and few cycles, so Python need not look for those so often.
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
-    # Once it has freed a large block, glibc stops returning each page's tree to the system only to ask for it again.
-    bytes(8 << 20)
+    tune_allocator()
 
 
 def _check_writable(feed: str) -> None:

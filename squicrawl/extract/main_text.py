@@ -16,6 +16,7 @@ import threading
 from contextlib import suppress
 
 from squicrawl.extract.text import PageText, divided_text
+from squicrawl.model.allocator import tune_allocator
 
 MAX_CPU_SECONDS = 0.4
 MAX_MEMORY = 200 << 20
@@ -82,6 +83,7 @@ def _text_of(markup: bytes) -> PageText:
 
 def _serve() -> None:
     """Answers until the crawl closes the pipe, which it does however it ends."""
+    tune_allocator()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # macOS has no such limit, and there the timer alone bounds memory
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
