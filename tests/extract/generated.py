@@ -55,10 +55,11 @@ def read_whole(markup):
     assert FIRST_LINK in [link.url for link in page.links] and len(page.links) <= MAX_LINKS
     assert all(link.url.isascii() for link in (*page.links, *page.feeds))
     assert page.unfollowed <= set(page.links) >= set(page.feed_links)
-    assert all(text == text.strip() and "\f" not in text for text in (*text_of(page), page.visible_text))
-    assert text_of(page).main or not page.visible_text
+    main, rest = text_of(page)
+    assert all(text == text.strip() and "\f" not in text for text in (main, rest, page.visible_text))
+    assert main or not page.visible_text
     anchors = [page.anchor(link) for link in page.links]
-    return page.title, page.description, page.is_shell, page.images, anchors, language_of(text_of(page).main)
+    return page.title, page.description, page.is_shell, page.images, anchors, language_of(main)
 
 
 if __name__ == "__main__":
