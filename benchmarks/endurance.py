@@ -25,7 +25,9 @@ def kills():
         run.ours(is_fresh=False)
         repeated = {url for url, count in Counter(run.web.pages()).items() if count > 1}
         stored = [record["url"] for record in run.table("pages")]
+        lost = Counter(reason for reason in run.reasons().values() if reason)
         with open_database(run.db) as database:
             assert database.value("pragma integrity_check") == "ok"
     say(f"{KILLS} kills", f"{len(set(stored)):,} of 30,001 pages, {len(stored) - len(set(stored))} stored twice")
     say("repeated requests", f"{len(repeated):,}, of which {len(repeated - at_risk)} were over a second before a kill")
+    assert not lost, lost

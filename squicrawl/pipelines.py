@@ -6,6 +6,7 @@ from itemadapter import ItemAdapter
 from scrapy.pipelines import ItemPipelineManager
 
 from squicrawl.engine.attempt import current_attempt, current_draft
+from squicrawl.engine.run import run_of
 
 
 class StorePipeline:
@@ -27,4 +28,6 @@ class Pipelines(ItemPipelineManager):
     async def process_item_async(self, item: Any) -> Any:
         attempt = current_attempt.get()
         current_draft.set(attempt.claim(item) if attempt else None)
+        if attempt and self.crawler:  # other pages may have been read since this one
+            run_of(self.crawler).crash_guard.hold(attempt.task.record.id)
         return await super().process_item_async(item)

@@ -11,6 +11,7 @@ pytestmark = only_on("sqlite")
 PROJECT = """
 import os, resource, signal
 from pathlib import Path
+from squicrawl.extract import text_queue
 from squicrawl.spiders.links import LinksSpider
 
 
@@ -28,6 +29,16 @@ class Fragile(LinksSpider):
             Path("killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return super().examine(page)
+
+
+def texts_of(pages, read=text_queue.texts_of):
+    if pages[0].title == "Kill while waiting" and len(deaths := list(Path().glob("death-*"))) < 2:
+        Path(f"death-{len(deaths)}").touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return read(pages)
+
+
+text_queue.texts_of = texts_of
 """
 
 
@@ -37,9 +48,9 @@ def crawl(cli, web):
     (cli.folder / "my_settings.py").write_text("from squicrawl.settings import *\nSPIDER_MODULES = ['mine']\n")
     cli.env["SCRAPY_SETTINGS_MODULE"] = "my_settings"
 
-    def crawl(title):
+    def crawl(title, text=0):
         web.routes = {"a.test/": page("/bad", "/good"), "a.test/bad": page(title=title), "a.test/good": page()}
-        return cli.start("fragile", seed="http://a.test/", text=0, delay=0.6)
+        return cli.start("fragile", seed="http://a.test/", text=text, delay=0.6)
 
     return crawl
 
@@ -66,3 +77,8 @@ def test_a_page_that_froze_a_run_is_set_aside_by_the_next(cli, crawl):
 def test_a_fault_is_enough_but_a_kill_may_be_chance_so_it_takes_two(cli, crawl, title, codes, reason):
     assert [cli.finish(crawl(title)).code for _ in codes] == codes
     assert (cli.reasons()["http://a.test/bad"] or "").partition(":")[0] == reason
+
+
+def test_a_page_that_only_waits_for_its_text_is_not_blamed(cli, crawl):
+    assert [cli.finish(crawl("Kill while waiting", text=1)).code for _ in range(3)] == [-9, -9, 0]
+    assert not any(cli.reasons().values())

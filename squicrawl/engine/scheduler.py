@@ -91,6 +91,7 @@ class Scheduler(BaseScheduler):
             wake(self._crawler)
 
     def _done(self, request: Request) -> None:
+        self._run.crash_guard.hold(0)
         if attempt := self._attempts.pop(request, None):
             self._frontier.complete(attempt.task, attempt.close())
 

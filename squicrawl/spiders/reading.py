@@ -86,8 +86,9 @@ async def read_response(run: Run, task: Task, response: Response) -> Page:
     run.crash_guard.hold(record.id)
     page = _read_document(run, task, response, document, flaw)
     if run.plan.text and isinstance(document, Html) and page.outcome.is_indexed and not page.hides_text:
+        run.crash_guard.hold(0)  # a kill that comes while it waits is not its doing
         main, rest = await run.texts.text_of(document)
-        run.crash_guard.hold(record.id)  # other pages were read meanwhile
+        run.crash_guard.hold(record.id)
         return page._replace(text=StoredText(main, rest, language_of(main or rest)))
     return page
 
