@@ -9,13 +9,12 @@ from squicrawl.model.errors import BadArgument
 from squicrawl.model.paths import typed_path
 from squicrawl.model.plan import DEFAULT_REFRESH, Plan, Seed
 from squicrawl.model.units import seconds_in
-from squicrawl.seeds.typed import parse_seeds, required_seed
+from squicrawl.seeds.typed import FILE_NAME, parse_seeds, required_seed
 
 COMMON = ("crawl", "seed", "seed_file", "scope", "depth", "allow", "deny", "max_pages", "text", "render")
 OF_LINKS = ("refresh", "order", "site_pages", "language")
 ARGUMENTS = (*COMMON, *OF_LINKS, "keywords", "full_text")
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-_LIST_FILE = re.compile(r"(?i)[\w.-]+\.(?:txt|csv|tsv|opml|xml|html?)")  # none is a top-level domain
 _NO_LIMIT = ("", "none")
 _LONGEST_REFRESH = 100 * 365 * 86_400
 
@@ -59,7 +58,7 @@ def _name(given: str | None) -> str | None:
 
 
 def _seeds(given: str | list[str]) -> list[Seed]:
-    if isinstance(given, str) and _LIST_FILE.fullmatch(given):
+    if isinstance(given, str) and FILE_NAME.fullmatch(given):
         raise BadArgument(f"seed {given!r} looks like a file; use -a seed_file={given}")
     try:
         return parse_seeds(given) if isinstance(given, str) else [required_seed(word) for word in given]

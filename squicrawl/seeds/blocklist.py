@@ -9,10 +9,8 @@ from w3lib.encoding import html_to_unicode
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.urls import Target, root_of
 from squicrawl.seeds.table import lines_of, read_table
-from squicrawl.seeds.typed import required_seed, split_seeds
+from squicrawl.seeds.typed import FILE_NAME, required_seed, split_seeds
 
-# None of these is a top-level domain.
-_FILE_NAME = re.compile(r"(?i)[\w.-]*\.(?:txt|csv|tsv|lst|list|jsonl?|opml|xml|html?|xlsx?|conf|log|gz)|\.{0,2}/.*")
 _MARKUP_OR_JSON = re.compile(r'\s*(?:<[?!a-zA-Z][^:>]*[\s>]|[{[]\s*[{"])')
 _COMMENT = re.compile(r"\s*(?:[#!]|\[Adblock)")
 _HOSTS_LINE = re.compile(r"\s*(?:0\.0\.0\.0|127\.0\.[01]\.1|255\.255\.255\.255|[\da-f]*::\S*)\s+([^#]+)")
@@ -26,7 +24,7 @@ _ANYTHING_IN_A_FOLDER = re.compile(r"/\*(?![^\s,;\"])")
 
 def typed_targets(words: list[str]) -> list[Target]:
     for word in words:
-        if _FILE_NAME.fullmatch(word) or (len(word) < 256 and Path(word).is_file()):
+        if FILE_NAME.fullmatch(word) or (len(word) < 256 and Path(word).is_file()):
             raise BadArgument(f"{word!r} looks like a file; to block what it lists, use --file {word}")
     names = (name for word in words for name in split_seeds(word) or [word])
     return [required_seed(_without_wildcard(name)).target for name in names]

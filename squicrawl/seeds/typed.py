@@ -7,6 +7,8 @@ from squicrawl.model.plan import Seed
 from squicrawl.model.text import printable
 from squicrawl.model.urls import typed_target
 
+# None of these is a top-level domain.
+FILE_NAME = re.compile(r"(?i)[\w.-]*\.(?:txt|csv|tsv|lst|list|jsonl?|opml|xml|html?|xlsx?|conf|log|gz)|\.{0,2}/.*")
 _SEPARATOR = re.compile(r"(?i)\s+|(?<![,;])[,;]++(?=https?://|feed:|\s|$)")
 # A comma is part of a URL once its path or query has begun.
 _BEFORE_COMMA = re.compile(r"(?:feed:(?://)?)?(?:https?://)?[^/?,;]*+/?(?=[,;])", re.IGNORECASE)
