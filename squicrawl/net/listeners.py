@@ -14,7 +14,7 @@ from squicrawl.net.reply import Reply
 def has_listeners(crawler: Crawler, *wanted: object) -> bool:
     """Far quicker than sending a signal that no one receives."""
     for sender in (crawler, dispatcher.Any):
-        if not dispatcher.connections.get(id(sender), {}).keys().isdisjoint(wanted):
+        if not dispatcher.connections.get(id(sender), {}).keys().isdisjoint((*wanted, dispatcher.Any)):
             return True
     return False
 

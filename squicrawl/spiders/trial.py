@@ -19,8 +19,8 @@ logger = logging.getLogger(__name__)
 
 def leave_no_trace(settings: BaseSettings) -> None:
     """Nothing is stored, so there is no summary of it either."""
-    silent = {**settings.getdict("EXTENSIONS"), "squicrawl.extensions.progress.Progress": None}
-    settings.setdict({"SQUICRAWL_DB": ":memory:", "SQUICRAWL_WARC": "", "EXTENSIONS": silent}, "cmdline")
+    settings.setdict({"SQUICRAWL_DB": ":memory:", "SQUICRAWL_WARC": ""}, "cmdline")
+    settings["EXTENSIONS"].set("squicrawl.extensions.progress.Progress", None, "cmdline")
 
 
 class TrustingDownloader(Downloader):
