@@ -55,10 +55,6 @@ class Database(ABC):
     def set_version(self, version: int) -> None: ...
 
     @abstractmethod
-    def refuse_older_writers(self) -> None:
-        """Raise if a run of an older release is still going, whose tables a migration would take away."""
-
-    @abstractmethod
     def now(self) -> float:
         """The time by the clock that all writers share."""
 

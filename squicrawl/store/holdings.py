@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from squicrawl.model.records import State
 from squicrawl.model.urls import URL_BITS
-from squicrawl.store import schema
 from squicrawl.store.database import Database
+from squicrawl.store.schema import Schema
 
 # Of the frontier's row `f`. A URL that is queued again, or has since been filtered out, still has its memo.
 WAS_REQUESTED = f"(f.state >= {State.FAILED} or exists (select 1 from memos m where m.crawl = f.crawl and m.id = f.id))"
@@ -25,7 +25,7 @@ def knows_the_site(crawl: object) -> str:
 
 def crawl_tables(database: Database) -> dict[str, set[str]]:
     """Each table whose rows belong to crawls, with its columns."""
-    tables = ((name, sql) for name, sql in schema.statements(database) if sql.startswith("create table"))
+    tables = ((table.name, table.sql) for table in Schema(database).of_kind("table"))
     columns = {name: set(re.findall(r"(?m)^ +(\w+) ", sql)) for name, sql in tables}
     return {name: names for name, names in columns.items() if "crawl" in names}
 

@@ -148,10 +148,6 @@ class Postgres(Database):
         self.query("alter table turns set unlogged")  # it is written for every request, and a crash may empty it
         self._column_types.clear()
 
-    def refuse_older_writers(self) -> None:
-        if self.value("select 1 from runs where outcome is null and seen_at > ?", self.now() - self.lease):
-            raise StoreError(f"{self.name} needs upgrading, and an older squicrawl is crawling in it; stop that first")
-
     def continue_serials(self, *tables: str) -> None:
         for table in tables:
             self.query(f"select setval(pg_get_serial_sequence('{table}', 'id'), max(id)) from {table}")

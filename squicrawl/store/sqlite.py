@@ -85,9 +85,9 @@ class Sqlite(Database):
         self.query(f"pragma application_id = {APPLICATION_ID}")
         self.query(f"pragma user_version = {version}")
 
-    def refuse_older_writers(self) -> None:
-        if _is_locked(Path(f"{self._path}.lock")):
-            raise StoreError(f"{self.name} needs upgrading, and an older squicrawl is crawling in it; stop that first")
+    def has_version1_run(self) -> bool:
+        """Release 0.1.0 allowed one run to a file, which held this lock."""
+        return _is_locked(Path(f"{self._path}.lock"))
 
     @contextmanager
     def _clear_errors(self) -> Iterator[None]:

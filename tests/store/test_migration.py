@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -15,8 +14,9 @@ from squicrawl.model.errors import StoreError
 from squicrawl.search.results import search
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
-from squicrawl.store import exporting, migrations, open_database, overview, schema
+from squicrawl.store import exporting, migrations, open_database, overview
 from squicrawl.store.migrations.version2 import sites
+from squicrawl.store.schema import Schema
 from tests.cli import only_on
 from tests.store.version1.web import ROUTES, atom
 
@@ -88,7 +88,7 @@ def test_a_change_of_refresh_keeps_every_due_time(old, simulate):
 
 
 def test_a_migration_that_dies_leaves_version_1_as_it_was(old, monkeypatch):
-    def die(database):
+    def die(database, schema):
         database.close()  # as a kill would: with no rollback of ours
         raise KeyboardInterrupt
 
@@ -105,9 +105,9 @@ def test_a_migration_that_dies_leaves_version_1_as_it_was(old, monkeypatch):
 def test_it_gets_the_tables_of_a_new_database(old, tmp_path):
     """So a change to the schema without a step for it fails here."""
     with open_database(old, "edit") as migrated, open_database(str(tmp_path / "new.db"), "crawl") as new:
-        for table, sql in schema.statements(new):
-            if index := re.match(r"create (?:unique )?index (\w+)", sql):
-                migrated.query(f"drop index {index[1]}")
+        for kind, name, table, _ in Schema(new).definitions:
+            if kind == "index":
+                migrated.query(f"drop index {name}")
             else:
                 columns = ", ".join(name for (name,) in new.query("select name from pragma_table_info(?)", table))
                 migrated.query(f"select {columns} from {table}")

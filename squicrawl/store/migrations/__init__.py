@@ -1,15 +1,18 @@
-"""From any format that was released to today's. Each step is one transaction, so a kill leaves the one before it."""
+"""Bring a database from any format that was released to today's. `open_database` calls this.
 
-from importlib import import_module
+The package `versionN` has the step from format N - 1. A step uses its own SQL and the schema of its own format, never
+the store's live modules, so that it goes on giving the same result when those change. Each step is one transaction,
+so a kill leaves the format before it.
+"""
 
 from squicrawl.model.errors import NoDatabase, StoreError
 from squicrawl.model.reasons import Reason
-from squicrawl.store import schema
 from squicrawl.store.database import Access, Database
+from squicrawl.store.migrations import version2, version3
+from squicrawl.store.schema import VERSION, Schema
+from squicrawl.store.sqlite import Sqlite
 
-# The module `versionN` has the step from N - 1. Steps build their tables from today's schema, so an earlier one may
-# have made a new column already: add columns with `rebuild`, not with `alter table`.
-VERSION = 2
+_STEP_TO = {2: version2.migrate, 3: version3.migrate}
 
 
 def bring_up_to_date(database: Database, access: Access) -> None:
@@ -20,23 +23,38 @@ def bring_up_to_date(database: Database, access: Access) -> None:
             raise NoDatabase(f"{database.name} holds no crawl yet")
         with database.transaction(is_long=True):
             database.lock_frontier()
-            if database.version() == version:  # or another program got here first
-                _step(database, version)
-                _word_reasons(database)
+            # Another program may have got here first.
+            if database.version() == version:
+                _take_step(database, version)
+                _store_reason_wordings(database)
     if access == "crawl":
         with database.transaction():
-            _word_reasons(database)
+            _store_reason_wordings(database)
 
 
-def _step(database: Database, version: int) -> None:
-    if version:
-        database.refuse_older_writers()
-        import_module(f"{__name__}.version{version + 1}").migrate(database)
-    else:
-        schema.create(database)
-    database.set_version(version + 1 if version else VERSION)
+def _take_step(database: Database, version: int) -> None:
+    if not version:
+        Schema(database).create_all()
+        database.set_version(VERSION)
+        return
+    if _has_older_writers(database, version):
+        raise StoreError(f"{database.name} needs upgrading, and an older squicrawl is crawling in it; stop that first")
+    target = version + 1
+    _STEP_TO[target](database, Schema(database, target))
+    database.set_version(target)
 
 
-def _word_reasons(database: Database) -> None:
-    wordings = {(reason.code, reason.value) for reason in Reason}
-    database.replace("reasons", "code", "wording", sorted(wordings - {*database.query("select * from reasons")}))
+def _has_older_writers(database: Database, version: int) -> bool:
+    """Whether a run of an older release is still going, whose tables a step would take away."""
+    if version == 1 and isinstance(database, Sqlite):
+        return database.has_version1_run()
+    has_not_ended = "outcome is null" if version == 1 else "state = 0"
+    runs = database.query(f"select id, seen_at from runs where {has_not_ended}")
+    now = database.now()
+    return any(database.is_alive(run, now - seen_at) for run, seen_at in runs)
+
+
+def _store_reason_wordings(database: Database) -> None:
+    current = {(reason.code, reason.value) for reason in Reason}
+    stored = set(database.query("select code, wording from reasons"))
+    database.replace("reasons", "code", "wording", sorted(current - stored))

@@ -1,32 +1,36 @@
 """Give a table its new shape, in bounded memory and with progress shown."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from squicrawl.model.progress import progress
-from squicrawl.store import schema
-from squicrawl.store.database import HIGHEST_ID, LOWEST_ID, Database
+from squicrawl.store.database import HIGHEST_ID, LOWEST_ID
+from squicrawl.store.schema import Schema
 
 _PARTS = 64
 
 
-def rebuild(database: Database, table: str, columns: Mapping[str, str], hashed: str | None = None) -> None:
-    """`columns` gives each new column as SQL on the old row, `old`. A large table is copied in ranges of `hashed`."""
-    indexes = [sql for about, sql in schema.statements(database) if about == table and schema.is_index(sql)]
-    for sql in indexes:
-        database.query("drop index if exists {}".format(*re.findall(r"index (\w+) on", sql)))
+def rebuild(schema: Schema, table: str, columns: Mapping[str, str], hashed: str | None = None) -> None:
+    """Give a table the shape and the indexes that it has in `schema`.
+
+    `columns` gives each new column as SQL on the old row, which is called `old`. Columns that it leaves out get their
+    defaults. A large table names a column of hashes as `hashed`, and is copied in ranges of it.
+    """
+    database = schema.database
+    # The new rows can take the room of the old indexes.
+    for index in schema.indexes(table):
+        database.query(f"drop index if exists {index.name}")
     database.query(f"alter table {table} rename to old_{table}")
-    schema.create(database, table, with_indexes=False)
+    schema.create_named(table)
     copy = f"insert into {table} ({', '.join(columns)}) select {', '.join(columns.values())} from old_{table} as old"
     if hashed:
-        of_a_crawl = "crawl in (select id from crawls) and" if "crawl" in columns else ""
+        # Naming every crawl lets SQLite use a key that begins with the crawl.
+        of_a_crawl = "old.crawl in (select id from crawls) and" if "crawl" in columns else ""
         for bounds in id_ranges(f"Upgrading {table}"):
             database.query(f"{copy} where {of_a_crawl} old.{hashed} between ? and ?", *bounds)
     else:
         database.query(copy)
     database.query(f"drop table old_{table}")
-    for sql in indexes:
-        database.query(sql)
+    schema.create_indexes(table)
 
 
 def id_ranges(label: str) -> Iterator[tuple[int, int]]:

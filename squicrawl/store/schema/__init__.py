@@ -1,28 +1,75 @@
-"""The tables of today's format. A change to them needs a step in migrations/."""
+"""The tables of each stored format, as SQL files in the folder `versionN`.
+
+New databases are made from the newest folder, and a change to it needs a part in that version's step in migrations/.
+The folder of a format that was released never changes, because its step builds tables from it.
+"""
 
 import re
-from collections.abc import Iterator
 from importlib import resources
+from typing import NamedTuple
 
 from squicrawl.store.database import Database
 
+VERSION = 3
+_CREATE = re.compile(r"(?m)^create (?:unique )?(?P<kind>table|index|view) (?P<name>\w+)(?: on (?P<table>\w+))?")
 
-def statements(database: Database) -> Iterator[tuple[str, str]]:
-    """Each statement, with the table or view that it is about. Views come last."""
+
+class Definition(NamedTuple):
+    """One `create` statement of a schema."""
+
+    kind: str  # table, index or view
+    name: str
+    table: str  # the one that an index is on, or else the name again
+    sql: str
+
+
+class Schema:
+    """One format's tables, indexes and views, in the dialect of one database. Migrations create them through it."""
+
+    def __init__(self, database: Database, version: int = VERSION) -> None:
+        self.database = database
+        self.definitions = _read_definitions(database, version)
+
+    def of_kind(self, kind: str) -> list[Definition]:
+        return [definition for definition in self.definitions if definition.kind == kind]
+
+    def indexes(self, table: str) -> list[Definition]:
+        return [index for index in self.of_kind("index") if index.table == table]
+
+    def create_all(self) -> None:
+        self.create(*(table.name for table in self.of_kind("table")))
+        self.create_views()
+
+    def create(self, *tables: str) -> None:
+        """Create these tables, each with its indexes."""
+        for table in tables:
+            self.create_named(table)
+            self.create_indexes(table)
+
+    def create_named(self, name: str) -> None:
+        """Create one index, one view, or one table without its indexes."""
+        by_name = {definition.name: definition for definition in self.definitions}
+        self.database.query(by_name[name].sql)
+
+    def create_indexes(self, table: str) -> None:
+        for index in self.indexes(table):
+            self.database.query(index.sql)
+
+    def create_views(self) -> None:
+        for view in self.of_kind("view"):
+            self.database.query(view.sql)
+
+
+def _read_definitions(database: Database, version: int) -> list[Definition]:
     keys = {column: database.by_crawl(column) for column in ("id", "site")}
-    files = (file for file in resources.files(__name__).iterdir() if file.name.endswith(".sql"))
-    for file in sorted(files, key=lambda file: (file.name == "views.sql", file.name)):
-        for sql in re.split(r"(?m);$", file.read_text("utf-8").format(by_crawl=keys, **database.dialect)):
-            if about := re.search(r"(?m)^create (?:(?:unique )?index \w+ on|table|view) (\w+)", sql):
-                yield about[1], sql[about.start() :]
-
-
-def create(database: Database, *tables: str, with_indexes: bool = True) -> None:
-    """These tables, or all."""
-    for table, sql in statements(database):
-        if (table in tables or not tables) and (with_indexes or not is_index(sql)):
-            database.query(sql)
-
-
-def is_index(sql: str) -> bool:
-    return sql.startswith(("create index", "create unique index"))
+    folder = resources.files(__name__) / f"version{version}"
+    definitions = []
+    for file in sorted(folder.iterdir(), key=lambda file: file.name):
+        if not file.name.endswith(".sql"):
+            continue
+        script = file.read_text("utf-8").format(by_crawl=keys, **database.dialect)
+        for statement in re.split(r"(?m);$", script):
+            if found := _CREATE.search(statement):
+                table = found["table"] or found["name"]
+                definitions.append(Definition(found["kind"], found["name"], table, statement[found.start() :]))
+    return definitions

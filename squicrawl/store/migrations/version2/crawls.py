@@ -5,9 +5,9 @@ from typing import Any
 
 from squicrawl.model.plan import DEFAULT_REFRESH
 from squicrawl.policy.scope import folder_around
-from squicrawl.store import schema
 from squicrawl.store.database import Database
 from squicrawl.store.migrations.rebuilding import id_ranges, kept, mapped, rebuild
+from squicrawl.store.schema import Schema
 
 _REASONS = {
     "nofollow": 1,
@@ -64,24 +64,24 @@ _HISTORY = {"introduced": "introduced", "yields": "yields", "failures": "failure
 _HISTORY |= {"dilution": "ancestry"}
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, schema: Schema) -> None:
     database.query("drop table if exists turns")
-    schema.create(database, "turns", "reasons", "editions")
-    _crawls(database)
-    _frontier(database)
-    _queues(database)
+    schema.create("turns", "reasons", "editions")
+    _crawls(database, schema)
+    _frontier(database, schema)
+    _queues(database, schema)
     _path_scopes(database)
     for column in ("failing_since bigint", "extra text"):
         database.query(f"alter table pages add column {column}")
-    rebuild(database, "blocks", kept("site, root") | {"host": "''", "folder": "''"})
+    rebuild(schema, "blocks", kept("site, root") | {"host": "''", "folder": "''"})
     # Rules are now kept in another form, so each robots.txt is read again.
     rebuild(
-        database, "robots", kept("id, site") | {"checked_at": "fetched_at", "expires_at": "0", "has_answered": "true"}
+        schema, "robots", kept("id, site") | {"checked_at": "fetched_at", "expires_at": "0", "has_answered": "true"}
     )
     tallies = f"select crawl, {mapped('name', _TALLIES)}, coalesce({_reason()}, 0), sum(count) from tallies as old"
     rows = [(*key, int(count)) for *key, count in database.query(f"{tallies} group by 1, 2, 3")]
     database.query("drop table tallies")
-    schema.create(database, "tallies")
+    schema.create("tallies")
     database.put("tallies", "crawl, kind, reason, count", rows)
 
 
@@ -92,12 +92,12 @@ def _reason() -> str:
     return f"case when old.reason <> '' then {mapped('old.reason', _REASONS, other)} end"
 
 
-def _crawls(database: Database) -> None:
+def _crawls(database: Database, schema: Schema) -> None:
     names = {"key": "old.name", "name": "old.spider || '-' || old.id"}
-    rebuild(database, "crawls", kept("id, spider, arguments, pass, finished, redirects, model") | names)
+    rebuild(schema, "crawls", kept("id, spider, arguments, pass, finished, redirects, model") | names)
     columns = kept("id, crawl, pass, job, process, started_at, seen_at, detail, pages, indexed, sites")
     columns["spider"] = "(select spider from crawls where id = old.crawl)"
-    rebuild(database, "runs", columns | {"state": mapped("outcome", _RUN_STATES, 0)})
+    rebuild(schema, "runs", columns | {"state": mapped("outcome", _RUN_STATES, 0)})
     database.continue_serials("crawls", "runs")
 
 
@@ -112,7 +112,7 @@ def _path_scopes(database: Database) -> None:
             )
 
 
-def _frontier(database: Database) -> None:
+def _frontier(database: Database, schema: Schema) -> None:
     """Version 1 did not keep when a crawl fetched a URL, so each is due a whole interval after the last run."""
     is_refreshed = f"not once and (state >= 2 or reason in {_ASKED_AGAIN})"
     is_home = "url like '%/' and url not like '%/%/%/%/'"
@@ -124,7 +124,7 @@ def _frontier(database: Database) -> None:
         "due": f"case when {is_refreshed} then {last_run + DEFAULT_REFRESH} end",
         "spacing": "case when state >= 2 then 1 end",
     }
-    rebuild(database, "frontier", columns, "id")
+    rebuild(schema, "frontier", columns, "id")
     with_notes = (
         "frontier where crawl = ? and id between ? and ? and (notes like '%\"barren\"%' or notes like '%\"role\"%'"
     )
@@ -146,7 +146,7 @@ def _notes(notes: dict[str, Any]) -> dict[str, Any]:
     return notes
 
 
-def _queues(database: Database) -> None:
+def _queues(database: Database, schema: Schema) -> None:
     columns = kept("crawl, site, queued, standing") | {
         "requests": "old.pages",
         "pages": "case when reached then (select count(*) from pages where site = old.site and indexed) else 0 end",
@@ -156,7 +156,7 @@ def _queues(database: Database) -> None:
         "due": "case when due > 0 then due end",
         "history": "memory",
     }
-    rebuild(database, "queues", columns, "site")
+    rebuild(schema, "queues", columns, "site")
     for (crawl,) in database.query("select id from crawls"):
         for bounds in id_ranges("Upgrading sites"):
             sql = "select site, history from queues where crawl = ? and site between ? and ? and history is not null"

@@ -5,8 +5,9 @@ from itertools import islice
 from squicrawl.extract.language import language_of
 from squicrawl.model.progress import progress
 from squicrawl.model.text import timestamp
-from squicrawl.store import documents, schema
+from squicrawl.store import documents
 from squicrawl.store.database import Database
+from squicrawl.store.schema import Schema
 
 _BATCH = 500
 _COLUMNS = "number, id, site, url, title, published, stored_at, text"
@@ -16,11 +17,11 @@ _OLD_COLUMNS = """
 """
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, schema: Schema) -> None:
     """It reads `pages` and `entries` as version 1 has them."""
     database.query("drop table search")
     database.query("alter table documents rename to old_documents")
-    schema.create(database, "documents", "text_changes")
+    schema.create("documents", "text_changes")
     total = database.value("select count(*) from old_documents")
     rows = database.scan(_OLD_COLUMNS.format(now=timestamp()), "old_documents as old where true", "number")
     rows = progress(rows, "Upgrading documents", total)

@@ -9,11 +9,12 @@ from squicrawl.extract.feed.records import summary_of
 from squicrawl.model.reasons import Reason
 from squicrawl.model.text import timestamp
 from squicrawl.model.urls import URL_BITS, id_within, target_of
-from squicrawl.store import documents, feeds, memos, schema
+from squicrawl.store import documents, feeds, memos
 from squicrawl.store.database import Database
 from squicrawl.store.feeds import Kind, Source
 from squicrawl.store.migrations.rebuilding import kept, rebuild
 from squicrawl.store.packing import compact_json
+from squicrawl.store.schema import Schema
 
 _BATCH = 500
 _PERMANENT = 0  # the `revisit` of a redirect that was not to be asked again
@@ -38,12 +39,12 @@ class _Url(NamedTuple):
         return str(self.own.get("role", "source"))
 
 
-def migrate(database: Database) -> None:
-    schema.create(database, "feeds")
+def migrate(database: Database, schema: Schema) -> None:
+    schema.create("feeds")
     feed_ids: dict[str, int] = {}
     for crawl, arguments in database.query("select id, arguments from crawls where spider = 'feeds'"):
         feed_ids |= _crawl(database, crawl, json.loads(arguments)["seed"])
-    _entries(database, feed_ids)
+    _entries(database, schema, feed_ids)
 
 
 def _crawl(database: Database, crawl: int, seeds: list[str]) -> dict[str, int]:
@@ -131,14 +132,14 @@ def _renote(database: Database, crawl: int, url: _Url, notes: dict[str, Any], re
     database.query(f"{sql} where crawl = ? and id = ?", compact_json(notes), revisit, due, crawl, url.id)
 
 
-def _entries(database: Database, feed_ids: Mapping[str, int]) -> None:
+def _entries(database: Database, schema: Schema, feed_ids: Mapping[str, int]) -> None:
     now = timestamp(database.value("select max(seen_at) from runs"))
     added = {
         "feed_id": "0",
         "first_seen": f"'{now}'",
         "date": f"case when published <= '{now}' then published else '' end",
     }
-    rebuild(database, "entries", kept("id, site, feed_site, url, feed, title, published") | added, "id")
+    rebuild(schema, "entries", kept("id, site, feed_site, url, feed, title, published") | added, "id")
     # An entry's id begins as its feed's does, which finds the feed of one whose crawl has forgotten that URL.
     by_site = {feed_id & ~URL_BITS: feed_id for feed_id in feed_ids.values()}
     titles: dict[int, str] = dict(database.query("select feed_id, title from feeds where title is not null"))

@@ -14,21 +14,22 @@ from squicrawl.model.records import UrlRecord
 from squicrawl.model.sites import SiteRecord, SiteState
 from squicrawl.model.urls import URL_BITS, Target, id_within, target_of
 from squicrawl.policy.states import judged
-from squicrawl.store import schema, sites
+from squicrawl.store import sites
 from squicrawl.store.database import Database, Row
 from squicrawl.store.edges import LINK, REDIRECT, EdgeChanges, Outlinks, read_outlinks
 from squicrawl.store.migrations.rebuilding import kept, rebuild
 from squicrawl.store.packing import unpack_ids
+from squicrawl.store.schema import Schema
 
 _BATCH = 2000
 _REASONS = {reason.value: reason for reason in Reason}
 
 
-def migrate(database: Database) -> None:
-    rebuild(database, "sites", kept("id, root, first_seen, inbound, title, feed, ready_at, delay, owner"), "id")
+def migrate(database: Database, schema: Schema) -> None:
+    rebuild(schema, "sites", kept("id, root, first_seen, inbound, title, feed, ready_at, delay, owner"), "id")
     database.query("alter table links rename to old_links")
     for table in ("links", "outlinks"):
-        schema.create(database, table, with_indexes=False)
+        schema.create_named(table)
     for (crawl,) in database.query("select id from crawls order by id desc"):
         source = "memos m join frontier f on f.crawl = m.crawl and f.id = m.id where m.crawl = ? and length(links) > 0"
         for memos in _batches(database.scan("m.id, m.site, url, links", source, "m.id", crawl), "Upgrading links"):
@@ -41,9 +42,8 @@ def migrate(database: Database) -> None:
     for edges in _batches(database.scan("source, target", unheld, "source, target"), "Upgrading older links"):
         _keep_unheld(database, edges)
     database.query("drop table old_links")
-    for table, sql in schema.statements(database):
-        if table in ("links", "outlinks") and schema.is_index(sql):
-            database.query(sql)
+    for table in ("links", "outlinks"):
+        schema.create_indexes(table)
     inbound = "(select count(*) from links where target = sites.id)"
     database.query(f"update sites set inbound = {inbound} where inbound <> {inbound}")
 

@@ -1,0 +1,16 @@
+"""The step from format 2, which release 0.2.0 wrote. Each module upgrades the tables of one subject."""
+
+from collections.abc import Callable
+
+from squicrawl.store.database import Database
+from squicrawl.store.schema import Schema
+
+# In the order in which they run.
+_PARTS: list[Callable[[Database, Schema], None]] = []
+
+
+def migrate(database: Database, schema: Schema) -> None:
+    database.query("drop view urls")
+    for part in _PARTS:
+        part(database, schema)
+    schema.create_views()
