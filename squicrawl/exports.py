@@ -1,4 +1,4 @@
-"""Write records as JSON lines, CSV or OPML."""
+"""The file formats of the `export` command. Each `write_` function streams its records, and returns their number."""
 
 import csv
 import json
@@ -12,24 +12,52 @@ _as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_json_lines(records: Iterable[Record], file: TextIO) -> None:
-    file.writelines(_as_json(record) + "\n" for record in records)
+def write_json_lines(records: Iterable[Record], file: TextIO) -> int:
+    count = 0
+    for record in records:
+        file.write(_as_json(record) + "\n")
+        count += 1
+    return count
 
 
-def write_csv(records: Iterable[Record], fields: list[str], file: TextIO) -> None:
+def write_json_array(records: Iterable[Record], file: TextIO) -> int:
+    count = 0
+    file.write("[")
+    for record in records:
+        file.write(",\n" if count else "\n")
+        file.write(_as_json(record))
+        count += 1
+    file.write("\n]\n")
+    return count
+
+
+def write_csv(records: Iterable[Record], fields: list[str], file: TextIO) -> int:
+    count = 0
     writer = csv.writer(file)
     writer.writerow(map(as_cell, fields))
-    writer.writerows([as_cell(record.get(field)) for field in fields] for record in records)
+    for record in records:
+        writer.writerow([as_cell(record.get(field)) for field in fields])
+        count += 1
+    return count
 
 
-def write_opml(subscriptions: Iterable[Record], file: TextIO) -> None:
+def write_opml(subscriptions: Iterable[Record], file: TextIO) -> int:
+    count = 0
     file.write('<?xml version="1.0" encoding="UTF-8"?>\n<opml version="2.0">\n')
     file.write("  <head><title>Feeds found by squicrawl</title></head>\n  <body>\n")
-    for each in subscriptions:
-        name, feed = quoteattr(each["title"] or each["root"]), each["feed"]
-        home = quoteattr(each["home"] or f"{feed.partition(':')[0]}://{each['root']}/")
-        file.write(f'    <outline type="rss" text={name} title={name} xmlUrl={quoteattr(feed)} htmlUrl={home}/>\n')
+    for subscription in subscriptions:
+        file.write(f"    {_outline(subscription)}\n")
+        count += 1
     file.write("  </body>\n</opml>\n")
+    return count
+
+
+def _outline(subscription: Record) -> str:
+    feed = subscription["feed"]
+    scheme = feed.partition(":")[0]
+    name = quoteattr(subscription["title"] or subscription["root"])
+    home = quoteattr(subscription["home"] or f"{scheme}://{subscription['root']}/")
+    return f'<outline type="rss" text={name} title={name} xmlUrl={quoteattr(feed)} htmlUrl={home}/>'
 
 
 def as_cell(value: Any) -> Any:

@@ -30,7 +30,7 @@ from tests.web import Reply, page, robots
         ("crawl links -a seed", "-a NAME=VALUE"),
         ("crawl hunt -a seed=a.test", "hunt needs words"),
         ("export things", "cannot export 'things'"),
-        ("export pages -o pages.xls", "use .jsonl or .csv"),
+        ("export pages -o pages.xls", "use one of .jsonl, .json, .csv"),
         ("search otter --limit many", "invalid int"),
         ("copy other.db", "name one PostgreSQL database"),
         ("block --file ~blocks.txt", "cannot read ~blocks.txt"),

@@ -1,8 +1,10 @@
+"""The `export` command. `store/exporting/` gives the records, and `squicrawl/exports.py` writes them."""
+
 import argparse
 import io
 import sys
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -12,89 +14,105 @@ from urllib.parse import quote
 from squicrawl.cli import StoreCommand, add_crawl_option, crawl_id, replacing
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.progress import progress
+from squicrawl.model.text import printable
 from squicrawl.model.units import seconds_in
 
 if TYPE_CHECKING:
     from squicrawl.store.database import Database
+    from squicrawl.store.exporting import Selection
 
-_FORMATS = (".jsonl", ".csv")
+_FORMATS = (".jsonl", ".json", ".csv")
 _MORE_FORMATS = {"sites": (".opml",), "feeds": (".opml",), "entries": (".atom", ".html")}
 
 
 class Command(StoreCommand):
     def syntax(self) -> str:
-        return "pages|urls|sites|links|text|entries|feeds [-o FILE] [--crawl NAME] [--since WHEN] [--limit N]"
+        from squicrawl.store.exporting import EXPORTS
+
+        return f"{'|'.join(EXPORTS)} [-o FILE] [--crawl NAME] [--since WHEN] [--limit N]"
 
     def short_desc(self) -> str:
         return "Write out the database, as JSON lines, CSV, OPML or a planet"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        formats = ".jsonl or .csv, with .gz or not; for sites and feeds also .opml; for entries .atom or .html"
+        formats = ".jsonl, .json or .csv, with .gz or not; for sites and feeds also .opml; for entries .atom or .html"
         parser.add_argument("-o", "-O", "--output", metavar="FILE", help=formats)
         add_crawl_option(parser)
         parser.add_argument("--since", type=_moment, metavar="WHEN", help="a date, or an age such as 7d")
         parser.add_argument("--limit", type=_count, metavar="N", help="at most N records; of entries, the newest")
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.store import exporting
+        from squicrawl.store.exporting import EXPORTS, Selection
 
         (name,) = self.exactly(1, args)
-        if name not in exporting.NAMES:
-            raise BadArgument(f"cannot export {name!r}; choose from {', '.join(exporting.NAMES)}")
+        if name not in EXPORTS:
+            raise BadArgument(f"cannot export {name!r}; choose from {', '.join(EXPORTS)}")
         output = None if opts.output in (None, "-") else Path(opts.output)
         suffix = _format_of(output, name) if output else ".jsonl"
         with self.database() as database:
-            crawl = crawl_id(database, opts.crawl)
-            with replacing(output) if output else _standard_output() as file:
-                if output and suffix in _MORE_FORMATS["entries"]:
-                    file.write(_planet(database, crawl, opts, output, suffix))
+            selection = Selection(crawl_id(database, opts.crawl), opts.since, opts.limit)
+            if output is None:
+                _write(database, name, selection, suffix, _standard_output())
+                return
+            with replacing(output) as file:
+                if suffix in _MORE_FORMATS["entries"]:
+                    count = _write_planet(database, selection, opts.crawl, output, suffix, file)
                 else:
-                    _write(database, name, crawl, opts, suffix, file)
+                    count = _write(database, name, selection, suffix, file)
+        print(f"Wrote {count:,} {'record' if count == 1 else 'records'} to {printable(str(output))}", file=sys.stderr)
 
 
-def _write(
-    database: "Database", name: str, crawl: int | None, opts: argparse.Namespace, suffix: str, file: TextIO
-) -> None:
+def _write(database: "Database", name: str, selection: "Selection", suffix: str, file: TextIO) -> int:
+    """Write one export in the format that the suffix names, and return the number of its records."""
     from squicrawl import exports
     from squicrawl.store import exporting
+    from squicrawl.store.exporting.feeds import subscriptions
 
     if suffix == ".opml":
-        records = exporting.subscriptions(database, crawl, opts.since, of_sites_too=name == "sites")
+        records = subscriptions(database, selection, of_sites_too=name == "sites")
+        records = islice(records, selection.limit)
     else:
-        records = exporting.records(database, name, crawl, opts.since, opts.limit)
-    if file is not sys.stdout or (sys.stderr.isatty() and file.seekable()):  # a pager may be using the terminal
+        records = exporting.records(database, name, selection)
+    may_be_paged = file is sys.stdout and not (sys.stderr.isatty() and file.seekable())
+    if not may_be_paged:  # a line of progress would spoil a pager's screen
         records = progress(records, f"Exporting {name}")
     if suffix == ".opml":
-        exports.write_opml(islice(records, opts.limit), file)
-    elif suffix == ".csv":
-        exports.write_csv(records, exporting.fields_of(database, name, crawl, opts.since), file)
-    else:
-        exports.write_json_lines(records, file)
+        return exports.write_opml(records, file)
+    if suffix == ".csv":
+        return exports.write_csv(records, exporting.fields_of(database, name, selection), file)
+    if suffix == ".json":
+        return exports.write_json_array(records, file)
+    return exports.write_json_lines(records, file)
 
 
-def _planet(database: "Database", crawl: int | None, opts: argparse.Namespace, output: Path, suffix: str) -> str:
+def _write_planet(
+    database: "Database", selection: "Selection", title: str | None, output: Path, suffix: str, file: TextIO
+) -> int:
     from squicrawl.store.planet import posts
     from squicrawl.web.planet import DEFAULT_TITLE, planet_atom, planet_page
 
-    newest, title = posts(database, crawl, opts.since, opts.limit), opts.crawl or DEFAULT_TITLE
+    newest = posts(database, selection.crawl, selection.since, selection.limit)
+    title = title or DEFAULT_TITLE
     if suffix == ".atom":
-        return planet_atom(newest, title)
-    atom = output.with_suffix(".atom")
-    return planet_page(newest, title, quote(atom.name) if atom.is_file() else None)
+        file.write(planet_atom(newest, title))
+    else:
+        atom = output.with_suffix(".atom")
+        file.write(planet_page(newest, title, quote(atom.name) if atom.is_file() else None))
+    return len(newest)
 
 
 def _format_of(output: Path, name: str) -> str:
     suffix = Path(output.name.lower().removesuffix(".gz")).suffix.replace(".jl", ".jsonl")
     if suffix not in (formats := (*_FORMATS, *_MORE_FORMATS.get(name, ()))):
-        raise BadArgument(f"cannot write {name} to {output}; use {' or '.join(formats)}, with .gz or not")
+        raise BadArgument(f"cannot write {name} to {output}; use one of {', '.join(formats)}, with .gz or not")
     return suffix
 
 
-def _standard_output() -> AbstractContextManager[TextIO]:
+def _standard_output() -> TextIO:
     if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    return nullcontext(sys.stdout)
+    return sys.stdout
 
 
 def _moment(text: str) -> int:

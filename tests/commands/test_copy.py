@@ -13,7 +13,7 @@ def test_a_copy_has_every_record(run, postgres_server):
     run("block", "c.test")
 
     def contents():
-        exports = {name: sorted(run("export", name).out.splitlines()) for name in exporting.NAMES}
+        exports = {name: sorted(run("export", name).out.splitlines()) for name in exporting.EXPORTS}
         return exports, run("block").out, run.json("crawls", "--json")
 
     before, destination = contents(), postgres_server.new_database()

@@ -105,8 +105,8 @@ def test_feeds_and_a_planet(run, tmp_path):
         ("pages --since yesterday", "neither a date"),
         ("pages --since 01/02/2027", "neither a date"),
         ("pages --limit 0", "above 0"),
-        ("pages -o pages.gz", "use .jsonl or .csv"),
-        ("pages -o pages.atom", "use .jsonl or .csv"),
+        ("pages -o pages.gz", "use one of .jsonl, .json, .csv"),
+        ("pages -o pages.atom", "use one of .jsonl, .json, .csv"),
     ],
 )
 def test_a_bad_option(run, words, cause):

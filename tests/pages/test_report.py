@@ -25,7 +25,7 @@ def test_every_figure_is_of_one_crawl(db, simulate, monkeypatch):
     assert "links are of all crawls" in shown.text() and "a sample of 2" in shown.text()
     with open_database(db) as database:
         assert findings.sites_over_time(database, narrow.crawl_id, figures["sites_found"])[-1][1] == 3
-        exported = [site["root"] for site in exporting.records(database, "sites", narrow.crawl_id)]
+        exported = [site["root"] for site in exporting.records(database, "sites", exporting.Selection(narrow.crawl_id))]
         assert sorted(exported) == sorted(row.split()[0] for row in shown.rows("#sites"))
         assert "wide.test" in Answer(report.report(database)).text("h1 + p")
     assert shown.rows("#sites") == ["shared.test alive Page 2 1", "own.test dead 1 0", "start.test alive Page 0 2"]

@@ -1,0 +1,32 @@
+"""The database as streams of records, for the `export` command and the Python API.
+
+To add an export, write a module like `urls.py` and give it a line in `EXPORTS`. The command takes its names from there.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from squicrawl.store.database import Database
+from squicrawl.store.exporting import entries, feeds, links, pages, sites, text, urls
+from squicrawl.store.exporting.base import EVERYTHING, Export, Record, Selection
+
+__all__ = ["EXPORTS", "Record", "Selection", "fields_of", "records"]
+
+EXPORTS: Mapping[str, Export] = {
+    "pages": pages,
+    "urls": urls,
+    "sites": sites,
+    "links": links,
+    "text": text,
+    "entries": entries,
+    "feeds": feeds,
+}
+
+
+def fields_of(database: Database, name: str, selection: Selection = EVERYTHING) -> list[str]:
+    """The fields of the records that `records` gives, in order, as for the head of a CSV file."""
+    return list(EXPORTS[name].fields(database, selection))
+
+
+def records(database: Database, name: str, selection: Selection = EVERYTHING) -> Iterator[Record]:
+    return islice(EXPORTS[name].records(database, selection), selection.limit)
