@@ -89,6 +89,12 @@ def add_crawl_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--crawl", metavar="NAME", help="that crawl alone; `crawls` lists the names")
 
 
+def add_theme_options(parser: argparse.ArgumentParser) -> None:
+    """The two values that `web.theme.Theme` takes."""
+    parser.add_argument("--title", metavar="TEXT", help="your name for the pages")
+    parser.add_argument("--templates", metavar="FOLDER", help="files that replace our templates or style sheet")
+
+
 def crawl_id(database: "Database", name: str | None) -> int | None:
     """What `--crawl` means: None if it was not given."""
     return None if name is None else named_crawl(database, name).id
