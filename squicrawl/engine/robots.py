@@ -54,7 +54,9 @@ class RobotsFetcher:
         if status < 300 and flaw not in (None, Reason.TOO_LARGE):  # half a file might allow too much
             trouble = Reason.RESET if response.body else Reason.BAD_RESPONSE
             return self._failed(known, trouble, task), trouble
-        return robots_of(lines_for(response.body, self._manners.agents) if status < 300 else "", self._now()), None
+        body = response.body if status < 300 else b""
+        lines = lines_for(body, self._manners.agents, is_cut=flaw is Reason.TOO_LARGE)
+        return robots_of(lines, self._now()), None
 
     def _failed(self, known: Robots, reason: Reason, task: Task | None) -> Robots:
         """An origin that has answered before is waited for. One that never has is given up after a few tries."""

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from squicrawl.extract.robots import Rules, agent_names, lines_for
+from squicrawl.extract.robots import MAX_SIZE, Rules, agent_names, lines_for
 
 
 def rules(text, agents=("squicrawl",)):
@@ -25,7 +25,33 @@ def test_a_misspelled_delay_is_obeyed(field):
 
 def test_other_misspellings_are_read_but_none_allows():
     found = rules("Disallow:\nUser_agnet: squicrawl\nDisallow: /\nUnallow: /a\nSite-map: http://a.test/s\nSitename: A")
-    assert not found.allow("http://a.test/a") and found.sitemaps == ("http://a.test/s",)
+    assert not found.allow("http://a.test/a")
+    assert found.sitemaps == ("http://a.test/s",)
+
+
+@pytest.mark.parametrize("record", ["Crawl-delay: 1", "Sitemap: http://a.test/s", "Host: a.test"])
+def test_other_records_do_not_end_a_group(record):
+    text = f"Disallow:\nUser-agent: squicrawl\n{record}\nUser-agent: other\nDisallow: /no"
+    assert not rules(text).allow("http://a.test/no")
+
+
+@pytest.mark.parametrize(
+    ("text", "delay"),
+    [
+        ("Crawl-delay: 1\nUser-agent: other\nCrawl-delay: 500", 1),
+        ("Disallow:\nUser-agent: other\nCrawl-delay: 500\nUser-agent: squicrawl\nDisallow: /a", 0),
+        ("User-agent: other\nDisallow: /a\nCrawl-delay: 3", 3),
+    ],
+)
+def test_a_delay_binds_the_agents_just_above_it(text, delay):
+    assert rules(text).delay == delay
+
+
+def test_a_line_that_the_size_limit_cuts_is_dropped():
+    start = b"User-agent: *\nDisallow: /\n"
+    body = start.ljust(MAX_SIZE - len(b"\nAllow: /"), b"#") + b"\nAllow: /public\n"
+    assert lines_for(body, ["squicrawl"]) == "disallow: /"
+    assert lines_for(body[:MAX_SIZE], ["squicrawl"], is_cut=True) == "disallow: /"
 
 
 @pytest.mark.parametrize(
@@ -38,6 +64,15 @@ def test_other_misspellings_are_read_but_none_allows():
         ("Disallow: /a b", "/a%20b", False),
         ("Disallow: /~ann", "/%7Eann", False),
         ("Disallow: /a%2Fb", "/a/b", True),
+        ("Disallow: /a%3Fb", "/a?b", True),
+        ("Disallow: /a%3Fb", "/a%3fb", False),
+        ("Disallow: /*?", "/a%3Fb", True),
+        ("Disallow: /\nAllow: /a%3Ab", "/a:b", False),
+        ("Disallow: /a%3ab", "/a%3Ab", False),
+        ("Disallow: /a?b=https%3A%2F%2Fc.test", "/a?b=https://c.test", False),
+        ("Disallow: /a?b=https://c.test", "/a?b=https%3A%2F%2Fc.test", False),
+        ("Disallow: /*b=https://", "/a?b=https://c.test", False),
+        ("Disallow: /a?b=c&d", "/a?b=c%26d", True),
         ("Disallow: /a%2A", "/ab", True),
         ("Disallow: /a%2A", "/a*", False),
         ("Disallow: /a$b", "/a$b", False),
@@ -48,16 +83,16 @@ def test_matching(text, path, allowed):
     assert rules(text).allow(f"http://a.test{path}") == allowed
 
 
-PATTERNS = st.from_regex(r"[/*][ab/*?]{0,4}\$?", fullmatch=True)
+PATTERNS = st.from_regex(r"[/*][ab/*=]{0,4}\$?", fullmatch=True)
 
 
-@given(st.lists(st.tuples(PATTERNS, st.booleans()), max_size=5), st.text("ab/?", max_size=5))
+@given(st.lists(st.tuples(PATTERNS, st.booleans()), max_size=5), st.text("ab/=", max_size=5))
 def test_the_longest_match_decides(listed, path):
     text = "\n".join(f"{'Allow' if allows else 'Disallow'}: {pattern}" for pattern, allows in listed)
     matching = [
         (len(pattern), allows)
         for pattern, allows in listed
-        if re.match(pattern.replace("?", r"\?").replace("*", ".*"), f"/{path}")
+        if re.match(pattern.replace("*", ".*"), f"/{path}")
     ]
     assert rules(text).allow(f"http://a.test/{path}") == max(matching, default=(0, True))[1]
 
