@@ -5,8 +5,8 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from ada_url import join_url
 from publicsuffixlist import PublicSuffixList
+from upa_url import URL
 from xxhash import xxh3_64_intdigest
 
 from squicrawl.lists import read_list
@@ -38,9 +38,10 @@ def resolve(href: str, base: str = "about:blank", encoding: str = "utf-8") -> st
         path, mark, query = href.partition("?")
         href = path + mark + _NOT_ASCII.sub(lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), query)
     try:
-        url = join_url(base, href)[:-1]
-    except ValueError:
+        parsed = URL.parse(href, base)
+    except TypeError:  # half of a surrogate pair, which cannot be encoded
         return None
+    url = parsed.href[:-1] if parsed else ""
     if not url.startswith(("http://", "https://")):
         return None
     if "@" in url:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
 
-from ada_url import URL
 from scrapy.http import Request
+from upa_url import URL
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.reasons import Reason
@@ -99,10 +99,8 @@ def split_url(url: str) -> tuple[Origin, str]:
 
 @lru_cache(_REMEMBERED_ORIGINS)
 def _parse_origin(text: str) -> Origin:
-    try:
-        url = URL(text)
-    except ValueError:
-        raise Failure(Reason.NOT_HTTP) from None
+    if not (url := URL.parse(text)):
+        raise Failure(Reason.NOT_HTTP)
     scheme = url.protocol.removesuffix(":")
     return Origin(f"{scheme}://{url.host}", url.hostname, int(url.port or _DEFAULT_PORTS[scheme]))
 
@@ -114,12 +112,11 @@ def _parse_proxy(text: str, variable: str | None = None) -> Proxy:
     credentials, at, authority = rest.rpartition("@")
     try:
         port = urlsplit(f"//{authority}").port or _DEFAULT_PORTS[scheme]
-        host = URL(f"http://{authority}").hostname
-        is_valid = scheme in _DEFAULT_PORTS and not authority.startswith("/")
-    except (ValueError, KeyError):
-        is_valid = False
-    if not is_valid:
+        url = URL.parse(f"http://{authority}")
+    except (ValueError, KeyError, TypeError):
+        url = None
+    if not url or scheme not in _DEFAULT_PORTS or authority.startswith("/"):
         name = variable or 'meta["proxy"]'
         raise BadArgument(f"{name} must be [SCHEME://]HOST[:PORT], with a scheme among {', '.join(_DEFAULT_PORTS)}")
     credentials = re.sub(r"[^\w%:.~-]", lambda unsafe: "%" + unsafe[0].encode().hex("%"), credentials, flags=re.ASCII)
-    return Proxy(scheme, host, port, credentials + at, is_for_one_request=variable is None)
+    return Proxy(scheme, url.hostname, port, credentials + at, is_for_one_request=variable is None)

@@ -4,9 +4,8 @@ import re
 from datetime import UTC, datetime
 from urllib.parse import unquote
 
-from ada_url import idna_to_unicode
-
 _AUTHORITY = re.compile(r"(?<=://)[^/]+")
+_PUNYCODE_LABEL = re.compile(r"(?<![^.])xn--([a-z\d-]+)")
 _ESCAPED_TEXT = re.compile(r"(?i)(?:%[89a-f][\da-f]|%20)+")  # other escapes, such as %2F, have a meaning
 
 
@@ -21,10 +20,15 @@ def _decoded(escapes: re.Match[str]) -> str:
 
 
 def host(name: str) -> str:
-    if "xn--" not in name:
-        return name
-    name, colon, port = name.partition(":")
-    return f"{idna_to_unicode(name)}{colon}{port}"
+    return _PUNYCODE_LABEL.sub(_in_unicode, name)
+
+
+def _in_unicode(label: re.Match[str]) -> str:
+    try:
+        text = label[1].encode().decode("punycode")
+    except UnicodeError:
+        return label[0]
+    return text if text.isprintable() and not text.isascii() else label[0]
 
 
 def day(when: str | float) -> str:
