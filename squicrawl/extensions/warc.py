@@ -18,7 +18,7 @@ from scrapy.http import Headers, Response
 
 from squicrawl import __version__
 from squicrawl.engine.run import run_of
-from squicrawl.extensions.output import OutputFile
+from squicrawl.extensions.output.file import OutputFile
 from squicrawl.model.errors import Problem
 from squicrawl.model.paths import typed_path
 from squicrawl.model.reasons import Reason
