@@ -58,7 +58,7 @@ def test_its_crawls_resume_under_the_commands_that_made_them(old, simulate):
     assert len(stopped.pages()) == EXPORTS["figures"][0]["queued"]
     assert stopped.figures()["queued"] == 0 and "http://start.test/" not in stopped.pages()
     finished = simulate(ROUTES, db=old, seed="http://done.test/", scope="site", **AS_BEFORE)
-    assert sorted(item["status"] for item in finished.items) == [304, 304, 404]
+    assert sorted(item["status"] for item in finished.items) == [200, 304, 404]
     routes = ROUTES | {"blog.test/feed": atom([5, 4, 3], '<link rel="next" href="/feed?page=2"/>')}
     feeds = simulate(routes, db=old, spider=FeedsSpider, seed="http://list.test/", **AS_BEFORE)
     assert [item["title"] for item in feeds.items if "feed" in item] == ["Post 5"] and len(feeds.table("entries")) == 5

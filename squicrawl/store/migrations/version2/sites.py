@@ -1,129 +1,147 @@
-"""Give version 1's sites a state, and its links a kind, a weight and a date, from the pages that it kept.
+"""Format 1's sites gain a state, by release 0.2.0's rules, as if their stored pages were fetched again in order.
 
-This step follows those for `frontier`, `memos` and `pages`.
+It reads `frontier`, `blocks` and `outlinks` as format 2 has them.
 """
 
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from itertools import groupby, islice
+from http import HTTPStatus
+from operator import attrgetter
+from typing import NamedTuple
 
-from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.batching import batches
 from squicrawl.model.progress import progress
-from squicrawl.model.reasons import Reason
-from squicrawl.model.records import UrlRecord
-from squicrawl.model.sites import SiteRecord, SiteState
-from squicrawl.model.urls import URL_BITS, Target, id_within, target_of
-from squicrawl.policy.states import judged
-from squicrawl.store import sites
-from squicrawl.store.database import Database, Row
-from squicrawl.store.edges import LINK, REDIRECT, EdgeChanges, Outlinks, read_outlinks
+from squicrawl.model.urls import host_of, path_of, target_of
+from squicrawl.store.database import Database
 from squicrawl.store.migrations.rebuilding import kept, rebuild
-from squicrawl.store.packing import unpack_ids
+from squicrawl.store.migrations.version2.cells import DOWNLOAD_ERROR, REASONS
+from squicrawl.store.migrations.version2.links import read_outlinks, seconds_of
 from squicrawl.store.schema import Schema
 
+# `sites.state`
+_UNTRIED = 0
+_ALIVE = 1
+_DEAD = 2
+_MOVED = 3
+_WALLED = 5
+_FORBIDDEN = 6
+_BLOCKED = 7
+
 _BATCH = 2000
-_REASONS = {reason.value: reason for reason in Reason}
+_PATIENCE = 7 * 24 * 3600  # with trouble that may pass, on a site that has answered before
+_ROBOTS_REFUSAL = REASONS["forbidden by robots.txt"]
+_ERRORS_WITH_AN_ANSWER = ("not a page", "too large", "not a feed")
+_NO_ANSWER = range(REASONS["no such host"], REASONS["redirect"])
+_REFUSALS = {401, 402, 403, 451}
+_BROKEN_REDIRECTS = {REASONS[name] for name in ("redirect loop", "too many redirects", "bad redirect")}
+_UNREACHABLE = {
+    REASONS[name] for name in ("no such host", "connection refused", "cannot connect", "TLS failure", "bad certificate")
+}
+_LASTING = {*_UNREACHABLE, *_REFUSALS, _ROBOTS_REFUSAL, HTTPStatus.NOT_FOUND, HTTPStatus.GONE}
+
+
+class _SiteRow(NamedTuple):
+    """The columns of format 2's `sites` that pages decide, after its id and root."""
+
+    id: int
+    root: str
+    state: int
+    url: str | None
+    moved_to: int | None
+    last_seen: int | None
+
+
+class _PageRow(NamedTuple):
+    """The columns of format 1's `pages` that tell of a site."""
+
+    site: int
+    url: str
+    indexed: bool
+    status: int | None
+    error: str | None
+    fetched_at: str
 
 
 def migrate(database: Database, schema: Schema) -> None:
     rebuild(schema, "sites", kept("id, root, first_seen, inbound, title, feed, ready_at, delay, owner"), "id")
-    database.query("alter table links rename to old_links")
-    for table in ("links", "outlinks"):
-        schema.create_named(table)
-    for (crawl,) in database.query("select id from crawls order by id desc"):
-        source = "memos m join frontier f on f.crawl = m.crawl and f.id = m.id where m.crawl = ? and length(links) > 0"
-        for memos in _batches(database.scan("m.id, m.site, url, links", source, "m.id", crawl), "Upgrading links"):
-            _count_links(database, crawl, memos)
-    columns = "site, url, indexed, status, error, fetched_at"
-    for pages in _batches(database.scan(columns, "pages where true", "id"), "Upgrading the states of sites"):
-        _judge(database, pages)
-    _mark_unfetched(database)
-    unheld = "old_links o where not exists (select 1 from links where source = o.source and target = o.target)"
-    for edges in _batches(database.scan("source, target", unheld, "source, target"), "Upgrading older links"):
-        _keep_unheld(database, edges)
-    database.query("drop table old_links")
-    for table in ("links", "outlinks"):
-        schema.create_indexes(table)
-    inbound = "(select count(*) from links where target = sites.id)"
-    database.query(f"update sites set inbound = {inbound} where inbound <> {inbound}")
+    rows = database.scan(", ".join(_PageRow._fields), "pages where true", "id")
+    for pages in batches(progress(map(_PageRow._make, rows), "Upgrading the states of sites"), _BATCH):
+        _replay(database, pages)
+    forbidden = f"select site from frontier where reason = {_ROBOTS_REFUSAL}"
+    database.query(f"update sites set state = {_FORBIDDEN} where state = {_UNTRIED} and id in ({forbidden})")
+    _mark_blocked(database)
 
 
-def _batches(rows: Iterator[Row], label: str) -> Iterable[list[Row]]:
-    counted = progress(rows, label)
-    return iter(lambda: list(islice(counted, _BATCH)), [])
+def _replay(database: Database, pages: list[_PageRow]) -> None:
+    columns = ", ".join(_SiteRow._fields)
+    rows = database.query(f"select {columns} from sites where id in (?)", list({page.site for page in pages}))
+    sites = {site.id: site for site in map(_SiteRow._make, rows)}
+    for page in sorted(pages, key=attrgetter("fetched_at")):
+        if page.site in sites:
+            sites[page.site] = _after_page(database, sites[page.site], page)
+    # Every row exists, so `first_seen` is never written. An insert needs it all the same.
+    assignments = ", ".join(f"{name} = excluded.{name}" for name in ("state", "url", "moved_to", "last_seen"))
+    revised = [(*site, 0) for site in sites.values()]
+    database.put("sites", f"{columns}, first_seen", revised, f"(id) do update set {assignments}")
 
 
-def _seconds(timestamp: str) -> int:
-    return int(datetime.fromisoformat(timestamp).timestamp())
+def _after_page(database: Database, site: _SiteRow, page: _PageRow) -> _SiteRow:
+    is_home = path_of(page.url) == "/" and host_of(page.url).removeprefix("www.") == site.root
+    now = max(seconds_of(page.fetched_at), site.last_seen or 0)
+    if page.indexed or page.error in _ERRORS_WITH_AN_ANSWER:
+        return _after_answer(site, page.url, is_home, now)
+    if page.error == "redirect":
+        destination = _site_redirected_to(database, page.url)
+        if destination is None:
+            return site
+        if is_home:
+            return site._replace(state=_MOVED, url=page.url, moved_to=destination, last_seen=now)
+        return _after_answer(site, page.url, is_home, now)
+    reason = REASONS.get(page.error or "") or page.status or DOWNLOAD_ERROR
+    state = _state_for(reason, is_home)
+    if state is None or not _speaks_for_site(site, page.url, reason, is_home, now):
+        return site
+    return site._replace(state=state, moved_to=None)
 
 
-def _count_links(database: Database, crawl: int, memos: list[Row]) -> None:
-    """A page that a later crawl holds too is counted once."""
-    counted = read_outlinks(database, [key for key, *_ in memos])
-    away = {
-        key: [link for link in unpack_ids(links) if (link ^ site) & ~URL_BITS]
-        for key, site, _, links in memos
-        if key not in counted
-    }
-    memos = [memo for memo in memos if away.get(memo[0])]
-    sql = "select id, site from frontier where crawl = ? and id in (?)"
-    site_of: dict[int, int] = dict(database.query(sql, crawl, [link for links in away.values() for link in links]))
-    sql = "select url, error, fetched_at from pages where id in (?)"
-    pages = {url: rest for url, *rest in database.query(sql, [id_within(site, url) for _, site, url, _ in memos])}
-    changes, now = EdgeChanges(), int(database.now())
-    found = []
-    for key, site, url, _ in memos:
-        if targets := {link: site_of[link] for link in away[key] if link in site_of}:
-            error, fetched_at = pages.get(url, (None, None))
-            kind, seen_at = REDIRECT if error == Reason.REDIRECT else LINK, _seconds(fetched_at) if fetched_at else now
-            found.append(Outlinks(key, site, kind, seen_at, targets, set(targets.values())))
-    for page in sorted(found, key=lambda page: page.seen_at):
-        changes.replace(None, page)
-    changes.apply_but_for_inbound(database)
+def _after_answer(site: _SiteRow, url: str, is_home: bool, now: int) -> _SiteRow:
+    """A site's address is its home page or, until that is seen, the first page that answered."""
+    if site.state == _MOVED and not is_home:
+        return site._replace(last_seen=now)
+    address = url if is_home else site.url or url
+    return site._replace(state=_ALIVE, url=address, moved_to=None, last_seen=now)
 
 
-def _judge(database: Database, pages: list[Row]) -> None:
-    """As if the pages were fetched again, in the same order and with the same results."""
-    records = sites.read(database, list({site for site, *_ in pages}))
-    for site, url, is_indexed, status, error, fetched_at in sorted(pages, key=lambda page: page[-1]):
-        if known := records.get(site):
-            outcome = _outcome(database, UrlRecord(0, site, url), is_indexed, status, error)
-            records[site] = judged(known, outcome, max(_seconds(fetched_at), known.last_seen or 0))
-    sites.write(database, records.values())
+def _site_redirected_to(database: Database, url: str) -> int | None:
+    """None if the redirect stays on its site."""
+    target = target_of(url)
+    outlinks = read_outlinks(database, target.id) if target else None
+    return next(iter(outlinks.targets.values())) if outlinks else None
 
 
-def _outcome(database: Database, record: UrlRecord, is_indexed: bool, status: int | None, error: str | None) -> Outcome:
-    if is_indexed:
-        return Outcome(record, Ending.FETCHED)
-    if error == Reason.REDIRECT and (target := target_of(record.url)):
-        away = [
-            Target("", key, "", site)
-            for page in read_outlinks(database, [target.id]).values()
-            for key, site in page.targets.items()
-        ]
-        return Outcome(record, Ending.REDIRECTED, targets=away)
-    return Outcome(
-        record, Ending.FAILED, _REASONS.get(error or "") or (Reason.of(status) if status else Reason.DOWNLOAD_ERROR)
-    )
+def _state_for(reason: int, is_home: bool) -> int | None:
+    """None for a failure that says nothing of a site, such as one missing page."""
+    if reason == _ROBOTS_REFUSAL:
+        return _FORBIDDEN
+    if reason in _REFUSALS or reason == HTTPStatus.TOO_MANY_REQUESTS:
+        return _WALLED
+    if reason in _NO_ANSWER or reason >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        return _DEAD
+    is_http_status = reason >= HTTPStatus.CONTINUE
+    if is_home and (is_http_status or reason in _BROKEN_REDIRECTS):
+        return _DEAD
+    return None
 
 
-def _mark_unfetched(database: Database) -> None:
-    forbidden = f"select site from frontier where reason = {Reason.FORBIDDEN.code}"
-    database.query(
-        f"update sites set state = {SiteState.FORBIDDEN} where state = {SiteState.UNTRIED} and id in ({forbidden})"
-    )
-    sites.mark_blocked(database, dict(database.query("select site, root from blocks where host = ''")))
+def _speaks_for_site(site: _SiteRow, url: str, reason: int, is_home: bool, now: int) -> bool:
+    """Whether one URL's failure is enough to change its site's state."""
+    if site.last_seen is None:
+        return is_home or site.state == _UNTRIED
+    is_its_address = url == site.url or (is_home and path_of(site.url or url) == "/")
+    return (is_its_address and reason in _LASTING) or now - site.last_seen > _PATIENCE
 
 
-def _keep_unheld(database: Database, edges: list[Row]) -> None:
-    """Version 1 kept an edge after its last link was gone. It is put down to its site's `url`, until that is read."""
-    records = sites.read(database, list({source for source, _ in edges}))
-    changes = EdgeChanges()
-    for source, group in groupby(edges, lambda edge: edge[0]):
-        site = records.get(source) or SiteRecord(source, "")
-        key = address.id if (address := target_of(site.url or f"http://{site.root}/")) else source
-        old = read_outlinks(database, [key]).get(key)
-        page = old or Outlinks(key, source, LINK, site.last_seen or int(database.now()), {})
-        targets = {**page.targets, **{target: target for _, target in group}}
-        changes.replace(old, page._replace(targets=targets, counted=set(targets.values())))
-    changes.apply_but_for_inbound(database)
+def _mark_blocked(database: Database) -> None:
+    """Format 1 removed a blocked site with all its links. Format 2 keeps its name."""
+    now = int(database.now())
+    rows = [(site, root, now, _BLOCKED) for site, root in database.query("select site, root from blocks")]
+    database.query("delete from sites where id in (select site from blocks)")
+    database.put("sites", "id, root, first_seen, state", rows)
