@@ -18,11 +18,13 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from squicrawl.model.errors import BadArgument, Problem
+from squicrawl.model.sites import Role
 from squicrawl.model.text import printable
 
 if TYPE_CHECKING:
     from squicrawl.store.crawls import Crawl
     from squicrawl.store.database import Access, Database
+    from squicrawl.store.members import Members
 
 _CRAWLS_SHOWN = 10
 _GZIP_LEVEL = 4  # nearly as small as the usual 6, in half the time
@@ -87,6 +89,33 @@ class StoreCommand(OneLineErrors):
 
 def add_crawl_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--crawl", metavar="NAME", help="that crawl alone; `crawls` lists the names")
+
+
+def add_member_options(parser: argparse.ArgumentParser) -> None:
+    """The options that `chosen_members` reads."""
+    parser.add_argument("--crawl", metavar="NAME", help="only that crawl's members; `crawls` lists the names")
+    parser.add_argument("--role", metavar="ROLES", help=f"with --crawl, only sites of these roles: {','.join(Role)}")
+
+
+def chosen_members(database: "Database", opts: argparse.Namespace) -> "Members | None":
+    """What `--crawl` and `--role` mean: None if neither was given."""
+    from squicrawl.store.members import Members
+
+    if opts.crawl is not None:
+        return Members(database, named_crawl(database, opts.crawl), parse_roles(opts.role))
+    if opts.role is not None:
+        raise BadArgument("--role needs --crawl, since a site has its role in one crawl")
+    return None
+
+
+def parse_roles(typed: str | None) -> frozenset[Role]:
+    """What `--role` means: every role if it was not given."""
+    if typed is None:
+        return frozenset(Role)
+    names = set(typed.lower().replace(",", " ").split())
+    if not names or not names <= set(Role):
+        raise BadArgument(f"--role must be some of {', '.join(Role)}, between commas, not {typed!r}")
+    return frozenset(map(Role, names))
 
 
 def add_theme_options(parser: argparse.ArgumentParser) -> None:

@@ -114,3 +114,20 @@ def test_a_host_with_a_note_is_a_seed_in_markdown():
 
 def test_a_url_is_not_taken_for_a_heading():
     assert urls(parse_seed_file(b"name,url\nA,http://wiki/links\n", False).seeds) == ["http://wiki/links"]
+
+
+@pytest.mark.parametrize(
+    ("text", "notes"),
+    [
+        ("Our ring\nName;URL;Since\nAnn;http://a.test/;2019\n", {"Name": "Ann", "Since": "2019"}),
+        ("who,blog\nAnn,http://a.test/\n", {"who": "Ann"}),
+        ("Ann,http://a.test/\n", {"column_1": "Ann"}),
+        ("url,tag,tag,\nhttp://a.test/,art,cats,\n", {"tag": "art", "column_3": "cats"}),
+        ("url,name,about\nhttp://a.test/\n", {"name": "", "about": ""}),
+        ('url,about\nhttp://a.test/,"Two\nlines, by ann@a.test"\n', {"about": "Two lines, by …"}),
+        ("http://a.test/ a remark\n", {}),
+    ],
+)
+def test_the_other_columns_are_notes(text, notes):
+    (seed,) = parse_seed_file(text.encode(), feeds_wanted=False).seeds
+    assert dict(seed.notes) == notes

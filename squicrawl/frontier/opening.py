@@ -13,7 +13,7 @@ from squicrawl.policy.pacing import Pacer
 from squicrawl.policy.ranking import ranking_for
 from squicrawl.policy.scope import Scope
 from squicrawl.seeds.arguments import make_plan
-from squicrawl.store import crawls, runs, waits
+from squicrawl.store import crawls, roles, runs, waits
 from squicrawl.store.database import Database
 
 
@@ -36,6 +36,7 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
         if opening is Opening.NEW_PASS:
             crawls.begin_pass(database, crawl.id, manners.delay)
         crawls.reopen(database, crawl, plan)
+        roles.save_list(database, crawl.id, plan)
         pass_ = crawl.pass_ + (opening is Opening.NEW_PASS)
         run = runs.RunRecord(runs.begin(database, plan.spider, job, crawl.id, pass_), crawl.id, pass_, opening)
         ranking, pacer = ranking_for(plan, crawl.model), Pacer(manners.delay)

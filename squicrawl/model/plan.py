@@ -16,6 +16,7 @@ FILTERS = ("scope", "depth", "allow", "deny", "keywords")  # with the seeds, the
 class Seed(NamedTuple):
     target: Target
     is_bare: bool = False  # typed without a scheme, so `http` is tried if `https` cannot be reached
+    notes: tuple[tuple[str, str], ...] = ()  # the other cells of its row in a table, each after its heading
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """What is known of a site, and where it stands in a crawl."""
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 
@@ -14,6 +14,14 @@ class SiteState(IntEnum):
     WALLED = 5  # it answers only with a refusal or a challenge
     FORBIDDEN = 6  # by robots.txt
     BLOCKED = 7
+
+
+class Role(StrEnum):
+    """What a site is to one crawl. store/roles.py tells it."""
+
+    SEED = "seed"  # one of its present seeds lies there
+    NEAR = "near"  # it has proved near the seeds, with `order=near`
+    OTHER = "other"
 
 
 class EdgeKind(IntEnum):

@@ -8,7 +8,7 @@ from scrapy.linkextractors import IGNORED_EXTENSIONS
 from squicrawl.model.plan import Plan
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import UrlRecord
-from squicrawl.model.urls import host_of, origin_of, site_of
+from squicrawl.model.urls import Target, host_of, origin_of, site_of
 from squicrawl.policy.actions import is_action
 from squicrawl.policy.traps import growth_in
 
@@ -19,80 +19,131 @@ _FILE_NAME = re.compile(r"[^~@].*\.[a-zA-Z][a-zA-Z\d]{1,4}")
 
 
 class Scope:
+    """A crawl's seeds, `scope`, `depth`, `allow` and `deny`, as a test of URLs.
+
+    The frontier asks it about each link, and `store.members` about each page that was read. Unless the scope is the
+    whole web, it is made of the seeds' sites or folders, and of the places where seeds have redirected to.
+    """
+
     def __init__(self, plan: Plan, max_url_length: int = 0, max_redirects: int = 10, domains: Iterable[str] = ()):
         self.max_depth = plan.depth
         self.is_open = plan.scope == "web"
-        self.redirects: dict[str, str] = {}  # of seeds
+        self.redirects: dict[str, str] = {}  # from a seed to where it last led
         self._is_by_path = plan.scope == "path"
         self._max_url_length = max_url_length
         self._max_redirects = max_redirects
         self._allow = re.compile(plan.allow) if plan.allow else None
         self._deny = re.compile(plan.deny) if plan.deny else None
         self._domains = tuple(f".{domain.lower()}" for domain in domains)
-        self._folders: dict[int, dict[str, tuple[str, ...]]] = {}  # site: {seed: what its URLs begin with}
         self._seeds = [] if self.is_open else [seed.target.url for seed in plan.seeds]
-        self._start_over()
+        # For each site, its seeds, each with the prefixes of the URLs that it takes in.
+        self._prefixes: dict[int, dict[str, tuple[str, ...]]] = {}
+        self._rebuild()
+
+    def refusal(self, record: UrlRecord) -> Reason | None:
+        """Depth is judged last, so that a URL refused for it needs nothing else once a shorter way is found."""
+        if 0 < self._max_url_length < len(record.url):
+            return Reason.TOO_LONG
+        if len(record.notes.get("via", ())) > self._max_redirects:
+            return Reason.TOO_MANY_REDIRECTS
+        if not record.depth:  # no filter holds for a seed
+            return None
+        if not self._is_inside(record.url, record.site):
+            return Reason.OUT_OF_SCOPE
+        if reason := self.filter_refusal(record.url):
+            return reason
+        was_asked_for = "is_listed" in record.notes or "request" in record.notes
+        if not was_asked_for and (reason := _refusal_by_looks(record.url)):
+            return reason
+        if self.max_depth is not None and record.depth > self.max_depth:
+            return Reason.TOO_DEEP
+        return None
+
+    def filter_refusal(self, url: str) -> Reason | None:
+        """What `deny` and `allow` say."""
+        if self._deny and self._deny.search(url):
+            return Reason.DENIED
+        if self._allow and not self._allow.search(url):
+            return Reason.NOT_ALLOWED
+        return None
+
+    def takes_in(self, url: str, site: int, is_seed: bool = False) -> bool:
+        """Whether a page that was read, perhaps under other arguments, still belongs to the crawl."""
+        refusal = self.filter_refusal(url)
+        # A seed is read whatever `allow` says, since it is the way to the pages that are allowed.
+        passes_filters = refusal is None or (is_seed and refusal is Reason.NOT_ALLOWED)
+        return passes_filters and self._is_inside(url, site)
+
+    def takes_in_site(self, site: int) -> bool:
+        return self.is_open or site in self._prefixes
+
+    def is_new_place(self, seed: UrlRecord, destination: Target) -> bool:
+        """Whether a seed redirects to another site, and to one that it has not brought into the scope before."""
+        last_destination = self.redirects.get(seed.url, seed.url)
+        return destination.site not in (seed.site, site_of(last_destination))
 
     def follow_seeds(self, redirects: Mapping[str, str]) -> bool:
         """A seed stands for where it last redirected to, which may be itself. Returns whether the scope has changed."""
         if all(self.redirects.get(seed, destination) == destination for seed, destination in redirects.items()):
             return self._widen(redirects)
         self.redirects |= redirects
-        self._start_over()
+        self._rebuild()
         return True
 
-    def _start_over(self) -> None:
-        redirects, self.redirects, self._folders = self.redirects, {}, {}
+    def _is_inside(self, url: str, site: int) -> bool:
+        if self._domains and not f".{host_of(url)}".endswith(self._domains):
+            return False
+        if self.is_open:
+            return True
+        # With a question mark at its end, /docs matches the prefix "/docs?", while /docsearch does not.
+        address = f"{_plain(url)}?"
+        return any(map(address.startswith, self._prefixes.get(site, {}).values()))
+
+    def _rebuild(self) -> None:
+        redirects = self.redirects
+        self.redirects = {}
+        self._prefixes = {}
         for seed in self._seeds:
             self._add(seed)
+        # Each round follows every chain of redirects at least one hop further.
         while self._widen(redirects):
             pass
 
     def _widen(self, redirects: Mapping[str, str]) -> bool:
         has_changed = False
         for seed, destination in redirects.items():
-            if _plain(seed) in self._folders.get(site_of(seed), ()) and self.redirects.get(seed) != destination:
-                self.redirects[seed], has_changed = destination, True
-                if _plain(destination) == _plain(seed) + "/":  # /v1.x was the folder /v1.x/ all along
-                    self._folders[site_of(seed)][_plain(seed)] = ()
-                self._add(destination)
+            seeds_of_site = self._prefixes.get(site_of(seed), {})
+            if _plain(seed) not in seeds_of_site or self.redirects.get(seed) == destination:
+                continue
+            if _plain(destination) == _plain(seed) + "/":  # /v1.x looked like a file, but is the folder /v1.x/
+                seeds_of_site[_plain(seed)] = ()
+            self.redirects[seed] = destination
+            self._add(destination)
+            has_changed = True
         return has_changed
 
     def _add(self, seed: str) -> None:
-        self._folders.setdefault(site_of(seed), {})[_plain(seed)] = starts_of(seed) if self._is_by_path else ("",)
+        prefixes = starts_of(seed) if self._is_by_path else ("",)
+        self._prefixes.setdefault(site_of(seed), {})[_plain(seed)] = prefixes
 
-    def refusal(self, record: UrlRecord) -> Reason | None:
-        """Depth is judged last, so that a URL refused for it needs nothing else once a shorter way is found."""
-        url, notes = record.url, record.notes
-        if 0 < self._max_url_length < len(url):
-            return Reason.TOO_LONG
-        if len(notes.get("via", ())) > self._max_redirects:
-            return Reason.TOO_MANY_REDIRECTS
-        if not record.depth:
-            return None
-        if not self.is_open and not any(map(f"{_plain(url)}?".startswith, self._folders.get(record.site, {}).values())):
-            return Reason.OUT_OF_SCOPE
-        if self._domains and not f".{host_of(url)}".endswith(self._domains):
-            return Reason.OUT_OF_SCOPE
-        if self._deny and self._deny.search(url):
-            return Reason.DENIED
-        if self._allow and not self._allow.search(url):
-            return Reason.NOT_ALLOWED
-        if "is_listed" not in notes and "request" not in notes:
-            if url.partition("?")[0].rpartition(".")[2].lower() in _NOT_PAGES:
-                return Reason.NOT_A_PAGE
-            if is_action(url):
-                return Reason.ACTION
-            if trap := growth_in(url):
-                return trap
-        return Reason.TOO_DEEP if self.max_depth is not None and record.depth > self.max_depth else None
+
+def _refusal_by_looks(url: str) -> Reason | None:
+    """Whether the URL alone shows that it is a file, an action such as logging out, or a trap."""
+    extension = url.partition("?")[0].rpartition(".")[2].lower()
+    if extension in _NOT_PAGES:
+        return Reason.NOT_A_PAGE
+    if is_action(url):
+        return Reason.ACTION
+    return growth_in(url)
 
 
 def starts_of(seed: str) -> tuple[str, ...]:
     """A seed that names a file stands for the folder around it. Any other, such as /~ann, is a folder itself."""
     address = _plain(seed).partition("?")[0]
     folder, _, name = address.rpartition("/")
-    return (f"{folder}/",) if not name or _FILE_NAME.fullmatch(name) else (f"{address}/", f"{address}?")
+    if not name or _FILE_NAME.fullmatch(name):
+        return (f"{folder}/",)
+    return f"{address}/", f"{address}?"
 
 
 def folder_around(seed: str, links: Iterable[str] = ()) -> str | None:
@@ -106,4 +157,5 @@ def folder_around(seed: str, links: Iterable[str] = ()) -> str | None:
 
 
 def _plain(url: str) -> str:
+    """Without the scheme and `www.`, in which a URL's twins differ."""
     return url.partition("://")[2].removeprefix("www.")

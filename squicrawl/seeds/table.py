@@ -1,36 +1,56 @@
-"""Seeds from a list of URLs, or from a table with a column of them."""
+"""Seeds from a list of URLs, or from a table with a column of them. Seed files and block lists are read through it."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import takewhile
+from itertools import takewhile, zip_longest
+from typing import NamedTuple
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.plan import Seed
+from squicrawl.model.text import clean
 from squicrawl.seeds.typed import required_seed, seed_of, split_seeds
 
 _DELIMITERS = "\t;,|"
-_HEADINGS = ("url", "link", "href", "seed", "website", "site", "homepage", "address", "domain", "host")
+_URL_HEADING = re.compile("(?:url|link|href|seed|website|site|homepage|domain|host)s?|address(?:es)?")
 _PADDING = " \t\xa0\u200b\ufeff\x1a"
-_SAMPLE = 100
+_SAMPLED_LINES = 100  # from which the layout of a table is told
 _RULER = re.compile(r"[-=_*~+|:.` ]+")
-_MISTYPED = re.compile(r"\w+(?::/|//)|\|\|")  # the start of a URL, or of an ad blocker's rule
+_MISTYPED_URL = re.compile(r"\w+(?::/|//)|\|\|")  # the start of a URL, or of an ad blocker's rule
 _BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
+
+
+class _Layout(NamedTuple):
+    """How a table is written."""
+
+    delimiter: str
+    url_column: int
+    headings: list[str]
+
+
+class _Line(NamedTuple):
+    """A line of a list, or a row of a table."""
+
+    number: int
+    words: list[str]  # each should be a seed
+    notes: tuple[tuple[str, str], ...] = ()
 
 
 def read_table(text: str) -> list[Seed]:
     """Lines before the first URL are titles or headings. After it, a line without one is an error."""
     lines = lines_of(text)
-    layout = _headed_layout(lines, _DELIMITERS) or _bare_layout(lines)
+    layout = _layout_by_heading(lines, _DELIMITERS) or _layout_by_content(lines)
     seeds: list[Seed] = []
-    for number, words in _column(lines, *layout) if layout else _listed(lines):
-        if (seeds and not _RULER.fullmatch(words[0])) or _begins_like_a_seed(words[0]):
-            try:
-                seeds += map(required_seed, words)
-            except BadArgument as error:
-                raise BadArgument(f"line {number}: {error}") from None
+    for line in _table_lines(lines, layout) if layout else _list_lines(lines):
+        is_title = not seeds and not _begins_like_a_seed(line.words[0])
+        if is_title or _RULER.fullmatch(line.words[0]):
+            continue
+        try:
+            seeds += [required_seed(word)._replace(notes=line.notes) for word in line.words]
+        except BadArgument as error:
+            raise BadArgument(f"line {line.number}: {error}") from None
     return seeds
 
 
@@ -41,42 +61,67 @@ def lines_of(text: str) -> list[str]:
 def is_headed_csv(text: str) -> bool:
     """Whether a heading names the column of the first URL. A table between bars is left to be read as Markdown."""
     lines = lines_of(text)
-    if not (layout := _headed_layout(lines, _DELIMITERS.replace("|", ""))):
+    layout = _layout_by_heading(lines, _DELIMITERS.replace("|", ""))
+    if not layout:
         return False
-    delimiter, column = layout
-    return column in _filled_columns([next((line for line in lines if "://" in line), "")], delimiter)
+    first_with_url = next((line for line in lines if "://" in line), "")
+    return layout.url_column in _url_columns([first_with_url], layout.delimiter)
 
 
 def _begins_like_a_seed(text: str) -> bool:
     """Such a line is never skipped as a title."""
-    return bool(seed_of(text) or seed_of(text.partition(" ")[0]) or _MISTYPED.match(text))
+    first_word = text.partition(" ")[0]
+    return bool(seed_of(text) or seed_of(first_word) or _MISTYPED_URL.match(text))
 
 
-def _listed(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+def _list_lines(lines: list[str]) -> Iterator[_Line]:
     for number, line in enumerate(lines, 1):
-        words = [_bare(word) for word in split_seeds(_BULLET.sub("", line.strip(_PADDING + ",;")))]
-        words = list(takewhile(lambda word: not word.startswith("#"), filter(None, words)))
-        if words:
-            urls = [word for word in words if "://" in word]  # around a full URL, other words are a note on it
-            yield number, urls or (words if all(map(seed_of, words)) else [" ".join(words)])
+        words = _words_of(line)
+        full_urls = [word for word in words if "://" in word]
+        if full_urls:  # the other words are a remark on them
+            yield _Line(number, full_urls)
+        elif not all(map(seed_of, words)):
+            yield _Line(number, [" ".join(words)])
+        elif words:
+            yield _Line(number, words)
 
 
-def _column(lines: list[str], delimiter: str, column: int) -> Iterator[tuple[int, list[str]]]:
-    for number, row in _rows(lines, delimiter):
-        cell = _bare(row[column]) if len(row) > column else ""
-        if row[0].startswith("# ") or _rank(cell) is not None or _RULER.fullmatch(cell):
+def _words_of(line: str) -> list[str]:
+    """Without a bullet before them, or a comment after."""
+    item = _BULLET.sub("", line.strip(_PADDING + ",;"))
+    words = filter(None, map(_unquoted, split_seeds(item)))
+    return list(takewhile(lambda word: not word.startswith("#"), words))
+
+
+def _table_lines(lines: list[str], layout: _Layout) -> Iterator[_Line]:
+    column = layout.url_column
+    for number, row in _rows(lines, layout.delimiter):
+        cell = _unquoted(row[column]) if len(row) > column else ""
+        if row[0].startswith("# ") or _is_url_heading(cell) or _RULER.fullmatch(cell):
             continue
-        is_displaced = (cell or len(row) == 1) and not seed_of(cell)
-        if is_displaced and any("://" in other and seed_of(_bare(other)) for other in row):
+        lacks_its_url = (cell or len(row) == 1) and not seed_of(cell)
+        if lacks_its_url and any("://" in other and seed_of(_unquoted(other)) for other in row):
             raise BadArgument(f"line {number}: column {column + 1} should hold the URL, but another does")
         if cell:
-            yield number, [cell]
+            yield _Line(number, [cell], _notes_in(row, layout))
+
+
+def _notes_in(row: list[str], layout: _Layout) -> tuple[tuple[str, str], ...]:
+    """The cells beside the URL, with e-mail addresses masked. A column with no heading is named by its number."""
+    notes: dict[str, str] = {}
+    for column, (heading, cell) in enumerate(zip_longest(layout.headings, row, fillvalue="")):
+        if column == layout.url_column or not (heading or cell.strip()):
+            continue
+        name = heading if heading and heading not in notes else f"column_{column + 1}"
+        notes[name] = clean(cell.strip(_PADDING))
+    return tuple(notes.items())
 
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each with the number of its first line. A stray quote is an error only where it would swallow other lines."""
     read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
-    reader, start = read(f"{line}\n" for line in lines), 0
+    reader = read(f"{line}\n" for line in lines)
+    start = 0
     for row in reader:
         if reader.line_num > start + 1:
             try:
@@ -88,65 +133,82 @@ def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
         start = reader.line_num
 
 
-def _headed_layout(lines: list[str], delimiters: str) -> tuple[str, int] | None:
-    """The delimiter and the column that a heading names."""
-    for number, line in enumerate(lines[:_SAMPLE], 1):
+def _layout_by_heading(lines: list[str], delimiters: str) -> _Layout | None:
+    """For a table with a heading such as `url` or `Website` above a column that holds seeds."""
+    for number, line in enumerate(lines[:_SAMPLED_LINES], 1):
         if "://" in line:
             break
         for delimiter in delimiters:
-            cells = _cells(line, delimiter)
-            ranked = sorted((rank, at) for at, cell in enumerate(cells) if (rank := _rank(cell)) is not None)
-            if len(cells) < 2 or not ranked:
+            headings = _cells(line, delimiter)
+            if len(headings) < 2 or not any(map(_is_url_heading, headings)):
                 continue
-            filled = _filled_columns(lines[number : number + _SAMPLE], delimiter)
-            ranked = [(rank, at) for rank, at in ranked if at in filled]
-            if len(ranked) > 1 and (ranked[0][0] > 0 or ranked[1][0] == 0):
-                names = " and ".join(repr(cells[at]) for _, at in ranked)
+            with_urls = _url_columns(lines[number : number + _SAMPLED_LINES], delimiter)
+            columns = [at for at, heading in enumerate(headings) if at in with_urls and _is_url_heading(heading)]
+            named_url = [at for at in columns if _words_in_heading(headings[at]) in (["url"], ["urls"])]
+            if len(named_url or columns) > 1:
+                names = " and ".join(repr(headings[at]) for at in columns)
                 raise BadArgument(f"line {number}: the columns {names} both hold URLs; name just one of them 'url'")
-            if ranked:
-                return delimiter, ranked[0][1]
+            if columns:
+                return _Layout(delimiter, (named_url or columns)[0], [*map(clean, headings)])
     return None
 
 
-def _bare_layout(lines: list[str]) -> tuple[str, int] | None:
-    """The same for a table without a heading that we know: its rows have one width, and words beside the URL."""
-    sample = [line for line in lines[:_SAMPLE] if "." in line and not line.startswith("#")]
+def _layout_by_content(lines: list[str]) -> _Layout | None:
+    """For a table with no heading that we know: its rows have one width, and words beside the URL."""
+    sample = [line for line in lines[:_SAMPLED_LINES] if "." in line and not line.startswith("#")]
     for delimiter in _DELIMITERS:
         rows = [row for line in sample if any(map(seed_of, row := _cells(line, delimiter)))]
-        if not rows or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
+        widths = {len(row) for row in rows}
+        if len(widths) != 1 or len(rows[0]) < 2 or _is_plain_list(sample, delimiter, len(rows)):
             continue
-        listed = [split_seeds(line) for line in sample if delimiter in line]
-        if all(seed_of(word) for words in listed for word in words) and (len(rows) == 1 or max(map(len, listed)) == 1):
-            continue  # seeds side by side, or URLs with the delimiter inside them
-        (column, most), *others = _filled_columns(sample, delimiter).most_common()
-        if others and others[0][1] == most:
+        (column, evidence), *others = _url_columns(sample, delimiter).most_common()
+        if others and others[0][1] == evidence:
             raise BadArgument(f"columns {column + 1} and {others[0][0] + 1} both hold URLs; head one of them 'url'")
-        return delimiter, column
+        return _Layout(delimiter, column, _headings_above(rows[0], lines, delimiter))
     return None
 
 
-def _filled_columns(lines: list[str], delimiter: str) -> Counter[int]:
-    """How well each column holds seeds. A full URL is better evidence than something like a host name."""
-    filled: Counter[int] = Counter()
+def _is_plain_list(sample: list[str], delimiter: str, row_count: int) -> bool:
+    """Whether what looks like a table is one line of seeds side by side, or URLs with the delimiter inside them."""
+    word_lists = [split_seeds(line) for line in sample if delimiter in line]
+    holds_only_seeds = all(seed_of(word) for words in word_lists for word in words)
+    return holds_only_seeds and (row_count == 1 or max(map(len, word_lists)) == 1)
+
+
+def _headings_above(first_row: list[str], lines: list[str], delimiter: str) -> list[str]:
+    """The cells of the last line before the first row that is as wide as that row, if there is one."""
+    above = takewhile(lambda row: row != first_row, (_cells(line, delimiter) for line in lines))
+    as_wide = [row for row in above if len(row) == len(first_row) and any(row)]
+    return [*map(clean, as_wide[-1])] if as_wide else []
+
+
+def _url_columns(lines: list[str], delimiter: str) -> Counter[int]:
+    """The evidence that each column holds seeds. A full URL counts for more than something like a host name."""
+    evidence: Counter[int] = Counter()
     for line in lines:
-        for at, cell in enumerate(_cells(line, delimiter)):
+        for column, cell in enumerate(_cells(line, delimiter)):
             if seed := seed_of(cell):
-                filled[at] += 1 if seed.is_bare else 2
-    return filled
+                evidence[column] += 1 if seed.is_bare else 2
+    return evidence
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return [_bare(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+    row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [_unquoted(cell) for cell in row]
 
 
-def _bare(cell: str) -> str:
+def _unquoted(cell: str) -> str:
     cell = cell.strip(_PADDING + '"“”<>').lstrip("'")
     return cell.removesuffix("'") if cell.count("'") == 1 else cell
 
 
-def _rank(heading: str) -> int | None:
-    """0 for `url`, 1 for another heading of a URL column, such as `Feed URL` or `Websites`."""
-    words = re.findall(r"[a-z]+", heading.lower())
-    if not words or "." in heading or "://" in heading or words[-1].removesuffix("s") not in (*_HEADINGS, "addres"):
-        return None
-    return 0 if words in (["url"], ["urls"]) else 1
+def _is_url_heading(cell: str) -> bool:
+    """Such as `url`, `Feed URL` or `Websites`."""
+    if "." in cell or "://" in cell:
+        return False
+    words = _words_in_heading(cell)
+    return bool(words and _URL_HEADING.fullmatch(words[-1]))
+
+
+def _words_in_heading(heading: str) -> list[str]:
+    return re.findall(r"[a-z]+", heading.lower())

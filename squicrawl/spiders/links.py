@@ -57,7 +57,17 @@ class LinksSpider(BaseSpider):
 
     def examine(self, page: Page) -> Parsed:
         page = unless_challenge(page)
+        if page.hop and self._has_moved_away(page, page.hop.target):
+            found = self.found(page, target=page.hop.target)
+            return Parsed(page.outcome, requests=[link_request(page.hop.target, found)])
         return self.follow(page, super().examine(page))
+
+    def _has_moved_away(self, page: Page, destination: Target) -> bool:
+        """A seed's site that was read, and now redirects, may have been sold. Its redirect counts only as a link."""
+        record = page.task.record
+        was_read = record.was_fetched and page.task.site.queue.pages > 0
+        is_seed = not record.depth and "request" not in record.notes
+        return is_seed and was_read and self.run.context.scope.is_new_place(record, destination)
 
     def follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
         """Add a page's links. With no `priority` they are ranked, and with a `refusal` they are only recorded."""

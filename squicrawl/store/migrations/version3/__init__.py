@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from squicrawl.store.database import Database
-from squicrawl.store.migrations.version3 import descriptions
+from squicrawl.store.migrations.version3 import descriptions, members
 from squicrawl.store.schema import Schema
 
 # In the order in which they run.
 _PARTS: list[Callable[[Database, Schema], None]] = [
     descriptions.migrate,
+    members.migrate,
 ]
 
 

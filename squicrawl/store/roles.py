@@ -1,0 +1,93 @@
+"""Each site's role in a crawl, and the notes that the seed file has on it: the table `listed_sites`.
+
+A run calls `save_list` as it begins. The exports, `status` and the served pages read from here.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from squicrawl.model.plan import Plan
+from squicrawl.model.sites import Role
+from squicrawl.store.database import Database
+
+
+class _Listing(NamedTuple):
+    """A row of `listed_sites`. The defaults describe a site that has been taken off the list."""
+
+    is_listed: bool = False
+    is_from_file: bool = False
+    notes: str | None = None
+
+
+_COLUMNS = ", ".join(_Listing._fields)
+
+
+def save_list(database: Database, crawl: int, plan: Plan) -> None:
+    """Bring the crawl's listed sites in line with its seeds. A run that reads no seed file keeps the stored notes."""
+    rows = database.query(f"select site, {_COLUMNS} from listed_sites where crawl = ?", crawl)
+    stored = {site: _Listing(*cells) for site, *cells in rows}
+    wanted = dict.fromkeys(stored, _Listing())
+    for site, notes in _notes_by_site(plan).items():
+        if plan.seed_source:
+            wanted[site] = _Listing(is_listed=True, is_from_file=True, notes=json.dumps(notes) if notes else None)
+        else:
+            wanted[site] = stored.get(site, _Listing())._replace(is_listed=True)
+    changed = [(crawl, site, *listing) for site, listing in wanted.items() if listing != stored.get(site)]
+    database.replace("listed_sites", "crawl, site", _COLUMNS, changed)
+
+
+def _notes_by_site(plan: Plan) -> dict[int, dict[str, str]]:
+    """Where a site has several rows, each column is taken from the first that fills it."""
+    by_site: dict[int, dict[str, str]] = {}
+    for seed in plan.seeds:
+        notes = by_site.setdefault(seed.target.site, {})
+        for heading, cell in seed.notes:
+            notes[heading] = notes.get(heading) or cell
+    return by_site
+
+
+def role_sql(crawl: int, site: str) -> str:
+    """An SQL expression for the role of a site. `site` is the column of its id, with the table's name."""
+    return f"""(case
+        when (select is_listed from listed_sites ls where ls.crawl = {crawl} and ls.site = {site}) then '{Role.SEED}'
+        when (select is_near from queues nq where nq.crawl = {crawl} and nq.site = {site}) then '{Role.NEAR}'
+        else '{Role.OTHER}' end)"""
+
+
+def roles_of(database: Database, crawl: int, sites: Iterable[int]) -> dict[int, Role]:
+    roles = dict.fromkeys(sites, Role.OTHER)
+    rows = database.query(f"select id, {role_sql(crawl, 'sites.id')} from sites where id in (?)", list(roles))
+    return roles | {site: Role(role) for site, role in rows}
+
+
+def notes_of(database: Database, crawl: int, sites: Iterable[int]) -> dict[int, dict[str, str]]:
+    """The other columns of these sites' rows in the seed file. A site that has none is left out."""
+    sql = "select site, notes from listed_sites where crawl = ? and site in (?) and notes is not null"
+    return {site: json.loads(notes) for site, notes in database.query(sql, crawl, list(sites))}
+
+
+def listed(database: Database, crawl: int) -> set[int]:
+    return _sites(database, crawl, "is_listed")
+
+
+def taken_off(database: Database, crawl: int) -> set[int]:
+    return _sites(database, crawl, "not is_listed")
+
+
+def has_seed_file(database: Database, crawl: int) -> bool:
+    return bool(database.query("select 1 from listed_sites where crawl = ? and is_from_file limit 1", crawl))
+
+
+def _sites(database: Database, crawl: int, condition: str) -> set[int]:
+    return {site for (site,) in database.query(f"select site from listed_sites where crawl = ? and {condition}", crawl)}
+
+
+def moves(database: Database, crawl: int) -> list[tuple[str, str]]:
+    """The root of each listed site that has moved to a site which is not listed, with the root of that site."""
+    sql = f"""
+        select former.root, latter.root from listed_sites listed cross join sites former cross join sites latter
+        where listed.crawl = ? and listed.is_listed and former.id = listed.site and latter.id = former.moved_to
+            and {role_sql(crawl, "latter.id")} <> '{Role.SEED}'
+        order by former.root"""
+    return database.query(sql, crawl)
