@@ -11,9 +11,9 @@ from scrapy.crawler import Crawler
 
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import host_of, path_of, root_of
-from squicrawl.net.bodies import Limits
 from squicrawl.net.failures import Failure
-from squicrawl.net.reply import Reply
+from squicrawl.net.http.bodies import Limits
+from squicrawl.net.http.reply import Reply
 from squicrawl.spiders.links import LinksSpider
 from squicrawl.store import exporting, open_database, overview
 from squicrawl.store.postgres import Postgres

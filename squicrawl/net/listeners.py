@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
 
-from squicrawl.net.reply import Reply
+from squicrawl.net.http.reply import Reply
 
 
 def has_listeners(crawler: Crawler, *wanted: object) -> bool:

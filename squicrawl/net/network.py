@@ -11,21 +11,21 @@ from scrapy.http import Request, Response
 
 from squicrawl.model.errors import BadArgument, Problem
 from squicrawl.model.reasons import Reason
-from squicrawl.net.budget import ByteBudget
-from squicrawl.net.certificates import TrustStore
-from squicrawl.net.client import EXHAUSTED, Client, TransferError
+from squicrawl.net.dns.nameservers import NameServers
+from squicrawl.net.dns.resolver import Resolver
 from squicrawl.net.failures import Failure, Postponed
-from squicrawl.net.guard import Guard
+from squicrawl.net.http.budget import ByteBudget
+from squicrawl.net.http.certificates import TrustStore
+from squicrawl.net.http.client import EXHAUSTED, Client, TransferError
+from squicrawl.net.http.reply import Reply
+from squicrawl.net.http.requests import RequestEncoder
+from squicrawl.net.http.workarounds import Workarounds
 from squicrawl.net.listeners import Listeners, has_listeners
-from squicrawl.net.nameservers import NameServers
 from squicrawl.net.outage import PROBE_TIMEOUT, OutageWatch
-from squicrawl.net.reply import Reply
-from squicrawl.net.requests import RequestEncoder
-from squicrawl.net.resolver import Resolver
-from squicrawl.net.routes import Origin, Proxies, Proxy, Route, is_address, split_url
+from squicrawl.net.routing.guard import Guard
+from squicrawl.net.routing.routes import Origin, Proxies, Proxy, Route, is_address, split_url
 from squicrawl.net.settings import NetworkSettings
 from squicrawl.net.tasks import Tasks
-from squicrawl.net.workarounds import Workarounds
 
 _EXHAUSTION_PAUSE = 0.5
 _TLS_TROUBLE = (Reason.BAD_CERTIFICATE, Reason.TLS_FAILED)

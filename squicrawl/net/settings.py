@@ -9,8 +9,8 @@ from typing import Any
 from scrapy.settings import BaseSettings
 
 from squicrawl.model.errors import BadArgument
-from squicrawl.net.bodies import Limits
-from squicrawl.net.client import Pool
+from squicrawl.net.http.bodies import Limits
+from squicrawl.net.http.client import Pool
 
 # What stands for 0, which means no limit.
 _ANY_CONCURRENCY = 4096

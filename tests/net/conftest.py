@@ -10,7 +10,8 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 
 from squicrawl import settings as defaults
-from squicrawl.net import nameservers, outage
+from squicrawl.net import outage
+from squicrawl.net.dns import nameservers
 from squicrawl.net.failures import Failure, Postponed
 from squicrawl.net.network import Network
 from tests.net.servers import server_context

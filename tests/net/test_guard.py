@@ -1,7 +1,7 @@
 import pytest
 
-from squicrawl.net.client import _Handle
-from squicrawl.net.guard import Guard
+from squicrawl.net.http.client import _Handle
+from squicrawl.net.routing.guard import Guard
 from tests.web import page
 
 NOT_PUBLIC = """0.0.0.0 10.0.0.1 100.64.0.1 169.254.0.9 192.0.0.8 192.0.0.9 192.88.99.2 198.19.0.1 224.0.0.1 240.0.0.1

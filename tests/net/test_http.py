@@ -14,7 +14,7 @@ from scrapy.exceptions import StopDownload
 
 from squicrawl.extract.packing import unpack, zstd
 from squicrawl.model.errors import BadArgument
-from squicrawl.net import budget
+from squicrawl.net.http import budget
 from squicrawl.net.responses import retry_after
 from tests.web import Reply, page
 

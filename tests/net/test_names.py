@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from squicrawl.net.throttle import Throttle
+from squicrawl.net.dns.throttle import Throttle
 from tests.net.servers import serving
 from tests.web import NXDOMAIN, REFUSED, SERVFAIL, SILENCE, address_of, page
 

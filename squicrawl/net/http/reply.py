@@ -11,7 +11,7 @@ from typing import IO
 from scrapy.http import HtmlResponse, Request, Response, TextResponse, XmlResponse
 
 from squicrawl.model.reasons import Reason
-from squicrawl.net.bodies import SNIFF_SIZE, Limits
+from squicrawl.net.http.bodies import SNIFF_SIZE, Limits
 
 LARGE_BODY = 256 * 1024  # past this size a body is kept on disk until it is whole
 _SNIFF_PACKED_SIZE = 4 * SNIFF_SIZE  # enough to unpack a kilobyte from

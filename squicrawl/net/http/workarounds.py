@@ -9,11 +9,11 @@ from scrapy.http import Request, Response
 
 from squicrawl.model.reasons import Reason
 from squicrawl.net.cache import Cache
-from squicrawl.net.certificates import TrustStore
-from squicrawl.net.client import CONNECT_TIMEOUT, Client, Options, TransferError
 from squicrawl.net.failures import Failure, Postponed
+from squicrawl.net.http.certificates import TrustStore
+from squicrawl.net.http.client import CONNECT_TIMEOUT, Client, Options, TransferError
 from squicrawl.net.responses import redirect_of
-from squicrawl.net.routes import Proxy, Route
+from squicrawl.net.routing.routes import Proxy, Route
 from squicrawl.net.tasks import Tasks
 
 _LIFETIME = 3600.0

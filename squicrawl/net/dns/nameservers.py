@@ -17,9 +17,9 @@ from urllib.parse import urlsplit
 import pycares
 
 from squicrawl.model.errors import BadArgument
-from squicrawl.net.channel import Answer, Channel
+from squicrawl.net.dns.channel import Answer, Channel
+from squicrawl.net.dns.throttle import Throttle
 from squicrawl.net.tasks import SharedCheck, Tasks
-from squicrawl.net.throttle import Throttle
 
 _ALWAYS_THERE = "a.root-servers.net"
 _CONTROL_NAMES = 3

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from scrapy.http import Response
 
-from squicrawl.net.reply import LARGE_BODY, Reply
+from squicrawl.net.http.reply import LARGE_BODY, Reply
 
 logger = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from typing import Any
 import pycurl
 
 from squicrawl.model.reasons import Reason
-from squicrawl.net.certificates import TrustStore
-from squicrawl.net.reply import Reply
-from squicrawl.net.routes import Origin, Route, is_address
+from squicrawl.net.http.certificates import TrustStore
+from squicrawl.net.http.reply import Reply
+from squicrawl.net.routing.routes import Origin, Route, is_address
 from squicrawl.net.tasks import Tasks
 
 Options = Mapping[int, Any]

@@ -6,10 +6,10 @@ import time
 
 from squicrawl.model.reasons import Reason
 from squicrawl.net.cache import Cache
+from squicrawl.net.dns.nameservers import NameServers
 from squicrawl.net.failures import Failure
-from squicrawl.net.nameservers import NameServers
 from squicrawl.net.outage import OutageWatch
-from squicrawl.net.routes import is_address
+from squicrawl.net.routing.routes import is_address
 from squicrawl.net.tasks import Tasks
 
 _LIFETIME = 600.0

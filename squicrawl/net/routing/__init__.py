@@ -1,0 +1,1 @@
+"""Where a request may connect: its origin, its proxy, and the guard against private addresses."""
