@@ -42,6 +42,7 @@ class Manners:
         return status == TOO_MANY_REQUESTS or (status in self.retried_statuses and status != SERVER_ERROR)
 
 
-def backoff(failures: int) -> float:
-    """2 s, 6 s, 18 s and so on, up to six hours."""
-    return min(2.0 * 3 ** min(failures - 1, 12), LONGEST_BACKOFF)
+def backoff(failures: int, first: float = 2.0, factor: float = 3.0, longest: float = LONGEST_BACKOFF) -> float:
+    """The wait after so many failures in a row. By default that is 2 s, 6 s, 18 s and so on, up to six hours."""
+    steps = min(failures - 1, 64)  # more would only overflow
+    return min(first * factor**steps, longest)
