@@ -61,7 +61,7 @@ def day_of(date: str) -> int:
     return int(date[:10].replace("-", ""))
 
 
-def entry_for(numbered: documents.Numbered) -> tantivy.Document:
+def entry_for(numbered: documents.StoredDocument) -> tantivy.Document:
     number, stored_at, document = numbered
     entry = tantivy.Document()
     entry.add_text("title", indexable(document.title or ""))

@@ -8,7 +8,7 @@ import tantivy
 
 from squicrawl.store import documents
 from squicrawl.store.database import Database
-from squicrawl.store.documents import Standing
+from squicrawl.store.documents import SiteSignals
 
 GROUP = 500  # results that are reordered among themselves; fixed, so that no order depends on how much is asked for
 MAX_EXAMINED = 20_000
@@ -53,10 +53,10 @@ class Ranking:
         self._examined.update(candidate.id for candidate in group)
         # The index may be some seconds behind a removal, and knows nothing of sites.
         stored = documents.still_stored(database, [candidate.id for candidate in group])
-        standings = documents.standings(database, list({candidate.site for candidate in group}))
+        standings = documents.site_signals(database, list({candidate.site for candidate in group}))
         weighed = []
         for score, key, site, url_hash in sorted(group, key=_best_first):
-            standing = standings.get(site, Standing())
+            standing = standings.get(site, SiteSignals())
             if key in stored and not standing.is_placeholder and url_hash not in self._urls:
                 self._urls.add(url_hash)  # an entry and its page are one result
                 self._per_site[site] += 1
@@ -73,7 +73,7 @@ def _best(searcher: tantivy.Searcher, query: tantivy.Query, most: int) -> tuple[
     return list(map(Candidate, scores, *columns)), found.count  # type: ignore[attr-defined]
 
 
-def _prior(standing: Standing) -> float:
+def _prior(standing: SiteSignals) -> float:
     fame = min(math.log1p(max(standing.inbound, 0)) / math.log1p(MANY_INBOUND), 1)
     return 1 + INBOUND_BOOST * fame + NEARNESS_BOOST * standing.nearness
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import tantivy
 
+from squicrawl.model.documents import Document
 from squicrawl.model.urls import root_at
 from squicrawl.search.matching import Forms, excerpt, marked
 from squicrawl.search.query import And, Query, is_plain, only_excludes, parse_query, terms_of
@@ -17,7 +18,6 @@ from squicrawl.search.scoring import Scoring, TooCostly
 from squicrawl.search.upkeep import current_searcher
 from squicrawl.store import documents
 from squicrawl.store.database import Database
-from squicrawl.store.documents import Document
 
 MAX_RESULTS = 5000
 SNIPPET_WIDTH = 180

@@ -144,7 +144,7 @@ class Writer:
         del self.to_rewrite[-DOCUMENTS_PER_STEP:]
         return bool(self.to_rewrite)
 
-    def _index(self, numbered: documents.Numbered) -> None:
+    def _index(self, numbered: documents.StoredDocument) -> None:
         self._open().add_document(entry_for(numbered))
         self._uncommitted += len(numbered.document.main) + len(numbered.document.rest) + _ENTRY_OVERHEAD
 

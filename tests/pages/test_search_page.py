@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from squicrawl.model.documents import Document
 from squicrawl.search.results import PARTIAL_NOTE, WhyNone
 from squicrawl.store import documents, open_database
-from squicrawl.store.documents import Document
 from squicrawl.web import readable
 from tests.cli import only_on
 from tests.pages.visitor import visitor

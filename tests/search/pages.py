@@ -2,10 +2,10 @@
 
 from xxhash import xxh3_64_intdigest
 
+from squicrawl.model.documents import Document
 from squicrawl.model.urls import target_of
 from squicrawl.search.results import search
 from squicrawl.store import documents
-from squicrawl.store.documents import Document
 
 
 def id_of(url):

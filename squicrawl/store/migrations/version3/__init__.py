@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from squicrawl.store.database import Database
-from squicrawl.store.migrations.version3 import descriptions, members
+from squicrawl.store.migrations.version3 import descriptions, documents, members
 from squicrawl.store.schema import Schema
 
 # In the order in which they run.
 _PARTS: list[Callable[[Database, Schema], None]] = [
+    documents.migrate,
     descriptions.migrate,
     members.migrate,
 ]

@@ -7,10 +7,13 @@ create table documents (
     url text not null,
     title text,
     language text,
-    published text,  -- of an entry
+    published text,  -- as the page or its feed states it
     feed_title text,  -- of an entry
     stored_at text not null,  -- when this text was first stored
-    text {blob} not null  -- Zstandard of UTF-8: the main text, a line feed, and the rest on one line
+    text {blob} not null,  -- Zstandard of UTF-8: the main text, a line feed, and the rest with tabs for its line feeds
+    canonical text,  -- the URL that the page names as its own
+    is_list boolean not null default false,  -- by its structure, it is a list of other pages
+    first_seen text  -- when this id first had a text; null if that is `stored_at`
 );
 
 create table text_changes (  -- the latest commits that changed `documents`, for each index to catch up by
