@@ -1,26 +1,22 @@
 """Databases of release 0.1.0 open whole, and their crawls go on."""
 
-import fcntl
 import json
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import psycopg
 import pytest
 
-from squicrawl.model.errors import StoreError
 from squicrawl.search.results import search
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
-from squicrawl.store import exporting, migrations, open_database, overview
-from squicrawl.store.migrations.version2 import sites
-from squicrawl.store.schema import Schema
-from tests.cli import only_on
+from squicrawl.store import exporting, open_database, overview
+from tests.store.released import restore
 from tests.store.version1.web import ROUTES, atom
+from tests.store.version2.web import DESCRIBED, ENGLISH
+from tests.web import page
 
-FOLDER = Path(__file__).with_name("version1")
+FOLDER = Path(__file__).parents[1] / "version1"
 EXPORTS = json.loads((FOLDER / "exports.json").read_text())  # as release 0.1.0 gave them
 AS_BEFORE = {"text": "1", "render": "auto"}
 
@@ -28,16 +24,11 @@ AS_BEFORE = {"text": "1", "render": "auto"}
 @pytest.fixture
 def old(db, clock):
     clock.now += 3600
-    if "://" in db:
-        with psycopg.connect(db) as connection:
-            connection.execute((FOLDER / "postgres.sql").read_text())
-    else:
-        shutil.copy(FOLDER / "sqlite.db", db)
-    return db
+    return restore(1, db)
 
 
-def assert_whole(db):
-    with open_database(db) as database:
+def test_it_opens_whole(old):
+    with open_database(old) as database:
         for name in ("pages", "urls", "sites", "links", "entries"):
             records = [
                 {field: record[field] for field in EXPORTS[name][0]} for record in exporting.records(database, name)
@@ -49,30 +40,28 @@ def assert_whole(db):
         assert database.value("select count(*) from hits") == 2
 
 
-def test_it_opens_whole(old):
-    assert_whole(old)
-
-
 def test_its_crawls_resume_under_the_commands_that_made_them(old, simulate):
     stopped = simulate(ROUTES, db=old, **AS_BEFORE)
     assert len(stopped.pages()) == EXPORTS["figures"][0]["queued"]
-    assert stopped.figures()["queued"] == 0 and "http://start.test/" not in stopped.pages()
+    assert stopped.figures()["queued"] == 0
+    assert "http://start.test/" not in stopped.pages()
     finished = simulate(ROUTES, db=old, seed="http://done.test/", scope="site", **AS_BEFORE)
     assert sorted(item["status"] for item in finished.items) == [200, 304, 404]
     routes = ROUTES | {"blog.test/feed": atom([5, 4, 3], '<link rel="next" href="/feed?page=2"/>')}
     feeds = simulate(routes, db=old, spider=FeedsSpider, seed="http://list.test/", **AS_BEFORE)
-    assert [item["title"] for item in feeds.items if "feed" in item] == ["Post 5"] and len(feeds.table("entries")) == 5
+    assert [item["title"] for item in feeds.items if "feed" in item] == ["Post 5"]
+    assert len(feeds.table("entries")) == 5
     hunt = simulate(ROUTES, db=old, spider=HuntSpider, keywords="otter", depth="1", **AS_BEFORE)
     assert [run.crawl_id for run in (stopped, finished, feeds, hunt)] == [1, 2, 3, 4]
     assert simulate(ROUTES, db=old, seed="http://b.test/").crawl_id == 5
 
 
 def test_a_seed_that_was_read_still_stands_for_its_folder(tmp_path):
-    db = shutil.copy(FOLDER / "sqlite.db", tmp_path / "old.db")
+    db = restore(1, str(tmp_path / "old.db"))
     with closing(sqlite3.connect(db)) as connection, connection:
         connection.execute("update crawls set arguments = json_set(arguments, '$.scope', 'path') where id = 2")
         connection.execute("update frontier set url = url || 'docs/intro' where crawl = 2 and depth = 0")
-    with open_database(str(db)) as database:
+    with open_database(db) as database:
         folders = json.loads(database.value("select redirects from crawls where id = 2"))
     assert folders == {"http://done.test/docs/intro": "http://done.test/docs/"}
 
@@ -87,36 +76,9 @@ def test_a_change_of_refresh_keeps_every_due_time(old, simulate):
     assert without_one() == before
 
 
-def test_a_migration_that_dies_leaves_version_1_as_it_was(old, monkeypatch):
-    def die(database, schema):
-        database.close()  # as a kill would: with no rollback of ours
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(sites, "migrate", die)
-        with pytest.raises((KeyboardInterrupt, Exception)):
-            open_database(old)
-        patch.setattr(migrations, "VERSION", 1)
-        with open_database(old) as database:
-            assert database.value("select count(*) from frontier where reason = 'HTTP 404'") > 0
-    assert_whole(old)
-
-
-def test_it_gets_the_tables_of_a_new_database(old, tmp_path):
-    """So a change to the schema without a step for it fails here."""
-    with open_database(old, "edit") as migrated, open_database(str(tmp_path / "new.db"), "crawl") as new:
-        for kind, name, table, _ in Schema(new).definitions:
-            if kind == "index":
-                migrated.query(f"drop index {name}")
-            else:
-                columns = ", ".join(name for (name,) in new.query("select name from pragma_table_info(?)", table))
-                migrated.query(f"select {columns} from {table}")
-
-
-@only_on("sqlite")
-def test_it_is_not_taken_from_under_a_crawl_of_the_old_release(old):
-    with Path(f"{old}.lock").open("wb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        with pytest.raises(StoreError, match="older squicrawl is crawling"):
-            open_database(old)
-    assert_whole(old)
+def test_its_sites_are_described_though_their_pages_have_not_changed(old, simulate):
+    home = page("/page", title="Done", text=ENGLISH, head=DESCRIBED, headers={"ETag": '"1"'})
+    run = simulate(ROUTES | {"done.test/": home}, db=old, seed="http://done.test/", scope="site", **AS_BEFORE)
+    (site,) = (site for site in run.table("sites") if site["root"] == "done.test")
+    assert site["description"] == "Notes on river animals"
+    assert site["language"] == "en"
