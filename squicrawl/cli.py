@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from squicrawl.store.database import Access, Database
     from squicrawl.store.members import Members
 
-_CRAWLS_SHOWN = 10
 _GZIP_LEVEL = 4  # nearly as small as the usual 6, in half the time
 
 
@@ -132,11 +131,7 @@ def crawl_id(database: "Database", name: str | None) -> int | None:
 def named_crawl(database: "Database", name: str) -> "Crawl":
     from squicrawl.store import crawls
 
-    if crawl := crawls.named(database, printable(name)):
-        return crawl
-    names = [crawl.name for crawl in crawls.select(database)]
-    choice = f"choose from {listed(names, _CRAWLS_SHOWN)}" if names else f"{database.name} holds none"
-    raise BadArgument(f"there is no crawl named {name!r}; {choice}")
+    return crawls.required(database, name)
 
 
 def listed(names: Sequence[str], most: int, total: int | None = None) -> str:

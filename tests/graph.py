@@ -125,7 +125,7 @@ class Simulation:
             await asyncio.sleep(0)
         await crawling
         self.spider = self.crawler.spider
-        self.crawl_id, self.failure = self.spider.run.context.run.crawl, self.spider.run.failure
+        self.crawl_id, self.failure = self.spider._run.context.run.crawl, self.spider._run.failure
 
     def _network(self, settings):
         return _Network(self, settings.getint("CONCURRENT_REQUESTS"))
@@ -138,7 +138,7 @@ class Simulation:
 
     def note(self, hit):
         self.hits.append(hit)
-        run = self.crawler.spider.run
+        run = self.crawler.spider._run
         if len(self.hits) == self._kill_after:  # nothing more is committed, not even the run's end
             run.frontier.sync.sync = lambda ending=None: None
             run.frontier.sync.sync_if_starved = lambda is_idle: False

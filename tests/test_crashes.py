@@ -18,7 +18,7 @@ from squicrawl.spiders.links import LinksSpider
 class Fragile(LinksSpider):
     name = "fragile"
 
-    def examine(self, page):
+    def _examine(self, page):
         if page.title == "Freeze":
             while True:
                 pass
@@ -28,7 +28,7 @@ class Fragile(LinksSpider):
         if page.title == "Kill" or (page.title == "Kill once" and not Path("killed").exists()):
             Path("killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return super().examine(page)
+        return super()._examine(page)
 
 
 def texts_of(pages, read=text_queue.texts_of):

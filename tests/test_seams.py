@@ -184,9 +184,9 @@ def test_items_are_in_the_file_before_their_pages_are_committed(simulate, tmp_pa
 
     def compare(self, response):
         def check():
-            short_of.append(self.run.frontier.sync.counts["pages"] - len(list(map(json.loads, path.open()))))
+            short_of.append(self._run.frontier.sync.counts["pages"] - len(list(map(json.loads, path.open()))))
 
-        self.run.after_commit.append(check)
+        self._run.after_commit.append(check)
 
     settings = {"FEEDS": {str(path): {"format": "jsonl", "mode": "append"}}, "DOWNLOAD_DELAY": 0.1}
     crawl = simulate(chain, spider=spider_with(parse_start_url=compare), settings=settings)

@@ -37,7 +37,7 @@ class Command(OneLineErrors, crawl.Command):
             if (job := opts.spargs.get("_job")) or name in self._spiders():  # a mistyped name is no run of anything
                 self._record_false_start(name, job, problem)
             raise
-        if (run := getattr(crawler.spider, "run", None)) and (failure := getattr(run, "failure", None)):
+        if (run := getattr(crawler.spider, "_run", None)) and (failure := getattr(run, "failure", None)):
             raise failure
         self.exitcode = int(bool(crawler.stats.get_value("finish_reason_error")))
 

@@ -52,5 +52,5 @@ class Command(OneLineErrors, fetch.Command):
         crawling.result()
         for outcome in outcomes:
             if isinstance(outcome, BaseException):
-                raise crawler.spider.run.failure or Problem(f"cannot fetch {request.url}: {outcome}")  # type: ignore[union-attr]
+                raise crawler.spider._run.failure or Problem(f"cannot fetch {request.url}: {outcome}")  # type: ignore[union-attr]
             self._print_response(outcome, opts)

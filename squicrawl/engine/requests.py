@@ -64,7 +64,7 @@ class Requests:
         self._spider, self._frontier, self._network, self._redirects = spider, frontier, network, redirects
         self._keeping = keeping
         self._rules = compiled_rules(spider)
-        self._on_response, self._on_failure = spider.on_response, spider.on_failure  # type: ignore[attr-defined]
+        self._on_response, self._on_failure = spider._on_response, spider._on_failure  # type: ignore[attr-defined]
         self._reads_seeds = type(spider).parse_start_url is not CrawlSpider.parse_start_url
         self._unstorable: dict[int, dict[str, Any]] = {}
         self._follows_redirects = spider.settings.getbool("REDIRECT_ENABLED")
@@ -84,7 +84,7 @@ class Requests:
         if not _OWN_META.issuperset(meta) and (refusal := refusal_of_meta(meta, self._spider.settings)):
             if found:
                 found.on.fail_callback()
-            self._spider.run.fail(refusal)  # type: ignore[attr-defined]
+            self._spider._run.fail(refusal)  # type: ignore[attr-defined]
             return False
         key, notes = target.id, found.notes if found and found.target else Notes(rule=NO_RULE)
         if request.method != "GET" or (found and request.dont_filter) or (ATTEMPT in meta and FOUND not in meta):

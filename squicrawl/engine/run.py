@@ -87,7 +87,7 @@ class Run:
 
 def run_of(crawler: Crawler) -> Run:
     """For components that serve only our spiders."""
-    run = getattr(crawler.spider, "run", None)
+    run = getattr(crawler.spider, "_run", None)
     if not isinstance(run, Run):
         raise NotConfigured
     return run

@@ -43,7 +43,7 @@ def is_watched(settings: BaseSettings) -> bool:
 class Progress:
     def __init__(self, run: Run, crawler: Crawler) -> None:
         self._run, self._crawler, self._crawl = run, crawler, run.context.run.crawl
-        self._is_live, self._has_feeds = is_watched(crawler.settings), getattr(crawler.spider, "wants_feeds", False)
+        self._is_live, self._has_feeds = is_watched(crawler.settings), getattr(crawler.spider, "_wants_feeds", False)
         self._interval = 0.5 if self._is_live else crawler.settings.getfloat("LOGSTATS_INTERVAL")
         self._began = time.monotonic()
         self._reporter: asyncio.Task[None] | None = None

@@ -18,10 +18,11 @@ from twisted.python.failure import Failure
 
 from squicrawl.engine import wiring
 from squicrawl.engine.attempt import ATTEMPT, Attempt, Draft, current_attempt
+from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.planning import with_stored_arguments
 from squicrawl.engine.requests import FOUND, Found, link_request
 from squicrawl.engine.run import Run
-from squicrawl.items import page_item
+from squicrawl.items import PageItem, page_item
 from squicrawl.model.errors import BadArgument, StoreUnreachable
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.plan import Plan
@@ -42,16 +43,16 @@ class Parsed(NamedTuple):
     text: StoredText | None = None
     fields: Mapping[str, Any] = MappingProxyType({})  # more for the page's item
     drafts: Sequence[Draft] = ()  # further items, with their rows
-    requests: Iterable[Request] = ()
+    links: Iterable[FoundLink] = ()
 
 
 class BaseSpider(CrawlSpider):
-    arguments: ClassVar[tuple[str, ...]] = COMMON
-    wants_feeds: ClassVar[bool] = False  # whether a list of feeds stands for them, or for their sites
-    default_depth: ClassVar[int | None] = None
+    _arguments: ClassVar[tuple[str, ...]] = COMMON
+    _wants_feeds: ClassVar[bool] = False  # whether a list of feeds stands for them, or for their sites
+    _default_depth: ClassVar[int | None] = None
 
-    run: Run
-    read_seeds: SeedFile | None = None
+    _run: Run
+    _seed_file: SeedFile | None = None
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -62,15 +63,17 @@ class BaseSpider(CrawlSpider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         spider._refuse_unknown(kwargs)
-        spider.run = Run(crawler, spider, spider.checked(spider._plan()))
+        spider._run = Run(crawler, spider, spider._checked(spider._plan()))
         return spider
 
     def _refuse_unknown(self, given: dict[str, Any]) -> None:
         """A user's own spider may take any argument, as in Scrapy."""
         for name in given if self.name in OUR_SPIDERS else ():
-            if name not in self.arguments and not name.startswith("_"):
-                near = [] if name in ARGUMENTS else difflib.get_close_matches(name, self.arguments, 1)
-                raise BadArgument(f"unknown argument {name!r} for {self.name}; try {', '.join(near or self.arguments)}")
+            if name not in self._arguments and not name.startswith("_"):
+                near = [] if name in ARGUMENTS else difflib.get_close_matches(name, self._arguments, 1)
+                raise BadArgument(
+                    f"unknown argument {name!r} for {self.name}; try {', '.join(near or self._arguments)}"
+                )
 
     def _plan(self) -> Plan:
         values = {name: getattr(self, name, None) for name in ARGUMENTS}
@@ -78,65 +81,72 @@ class BaseSpider(CrawlSpider):
         if self.start_urls:
             given.setdefault("seed", list(self.start_urls))
         if path := seed_path(given):
-            self.read_seeds = read_seed_file(path, self.wants_feeds)
+            self._seed_file = read_seed_file(path, self._wants_feeds)
         needs_seeds = type(self).start is BaseSpider.start
         arguments = with_stored_arguments(self.settings["SQUICRAWL_DB"], self.name, given, needs_seeds)
-        plan = make_plan(self.name, arguments, self.read_seeds.seeds if self.read_seeds else ())
+        plan = make_plan(self.name, arguments, self._seed_file.seeds if self._seed_file else ())
         if "seed" in given and not plan.seeds:
             raise BadArgument("seed is empty")
-        default_depth = self.settings.getint("DEPTH_LIMIT") or self.default_depth
+        default_depth = self.settings.getint("DEPTH_LIMIT") or self._default_depth
         return plan if plan.depth is not None else replace(plan, depth=default_depth)
 
     # For subclasses
 
-    def checked(self, plan: Plan) -> Plan:
+    def _checked(self, plan: Plan) -> Plan:
         """A hook for a spider's own arguments, before the database is touched."""
         return plan
 
-    def first_items(self) -> Iterable[Any]:
+    def _first_items(self) -> Iterable[Any]:
         """A hook at the start of a run, before any request. The seeds are in the frontier already."""
         return ()
 
-    def examine(self, page: Page) -> Parsed:
+    def _examine(self, page: Page) -> Parsed:
         """For every request that is not to be tried again. Here a page keeps its text, and a redirect is followed."""
         if page.hop:
-            return Parsed(page.outcome, requests=[self._redirect(page)])
+            return Parsed(page.outcome, links=[self._redirect(page)])
         return Parsed(page.outcome, page.text)
 
-    def found(self, page: Page, **details: Any) -> Found:
-        assert page.response is not None
-        return Found(page.response.meta[ATTEMPT], **details)
-
-    def _redirect(self, page: Page) -> Request:
+    def _redirect(self, page: Page) -> FoundLink:
         assert page.hop
         record, (target, notes) = page.task.record, page.hop
         if not record.depth:
-            self.run.frontier.sync.follow_seeds({record.url: target.url})
+            self._run.frontier.sync.follow_seeds({record.url: target.url})
         if "request" in notes:
-            notes = {**notes, "request": self.run.requests.after_redirect(record)}
-        found = self.found(page, target=target, notes=notes, hint=record.hint)
-        return link_request(target, found, record.priority if record.hint is None else 0)
+            notes = {**notes, "request": self._run.requests.after_redirect(record)}
+        return FoundLink(target, notes, record.hint, priority=record.priority if record.hint is None else 0)
+
+    def _requests_for(self, attempt: Attempt, page: Page, links: Iterable[FoundLink]) -> Iterable[Request]:
+        for link in links:
+            found = Found(attempt, link.target, link.notes, link.hint, link.refusal)
+            request = link_request(link.target, found, link.priority)
+            if link.rule is None:
+                yield request
+                continue
+            request.meta.update(rule=link.notes.get("rule", 0), link_text=link.text)
+            if processed := link.rule.process_request(request, page.response):  # type: ignore[operator, arg-type]
+                processed.meta.setdefault(FOUND, found)
+                yield processed
 
     # Scrapy's side
 
     async def start(self) -> AsyncIterator[Any]:
-        for item in self.first_items():
+        for item in self._first_items():
             yield item
 
-    async def on_response(self, response: Response, **cb_kwargs: Any) -> AsyncIterator[Any]:
+    async def _on_response(self, response: Response, **cb_kwargs: Any) -> AsyncIterator[Any]:
         attempt: Attempt = response.meta[ATTEMPT]
-        self.run.crash_guard.hold(attempt.task.record.id)
+        self._run.crash_guard.hold(attempt.task.record.id)
         try:
-            page = await read_response(self.run, attempt.task, response)
+            page = await read_response(self._run, attempt.task, response)
         except Exception:
             attempt.fail_callback()
             raise
         async for output in self._outputs(attempt, page, self._user_outputs(page, response, cb_kwargs)):
             yield output
 
-    def on_failure(self, failure: Any) -> AsyncIterator[Any]:
+    def _on_failure(self, failure: Any) -> AsyncIterator[Any]:
         attempt: Attempt = failure.request.meta[ATTEMPT]
-        page = read_failure(self.run, attempt.task, failure.value)
+        page = read_failure(self._run, attempt.task, failure.value)
         error = type(failure.value).__name__ if page.outcome.reason is Reason.DOWNLOAD_ERROR else None
         return self._outputs(attempt, page, self._errback_outputs(page, failure), error)
 
@@ -149,7 +159,7 @@ class BaseSpider(CrawlSpider):
             return
         current_attempt.set(attempt)
         try:
-            parsed = self.examine(page)
+            parsed = self._examine(page)
             if item := self._settle(attempt, page, parsed, error):
                 yield item
             try:
@@ -159,7 +169,8 @@ class BaseSpider(CrawlSpider):
             finally:
                 for draft in parsed.drafts:
                     attempt.expect(draft)
-                for count, output in enumerate(chain((draft.item for draft in parsed.drafts), parsed.requests), 1):
+                requests = self._requests_for(attempt, page, parsed.links)
+                for count, output in enumerate(chain((draft.item for draft in parsed.drafts), requests), 1):
                     yield output
                     if count % _OUTPUTS_PER_TURN == 0:
                         await asyncio.sleep(0)
@@ -181,11 +192,11 @@ class BaseSpider(CrawlSpider):
         fields = page_item(outcome, task.site.root, task.found_on, status, page.title, error)
         fields.update(parsed.fields)
         row = PageRow(task.record.id, task.site.id, fields, parsed.text, page.hides_text)
-        attempt.settle(outcome, draft := Draft(dict(fields), row))
+        attempt.settle(outcome, draft := Draft(PageItem(fields), row))
         return draft.item
 
     def _user_outputs(self, page: Page, response: Response, cb_kwargs: dict[str, Any]) -> AsyncIterator[Any] | None:
-        code = self.run.requests.user_code(page.task.record)
+        code = self._run.requests.user_code(page.task.record)
         if not code.callback and not code.errback:
             return None
         allowed = response.meta.get("handle_httpstatus_list", getattr(self, "handle_httpstatus_list", ()))
@@ -198,7 +209,7 @@ class BaseSpider(CrawlSpider):
         return self._errback_outputs(page, failure)
 
     def _errback_outputs(self, page: Page, failure: Any) -> AsyncIterator[Any] | None:
-        errback = self.run.requests.user_code(page.task.record).errback
+        errback = self._run.requests.user_code(page.task.record).errback
         return self.parse_with_rules(failure, errback, {}, follow=False) if errback else None
 
 

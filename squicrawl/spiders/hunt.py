@@ -26,10 +26,10 @@ from squicrawl.store.pages import save_hits
 
 class HuntSpider(LinksSpider):
     name = "hunt"
-    arguments = (*(name for name in LinksSpider.arguments if name != "order"), "keywords")
-    default_depth = 4
+    _arguments = (*(name for name in LinksSpider._arguments if name != "order"), "keywords")
+    _default_depth = 4
 
-    def checked(self, plan: Plan) -> Plan:
+    def _checked(self, plan: Plan) -> Plan:
         query = parse_keywords(plan.keywords or "")
         self._terms = {term.text + "*" * term.is_prefix: term for term in terms_of(query)} if query else {}
         if not query or not self._terms:
@@ -37,18 +37,18 @@ class HuntSpider(LinksSpider):
         self._query = query
         return plan
 
-    def first_items(self) -> Iterator[Any]:
+    def _first_items(self) -> Iterator[Any]:
         """A saved page that gave the seeds is searched too, once in each pass."""
-        run, path, saved = self.run.context.run, seed_path(vars(self)), self.read_seeds and self.read_seeds.page
+        run, path, saved = self._run.context.run, seed_path(vars(self)), self._seed_file and self._seed_file.page
         if path and saved and run.opening is not Opening.RESUMED:
             url = path.resolve().as_uri()
             item = page_item(Outcome(UrlRecord(0, 0, url), Ending.FETCHED), "", None, None, saved.title)
             item["keywords"], item["summary"] = self._search(saved, url)
-            with self.run.database.transaction():
-                save_hits(self.run.database, run.crawl, site_id(url), 0, item)
+            with self._run.database.transaction():
+                save_hits(self._run.database, run.crawl, site_id(url), 0, item)
             yield item
 
-    def follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
+    def _follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
         record, outcome, memo = page.task.record, parsed.outcome, page.task.memo or Memo()
         counts, summary = {}, None
         if outcome.ending is Ending.UNCHANGED:
@@ -60,7 +60,7 @@ class HuntSpider(LinksSpider):
         parsed = parsed._replace(outcome=outcome, fields={"keywords": counts, "summary": summary})
         matches, is_seed = sum(counts.values()), not record.depth
         refusal = refusal or (None if matches or is_seed else Reason.UNMATCHED)
-        return super().follow(page, parsed, hunt_priority(matches, is_seed), refusal)
+        return super()._follow(page, parsed, hunt_priority(matches, is_seed), refusal)
 
     def _search(self, page: Html, url: str) -> tuple[dict[str, int], str | None]:
         """Keywords are counted in the visible text, and in the title only if they stand nowhere else."""

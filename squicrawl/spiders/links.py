@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
-from scrapy.http import HtmlResponse, Request
+from scrapy.http import HtmlResponse
 from scrapy.link import Link
 from scrapy.spiders import Rule
 
+from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.private import compiled_rules
-from squicrawl.engine.requests import FOUND, link_request
 from squicrawl.extract.document import Document
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.html import Anchor, Html
@@ -48,28 +48,27 @@ class RuleLinks(NamedTuple):
 
 class LinksSpider(BaseSpider):
     name = "links"
-    arguments: ClassVar[tuple[str, ...]] = (*COMMON, *OF_LINKS)
+    _arguments: ClassVar[tuple[str, ...]] = (*COMMON, *OF_LINKS)
     rules = (Rule(LinkExtractor(), follow=True),)
 
     @cached_property
     def _templates(self) -> Templates:
         return Templates()
 
-    def examine(self, page: Page) -> Parsed:
+    def _examine(self, page: Page) -> Parsed:
         page = unless_challenge(page)
         if page.hop and self._has_moved_away(page, page.hop.target):
-            found = self.found(page, target=page.hop.target)
-            return Parsed(page.outcome, requests=[link_request(page.hop.target, found)])
-        return self.follow(page, super().examine(page))
+            return Parsed(page.outcome, links=[FoundLink(page.hop.target)])
+        return self._follow(page, super()._examine(page))
 
     def _has_moved_away(self, page: Page, destination: Target) -> bool:
         """A seed's site that was read, and now redirects, may have been sold. Its redirect counts only as a link."""
         record = page.task.record
         was_read = record.was_fetched and page.task.site.queue.pages > 0
         is_seed = not record.depth and "request" not in record.notes
-        return is_seed and was_read and self.run.context.scope.is_new_place(record, destination)
+        return is_seed and was_read and self._run.context.scope.is_new_place(record, destination)
 
-    def follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
+    def _follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
         """Add a page's links. With no `priority` they are ranked, and with a `refusal` they are only recorded."""
         if (document := page.document) is None:
             return parsed
@@ -82,28 +81,28 @@ class LinksSpider(BaseSpider):
             report = describe(page, parsed.text, self._templates)
             outcome = outcome._replace(targets=taken, report=report, on_page=_all_links(page, len(taken)))
             refusal = refusal or self._refusal_of_site(page, report)
-        return parsed._replace(outcome=outcome, requests=self._requests(page, by_rule, priority, refusal))
+        return parsed._replace(outcome=outcome, links=self._links(page, by_rule, priority, refusal))
 
     def _settle_scope(self, seed: UrlRecord, by_rule: list[RuleLinks]) -> None:
         """A seed that answers no longer stands for where it once redirected to. It may stand for its folder."""
-        last, url = self.run.context.scope.redirects.get(seed.url), seed.url
+        last, url = self._run.context.scope.redirects.get(seed.url), seed.url
         found = (to.url for links in by_rule for to in links.targets if to.id != seed.id)
-        if self.run.plan.scope == "path" and (folder := folder_around(url, found)):
-            self.run.frontier.sync.follow_seeds({url: folder})
+        if self._run.plan.scope == "path" and (folder := folder_around(url, found)):
+            self._run.frontier.sync.follow_seeds({url: folder})
         elif last and not url.startswith(last):
-            self.run.frontier.sync.follow_seeds({url: url})
+            self._run.frontier.sync.follow_seeds({url: url})
 
     def _refusal_of_site(self, page: Page, report: SiteReport) -> Reason | None:
-        wanted, language = self.run.plan.language, page.task.site.history.language
+        wanted, language = self._run.plan.language, page.task.site.history.language
         if wanted and language and language not in wanted:
             return Reason.OTHER_LANGUAGE
         return Reason.FROM_PLACEHOLDER if report.copies >= MIN_SITES else None
 
     def _links_by_rule(self, page: Page, document: Document) -> Iterator[RuleLinks]:
-        found_by = self.run.requests.rule_of(page.task.record)
+        found_by = self._run.requests.rule_of(page.task.record)
         if page.hides_links or (found_by and not found_by.follow):
             return
-        if self.run.requests.user_code(page.task.record).replaces_rules:
+        if self._run.requests.user_code(page.task.record).replaces_rules:
             return
         for number, rule in enumerate(compiled_rules(self)):
             if rule.from_rules is None or (found_by and found_by.name) in rule.from_rules:
@@ -127,14 +126,14 @@ class LinksSpider(BaseSpider):
 
     def _own_feed(self, page: Page, document: Html) -> Target | None:
         """One request for a feed reads the links of many posts. Only a site's first is taken: the rest are comments."""
-        is_wanted = self.run.context.scope.is_open and not page.task.site.queue.pages and not self.run.plan.keywords
+        is_wanted = self._run.context.scope.is_open and not page.task.site.queue.pages and not self._run.plan.keywords
         return document.feeds[0] if is_wanted and document.feeds else None
 
-    def _requests(
+    def _links(
         self, page: Page, by_rule: list[RuleLinks], priority: int, refusal: Reason | None
-    ) -> Iterator[Request]:
+    ) -> Iterator[FoundLink]:
         """Most links of most pages have been seen, and are dropped here before a Request is built."""
-        seen, record, document = self.run.frontier.seen, page.task.record, page.document
+        seen, record, document = self._run.frontier.seen, page.task.record, page.document
         cost = seen.cost(record.depth + 1)
         unseen = [seen.unseen(links.targets, cost) for links in by_rule]
         repeats = self._repeats(page, has_unseen=any(unseen))
@@ -152,17 +151,13 @@ class LinksSpider(BaseSpider):
                 text, place = links.anchors.get(target) or (html.anchor(target) if html else Anchor())
                 own_notes = Notes(**notes, link_text=clean(text)) if links.rule.callback and text else notes
                 hint = hint_for(place, "" if page.hides_text else text)
-                found = self.found(page, target=target, notes=own_notes, hint=hint, refusal=reason)
-                request = link_request(target, found, priority, rule=links.number, link_text=text)
-                if processed := links.rule.process_request(request, page.response):  # type: ignore[operator, arg-type]
-                    processed.meta.setdefault(FOUND, found)
-                    yield processed
+                yield FoundLink(target, own_notes, hint, reason, priority, links.rule, text)
 
     @cached_property
     def _needs_anchors(self) -> bool:
         """They take a pass of their own, and only ranking across sites and users' code can want them."""
         has_middleware = any(not str(path).startswith("squicrawl.") for path in self.settings["SPIDER_MIDDLEWARES"])
-        return self.run.context.scope.is_open or has_middleware or self.rules is not LinksSpider.rules
+        return self._run.context.scope.is_open or has_middleware or self.rules is not LinksSpider.rules
 
     @staticmethod
     def _repeats(page: Page, has_unseen: bool) -> int:

@@ -49,7 +49,7 @@ def on_trial(spider: type[BaseSpider]) -> type[BaseSpider]:
             leave_no_trace(settings)
             settings.set("DOWNLOADER", TrustingDownloader, "cmdline")
 
-        def checked(self, plan: Plan) -> Plan:
+        def _checked(self, plan: Plan) -> Plan:
             return plan
 
         async def start(self) -> AsyncIterator[Any]:

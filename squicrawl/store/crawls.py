@@ -7,10 +7,12 @@ from squicrawl.model.errors import BadArgument
 from squicrawl.model.plan import Plan
 from squicrawl.model.records import Revisit, State
 from squicrawl.model.sites import Lane, QueueStatus
+from squicrawl.model.text import printable
 from squicrawl.policy.manners import HORIZON
 from squicrawl.store import tallies
 from squicrawl.store.database import Database
 
+_NAMES_SHOWN = 10
 _COLUMNS = "id, name, spider, key is null, pass, finished, model, arguments"
 _LATEST_FIRST = "order by coalesce((select max(id) from runs where crawl = crawls.id), 0) desc"
 
@@ -34,6 +36,17 @@ def select(database: Database, condition: str = "true", *parameters: Any) -> lis
 
 def named(database: Database, name: str) -> Crawl | None:
     return next(iter(select(database, "name = ?", name)), None)
+
+
+def required(database: Database, name: str) -> Crawl:
+    """The crawl that a user has asked for by name."""
+    if crawl := named(database, printable(name)):
+        return crawl
+    names = [crawl.name for crawl in select(database)]
+    choice = f"choose from {', '.join(names[:_NAMES_SHOWN])}" if names else f"{database.name} holds none"
+    if len(names) > _NAMES_SHOWN:
+        choice += f" and {len(names) - _NAMES_SHOWN:,} more"
+    raise BadArgument(f"there is no crawl named {name!r}; {choice}")
 
 
 def latest(database: Database, spider: str) -> Crawl | None:

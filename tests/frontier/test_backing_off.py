@@ -158,7 +158,7 @@ def test_rules_that_memory_has_let_go_still_hold_and_are_not_fetched_again(simul
     routes = hub(hosts) | {host: page("/yes", "/no") for host in hosts}
     crawl = simulate(routes | {f"{host}/robots.txt": robots("Disallow: /no") for host in hosts}, settings=POLITE)
     assert Counter(hit.path for hit in crawl.hits) == {"/robots.txt": 21, "/": 21, "/yes": 20}
-    assert len(crawl.crawler.spider.run.frontier.robots._cached) <= 2
+    assert len(crawl.crawler.spider._run.frontier.robots._cached) <= 2
 
 
 @only_on("sqlite")

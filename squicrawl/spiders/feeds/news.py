@@ -8,6 +8,7 @@ from xxhash import xxh3_64_intdigest
 from squicrawl.engine.attempt import Draft
 from squicrawl.engine.run import Run
 from squicrawl.extract.feed import Entry, Feed
+from squicrawl.items import EntryItem
 from squicrawl.model.outcome import StagedRow
 from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import Reason
@@ -56,7 +57,7 @@ class FeedReader:
             times = known.first_seen if known else timestamp(now), _date_of(entry, known, now, is_watched)
             row = EntryRow(key, page.task.site.id, source.feed_id, item, *times, text, version)
             if last is None or known is None or _supersedes(version, last, is_older):
-                news.drafts.append(Draft(dict(item), row))
+                news.drafts.append(Draft(EntryItem(item), row))
             elif isinstance(last["digest"], str):
                 news.rows.append(Completion(*row.revised({"title": known.title})))
         if feed.complete and not is_older:

@@ -6,11 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from scrapy.http import Request
 from scrapy.settings import BaseSettings
 
-from squicrawl.engine.attempt import current_attempt
-from squicrawl.engine.requests import Found, link_request
+from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.run import FINISHED
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.feed.records import summary_of
@@ -38,33 +36,33 @@ _ONCE = Revisit.NEVER, None
 
 class FeedsSpider(BaseSpider):
     name = "feeds"
-    arguments = (*COMMON, "full_text")
-    wants_feeds = True
+    _arguments = (*COMMON, "full_text")
+    _wants_feeds = True
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         settings.set("DOWNLOAD_DELAY", 5.0, "spider")
         super().update_settings(settings)
 
-    def checked(self, plan: Plan) -> Plan:
+    def _checked(self, plan: Plan) -> Plan:
         if plan.full_text and not plan.text:
             raise BadArgument("full_text=1 reads pages for their text, which text=0 would not keep")
         return replace(plan, render="never")
 
     @cached_property
     def _round(self) -> Round:
-        return Round(self.run)
+        return Round(self._run)
 
     @cached_property
     def _reader(self) -> FeedReader:
-        return FeedReader(self.run, self._round.version)
+        return FeedReader(self._run, self._round.version)
 
     @cached_property
     def _polls(self) -> Polls:
-        return Polls(self.run, self._reader, self._round.version)
+        return Polls(self._run, self._reader, self._round.version)
 
-    def first_items(self) -> Iterable[Any]:
-        self._round.begin(self.read_seeds.feed_ids if self.read_seeds else ())
+    def _first_items(self) -> Iterable[Any]:
+        self._round.begin(self._seed_file.feed_ids if self._seed_file else ())
         return ()
 
     def closed(self, reason: str) -> None:
@@ -72,7 +70,7 @@ class FeedsSpider(BaseSpider):
             with suppress(StoreError):  # the run's last commit has told of it
                 self._round.end()
 
-    def examine(self, page: Page) -> Parsed:
+    def _examine(self, page: Page) -> Parsed:
         match role_of(page.task.record):
             case Role.SOURCE | Role.FOUND:
                 return self._poll(page)
@@ -83,7 +81,7 @@ class FeedsSpider(BaseSpider):
             case Role.ENTRY:
                 return self._entry_page(page)
             case Role.PAGE:
-                return super().examine(page)
+                return super()._examine(page)
 
     def _poll(self, page: Page) -> Parsed:
         """Only the round at a run's start asks for it again."""
@@ -94,15 +92,15 @@ class FeedsSpider(BaseSpider):
         rows = [*Update.between(source, verdict.source), *verdict.rows]
         outcome = verdict.outcome._replace(schedule=_ONCE, rows=rows)
         if verdict.hop:
-            return super().examine(page._replace(outcome=outcome, hop=verdict.hop))
+            return super()._examine(page._replace(outcome=outcome, hop=verdict.hop))
         # A home page with no feed is a page of its sitemap.
-        text = super().examine(page).text if outcome.is_list and verdict.source.kind is Kind.SITE else None
+        text = super()._examine(page).text if outcome.is_list and verdict.source.kind is Kind.SITE else None
         return _leading_on(Parsed(outcome, text, drafts=verdict.drafts), verdict.onward)
 
     def _older_page(self, page: Page) -> Parsed:
         """One that fails is asked again in each pass, or its part of the history would be lost."""
         if not page.outcome.is_indexed:
-            return super().examine(page)
+            return super()._examine(page)
         if page.outcome.ending is Ending.UNCHANGED:
             return Parsed(page.outcome._replace(schedule=_ONCE))
         if not isinstance(feed := page.document, Feed):
@@ -115,14 +113,14 @@ class FeedsSpider(BaseSpider):
 
     def _sitemap(self, page: Page) -> Parsed:
         if page.outcome.ending is not Ending.FETCHED:
-            return super().examine(page)
+            return super()._examine(page)
         if not isinstance(page.document, Sitemap | Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
         return _leading_on(Parsed(as_list(page)), list(sitemaps.listed_in(page.task.record, page.document)))
 
     def _entry_page(self, page: Page) -> Parsed:
         """Its text goes to the entry, so that a search finds the post once."""
-        parsed, record = super().examine(page), page.task.record
+        parsed, record = super()._examine(page), page.task.record
         own, text = own_of(record), parsed.text
         rows = [EntryPage(own["entry"], text, summary_of(text.main))] if text and (text.main or text.rest) else []
         outcome, failures = parsed.outcome._replace(schedule=_ONCE, rows=rows), own.get("failures", 0) + 1
@@ -134,21 +132,18 @@ class FeedsSpider(BaseSpider):
     def _source_of(self, page: Page) -> Source:
         record = page.task.record
         key = own_of(record).get("source", record.id)
-        stored = feeds.get(self.run.database, self.run.context.run.crawl, [key])
+        stored = feeds.get(self._run.database, self._run.context.run.crawl, [key])
         return stored.get(key) or Source.new(key, own_of(record).get("feed", record.url))
 
 
 def _leading_on(parsed: Parsed, onward: Sequence[Onward]) -> Parsed:
-    attempt = current_attempt.get()
-    assert attempt is not None
-
-    def requests() -> Iterator[Request]:
+    def links() -> Iterator[FoundLink]:
         for target, own, version, refusal in onward:
             notes = Notes(is_listed=True, own=dict(own)) | (Notes(version=version) if version else Notes())
-            found = Found(attempt, target, notes, hint=None, refusal=refusal)
-            yield link_request(target, found, PRIORITIES[Role(own.get("role", Role.SOURCE))])
+            priority = PRIORITIES[Role(own.get("role", Role.SOURCE))]
+            yield FoundLink(target, notes, hint=None, refusal=refusal, priority=priority)
 
     if parsed.outcome.ending is not Ending.FETCHED:
-        return parsed._replace(requests=requests())
+        return parsed._replace(links=links())
     targets = [each.target for each in onward if not each.refusal]
-    return parsed._replace(outcome=parsed.outcome._replace(targets=targets), requests=requests())
+    return parsed._replace(outcome=parsed.outcome._replace(targets=targets), links=links())

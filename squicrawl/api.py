@@ -1,0 +1,69 @@
+"""What a crawl has stored, for a Python program. The commands `search` and `export` read through this class too."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from typing import Any, Self
+
+from squicrawl.model.errors import BadArgument, Problem
+from squicrawl.model.units import seconds_in
+from squicrawl.store import crawls, exporting, open_database
+
+__all__ = ["Database", "Problem"]
+
+Moment = str | date | float
+
+
+class Database:
+    """A SQLite file or a postgresql:// URL, open for reading. A crawl may be writing to it.
+
+    Use it in a `with` statement. Whatever goes wrong raises a `Problem`, whose text names the cause.
+    """
+
+    def __init__(self, path_or_url: str | os.PathLike[str]) -> None:
+        self._store = open_database(os.fspath(path_or_url))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._store.close()
+
+    def search(self, query: str, limit: int = 10) -> list[dict[str, Any]]:
+        """The records of `search --json`, best first."""
+        from squicrawl.search import results, upkeep  # an export has no need to load the search library
+
+        if not 1 <= limit <= results.MAX_RESULTS:
+            raise BadArgument(f"limit must be from 1 to {results.MAX_RESULTS}")
+        upkeep.refresh(self._store, lag=upkeep.FRESHNESS)
+        return [results.record_of(hit) for hit in results.search(self._store, query, limit).hits]
+
+    def export(
+        self, name: str, crawl: str | None = None, since: Moment | None = None, limit: int | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """The records of `export NAME`, read as they are asked for."""
+        if name not in exporting.EXPORTS:
+            raise BadArgument(f"cannot export {name!r}; choose from {', '.join(exporting.EXPORTS)}")
+        selection = exporting.Selection(self._crawl_id(crawl), None if since is None else seconds_at(since), limit)
+        return exporting.records(self._store, name, selection)
+
+    def _crawl_id(self, name: str | None) -> int | None:
+        return None if name is None else crawls.required(self._store, name).id
+
+
+def seconds_at(moment: Moment) -> int:
+    """Seconds since 1970, from those, a date, or an age such as `7d`. A date with no zone is in UTC."""
+    if isinstance(moment, int | float):
+        return max(int(moment), 0)
+    text = moment.isoformat() if isinstance(moment, date) else moment.strip()
+    if (age := seconds_in(text)) is not None:
+        return max(int(time.time()) - age, 0)
+    with suppress(ValueError):
+        parsed = datetime.fromisoformat(text)
+        return max(int(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()), 0)
+    raise BadArgument(f"{text!r} is neither a date such as 2027-01-31 nor an age such as 12h or 7d")
