@@ -104,7 +104,7 @@ def test_any_file_gives_seeds_or_a_message(text):
 
 def test_an_opml_file_says_which_seeds_are_feeds():
     found = parse_seed_file(b'<opml><outline xmlUrl="http://a.test/"/><outline htmlUrl="http://b.test/"/>', True)
-    assert [seed.target.id in found.feed_ids for seed in found.seeds] == [True, False]
+    assert [bool(found.outlines[seed.target.id].feed) for seed in found.seeds] == [True, False]
 
 
 def test_a_host_with_a_note_is_a_seed_in_markdown():

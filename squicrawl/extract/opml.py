@@ -4,9 +4,10 @@ import html
 import re
 from dataclasses import dataclass, field
 
+from squicrawl.extract.feed.fields import plain_title
 from squicrawl.extract.markup import refuse_entities
 
-_ATTRIBUTE = re.compile(r"""(?i)(?<![\w:-])(xmlUrl|htmlUrl|url|type)\s*=\s*(?:"([^"<]*)"|'([^'<]*)')""")
+_ATTRIBUTE = re.compile(r"""(?i)(?<![\w:-])(xmlUrl|htmlUrl|url|type|text|title)\s*=\s*(?:"([^"<]*)"|'([^'<]*)')""")
 # Readers export `feed://host/path` for http, and `feed:https://host/path`.
 _FEED_SCHEME = re.compile(r"(?i)^(?:feed|itpc|pcast):(?:/*(?=https?://)|(//))")
 
@@ -18,10 +19,18 @@ class Outline:
     feed: str | None = None
     include: str | None = None
     page: str | None = None
+    name: str | None = None  # what the list's keeper calls the blog
+
+    @property
+    def url(self) -> str | None:
+        """The one that the `feeds` spider reads."""
+        return self.feed or self.include or self.page
 
 
 @dataclass(slots=True)
 class Opml:
+    """A list of feeds, with its folders flattened."""
+
     outlines: list[Outline] = field(default_factory=list)
 
 
@@ -29,17 +38,28 @@ def read_opml(text: str) -> Opml:
     refuse_entities(text)
     opml = Opml()
     for tag in re.split(r"(?i)<outline\b", re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text))[1:]:
-        found = {name.lower(): _value(double or single) for name, double, single in _ATTRIBUTE.findall(tag)}
-        url = found.get("url")
-        if url and (found.get("type", "").lower() == "include" or url.lower().endswith(".opml")):
-            opml.outlines.append(Outline(include=url))
-        elif found.keys() - {"type"}:
-            opml.outlines.append(Outline(feed=found.get("xmlurl"), page=found.get("htmlurl") or url))
+        attributes = _ATTRIBUTE.findall(tag)
+        outline = _outline({name.lower(): _unescape(double or single) for name, double, single in attributes})
+        if outline.url:
+            opml.outlines.append(outline)
     return opml
 
 
-def _value(attribute: str) -> str:
-    return _FEED_SCHEME.sub(lambda scheme: "http://" if scheme[1] else "", _unescape(attribute))
+def _outline(attributes: dict[str, str]) -> Outline:
+    url = _web_url(attributes.get("url"))
+    if url and (attributes.get("type", "").lower() == "include" or url.lower().endswith(".opml")):
+        return Outline(include=url)
+    # Readers show `text`, which is the one that their users edit. Some fill it with the URL, for want of a name.
+    names = (plain_title(attributes.get(attribute, "")) for attribute in ("text", "title"))
+    return Outline(
+        feed=_web_url(attributes.get("xmlurl")),
+        page=_web_url(attributes.get("htmlurl")) or url,
+        name=next((name for name in names if name and "://" not in name), None),
+    )
+
+
+def _web_url(url: str | None) -> str | None:
+    return _FEED_SCHEME.sub(lambda scheme: "http://" if scheme[1] else "", url) if url else None
 
 
 def _unescape(value: str) -> str:

@@ -17,6 +17,7 @@ class Seed(NamedTuple):
     target: Target
     is_bare: bool = False  # typed without a scheme, so `http` is tried if `https` cannot be reached
     notes: tuple[tuple[str, str], ...] = ()  # the other cells of its row in a table, each after its heading
+    has_login: bool = False  # it was typed with one, which `target` has lost
 
 
 @dataclass(frozen=True, slots=True)

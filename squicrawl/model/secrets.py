@@ -44,6 +44,11 @@ def has_secret(url: str) -> bool:
     return bool(secrets_in(url))
 
 
+def has_login(typed: str) -> bool:
+    """For a URL as it was typed or listed. Every URL that is requested or stored has lost its login."""
+    return re.match(r"[^/]*//[^/?#]*@", typed) is not None
+
+
 def _random_words(text: str) -> list[str]:
     return [word for word in _LONG_WORD.findall(text) if _looks_random(word)]
 

@@ -33,6 +33,10 @@ def printable(text: str) -> str:
 def clean(text: str) -> str:
     """One line of printable text with no e-mail address in it."""
     text = text.strip() if text.isprintable() and "  " not in text else _one_line(text)
+    return mask_emails(text)
+
+
+def mask_emails(text: str) -> str:
     return _masked(text) if "@" in text else text
 
 

@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,7 +13,7 @@ from squicrawl.extract.document import read_document
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
-from squicrawl.extract.opml import Opml
+from squicrawl.extract.opml import Opml, Outline
 from squicrawl.extract.sitemap import Sitemap
 from squicrawl.extract.sniffing import Kind, kind_of
 from squicrawl.model.errors import BadArgument
@@ -36,7 +36,7 @@ _WRAPPED_RESULT = re.compile(r"/(?:url|l/)\?(?:.*&)?(?:q|url|uddg)=(https?(?::|%
 class SeedFile:
     seeds: list[Seed]
     page: Html | None = None  # the file itself, where it is a saved page
-    feed_ids: frozenset[int] = frozenset()  # of the seeds that the file says are feeds
+    outlines: Mapping[int, Outline] = field(default_factory=dict)  # what an OPML file says of each seed, by its id
 
 
 def read_seed_file(path: Path, feeds_wanted: bool) -> SeedFile:
@@ -84,9 +84,8 @@ def _from_document(text: str, encoding: str, feeds_wanted: bool) -> SeedFile:
         case Html() as page:
             return SeedFile(_seeds(_unwrapped(link.url) for link in page.links), page)
         case Opml(outlines) if feeds_wanted:
-            seeds = _seeds(outline.feed or outline.include or outline.page for outline in outlines)
-            feeds = _seeds(outline.feed for outline in outlines)
-            return SeedFile(seeds, feed_ids=frozenset(feed.target.id for feed in feeds))
+            by_id = {seed.target.id: outline for outline in outlines for seed in _seeds([outline.url])}
+            return SeedFile(_seeds(outline.url for outline in outlines), outlines=by_id)
         case Opml(outlines):
             return SeedFile(_seeds(outline.page or outline.feed or outline.include for outline in outlines))
         case Feed() as feed if feeds_wanted and (feed.own_url or feed.home):

@@ -4,6 +4,7 @@ import re
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.plan import Seed
+from squicrawl.model.secrets import has_login
 from squicrawl.model.text import printable
 from squicrawl.model.urls import typed_target
 
@@ -31,7 +32,10 @@ def split_seeds(text: str) -> list[str]:
 
 def seed_of(word: str) -> Seed | None:
     target = typed_target(word)
-    return Seed(target, is_bare=not re.match(r"(?i)(?:feed:(?://)?)?https?://", word)) if target else None
+    if target is None:
+        return None
+    is_bare = not re.match(r"(?i)(?:feed:(?://)?)?https?://", word)
+    return Seed(target, is_bare, has_login=has_login(word))
 
 
 def required_seed(word: str) -> Seed:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
-from squicrawl.extract.feed.records import summary_of
+from squicrawl.extract.feed.fields import summary_of
 from squicrawl.extract.language import language_of
 from squicrawl.model.text import printable
 from squicrawl.model.urls import site_of

@@ -200,3 +200,39 @@ def test_one_bad_byte_does_not_make_another_encoding():
     assert not any(
         map(is_mostly_utf8, ["café".encode("latin-1"), "привет".encode("koi8-r"), "和平鸽纪念".encode("gbk")])
     )
+
+
+def atom_entry(inside, head=""):
+    text = f'<feed xmlns:media="http://search.yahoo.com/mrss/">{head}<entry><link href="/1"/>{inside}</entry></feed>'
+    return read_xml_feed(text, URL).entries[0]
+
+
+ANN, BOB = (f"<author><name>{name}</name></author>" for name in ("Ann", "Bob"))
+
+
+@pytest.mark.parametrize(
+    ("inside", "head", "authors"),
+    [
+        (ANN + BOB + ANN, "", ("Ann", "Bob")),
+        (f"<source>{BOB}</source>", ANN, ("Bob",)),
+        (f"<source>{BOB}</source>{ANN}", "", ("Ann",)),
+        ("", ANN + BOB, ("Ann", "Bob")),
+        (f"{ANN}{BOB}<content>damaged<br></content>", "", ("Ann", "Bob")),
+    ],
+)
+def test_an_entry_has_all_its_authors(inside, head, authors):
+    assert atom_entry(inside, head).authors == authors
+
+
+@pytest.mark.parametrize(
+    ("inside", "enclosure"),
+    [
+        ('<link rel="enclosure" href="/1.mp3" type="audio/mpeg"/>', ("/1.mp3", "audio/mpeg")),
+        ('<media:content url="/1.png" medium="image"/><enclosure url="/1.mp3"/>', ("/1.mp3", "")),
+        ('<media:group><media:content url="/v"/><media:thumbnail url="/1.jpg"/></media:group>', ("/1.jpg", "image")),
+        ('<media:content url="http://0.gravatar.com/avatar/1"/><media:content url="/1.png"/>', ("/1.png", "")),
+    ],
+)
+def test_an_entry_has_its_media_file(inside, enclosure):
+    path, media_type = enclosure
+    assert atom_entry(inside).enclosure == (f"http://a.test{path}", media_type)

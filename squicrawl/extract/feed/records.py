@@ -1,23 +1,17 @@
-"""A feed and its entries, whatever format they came in."""
+"""A feed and its entries, whatever format they came in. The readers of the formats fill them, and spiders use them."""
 
-import html
-import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from urllib.parse import quote
+from typing import NamedTuple
 
 from squicrawl.extract.dates import means_no_date, parse_date
+from squicrawl.extract.feed.fields import author_names, summary_of
+from squicrawl.extract.feed.safe_html import safe_html
 from squicrawl.extract.html import Html
-from squicrawl.model.text import clean, clean_title
-from squicrawl.model.urls import Target, resolve
-
-MAX_SUMMARY = 300
-_REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]\w{1,31});")
-_TAG = re.compile(r"<[^<>]*>")
-_STYLED = re.compile(r"(?i)<(a|b|i|em|strong|code|span|cite|su[bp])\b[^<>]*>([^<>]*)</\1>")
-_MAILBOX = re.compile(r"(?:mailto:)?[^\s@]+@\S+(?:\s+\((?P<after>.*)\))?|(?P<before>[^<(]*)[<(][^\s@]+@\S+[>)]")
+from squicrawl.model.urls import Target
 
 
 class Flaw(StrEnum):
@@ -30,25 +24,38 @@ class Flaw(StrEnum):
     CUT = "cut short"
 
 
+class Enclosure(NamedTuple):
+    """A media file that comes with an entry, such as a podcast's episode."""
+
+    url: str
+    type: str = ""  # its media type, if the feed gives one
+
+
 @dataclass(frozen=True)
 class Entry:
-    """Its HTML is parsed only on demand, since most entries of most polls are known already."""
+    """One post in a feed. Its HTML is parsed only on demand, since most polls bring nothing new."""
 
     guid: str  # its id, or else its link. Stored entries are known by this, so it must never change.
     url: str
     title: str | None = None
     published: str | None = None
     updated: str | None = None
-    author: str | None = None
-    content: str = ""  # HTML
-    teaser: str = ""  # HTML
+    authors: tuple[str, ...] = ()
+    content: str = ""  # HTML as the feed gave it, and so not safe
+    teaser: str = ""  # the same, of its summary
     base: str = ""  # for the links in them
+    enclosure: Enclosure | None = None
     has_id: bool = True
     is_episode: bool = False  # it has no page, and `url` is that of its media file
 
+    @property
+    def author(self) -> str | None:
+        return ", ".join(self.authors) or None
+
     @cached_property
-    def _page(self) -> Html:
-        return Html(self.content or self.teaser, self.base or self.url)
+    def safe_content(self) -> str | None:
+        """The post as HTML that is safe to publish, with absolute links."""
+        return safe_html(self.content or self.teaser, self.base or self.url, self.url)
 
     @cached_property
     def text(self) -> str:
@@ -64,11 +71,17 @@ class Entry:
         teaser = Html(self.teaser, self.url).visible_text if self.content and self.teaser else ""
         return summary_of(teaser or self.text)
 
+    @cached_property
+    def _page(self) -> Html:
+        return Html(self.content or self.teaser, self.base or self.url)
+
 
 @dataclass(slots=True)
 class Feed:
+    """One document of a feed: its first page, an older one, or an archive."""
+
     title: str | None = None
-    author: str | None = None
+    authors: tuple[str, ...] = ()  # of the entries that name none
     own_url: str | None = None
     home: str | None = None
     next: str | None = None
@@ -83,66 +96,51 @@ class Feed:
         parts = [flaw if flaw is Flaw.CUT else f"{flaw}: {count:,}" for flaw, count in self.flaws.items() if count]
         return "; ".join(parts) or None
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether an entry that was not read here is surely not in the document."""
+        return not (self.flaws[Flaw.CUT] or self.flaws[Flaw.DAMAGED] or self.flaws[Flaw.NO_LINK])
+
     def add(
         self,
         *,
         guid: str,
         link: str | None,
-        enclosure: str | None,
+        enclosure: Enclosure | None,
         title: str | None,
         published: str,
         updated: str,
-        author: str,
+        authors: Iterable[str],
         content: str,
         teaser: str,
         base: str,
     ) -> None:
-        """With no link, an episode takes its media file's URL, unless it has text but no title or id."""
+        """Add an entry. An episode with no link takes its media file's URL, unless it has text but no title or id."""
         is_note = bool(content or teaser) and not (title or guid)
-        url = link or (None if is_note else enclosure)
-        if url:
-            last_changed = self._date(updated)
-            first_shown = self._date(published) or last_changed
-            name = author_name(author) or self.author
-            facts = title, first_shown, last_changed, name, content, teaser, base
-            self.entries.append(Entry(guid or url, url, *facts, has_id=bool(guid), is_episode=not link))
-        elif guid or title or content or teaser:
-            self.flaws[Flaw.NO_LINK] += 1
+        url = link or (enclosure.url if enclosure and not is_note else None)
+        if not url:
+            if guid or title or content or teaser:
+                self.flaws[Flaw.NO_LINK] += 1
+            return
+        last_changed = self._read_date(updated)
+        entry = Entry(
+            guid=guid or url,
+            url=url,
+            title=title,
+            published=self._read_date(published) or last_changed,
+            updated=last_changed,
+            authors=author_names(authors) or self.authors,
+            content=content,
+            teaser=teaser,
+            base=base,
+            enclosure=enclosure,
+            has_id=bool(guid),
+            is_episode=not link,
+        )
+        self.entries.append(entry)
 
-    def _date(self, text: str) -> str | None:
+    def _read_date(self, text: str) -> str | None:
         date = parse_date(text)
         if date is None and not means_no_date(text):
             self.flaws[Flaw.BAD_DATE] += 1
         return date
-
-
-def permalink(href: str, base: str = "about:blank") -> str | None:
-    """An entry's link keeps its fragment and its query: they may be all that tells two entries apart."""
-    href = href.strip()
-    url = resolve(href, base) if href else None
-    fragment = href.partition("#")[2]
-    return f"{url}#{quote(fragment, '/%:?=&;,+!$()*~', errors='replace')}" if url and fragment else url
-
-
-def plain_title(text: str, kind: str | None = None) -> str | None:
-    """`kind` is the type that the feed declares. Without one, a title is text that may have been escaped as HTML."""
-    if kind in ("html", "text/html"):
-        text = html.unescape(_TAG.sub("", text))
-    elif kind is None:
-        text = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), _STYLED.sub(r"\2", text))
-    return clean_title(text)
-
-
-def author_name(text: str) -> str | None:
-    """RSS gives a mailbox, of which only the name is kept."""
-    if mailbox := _MAILBOX.fullmatch(text.strip()):
-        text = mailbox["after"] or mailbox["before"] or ""
-    return plain_title(text)
-
-
-def summary_of(text: str) -> str | None:
-    text = clean(text[: 4 * MAX_SUMMARY])
-    if len(text) <= MAX_SUMMARY:
-        return text or None
-    last_space = text.rfind(" ", MAX_SUMMARY // 2, MAX_SUMMARY)  # some scripts have none
-    return text[: last_space if last_space > 0 else MAX_SUMMARY - 1].rstrip(",;:.") + "…"

@@ -3,11 +3,13 @@
 import html
 import io
 import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-from squicrawl.extract.feed.records import Feed, Flaw, permalink, plain_title
+from squicrawl.extract.feed.fields import permalink, plain_title
+from squicrawl.extract.feed.records import Enclosure, Feed, Flaw
 from squicrawl.extract.feed.xml_feed import add_entry, base_of, read_elements
 from squicrawl.extract.markup import Damaged, Element, cut_up, elements, name_of
 from squicrawl.model.reasons import Reason
@@ -31,7 +33,8 @@ def salvage_feed(text: str, url: str) -> Feed:
         raise Damaged(Reason.MALFORMED_XML)
     feed = read_elements(frame, url)
     channel = next((element for element in frame if name_of(element) == "channel"), frame[-1])
-    base, namespaces = base_of(channel, url), _declarations(channel)
+    base = base_of(channel, url)
+    namespaces = _declarations(channel)
     feed.flaws[Flaw.DAMAGED] += pieces.lost
     if pieces.is_cut:
         feed.flaws[Flaw.CUT] = 1
@@ -78,18 +81,22 @@ def _add_damaged_entry(feed: Feed, record: str, namespaces: str, base: str) -> N
 
 
 def _add_parsed_entry(feed: Feed, entry: dict[str, Any], base: str) -> None:
-    def link(relation: str) -> str | None:
-        hrefs = (found.get("href", "") for found in entry.get("links", ()) if found.get("rel") == relation)
-        return next(filter(None, (permalink(href, base) for href in hrefs)), None)
+    def links(relation: str) -> Iterator[tuple[str, str]]:
+        """The URL and the media type of each."""
+        for link in entry.get("links", ()):
+            if link.get("rel") == relation and (url := permalink(link.get("href", ""), base)):
+                yield url, link.get("type", "")
 
+    pages = (url for url, _ in links("alternate"))
+    authors = [author["name"] for author in entry.get("authors", ()) if author.get("name")]
     feed.add(
         guid=html.unescape(entry.get("id", "")),  # of a damaged entry, it comes still escaped
-        link=link("alternate") or permalink(entry.get("link", "")),
-        enclosure=link("enclosure"),
+        link=next(pages, None) or permalink(entry.get("link", "")),
+        enclosure=next(map(Enclosure._make, links("enclosure")), None),
         title=plain_title(_markup(entry.get("title_detail")), "html"),
         published=entry.get("published", ""),
         updated=entry.get("updated", ""),
-        author=entry.get("author", ""),
+        authors=authors or [entry.get("author", "")],
         content=_markup(next(iter(entry.get("content", ())), None)),
         teaser=_markup(entry.get("summary_detail")),
         base=base,

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from squicrawl.extract.feed import Entry
-from squicrawl.extract.feed.records import plain_title
+from squicrawl.extract.feed.fields import plain_title
 from squicrawl.model.urls import id_within, path_of
 from squicrawl.store.entries import Stored
 

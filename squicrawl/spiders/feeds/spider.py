@@ -11,7 +11,7 @@ from scrapy.settings import BaseSettings
 from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.run import FINISHED
 from squicrawl.extract.feed import Feed
-from squicrawl.extract.feed.records import summary_of
+from squicrawl.extract.feed.fields import summary_of
 from squicrawl.extract.sitemap import Sitemap
 from squicrawl.model.errors import BadArgument, StoreError
 from squicrawl.model.outcome import Ending
@@ -62,7 +62,8 @@ class FeedsSpider(BaseSpider):
         return Polls(self._run, self._reader, self._round.version)
 
     def _first_items(self) -> Iterable[Any]:
-        self._round.begin(self._seed_file.feed_ids if self._seed_file else ())
+        outlines = self._seed_file.outlines if self._seed_file else {}
+        self._round.begin([key for key, outline in outlines.items() if outline.feed])
         return ()
 
     def closed(self, reason: str) -> None:
