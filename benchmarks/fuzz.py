@@ -10,9 +10,10 @@ import psutil
 
 from benchmarks.harness import say
 from squicrawl.extract.document import read_document
-from squicrawl.extract.html import Html, texts_of
+from squicrawl.extract.html import Extras, read_html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.robots import Rules, lines_for
+from squicrawl.extract.source import Source
 from squicrawl.model.errors import BadArgument
 from squicrawl.search.query import parse_keywords, parse_query
 from squicrawl.seeds.file import parse_seed_file
@@ -130,6 +131,5 @@ def _read_robots(text):
 
 
 def _read_page(text):
-    page = Html(text, "http://a.test/b/", "cp1251")
-    assert all(link.url.isascii() and page.anchor(link) for link in page.links)
-    return page.title, texts_of([page]), page.feeds, page.is_shell
+    page = read_html(Source(text, "http://a.test/b/", "cp1251").bounded(), Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)
+    assert all(link.url.isascii() for link in (*page.links, *page.feed_links))

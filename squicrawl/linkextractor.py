@@ -1,8 +1,6 @@
 """A LinkExtractor that is many times faster than Scrapy's, and resolves links as a browser does."""
 
 import inspect
-from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
 from scrapy import linkextractors
@@ -12,7 +10,7 @@ from scrapy.link import Link
 from squicrawl.extract.document import document_of
 from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
-from squicrawl.model.urls import Target, path_of
+from squicrawl.model.urls import path_of
 
 _URL_FILTERS = frozenset(["allow", "deny", "allow_domains", "deny_domains", "deny_extensions"])
 _SIGNATURE = inspect.signature(linkextractors.LinkExtractor)
@@ -21,30 +19,37 @@ _SIGNATURE = inspect.signature(linkextractors.LinkExtractor)
 class LinkExtractor(linkextractors.LinkExtractor):
     """Takes the arguments of Scrapy's.
 
-    With none but those that filter by URL, it reads anchors, areas, frames and refreshes in the quick way. Links to
-    files are then left to the crawl, which records them as skipped, unless `deny_extensions` is given. With any other
-    argument, Scrapy's own code does the work.
+    With none but those that filter by URL, it takes the links from the page's record, which the crawl has read
+    already: anchors, areas, frames, refreshes, and the pages that the head names. Links to files are then left to the
+    crawl, which records them as skipped, unless `deny_extensions` is given. With any other argument, Scrapy's own code
+    does the work.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         given = _SIGNATURE.bind(*args, **kwargs).arguments
-        self._is_quick = given.keys() <= _URL_FILTERS
+        self.is_quick = given.keys() <= _URL_FILTERS
         self._denied_endings = () if given.get("deny_extensions") is None else tuple(self.deny_extensions)
         self._takes_all = not any(given.values())
 
     def extract_links(self, response: TextResponse) -> list[Link]:
-        with suppress(Unreadable):
-            page = document_of(response)
-            if isinstance(page, Html) and (targets := self.targets(page)) is not None:
-                return [Link(to.url, page.anchor(to).text, nofollow=to in page.unfollowed) for to in targets]
-        return super().extract_links(response)
-
-    def targets(self, page: Html) -> Collection[Target] | None:
-        """The links of a page before any Link is made of them, or None if the arguments need `extract_links`."""
-        if not self._is_quick:
-            return None
-        return page.links if self._takes_all else [target for target in page.links if self._allows(target.url)]
+        page = _page_of(response) if self.is_quick else None
+        if page is None:
+            return super().extract_links(response)
+        links = [Link(target.url, text) for target, text in zip(page.links, page.link_texts, strict=True)]
+        if page.unfollowed:
+            for link, target in zip(links, page.links, strict=True):
+                link.nofollow = target in page.unfollowed
+        return links if self._takes_all else [link for link in links if self._allows(link.url)]
 
     def _allows(self, url: str) -> bool:
-        return self.matches(url) and not path_of(url).partition("?")[0].lower().endswith(self._denied_endings)
+        path = path_of(url).partition("?")[0]
+        return self.matches(url) and not path.lower().endswith(self._denied_endings)
+
+
+def _page_of(response: TextResponse) -> Html | None:
+    try:
+        document = document_of(response)
+    except Unreadable:
+        return None
+    return document if isinstance(document, Html) else None

@@ -1,6 +1,7 @@
 """A crawl of an in-memory web on a fake clock. All but the network is real, Scrapy's engine included."""
 
 import asyncio
+import math
 import selectors
 import time
 from contextlib import closing, contextmanager
@@ -40,6 +41,7 @@ class Clock:
                 time, monotonic=lambda: self.now, time=self.wall, gmtime=lambda at=None: gmtime(at or self.wall())
             ),
             mock.patch.object(Postgres, "now", lambda _: self.wall()),
+            mock.patch("squicrawl.extract.reader.MAX_READ_IN_PLACE", math.inf),  # a child process keeps real time
         ):
             yield self
 

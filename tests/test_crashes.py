@@ -11,7 +11,7 @@ pytestmark = only_on("sqlite")
 PROJECT = """
 import os, resource, signal
 from pathlib import Path
-from squicrawl.extract import text_queue
+from squicrawl.extract import reader
 from squicrawl.spiders.links import LinksSpider
 
 
@@ -31,14 +31,15 @@ class Fragile(LinksSpider):
         return super()._examine(page)
 
 
-def texts_of(pages, read=text_queue.texts_of):
-    if pages[0].title == "Kill while waiting" and len(deaths := list(Path().glob("death-*"))) < 2:
+def submit(worker, reading, submit=reader.Worker.submit):
+    if b"Kill while waiting" in reading.job.source.markup and len(deaths := list(Path().glob("death-*"))) < 2:
         Path(f"death-{len(deaths)}").touch()
         os.kill(os.getpid(), signal.SIGKILL)
-    return read(pages)
+    submit(worker, reading)
 
 
-text_queue.texts_of = texts_of
+reader.Worker.submit = submit
+reader.MAX_READ_IN_PLACE = 0
 """
 
 

@@ -45,7 +45,7 @@ class Downloader:
     def needs_backout(self) -> bool:
         """Answered requests make room before they are parsed, so that the network and the CPU work at the same time."""
         uncounted = min(self._uncounted, MAX_RENDERING)
-        if len(self._tasks) - uncounted >= self._concurrency:
+        if len(self._tasks) - uncounted >= self._concurrency or self._run.reader.is_behind:
             return True
         return self._frontier.under_way - uncounted >= self._concurrency * 3 // 2 or self._run.network.needs_backout()
 

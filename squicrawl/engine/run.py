@@ -12,7 +12,8 @@ from squicrawl.engine import wiring
 from squicrawl.engine.crashes import CrashGuard
 from squicrawl.engine.redirects import Redirects
 from squicrawl.engine.requests import Requests
-from squicrawl.extract.text_queue import TextQueue
+from squicrawl.extract.html import Extras
+from squicrawl.extract.reader import Reader
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.frontier.opening import open_run
 from squicrawl.model.errors import Problem
@@ -51,7 +52,8 @@ class Run:
         self.before_commit = self.frontier.sync.before_commit  # one that raises a Problem ends the run, with no commit
         self.after_commit = self.frontier.sync.after_commit
         self.redirects = Redirects()
-        self.texts = TextQueue()
+        self.reader = Reader(_extras_for(plan), on_handover=lambda: self.crash_guard.hold(0))
+        self._resources.callback(self.reader.close)
         self.requests = Requests(spider, self.frontier, self.network, self.redirects, plan.keeping)
         crawler.signals.connect(self.close, signals.engine_stopped)
 
@@ -83,6 +85,11 @@ class Run:
 
     def close(self) -> None:
         self._resources.close()
+
+
+def _extras_for(plan: Plan) -> Extras:
+    extras = Extras.MAIN_TEXT if plan.text else Extras.NONE
+    return extras | Extras.VISIBLE_TEXT if plan.keywords else extras
 
 
 def run_of(crawler: Crawler) -> Run:

@@ -1,4 +1,4 @@
-"""Dates as feeds and sitemaps write them."""
+"""Dates as feeds, sitemaps and pages write them."""
 
 import re
 from datetime import UTC, datetime, timedelta, timezone
@@ -28,14 +28,36 @@ _LONGEST = 100
 
 def parse_date(text: str) -> str | None:
     """A UTC timestamp that sorts. A date with no zone is taken as UTC, and one such as 01/02/2024 is not guessed at."""
+    moment = _moment_in(text)
+    return moment and _timestamp(moment.astimezone(UTC))
+
+
+def parse_stated_date(text: str) -> str | None:
+    """As `parse_date`, for a date that readers will compare with the page's own.
+
+    It must name a day. If UTC would make that another day, the timestamp keeps its offset.
+    """
+    moment = None if _ISO_MONTH.fullmatch(text.strip()) else _moment_in(text)
+    if moment is None:
+        return None
+    in_utc = moment.astimezone(UTC)
+    return _timestamp(in_utc if in_utc.date() == moment.date() else moment)
+
+
+def _moment_in(text: str) -> datetime | None:
     text = " ".join(text.split())
     if means_no_date(text) or len(text) > _LONGEST:
         return None
     try:
         moment = _standard_date(text) or _loose_date(text)
-        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC)
+        moment.astimezone(UTC)  # raises at the ends of the calendar
     except (ValueError, ArithmeticError):
         return None
+    return moment
+
+
+def _timestamp(moment: datetime) -> str:
     return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
@@ -53,7 +75,7 @@ def _standard_date(text: str) -> datetime | None:
 
 
 def _loose_date(text: str) -> datetime:
-    from dateutil.parser import parse
+    from dateutil.parser import parse  # slow to import, and most crawls never need it
 
     text = _ZONE_BEFORE_OFFSET.sub("", _WEEKDAY.sub("", text))
     text = _WORD.sub(lambda word: _MONTHS.get(word[1].lower(), word[0]), text)

@@ -1,4 +1,7 @@
-"""From a response, or a text, to the page, feed, list or sitemap that it is."""
+"""From a response, or a text, to the page, feed, list or sitemap that it is.
+
+A crawl asks `extract.reader`, which builds on this module. Link extractors and seed files ask here.
+"""
 
 import html
 from weakref import WeakKeyDictionary
@@ -8,34 +11,55 @@ from scrapy.http import Response, TextResponse
 from w3lib.encoding import html_to_unicode
 
 from squicrawl.extract.feed import Feed, read_json_feed, read_xml_feed
-from squicrawl.extract.html import Html
+from squicrawl.extract.html import Extras, Html, read_html
 from squicrawl.extract.markup import Unreadable, is_mostly_utf8
 from squicrawl.extract.opml import Opml, read_opml
 from squicrawl.extract.sitemap import Sitemap, read_text_sitemap, read_xml_sitemap
 from squicrawl.extract.sniffing import Kind, kind_of
+from squicrawl.extract.source import Source
 from squicrawl.model.reasons import Reason
 
 Document = Html | Feed | Opml | Sitemap
+Unread = Source | Feed | Opml | Sitemap | None  # a page is left for the caller to read, in the process of its choice
 
 _SNIFFED_SIZE = 20_000
-_documents: WeakKeyDictionary[Response, Document | None] = WeakKeyDictionary()
+
+# What each living response was read as, so that it is read once however many components ask.
+documents: WeakKeyDictionary[Response, Document | None] = WeakKeyDictionary()
 
 
 def document_of(response: Response) -> Document | None:
-    """As `read_document`. A response is read once, however many components ask."""
-    if response not in _documents:
-        _documents[response] = _read_response(response)
-    return _documents[response]
+    """As `read_document`. A response that the crawl has not read is read in this process, without its main text."""
+    if response not in documents:
+        documents[response] = _read_here(source_of(response) or read_other(response))
+    return documents[response]
 
 
-def _read_response(response: Response) -> Document | None:
-    body, content_type = response.body, _header(response, b"Content-Type").lower()
-    if isinstance(response, TextResponse) and kind_of(body[:_SNIFFED_SIZE], content_type) is Kind.PAGE:
-        return Html(body, response.url, response.encoding, _header(response, b"Refresh"))  # with no decoding
+def read_document(text: str, url: str, content_type: str = "", encoding: str = "utf-8") -> Document | None:
+    """None stands for a kind that we do not read. Raises Unreadable for a broken or dangerous one."""
+    return _read_here(_read_text(text, url, content_type, encoding), Extras.VISIBLE_TEXT)
+
+
+def source_of(response: Response) -> Source | None:
+    """The usual case, which needs no decoding: a response that is served as text and starts as a page does."""
+    content_type = _header(response, b"Content-Type").lower()
+    if isinstance(response, TextResponse) and kind_of(response.body[:_SNIFFED_SIZE], content_type) is Kind.PAGE:
+        return Source(response.body, response.url, response.encoding, _header(response, b"Refresh"))
+    return None
+
+
+def read_other(response: Response) -> Unread:
+    """For a response that `source_of` does not take."""
+    body = response.body
+    content_type = _header(response, b"Content-Type").lower()
     # UTF-8 is the default of XML and JSON, and one bad byte must not make a guess overturn it.
     is_utf8 = "charset" not in content_type and not declared_encoding(body[:_SNIFFED_SIZE]) and is_mostly_utf8(body)
     encoding, text = html_to_unicode("text/xml; charset=utf-8" if is_utf8 else content_type, body)
-    return read_document(text, response.url, content_type, encoding)
+    return _read_text(text, response.url, content_type, encoding)
+
+
+def _read_here(found: Unread, extras: Extras = Extras.NONE) -> Document | None:
+    return read_html(found.bounded(), extras) if isinstance(found, Source) else found
 
 
 def _header(response: Response, name: bytes) -> str:
@@ -43,15 +67,15 @@ def _header(response: Response, name: bytes) -> str:
     return values[-1].decode(errors="replace") if values else ""
 
 
-def read_document(text: str, url: str, content_type: str = "", encoding: str = "utf-8") -> Document | None:
-    """None stands for a kind that we do not read. Raises Unreadable for a broken or dangerous one."""
+def _read_text(text: str, url: str, content_type: str, encoding: str) -> Unread:
     text = text.lstrip("\ufeff")
+    kind = kind_of(text[:_SNIFFED_SIZE].encode(errors="replace"), content_type)
     try:
-        match kind := kind_of(text[:_SNIFFED_SIZE].encode(errors="replace"), content_type):
+        match kind:
             case Kind.PAGE:
-                return Html(text, url, encoding)
+                return Source(text, url, encoding)
             case Kind.PLAIN_TEXT:
-                return Html(f"<pre>{html.escape(text)}", url)
+                return Source(f"<pre>{html.escape(text)}", url)
             case Kind.XML_FEED:
                 return read_xml_feed(text, url)
             case Kind.JSON_FEED:

@@ -1,4 +1,4 @@
-"""From the many hrefs of one page to their targets, quickly."""
+"""From the many hrefs of one page to their targets, quickly and at a bounded cost. `extract.links` uses it."""
 
 import re
 from bisect import bisect
@@ -25,38 +25,54 @@ _LONG_HOST = re.compile(r"(?i)(?:[a-z]+:|[/\\]{2})[/\\]*+[^/\\?#]{300}")
 _cached_target = lru_cache(maxsize=20_000)(target_of)
 
 
-def targets_of(hrefs: Iterable[str], base: str, encoding: str) -> dict[Target, str]:
-    """Each place that the hrefs lead to, with the first that leads there."""
-    origin, scheme = origin_of(base), base[: base.index("/")]
-    folder = base[: base.partition("?")[0].rindex("/") + 1]
-    targets: dict[Target, str] = {}
-    for href in _affordable([*dict.fromkeys(filter(None, hrefs))], base):
-        # Most hrefs can be made absolute by a prefix, and then one entry of the cache serves every page.
-        if href[0] == "/":
-            url = origin + href if not href.startswith(_NOT_FROM_ROOT) else scheme + href if href[1] == "/" else ""
-        elif href.startswith(_ABSOLUTE):
+class Resolver:
+    """Resolves the hrefs of one page, against its base URL and in its encoding."""
+
+    def __init__(self, base: str, encoding: str) -> None:
+        self._base = base
+        self._encoding = encoding
+        self._scheme = base[: base.index("/")]
+        self._origin = origin_of(base)
+        self._folder = base[: base.partition("?")[0].rindex("/") + 1]
+
+    def targets_of(self, hrefs: Iterable[str]) -> dict[Target, str]:
+        """Each place that the hrefs lead to, with the first that leads there."""
+        distinct = list(dict.fromkeys(filter(None, hrefs)))
+        targets: dict[Target, str] = {}
+        for href in _affordable(distinct, self._base):
+            if target := self.target_of(href):
+                targets.setdefault(target, href)
+        return targets if len(targets) <= MAX_LINKS else dict(islice(targets.items(), MAX_LINKS))
+
+    def target_of(self, href: str) -> Target | None:
+        """Most hrefs can be made absolute by a prefix, and then one entry of the cache serves every page."""
+        if href.startswith(_ABSOLUTE):
             url = href
-        elif href[0] == "#":
-            url = base + href
+        elif href.startswith(_NOT_FROM_ROOT):
+            url = self._scheme + href if href[1] == "/" else ""
+        elif href.startswith("/"):
+            url = self._origin + href
+        elif href.startswith("#"):
+            url = self._base + href
         else:
-            url = folder + href if _FROM_FOLDER.match(href) else ""
+            url = self._folder + href if _FROM_FOLDER.match(href) else ""
         if "#" in url:
             url = url[: url.index("#") + 1]  # the mark keeps spaces before it from being stripped
         if 0 < len(url) <= _MAX_CACHED and url.isascii():
-            target = _cached_target(url)
-        else:
-            start = href[:_MAX_HREF]
-            target = None if _LONG_HOST.match("".join(start.split())) else target_of(start, base, encoding)
-        if target:
-            targets.setdefault(target, href)
-    return targets if len(targets) <= MAX_LINKS else dict(islice(targets.items(), MAX_LINKS))
+            return _cached_target(url)
+        start = href[:_MAX_HREF]
+        if _LONG_HOST.match("".join(start.split())):
+            return None
+        return target_of(start, self._base, self._encoding)
 
 
 def _affordable(hrefs: list[str], base: str) -> list[str]:
+    """As many of the first as the limit on characters allows."""
     per_link = _CHARACTERS_PER_LINK + _cost(base)
     if _cost("".join(hrefs)) + per_link * len(hrefs) <= _MAX_CHARACTERS:
         return hrefs
-    return hrefs[: bisect([*accumulate(_cost(href[:_MAX_HREF]) + per_link for href in hrefs)], _MAX_CHARACTERS)]
+    running_costs = list(accumulate(_cost(href[:_MAX_HREF]) + per_link for href in hrefs))
+    return hrefs[: bisect(running_costs, _MAX_CHARACTERS)]
 
 
 def _cost(text: str) -> int:

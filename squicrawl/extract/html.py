@@ -1,24 +1,24 @@
-"""An HTML page: its title, directives, links and text. Nothing is read until it is asked for."""
+"""The one reading of an HTML page: `read_html` turns its markup into an `Html` record, from a single parse.
+
+It is pure. A crawl runs it in a limited child process, through `extract.reader`.
+"""
 
 import re
-from collections.abc import Collection
-from functools import cached_property
+from enum import Flag, auto
 from typing import NamedTuple
 
-from frostwork.encoding import decode
+from turbohtml import Element, Node
 
-from squicrawl.extract import main_text
-from squicrawl.extract.hrefs import targets_of
-from squicrawl.extract.scanning import Scanner, cut, flattened, may_be_deep, without
-from squicrawl.extract.text import PageText, normalized, visible_text
-from squicrawl.model.text import clean_title
-from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of
+from squicrawl.extract import fingerprints, published, text
+from squicrawl.extract.hrefs import Resolver
+from squicrawl.extract.language import language_code, language_of
+from squicrawl.extract.links import feeds_of, head_links_of, is_for_comments, links_of, refreshes_of
+from squicrawl.extract.listing import LeadsAway, listing_of
+from squicrawl.extract.source import Source
+from squicrawl.model.text import clean_title, has_email
+from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of, target_of
 
-FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
-LANDMARKS = ("nav", "footer", "aside", "header", "article", "main")  # of several around a link, the first counts
-MAX_ANCHOR_TEXT = 500
-_MAX_BASE = 4096  # each link holds a copy of it
-_MAX_FEEDS = 50
+_MAX_BASE = 4096  # characters; each link holds a copy of it
 
 # A page with scripts is a shell if it has no more than this.
 _SHELL_LINKS = 5
@@ -26,192 +26,198 @@ _SHELL_WORDS = 20
 _SHELL_LETTERS = 120
 _SHELL_RAW_TEXT = 5000
 
-_REFRESH = re.compile(r"""(?is)\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(?:"([^"]*)|'([^']*)|(.*))""")
 _FEED_PATH = re.compile(r"(?i)[/.=](?:feeds?|rss2?|atom)(?:\.(?:xml|json|php)|/)?$|/index\.xml$|/feeds/posts/default$")
 _FEED_TEXT = re.compile(r"(?i)\W*(?:rss|atom|feed|(?:rss|atom|json|web)[ -]feed|subscribe (?:by|via) rss)\W*")
 
-_scan_page = Scanner(
-    followed="a:not([rel*=nofollow i])::attr(href), area:not([rel*=nofollow i])::attr(href), frame::attr(src), "
-    "iframe::attr(src), link[rel~=blogroll i]::attr(href)",
-    unfollowed="a[rel*=nofollow i]::attr(href), area[rel*=nofollow i]::attr(href)",
-    in_templates="template a::attr(href)",
-    bases="base::attr(href)",
-    refreshes="meta[http-equiv=refresh i]::attr(content)",
-    meta_names="meta[content]::attr(name)",
-    meta_contents="meta[name]::attr(content)",
-    alternate_types="link[rel~=alternate i][href]::attr(type)",
-    alternate_hrefs="link[rel~=alternate i][type]::attr(href)",
-    titles="title::text",
-    image_titles="svg title::text",
-)
-_scan_anchors = Scanner(
-    hrefs="a::attr(href)",
-    hrefs_and_texts="a::attr(href), a[href] ::text",
-    **{landmark: f"{landmark} a::attr(href)" for landmark in LANDMARKS},
-)
-_scan_content = Scanner(nodes=":not(script, style, title, iframe, noembed, noframes)::text", images="img::attr(src)")
-_scan_scripts = Scanner(scripts="script:not([type*=json i])", notices="noscript ::text")
+
+class Extras(Flag):
+    """The parts of a reading that cost enough to be made only on request."""
+
+    NONE = 0
+    VISIBLE_TEXT = auto()
+    MAIN_TEXT = auto()
 
 
-class Anchor(NamedTuple):
-    text: str = ""
-    place: str = ""  # one of LANDMARKS, or empty
+class PageText(NamedTuple):
+    """What search keeps of a page. Each text is clean, with line feeds between its paragraphs."""
+
+    main: str
+    rest: str
+    language: str | None = None  # that of the text, or else the declared one
+    published: str | None = None  # the page's own stated date, as an RFC 3339 timestamp
+    canonical: str | None = None  # as the page states it, which may be wrong
+    is_list: bool = False  # of other posts, such as a tag page
 
 
-class Html:
-    def __init__(self, markup: str | bytes, url: str, encoding: str = "utf-8", refresh: str = "") -> None:
-        """`encoding` is that of the page as it was served, and `refresh` its Refresh header."""
-        self.url, self._encoding, self._refresh = url, encoding, refresh
-        if isinstance(markup, bytes) and encoding != "utf-8":
-            markup = decode(markup, encoding)
-        markup = markup.encode(errors="replace") if isinstance(markup, str) else markup
-        self._may_be_deep = may_be_deep(markup)
-        self._markup = cut(markup) if self._may_be_deep else markup
+class Html(NamedTuple):
+    """All that a crawl knows of the content of an HTML page."""
 
-    @cached_property
-    def title(self) -> str | None:
-        return _line(next(filter(None, without(self._found["titles"], self._found["image_titles"])), ""))
+    url: str
+    title: str | None
+    description: str | None
+    directives: tuple[tuple[str, str], ...]  # the name, in lower case, and the content of each <meta name>
+    declared_language: str | None
+    feeds: tuple[Target, ...]  # those that it declares, the best first
+    links: tuple[Target, ...]  # each place that it leads to, once
+    link_texts: tuple[str, ...]  # of the first link to each
+    link_places: tuple[str, ...]  # likewise: the landmark around it, such as `nav`
+    unfollowed: frozenset[Target]  # the places that only links with rel=nofollow lead to
+    is_shell: bool  # there is next to nothing here until scripts have run
+    raw_text: str  # all text as it stands in the markup, for comparing pages
+    images: str  # their addresses, likewise
+    outline: int  # a fingerprint that is blind to numbers, for finding traps
+    template: int | None  # one that is blind to the site's name, if the page is small enough to be a placeholder
+    visible_text: str  # empty without Extras.VISIBLE_TEXT
+    text: PageText | None  # None without Extras.MAIN_TEXT
 
-    @cached_property
-    def description(self) -> str | None:
-        return _line(next((content for name, content in self.directives if name == "description"), ""))
-
-    @cached_property
-    def directives(self) -> list[tuple[str, str]]:
-        """The name, in lower case, and the content of each <meta>."""
-        return list(zip(map(str.lower, self._found["meta_names"]), self._found["meta_contents"], strict=True))
-
-    @cached_property
-    def feeds(self) -> list[Target]:
-        """The feeds that the page declares, those of comments last."""
-        alternates = zip(self._found["alternate_types"], self._found["alternate_hrefs"], strict=True)
-        hrefs = [href for kind, href in alternates if href.strip() and _is_feed(kind.strip().lower(), href)]
-        return sorted(self._resolved(hrefs[:_MAX_FEEDS]), key=_is_for_comments) if hrefs else []
-
-    @cached_property
+    @property
     def feed_links(self) -> list[Target]:
         """Links that look like this site's feed. Those to other sites' feeds, as in a blogroll, are left out."""
         site = site_of(self.url)
-        near = (link for link in self.links if link.site == site or host_of(link.url).startswith("feeds."))
-        likely = (to for to in near if _FEED_PATH.search(path_of(to.url)) or _FEED_TEXT.fullmatch(self.anchor(to).text))
-        return sorted(likely, key=lambda link: (link.site != site, _is_for_comments(link)))
-
-    @property
-    def links(self) -> Collection[Target]:
-        """Each place that an anchor, an area, a frame or a refresh leads to."""
-        return self._href_of.keys()
-
-    @property
-    def link_count(self) -> int:
-        """With repeats."""
-        return len(self._followed) + len(self._found["unfollowed"])
-
-    @cached_property
-    def unfollowed(self) -> set[Target]:
-        """The places that only links with rel=nofollow lead to."""
-        if not self._found["unfollowed"]:
-            return set()
-        hrefs = set(self._found["unfollowed"]).difference(self._followed)
-        return {target for target, href in self._href_of.items() if href in hrefs}
-
-    def anchor(self, target: Target) -> Anchor:
-        """Of the first link to `target`."""
-        texts, places = self._anchors
-        href = self._href_of.get(target, "")
-        return Anchor("".join(texts.get(href, ()))[:MAX_ANCHOR_TEXT], places.get(href, ""))
-
-    @cached_property
-    def raw_text(self) -> str:
-        """All text as it stands in the markup. Cheap, and good enough to compare pages."""
-        return "\n".join(self._content["nodes"])
-
-    @property
-    def images(self) -> str:
-        return " ".join(self._content["images"])
-
-    @cached_property
-    def is_shell(self) -> bool:
-        """Whether there is next to nothing here until scripts have run."""
-        if len(self.links) > _SHELL_LINKS or len(self.raw_text) > _SHELL_RAW_TEXT:
-            return False
-        found, words = _scan_scripts(self._shallow), self.raw_text.split()
-        notices = "".join(found["notices"]).split()
-        letters = len("".join(words)) - len("".join(notices))
-        return bool(found["scripts"]) and len(words) - len(notices) < _SHELL_WORDS and letters < _SHELL_LETTERS
-
-    @cached_property
-    def visible_text(self) -> str:
-        """All of the text, clean, with line feeds between its paragraphs."""
-        return visible_text(self._markup)
-
-    @cached_property
-    def _shallow(self) -> bytes:
-        return flattened(self._markup) if self._may_be_deep else self._markup
-
-    @cached_property
-    def _found(self) -> dict[str, list[str]]:
-        return _scan_page(self._shallow)
-
-    @cached_property
-    def _content(self) -> dict[str, list[str]]:
-        return _scan_content(self._shallow)
-
-    @cached_property
-    def _followed(self) -> list[str]:
-        hrefs = without(self._found["followed"], self._found["in_templates"])
-        refreshes = [_refresh_href(content) for content in self._found["refreshes"]]
-        if href := _refresh_href(self._refresh):
-            refreshes.append(resolve(href, self.url) or "")  # <base> has no say over a header
-        return refreshes + hrefs
-
-    @cached_property
-    def _href_of(self) -> dict[Target, str]:
-        """Links not to be followed come last, so that any other link to the same place wins."""
-        return self._resolved(self._followed + self._found["unfollowed"])
-
-    def _resolved(self, hrefs: list[str]) -> dict[Target, str]:
-        declared = next(filter(None, self._found["bases"]), "")
-        base = resolve(declared, self.url) if 0 < len(declared) <= _MAX_BASE else None
-        return targets_of(hrefs, base or self.url, self._encoding)
-
-    @cached_property
-    def _anchors(self) -> tuple[dict[str, list[str]], dict[str, str]]:
-        """The pieces of text of the first anchor with each href, and its place."""
-        found = _scan_anchors(self._shallow)
-        hrefs = iter(found["hrefs"])
-        next_href = next(hrefs, None)
-        texts: dict[str, list[str]] = {}
-        pieces: list[str] = []
-        for value in found["hrefs_and_texts"]:
-            if value == next_href:
-                pieces, next_href = [], next(hrefs, None)
-                texts.setdefault(value, pieces)
-            else:
-                pieces.append(value)
-        return texts, {href: landmark for landmark in reversed(LANDMARKS) for href in found[landmark]}
+        likely = [
+            link
+            for link, words in zip(self.links, self.link_texts, strict=True)
+            if link.site == site or host_of(link.url).startswith("feeds.")
+            if _FEED_PATH.search(path_of(link.url)) or _FEED_TEXT.fullmatch(words)
+            if not has_email(link.url)
+        ]
+        return sorted(likely, key=lambda link: (link.site != site, is_for_comments(link)))
 
 
-def texts_of(pages: list[Html]) -> list[PageText]:
-    """Many at once cost less than each alone. A page too costly to divide has all of its text as main text."""
-    texts = main_text.texts_of([page._markup for page in pages])
-    return [
-        text if text and text.main else PageText(page.visible_text, "") for page, text in zip(pages, texts, strict=True)
-    ]
+def read_markup(markup: str, url: str, extras: Extras = Extras.VISIBLE_TEXT) -> Html:
+    """Read in this process, as for a feed's entry or a saved page."""
+    return read_html(Source(markup, url).bounded(), extras)
 
 
-def _line(text: str) -> str | None:
-    return (line := clean_title(text)) and normalized(line)
+def read_html(source: Source, extras: Extras) -> Html:
+    """Deep markup can cost a minute here, so either limit the process or pass `source.bounded()`."""
+    page = source.parse()
+    resolver = Resolver(_base_of(page, source.url), source.encoding)
+    title = _title_of(page)
+    named_metas, metas = _metas_of(page)
+    declared_language = _declared_language(page, metas)
+    head_links = head_links_of(page)
+    links = links_of(page, resolver, refreshes_of(page, source.url, source.refresh), head_links.pages)
+    images = " ".join(filter(None, [image.attr("src") for image in page.find_all("img")]))
+    has_scripts = page.select_one("script:not([type*=json i])") is not None
+    head_date = published.date_in_head(page, metas) if Extras.MAIN_TEXT in extras else None
+
+    # From here on, each step takes out of the tree what the next must not see.
+    raw_text = text.take_raw_text(page)
+    is_shell = has_scripts and links.in_body <= _SHELL_LINKS and _is_nearly_empty(page, raw_text)
+    template = None
+    if len(source.markup) <= fingerprints.MAX_MARKUP and links.with_repeats <= 2 * fingerprints.MAX_LINKS:
+        template = fingerprints.template_of(source.url, title, raw_text, images, links.targets, is_shell)
+
+    visible_lines: list[str] = []
+    page_text = None
+    if Extras.MAIN_TEXT in extras:
+        leads_away = _leads_away(source.url, resolver)
+        body_dates = [] if head_date else published.dates_in_body(page, leads_away)
+        visible_lines = text.take_visible_lines(page)
+        text.clear_landmarks(page)
+        listing = listing_of(page, leads_away)
+        is_list = listing.is_whole_page and not (head_date and head_date.is_of_post)
+        date = head_date.date if head_date else published.own_date(body_dates, listing)
+        main, rest = text.take_main_text(page, visible_lines)
+        page_text = PageText(
+            main=main,
+            rest=rest,
+            language=language_of(text.without_code(main, page), declared_language),
+            published=None if is_list else date,
+            canonical=_canonical_of(head_links.canonicals, resolver),
+            is_list=is_list,
+        )
+    elif Extras.VISIBLE_TEXT in extras:
+        visible_lines = text.take_visible_lines(page)
+
+    return Html(
+        url=source.url,
+        title=title,
+        description=_one_line(metas.get("description", "")),
+        directives=named_metas,
+        declared_language=declared_language,
+        feeds=feeds_of(head_links.feeds, resolver) if head_links.feeds else (),
+        links=links.targets,
+        link_texts=links.texts,
+        link_places=links.places,
+        unfollowed=links.unfollowed,
+        is_shell=is_shell,
+        raw_text=raw_text,
+        images=images,
+        outline=fingerprints.outline_of(source.url, title, raw_text),
+        template=template,
+        visible_text=text.joined(visible_lines) if Extras.VISIBLE_TEXT in extras else "",
+        text=page_text,
+    )
 
 
-def _refresh_href(content: str) -> str:
-    found = _REFRESH.match(content)
-    return found[found.lastindex or 0] if found else ""
+def _base_of(page: Node, url: str) -> str:
+    declared = next(filter(None, (base.attr("href") for base in page.find_all("base"))), "")
+    base = resolve(declared, url) if 0 < len(declared) <= _MAX_BASE else None
+    return base or url
 
 
-def _is_feed(kind: str, href: str) -> bool:
-    # JSON Feed 1.0 used the plain JSON type, which also marks APIs.
-    return kind.startswith(FEED_TYPES) or (kind == "application/json" and "feed" in href)
+def _title_of(page: Node) -> str | None:
+    titles = (title.text for title in page.find_all("title") if not title.closest("svg"))
+    return _one_line(next(filter(None, titles), ""))
 
 
-def _is_for_comments(feed: Target) -> bool:
-    return "comments" in path_of(feed.url).lower()
+def _one_line(words: str) -> str | None:
+    line = clean_title(words)
+    return line and text.normalized(line)
+
+
+def _metas_of(page: Node) -> tuple[tuple[tuple[str, str], ...], dict[str, str]]:
+    """Each <meta name> with its content; and the first content under each name, property or http-equiv."""
+    named = []
+    first: dict[str, str] = {}
+    for meta in page.select("meta[content]"):
+        content = meta.attr("content") or ""
+        if name := meta.attr("name"):
+            named.append((name.lower(), content))
+        key = meta.attr("property") or name or meta.attr("http-equiv")
+        if key:
+            first.setdefault(key.lower(), content)
+        if name and name != key:
+            first.setdefault(name.lower(), content)
+    return tuple(named), first
+
+
+def _declared_language(page: Node, metas: dict[str, str]) -> str | None:
+    root = page.find("html")
+    tags = [root.attr("lang"), root.attr("xml:lang")] if root else []
+    tags += [metas.get(name) for name in ("content-language", "dc.language", "og:locale")]
+    return next(filter(None, map(language_code, filter(None, tags))), None)
+
+
+def _canonical_of(hrefs: list[str], resolver: Resolver) -> str | None:
+    """A page that names two different ones names none."""
+    urls = [target.url for target in resolver.targets_of(hrefs)]
+    return urls[0] if len(urls) == 1 and not has_email(urls[0]) else None
+
+
+def _is_nearly_empty(page: Node, raw_text: str) -> bool:
+    """A notice that scripts are needed does not count."""
+    if len(raw_text) > _SHELL_RAW_TEXT:
+        return False
+    words = raw_text.split()
+    notices = [notice for notice in page.find_all("noscript") if not notice.find("noscript")]
+    notice_words = [word for notice in notices for piece in notice.strings for word in piece.split()]
+    letters = len("".join(words)) - len("".join(notice_words))
+    return len(words) - len(notice_words) < _SHELL_WORDS and letters < _SHELL_LETTERS
+
+
+def _leads_away(url: str, resolver: Resolver) -> LeadsAway:
+    here = target_of(url)
+
+    def leads_away(anchor: Element) -> bool:
+        target = resolver.target_of(anchor.attr("href") or "#")
+        return bool(here and target and target.site == here.site and _page_of(target) != _page_of(here))
+
+    return leads_away
+
+
+def _page_of(target: Target) -> str:
+    """The same for `/a`, `/a/` and `/a/index.html`, by which a post's title may link to the post itself."""
+    return path_of(target.url).removesuffix(".html").removesuffix("/index").rstrip("/")

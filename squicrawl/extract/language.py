@@ -1,29 +1,74 @@
-"""The language of a text, by Compact Language Detector 2."""
+"""The language of a text, by turbohtml's detector and by what the page declares. Pages and feed entries both ask."""
 
-import pycld2  # type: ignore[import-untyped, unused-ignore]
+import re
 
-MIN_SIZE = 40  # bytes of letters
-MIN_PERCENT = 50
-_SAMPLES, _SAMPLE_LENGTH = 3, 200
-_STRETCH = 1500  # of raw text for one sample, since much of it is white space
-_ISO_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
-_UNKNOWN = "un"
+from turbohtml.detect import detect_language
+
+from squicrawl.lists import read_list
+
+# Tuned on 1,062 pages of Debian's installation guide in 19 languages, and on real blogs with much code.
+_MIN_CONFIDENCE = 0.8
+_MIN_SIZE = 40  # bytes
+_SAMPLES = 3
+_SAMPLE_LENGTH = 150
+# Writers in other scripts quote much code and many names, so a minority of a text's bytes decides for their script.
+_MIN_SHARE_OF_SCRIPT = 0.3
+_MIN_SHARE_OF_DECLARED_SCRIPT = 0.05
+
+_LATIN_OR_NO_LETTER = re.compile(r"[\x00-\u036f\u1e00-\u2e7f\U0001f000-\U0001faff]+")
+_ROWS = [row.split() for row in read_list("languages")]
+_CODES = frozenset(row[0] for row in _ROWS)
+_CODE_OF_DETECTED = {row[1]: row[0] for row in _ROWS if len(row) > 1}
+_DETECTABLE = frozenset(_CODE_OF_DETECTED.values())
+_OTHER_SPELLINGS = {"nb": "no", "iw": "he", "in": "id", "fil": "tl"} | _CODE_OF_DETECTED
 
 
-def known_languages() -> set[str]:
-    return {_ISO_CODES.get(code, code) for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
+def known_languages() -> frozenset[str]:
+    return _CODES
 
 
-def language_of(text: str, is_raw: bool = False) -> str | None:
-    """An ISO 639-1 code. None if the text is too short, too mixed, or in a language that has no such code."""
+def language_code(tag: str) -> str | None:
+    """The ISO 639-1 code in a language tag such as `zh-CN` or `pt_BR`. None for a list of several."""
+    primary = tag.strip().lower().replace("_", "-").partition("-")[0]
+    code = _OTHER_SPELLINGS.get(primary, primary)
+    return code if code in _CODES and "," not in tag else None
+
+
+def language_of(text: str, declared: str | None = None) -> str | None:
+    """An ISO 639-1 code, or None. Templates often declare the wrong one, so `declared` counts only in doubt."""
+    sample = _sample_of(text)
+    detected = _by_other_script(sample, declared) or _detect(sample)
+    if declared and declared not in _DETECTABLE and detected != "en":
+        # The detector takes a language that it does not know, such as Galician, for its nearest neighbour.
+        return declared
+    return detected or declared
+
+
+def _sample_of(text: str) -> str:
+    """Stretches from the start, the middle and the end, so that one quotation cannot decide."""
     step = max(len(text) // _SAMPLES, _SAMPLE_LENGTH)
-    stretches = (
-        text[start : start + (min(step, _STRETCH) if is_raw else _SAMPLE_LENGTH)] for start in range(0, len(text), step)
-    )
-    sample = " ".join(" ".join(stretch.split())[:_SAMPLE_LENGTH] for stretch in stretches)
-    if not sample.isprintable():  # the detector refuses controls and noncharacters
-        sample = "".join(filter(str.isprintable, sample))
-    is_reliable, size, ((_, code, percent, _), *_) = pycld2.detect(sample, isPlainText=True)
-    code = _ISO_CODES.get(code, code)
-    is_sure = is_reliable and size >= MIN_SIZE and percent >= MIN_PERCENT
-    return str(code) if is_sure and len(code) == 2 and code != _UNKNOWN else None
+    starts = range(0, len(text), step)[:_SAMPLES]
+    return " ".join(text[start : start + _SAMPLE_LENGTH] for start in starts)
+
+
+def _by_other_script(sample: str, declared: str | None) -> str | None:
+    """The language of the part that is not in Latin letters, if there is enough of it."""
+    if sample.isascii():
+        return None
+    part = _LATIN_OR_NO_LETTER.sub(" ", sample)
+    share = _size(part.replace(" ", "")) / _size(sample)
+    if share >= _MIN_SHARE_OF_SCRIPT:
+        return _detect(part) or declared
+    is_declared = declared and share >= _MIN_SHARE_OF_DECLARED_SCRIPT and _detect(part, min_size=0) == declared
+    return declared if is_declared else None
+
+
+def _detect(text: str, min_size: int = _MIN_SIZE) -> str | None:
+    if _size(text) < min_size:
+        return None
+    match = detect_language(text)
+    return _CODE_OF_DETECTED.get(match.language or "") if match.confidence >= _MIN_CONFIDENCE else None
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))

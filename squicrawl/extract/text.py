@@ -1,15 +1,16 @@
-"""The text of a page, a paragraph to a line: all that is visible, or the main text apart from the rest."""
+"""The text of a parsed page, a paragraph to a line: all that is visible, or the main text apart from the rest.
+
+`extract.html` calls these in the order in which they stand, as each takes more out of the tree.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
 
 import turbohtml
 from turbohtml import Element, Node, Text
 
-from squicrawl.extract.scanning import flattened, may_be_deep
 from squicrawl.lists import read_list
 from squicrawl.model.text import clean
 
@@ -18,8 +19,9 @@ MIN_PROSE = 60  # characters; shorter lines are mostly labels and links
 MIN_SHARE = 1 / 3  # of a page's prose, for its main text
 _MAX_WIDENINGS = 6
 
+_NOT_TEXT = ("script", "style", "title", "iframe", "noembed", "noframes")
 # A hidden body only waits for its scripts. The reading of a ruby would split its word.
-_UNSEEN = "[hidden]:not(html, body), template, iframe, noembed, noframes, rt, rp"
+_UNSEEN = "[hidden]:not(html, body), rt, rp"
 _LANDMARKS = """nav, aside, footer, dialog, figcaption, svg, button, select,
     [role=navigation], [role=complementary], [role=dialog]"""
 _BOILERPLATE_WORDS = read_list("boilerplate")
@@ -30,53 +32,19 @@ _CLASS_WORD = re.compile(r"(?<!\S)(?:tag|category)-\S*|([A-Za-z][a-z]*)")  # a p
 _AS_DIVS = frozenset(("ol", "table", "tr", "center", "dir", "fieldset", "hgroup", "legend", "marquee", "search"))
 _SPACED = "td, th, button, dialog, form, label, option, textarea"
 _TO_SET_APART = ", ".join((*sorted(_AS_DIVS), _SPACED, "a + a"))
-_INLINE = "abbr|b|big|cite|code|del|em|font|i|ins|kbd|mark|q|s|samp|small|span|strong|sub|sup|tt|u|var"
-_INLINE_TAG = re.compile(rf"(?i)</?(?:{_INLINE})(?=[\s/>])".encode())
-_SELF_CLOSED = re.compile(rb"<(?:script|iframe)\s[^<>]*+(?<=/)>")
 _LAYOUT = turbohtml.PlainText(layout="strict", bullet="")
 # Combining marks are neither letters nor spaces. Sorting a run of them takes quadratic time, and 30 is Unicode's limit.
 _PILE_OF_MARKS = re.compile(r"([^\w\s\x00-\u02ff]{30})[^\w\s\x00-\u02ff]+")
 
 
-class PageText(NamedTuple):
-    """Each is clean, with line feeds between its paragraphs."""
-
-    main: str
-    rest: str
-
-
-def visible_text(markup: bytes) -> str:
-    """Safe for any markup, since one that may be deep is flattened first."""
-    if may_be_deep(markup):
-        markup = flattened(_INLINE_TAG.sub(b"<img ", markup))  # which breaks no word
-    return _joined(_lines(_parse(markup)))
+def take_raw_text(page: Node) -> str:
+    """Each piece of text as it stands in the markup, on a line. Cheap, and good enough to compare pages."""
+    for element in [element for tag in _NOT_TEXT for element in page.find_all(tag)]:
+        element.clear()
+    return "\n".join(page.stripped_strings)
 
 
-def divided_text(markup: bytes) -> PageText:
-    """A page with no main text has all of its text as that. Deep markup takes quadratic time."""
-    page = _parse(markup)
-    everything = _lines(page)
-    for landmark in page.select(_LANDMARKS):
-        landmark.clear()  # if it were removed, the text around it would run together
-    lines = _main_lines(page)
-    if not (main := _joined(lines)):
-        return PageText(_joined(everything), "")
-    taken = set(lines)
-    return PageText(main, _joined(line for line in everything if line not in taken))
-
-
-def normalized(text: str) -> str:
-    """In Unicode's composed form."""
-    if unicodedata.is_normalized("NFC", text):
-        return text
-    return unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", text))
-
-
-def _parse(markup: bytes) -> Node:
-    page = turbohtml.parse(markup, encoding="utf-8", positions=False)
-    # In XHTML these may close themselves, and a parser of HTML then takes the rest of the page for their content.
-    if page.select_one("script[src]:not(:empty), iframe:not(:empty)") and _SELF_CLOSED.search(markup):
-        page = turbohtml.parse(_SELF_CLOSED.sub(b"", markup), encoding="utf-8", positions=False)
+def take_visible_lines(page: Node) -> list[str]:
     page.remove(_UNSEEN)
     for element in page.select(_TO_SET_APART):
         if element.tag in _AS_DIVS:
@@ -86,7 +54,43 @@ def _parse(markup: bytes) -> Node:
             element.insert_after(Text(" "))
         elif isinstance(element.previous_sibling, Element):  # links that touch are a menu
             element.insert_before(Text(" "))
-    return page
+    return _lines(page)
+
+
+def clear_landmarks(page: Node) -> None:
+    """Empty the navigation, side bars and footers. If they were removed, the text around them would run together."""
+    for landmark in page.select(_LANDMARKS):
+        landmark.clear()
+
+
+def take_main_text(page: Node, visible_lines: list[str]) -> tuple[str, str]:
+    """The main text and the rest. A page with no main text has all of its text as that."""
+    lines = _main_lines(page)
+    main = joined(lines)
+    if not main:
+        return joined(visible_lines), ""
+    taken = set(lines)
+    return main, joined(line for line in visible_lines if line not in taken)
+
+
+def without_code(text: str, page: Node) -> str:
+    """The lines of a page's text that do not stand in a <pre>, unless all do, as in a plain text file."""
+    code = {clean(line) for block in page.find_all("pre") for line in _lines(block)}
+    if not code:
+        return text
+    return "\n".join(line for line in text.split("\n") if line not in code) or text
+
+
+def joined(lines: Iterable[str]) -> str:
+    """Clean, with line feeds between its paragraphs."""
+    return normalized("\n".join(filter(None, map(clean, lines))))
+
+
+def normalized(text: str) -> str:
+    """In Unicode's composed form."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", text))
 
 
 def _main_lines(page: Node) -> list[str]:
@@ -120,7 +124,3 @@ def _lines(node: Node) -> list[str]:
 
 def _prose(lines: list[str]) -> int:
     return sum(length for length in map(len, lines) if length > MIN_PROSE)
-
-
-def _joined(lines: Iterable[str]) -> str:
-    return normalized("\n".join(filter(None, map(clean, lines))))

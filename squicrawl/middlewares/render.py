@@ -1,7 +1,6 @@
 """Send the pages that need it through a browser. Until one does, none of Playwright is even imported."""
 
 from collections.abc import Awaitable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Self, cast
 
 from scrapy import signals
@@ -11,12 +10,12 @@ from scrapy.http import HtmlResponse, Request, Response
 from squicrawl.engine.attempt import ATTEMPT
 from squicrawl.engine.downloader import Downloader
 from squicrawl.engine.run import Run, run_of
-from squicrawl.extract.document import document_of
+from squicrawl.extract.document import Document
 from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.frontier import Task
 from squicrawl.model.reasons import Reason
-from squicrawl.net.responses import flaw_of, is_large_document
+from squicrawl.net.responses import flaw_of
 
 if TYPE_CHECKING:
     from squicrawl.browser.renderer import Renderer
@@ -42,15 +41,21 @@ class RenderMiddleware:
         if ATTEMPT not in request.meta or response.status != 200 or not isinstance(response, HtmlResponse):
             return response
         task: Task = request.meta[ATTEMPT].task
-        is_asked_for = self._mode == "always" or request.meta.get("playwright")
+        is_asked_for = self._mode == "always" or bool(request.meta.get("playwright"))
         if not (is_asked_for or self._may_pay(task)):
             return response
-        if RENDERED in response.flags or flaw_of(response) or is_large_document(response):
+        if RENDERED in response.flags or flaw_of(response):
             return response
+        return self._render_if_needed(task, response, is_asked_for)
+
+    async def _render_if_needed(self, task: Task, response: HtmlResponse, is_asked_for: bool) -> Response:
         self._run.crash_guard.hold(task.record.id)
-        with suppress(Unreadable):
-            if isinstance(page := document_of(response), Html) and (is_asked_for or page.is_shell):
-                return self._render(task, response, page)
+        try:
+            page = await self._run.reader.read(response)
+        except Unreadable:  # the spider reports it
+            return response
+        if isinstance(page, Html) and (is_asked_for or page.is_shell):
+            return await self._render(task, response, page)
         return response
 
     def _may_pay(self, task: Task) -> bool:
@@ -72,12 +77,17 @@ class RenderMiddleware:
         self._crawler.stats.inc_value("squicrawl/rendered")
         rendered = response.replace(body=markup.encode(errors="replace"), encoding="utf-8", flags=[RENDERED])
         rendered.headers["Content-Type"] = "text/html; charset=utf-8"
-        after = Html(markup, response.url)
-        has_more_words = len(after.raw_text.split()) > len(before.raw_text.split())
-        has_paid = has_more_words or set(after.links).difference(before.links)
+        has_paid = _has_more(await self._run.reader.read(rendered), before)
         task.site.history.renders[0 if has_paid else 1] += 1
         return rendered
 
     async def close(self) -> None:
         if self._renderer:
             await self._renderer.close()
+
+
+def _has_more(after: Document | None, before: Html) -> bool:
+    """Whether rendering has added words or links."""
+    if not isinstance(after, Html):
+        return False
+    return len(after.raw_text.split()) > len(before.raw_text.split()) or not set(after.links) <= set(before.links)

@@ -27,11 +27,6 @@ def flaw_of(response: Response) -> Reason | None:
     return next((flag for flag in response.flags if isinstance(flag, Reason)), None) if response.flags else None
 
 
-def is_large_document(response: Response) -> bool:
-    """Whether this may be a feed or sitemap so large that other sites should not wait while it is read."""
-    return len(response.body) > 300_000 and b"<html" not in response.body[:2000].lower()
-
-
 def redirect_of(response: Response) -> str | None:
     if response.status not in REDIRECTS or not (location := header(response, b"Location")):
         return None

@@ -1,14 +1,16 @@
 """Pages that test whether the visitor is a person, in place of the page that was asked for."""
 
+from squicrawl.extract.html import Html
 from squicrawl.lists import read_list
-from squicrawl.policy.placeholders import LinkingPage
 
-MAX_LINKS, MAX_WORDS = 5, 150  # a page with more only has a widget on it, or writes about one
+# A page with more than this only has a widget on it, or writes about one.
+MAX_LINKS = 5
+MAX_WORDS = 150
 _MARKS = [mark.lower().encode() for mark in read_list("challenges")]
 _MAX_MARKUP = 100_000
 
 
-def is_challenge(page: LinkingPage, body: bytes) -> bool:
+def is_challenge(page: Html, body: bytes) -> bool:
     """Of a page that was served as if all were well. A captcha alone is no sign: it may only guard a form."""
     return len(page.links) <= MAX_LINKS and _has(_MARKS, body) and len(page.raw_text.split()) <= MAX_WORDS
 

@@ -3,29 +3,20 @@
 import re
 import string
 from itertools import filterfalse, pairwise
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 from zlib import crc32
 
+from squicrawl.extract.fingerprints import DIGIT, MAX_COMPARED, STAMP, without_stamps
+from squicrawl.extract.html import Html
 from squicrawl.model.urls import host_of, path_of
 
-_MAX_TEXT = 200_000  # characters
 _MAX_STAMPS = 6  # with more ids and times than this, they are what the page is about
 _SHORTEST_MONTH = range(1, 29)
 _WEEKS_IN_GRID = 4
 _BREAKS = (string.digits + string.punctuation + "\r\t").encode()
 _TO_LINES = bytes.maketrans(_BREAKS, b"\n" * len(_BREAKS))
-_HEX_DIGITS = string.hexdigits.encode()
-_DIGIT = re.compile("[0-9]")
 _NUMBER = re.compile(r"\d{1,18}")
 _YEAR = r"(?:19|20|21)\d\d"
-_STAMP = re.compile(
-    r"""(?ax)
-    \d\d?:\d\d:\d\d (?:[.,]\d+)?                                         # a time, to the second
-    | (?<![\w.]) (?: \d+(?:\.\d+)?\ ?ms\b | \d+\.\d{3,}\ ?s )            # how long the page took
-    | \b [\da-f]{8} (?:-[\da-f]{4}){3} - [\da-f]{12}                     # a UUID
-    | \b (?=[A-Za-z_]*+\d) (?: \w{8,} (?:\.\d+)? | (?=\d*+[a-f])[\da-f]{6,}\b )  # an id, or seconds since 1970
-    """
-)
 _DATE = re.compile(
     rf"""(?x) (?<![\d.]) (?:
     \d{{4}} ([-/.]) \d\d? \1 \d\d? T? | \d\d? ([-/.]) \d\d? \2 (?:\d\d){{1,2}}     # 2030-03-05, 5.3.30
@@ -37,28 +28,19 @@ _DATE = re.compile(
 )
 
 
-class Page(Protocol):
-    @property
-    def title(self) -> str | None: ...
-    @property
-    def raw_text(self) -> str: ...
-    @property
-    def images(self) -> str: ...
-
-
 class Content(NamedTuple):
     phrases: set[bytes]  # the runs of words between numbers and punctuation, and the images
     figures: list[int]  # the numbers that neither a date nor the URL explains
     is_numbered: bool  # its title has a number that is no date, and it bears no id or time
 
 
-def content_of(url: str, page: Page) -> Content:
+def content_of(url: str, page: Html) -> Content:
     host = host_of(url)
     title = (page.title or "").replace(host, "")
-    lines = [title, *filter(str.strip, page.raw_text[:_MAX_TEXT].replace(host, "").split("\n"))]
+    lines = [title, *filter(str.strip, page.raw_text[:MAX_COMPARED].replace(host, "").split("\n"))]
     # Most lines have no number, and are spared the slow patterns.
-    wording, text = "\n".join(filterfalse(_DIGIT.search, lines)), "\n".join(filter(_DIGIT.search, lines))
-    steady, stamps = _STAMP.subn("\n", text)
+    wording, text = "\n".join(filterfalse(DIGIT.search, lines)), "\n".join(filter(DIGIT.search, lines))
+    steady, stamps = STAMP.subn("\n", text)
     if stamps <= _MAX_STAMPS:
         text = _DATE.sub(_without_numbers, steady)
     phrases = set(map(bytes.strip, f"{wording}\n{text}".encode(errors="replace").translate(_TO_LINES).split(b"\n")))
@@ -70,20 +52,6 @@ def content_of(url: str, page: Page) -> Content:
     return Content(phrases, [number for number in numbers if number not in echoes], is_numbered)
 
 
-def outline_of(url: str, page: Page) -> int:
-    """A fingerprint that takes microseconds. It is blind to the host's name and to numbers, hexadecimal ones too."""
-    text = f"{page.title}{page.raw_text[:_MAX_TEXT]}".replace(host_of(url), "")
-    return crc32(without_digits(text))
-
-
-def without_digits(text: str) -> bytes:
-    return text.encode(errors="replace").translate(None, _HEX_DIGITS)
-
-
-def without_stamps(text: str) -> str:
-    return _STAMP.sub("", text) if _DIGIT.search(text) else text
-
-
 def fingerprint(phrases: set[bytes]) -> int:
     return crc32(b"\n".join(sorted(phrases)))
 
@@ -92,7 +60,7 @@ def _without_numbers(date: re.Match[str]) -> str:
     return _NUMBER.sub("\n", date[0])
 
 
-def _images_of(page: Page) -> str:
+def _images_of(page: Html) -> str:
     """A photograph's name may well look like an id. In a query, an id only defeats caches."""
     return re.sub(r"\?\S+", lambda query: without_stamps(query[0]), page.images)
 

@@ -11,9 +11,11 @@ from collections import Counter
 from typing import Any
 from zlib import compress, crc32, decompress
 
+from squicrawl.extract.fingerprints import without_digits
+from squicrawl.extract.html import Html
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import path_of
-from squicrawl.policy.content import Content, Page, content_of, fingerprint, outline_of, without_digits
+from squicrawl.policy.content import Content, content_of, fingerprint
 
 REPEAT_BUDGET = 24  # requests
 TRIES_PER_SECTION = 2  # repeats that each top-level folder may still have when the budget is spent
@@ -89,11 +91,11 @@ class Traps:
         if len(self._filters) > _MAX_FILTERED_PATHS:
             del self._filters[next(iter(self._filters))]
 
-    def observe(self, url: str, depth: int, repeats: int, page: Page) -> int:
+    def observe(self, url: str, depth: int, repeats: int, page: Html) -> int:
         """Note a fetched page. Returns how many pages in a row, up to this one, have shown nothing new."""
         if self._unread < self._streak and not repeats:
             self._unread += 1
-            return self._glance(url, page)
+            return self._glance(page)
         is_first = not self._recent
         earned, section = self._earnings(content_of(url, page), depth), self._section(url)
         self._unread, self._streak = 0, min(2 * self._streak + 1, _MAX_UNREAD) if earned == _FOR_PROSE else 0
@@ -106,15 +108,15 @@ class Traps:
                 self._wasted[section] = left
         elif repeats:  # the repeats were the way to something else, as an archive of bare links is
             self._wasted.clear()
-        return self._glance(url, page) if is_first else 0
+        return self._glance(page) if is_first else 0
 
-    def _glance(self, url: str, page: Page) -> int:
+    def _glance(self, page: Html) -> int:
         """1 if a page looks much like the one before, so that the pages it leads to are compared in full."""
         last_title, self._title = self._title, without_digits(page.title or "")
         if self._streak > _UNREAD_AT_FIRST and self._title != last_title:  # a site of prose is spared reading the text
             self._outline = 0
             return 0
-        previous, self._outline = self._outline, outline_of(url, page)
+        previous, self._outline = self._outline, page.outline
         return int(self._outline == previous)
 
     def _earnings(self, content: Content, depth: int) -> float:

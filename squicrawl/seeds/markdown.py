@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from squicrawl.extract.html import Html
+from squicrawl.extract.html import read_markup
 
 _MARKED_UP_LINK = re.compile(
     r"(?im)^[ \t>]*+(?:(?:[-*+] |\d+[.)] |\||\[).*?(?<![,;\t])(?<![,;\t]\")|[^,;\t\n]*?\]\()(?:https?|feed)://"
@@ -38,7 +38,7 @@ def markdown_links(text: str, base: str) -> Iterator[str]:
             case "heading_open" | "heading_close":
                 is_heading = not is_heading and token.markup.startswith("#")  # in a plain list, this is a comment
             case "html_block" | "html_inline":
-                yield from (link.url for link in Html(token.content, base).links)
+                yield from (link.url for link in read_markup(token.content, base).links)
                 if token.block and not token.content.startswith("<!--"):  # it runs on to the next empty line
                     yield from markdown_links(_TAG.sub("", token.content).replace("<", " "), base)
             case "text" if not is_link_text and not is_heading:

@@ -22,6 +22,7 @@ from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.planning import with_stored_arguments
 from squicrawl.engine.requests import FOUND, Found, link_request
 from squicrawl.engine.run import Run
+from squicrawl.extract.html import PageText
 from squicrawl.items import PageItem, page_item
 from squicrawl.model.errors import BadArgument, StoreUnreachable
 from squicrawl.model.outcome import Ending, Outcome
@@ -30,7 +31,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.seeds.arguments import ARGUMENTS, COMMON, make_plan, seed_path
 from squicrawl.seeds.file import SeedFile, read_seed_file
 from squicrawl.spiders.reading import Page, read_failure, read_response, with_change
-from squicrawl.store.pages import PageRow, StoredText
+from squicrawl.store.pages import PageRow
 
 OUR_SPIDERS = ("links", "feeds", "hunt")
 _OUTPUTS_PER_TURN = 300  # of the event loop, so that a huge sitemap holds up no other site
@@ -40,7 +41,7 @@ class Parsed(NamedTuple):
     """What a spider makes of a page."""
 
     outcome: Outcome
-    text: StoredText | None = None
+    text: PageText | None = None
     fields: Mapping[str, Any] = MappingProxyType({})  # more for the page's item
     drafts: Sequence[Draft] = ()  # further items, with their rows
     links: Iterable[FoundLink] = ()

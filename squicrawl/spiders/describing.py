@@ -4,15 +4,14 @@ from squicrawl.extract.feed import Feed
 from squicrawl.extract.html import Html
 from squicrawl.extract.language import language_of
 from squicrawl.model.sites import SiteReport
-from squicrawl.policy.placeholders import MAX_MARKUP, Templates, template_of
+from squicrawl.policy.placeholders import Templates
 from squicrawl.policy.states import is_front_door
 from squicrawl.spiders.reading import Page
-from squicrawl.store.pages import StoredText
 
 _TELLING_PAGES = 3  # a site's first, which may describe it until its front door is seen
 
 
-def describe(page: Page, text: StoredText | None, templates: Templates) -> SiteReport:
+def describe(page: Page, templates: Templates) -> SiteReport:
     """Note what the next pages of the site need to know, and report the rest for the store."""
     document, record, site = page.document, page.task.record, page.task.site
     if not isinstance(document, Html):
@@ -24,12 +23,14 @@ def describe(page: Page, text: StoredText | None, templates: Templates) -> SiteR
 
     language = None
     if is_front or not site.history.language:
-        language = text.language if text else language_of(document.raw_text, is_raw=True) if is_telling else None
+        if document.text:
+            language = document.text.language
+        elif is_telling:
+            language = language_of(document.raw_text, document.declared_language)
         site.history.language = language or site.history.language
 
-    is_small = page.response is not None and len(page.response.body) <= MAX_MARKUP
-    template = template_of(record.url, document) if is_small and (is_telling or not site.has_own_pages) else None
-    copies = 0 if template is None else templates.count(template, site.root)
+    template = document.template if is_telling or not site.has_own_pages else None
+    copies = 0 if template is None else templates.add_sighting(template, site.root)
     is_own = template is None or (copies < 2 and site.last_template not in (None, template))
     site.last_template, site.has_own_pages = template, is_own and not is_front
     return SiteReport(page.title, feed, description, language, template, copies)

@@ -12,7 +12,8 @@ from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.private import compiled_rules
 from squicrawl.extract.document import Document
 from squicrawl.extract.feed import Feed
-from squicrawl.extract.html import Anchor, Html
+from squicrawl.extract.html import Html
+from squicrawl.extract.links import IN_HEAD
 from squicrawl.extract.opml import Opml
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.reasons import Reason
@@ -28,22 +29,17 @@ from squicrawl.spiders.base import BaseSpider, Parsed
 from squicrawl.spiders.describing import describe
 from squicrawl.spiders.reading import Page, unless_challenge
 
-_PLAIN_RULE = Rule()
-_FEED_ANCHOR = Anchor("feed", place="link")  # a <link>, which no landmark holds
-
 
 class RuleLinks(NamedTuple):
     """What one rule takes from a page."""
 
     number: int
     rule: Rule
-    targets: Collection[Target]
-    unfollowed: Collection[Target]
-    anchors: dict[Target, Anchor]  # those that the page itself cannot give
+    targets: dict[Target, Link]  # each place once, with the first link to it that may be followed, or else the first
 
     @property
-    def followed(self) -> Collection[Target]:
-        return [to for to in self.targets if to not in self.unfollowed] if self.unfollowed else self.targets
+    def followed(self) -> list[Target]:
+        return [target for target, link in self.targets.items() if not link.nofollow]
 
 
 class LinksSpider(BaseSpider):
@@ -78,7 +74,7 @@ class LinksSpider(BaseSpider):
             self._settle_scope(record, by_rule)
         if outcome.is_indexed:
             taken = [] if refusal else [to for links in by_rule for to in links.followed]
-            report = describe(page, parsed.text, self._templates)
+            report = describe(page, self._templates)
             outcome = outcome._replace(targets=taken, report=report, on_page=_all_links(page, len(taken)))
             refusal = refusal or self._refusal_of_site(page, report)
         return parsed._replace(outcome=outcome, links=self._links(page, by_rule, priority, refusal))
@@ -109,20 +105,26 @@ class LinksSpider(BaseSpider):
                 yield self._links_of(number, rule, page, document)
 
     def _links_of(self, number: int, rule: Rule, page: Page, document: Document) -> RuleLinks:
-        extractor, response = rule.link_extractor, page.response
-        is_quick = isinstance(extractor, LinkExtractor) and rule.process_links is _PLAIN_RULE.process_links
-        if is_quick and isinstance(document, Html) and (targets := extractor.targets(document)) is not None:  # type: ignore[attr-defined]
-            if (feed := self._own_feed(page, document)) and feed not in targets and extractor.matches(feed.url):
-                return RuleLinks(number, rule, [*targets, feed], document.unfollowed, {feed: _FEED_ANCHOR})
-            return RuleLinks(number, rule, targets, document.unfollowed, {})
-        if isinstance(document, Html):
-            links = extractor.extract_links(response) if isinstance(response, HtmlResponse) else []
-        else:
-            links = [Link(url) for url in _listed_by(document) if extractor.matches(url)]
-        found = [(to, link) for link in rule.process_links(links) if (to := target_of(link.url, page.task.record.url))]  # type: ignore[operator]
-        anchors = {to: Anchor(link.text) for to, link in reversed(found)}
-        unfollowed = anchors.keys() - {to for to, link in found if not link.nofollow}
-        return RuleLinks(number, rule, dict.fromkeys(to for to, _ in found), unfollowed, anchors)
+        links = rule.process_links(self._extract_links(rule, page, document))  # type: ignore[operator]
+        resolved = {target.url: target for target in document.links} if isinstance(document, Html) else {}
+        link_to: dict[Target, Link] = {}
+        for link in links:
+            target = resolved.get(link.url) or target_of(link.url, page.task.record.url)
+            if target and link_to.setdefault(target, link).nofollow and not link.nofollow:
+                link_to[target] = link
+        return RuleLinks(number, rule, link_to)
+
+    def _extract_links(self, rule: Rule, page: Page, document: Document) -> list[Link]:
+        extractor = rule.link_extractor
+        if not isinstance(document, Html):
+            return [Link(url) for url in _listed_by(document) if extractor.matches(url)]
+        is_quick = isinstance(extractor, LinkExtractor) and extractor.is_quick
+        if not is_quick and not isinstance(page.response, HtmlResponse):
+            return []
+        links = extractor.extract_links(page.response)  # type: ignore[arg-type]
+        # A subclass has had the last word on its links.
+        feed = self._own_feed(page, document) if is_quick and type(extractor) is LinkExtractor else None
+        return [*links, Link(feed.url, "feed")] if feed and extractor.matches(feed.url) else links
 
     def _own_feed(self, page: Page, document: Html) -> Target | None:
         """One request for a feed reads the links of many posts. Only a site's first is taken: the rest are comments."""
@@ -137,7 +139,7 @@ class LinksSpider(BaseSpider):
         cost = seen.cost(record.depth + 1)
         unseen = [seen.unseen(links.targets, cost) for links in by_rule]
         repeats = self._repeats(page, has_unseen=any(unseen))
-        html = document if isinstance(document, Html) and self._needs_anchors else None
+        places = _places_of(document) if any(unseen) else {}
         taken: set[Target] = set()
         for links, targets in zip(by_rule, unseen, strict=True):
             notes = Notes(rule=links.number) if links.number else Notes()
@@ -148,16 +150,10 @@ class LinksSpider(BaseSpider):
                 if target in taken or not seen.unseen([target], seen.cost(record.depth + 1, bool(repeats), not reason)):
                     continue
                 taken.add(target)
-                text, place = links.anchors.get(target) or (html.anchor(target) if html else Anchor())
+                text = links.targets[target].text
                 own_notes = Notes(**notes, link_text=clean(text)) if links.rule.callback and text else notes
-                hint = hint_for(place, "" if page.hides_text else text)
+                hint = hint_for(places.get(target, ""), "" if page.hides_text else text)
                 yield FoundLink(target, own_notes, hint, reason, priority, links.rule, text)
-
-    @cached_property
-    def _needs_anchors(self) -> bool:
-        """They take a pass of their own, and only ranking across sites and users' code can want them."""
-        has_middleware = any(not str(path).startswith("squicrawl.") for path in self.settings["SPIDER_MIDDLEWARES"])
-        return self._run.context.scope.is_open or has_middleware or self.rules is not LinksSpider.rules
 
     @staticmethod
     def _repeats(page: Page, has_unseen: bool) -> int:
@@ -175,7 +171,14 @@ def _refusal_of_link(target: Target, site: int, refusal: Reason | None, links: R
     # A site that only looks like a placeholder must be able to show its own pages.
     if refusal is Reason.FROM_PLACEHOLDER and target.site == site and "?" not in target.url:
         refusal = None
-    return refusal or (Reason.NOFOLLOW if target in links.unfollowed else None)
+    return refusal or (Reason.NOFOLLOW if links.targets[target].nofollow else None)
+
+
+def _places_of(document: Document | None) -> dict[Target, str]:
+    """Where on the page each link stands."""
+    if not isinstance(document, Html):
+        return {}
+    return dict.fromkeys(document.feeds, IN_HEAD) | dict(zip(document.links, document.link_places, strict=True))
 
 
 def _all_links(page: Page, taken: int) -> Collection[Target]:

@@ -11,9 +11,8 @@ from squicrawl.engine.handler import reason_of
 from squicrawl.engine.redirects import Hop
 from squicrawl.engine.run import Run
 from squicrawl.extract.directives import directives_for
-from squicrawl.extract.document import Document, document_of
-from squicrawl.extract.html import Html
-from squicrawl.extract.language import language_of
+from squicrawl.extract.document import Document
+from squicrawl.extract.html import Html, PageText
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.frontier import Task
 from squicrawl.middlewares.render import RENDERED
@@ -21,11 +20,11 @@ from squicrawl.model.outcome import Change, Ending, Outcome
 from squicrawl.model.reasons import MAY_PASS, REFUSALS, Reason
 from squicrawl.model.records import Memo
 from squicrawl.net.failures import Postponed
-from squicrawl.net.responses import REDIRECTS, flaw_of, header, is_large_document
+from squicrawl.net.responses import REDIRECTS, flaw_of, header
 from squicrawl.policy.challenges import is_challenge, is_challenge_for_outage
 from squicrawl.policy.manners import CUT_SHORT
 from squicrawl.policy.merge import has_way_round
-from squicrawl.store.pages import NOT_MODIFIED, StoredText
+from squicrawl.store.pages import NOT_MODIFIED
 
 _KEPT_WITH = (None, Reason.TOO_LARGE, Reason.NOT_RENDERED)
 _CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action")
@@ -42,7 +41,7 @@ class Page(NamedTuple):
     hop: Hop | None = None  # where it redirects to
     hides_text: bool = False
     hides_links: bool = False
-    text: StoredText | None = None  # if it is to be kept
+    text: PageText | None = None  # if it is to be kept
 
 
 def read_failure(run: Run, task: Task, error: BaseException) -> Page:
@@ -75,8 +74,7 @@ async def read_response(run: Run, task: Task, response: Response) -> Page:
     if not 200 <= status < 300:
         return Page(task, failed(task, Reason.of(status)), response)
     try:
-        is_large = is_large_document(response)
-        document = await asyncio.to_thread(document_of, response) if is_large else document_of(response)
+        document = await run.reader.read(response)
     except Unreadable as error:
         return Page(task, failed(task, flaw or error.reason), response)
     if document is None and not flaw and response.meta.get("any_body"):
@@ -85,11 +83,8 @@ async def read_response(run: Run, task: Task, response: Response) -> Page:
         return Page(task, failed(task, flaw or Reason.NOT_A_PAGE), response)
     run.crash_guard.hold(record.id)
     page = _read_document(run, task, response, document, flaw)
-    if run.plan.text and isinstance(document, Html) and page.outcome.is_indexed and not page.hides_text:
-        run.crash_guard.hold(0)  # a kill that comes while it waits is not its doing
-        main, rest = await run.texts.text_of(document)
-        run.crash_guard.hold(record.id)
-        return page._replace(text=StoredText(main, rest, language_of(main or rest)))
+    if isinstance(document, Html) and page.outcome.is_indexed and not page.hides_text:
+        return page._replace(text=document.text)
     return page
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 from squicrawl.extract.feed.fields import summary_of
+from squicrawl.extract.html import PageText
 from squicrawl.extract.language import language_of
 from squicrawl.model.text import printable
 from squicrawl.model.urls import site_of
@@ -11,7 +12,6 @@ from squicrawl.store import documents
 from squicrawl.store.database import Database
 from squicrawl.store.documents import Document
 from squicrawl.store.packing import compact_json
-from squicrawl.store.pages import StoredText
 
 _TEXTS = ("title", "published", "author", "summary")  # which a pipeline may change
 
@@ -80,7 +80,7 @@ class EntryPage(NamedTuple):
     """The text of an entry's own page, which stands for that in its feed from now on."""
 
     id: int
-    text: StoredText
+    text: PageText
     summary: str | None
 
     @staticmethod

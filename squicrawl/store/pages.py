@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from squicrawl.extract.html import PageText
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import printable
 from squicrawl.model.urls import id_within
@@ -28,17 +29,11 @@ _DERIVED = frozenset(("url", "root"))
 _OF_A_HUNT = frozenset(("keywords", "summary"))
 
 
-class StoredText(NamedTuple):
-    main: str
-    rest: str
-    language: str | None
-
-
 class PageRow(NamedTuple):
     key: int  # of its URL in the frontier
     site: int
     item: Mapping[str, Any]
-    text: StoredText | None = None
+    text: PageText | None = None
     hides_text: bool = False
     extra: str | None = None
 
@@ -66,7 +61,7 @@ class PageRow(NamedTuple):
         ]
         database.replace("pages", "id", f"site, url, {', '.join(PAGE_COLUMNS)}, failing_since, extra", cells)
         texts = [
-            Document(key, row.site, row.item["url"], row.item["title"], *row.text)
+            Document(key, row.site, row.item["url"], row.item["title"], **row.text._asdict())
             for key, row in by_id.items()
             if row.text
         ]

@@ -1,16 +1,17 @@
 """Markup made to be costly: a few odd pieces, each repeated very often. `python -m` reads some under a memory cap."""
 
+import asyncio
 import random
 import resource
 import sys
+from contextlib import closing
 
-from scrapy.http import HtmlResponse
-
-from squicrawl.extract.document import document_of
 from squicrawl.extract.hrefs import MAX_LINKS
-from squicrawl.extract.html import texts_of
-from squicrawl.extract.language import language_of
+from squicrawl.extract.html import Extras, read_html
+from squicrawl.extract.reader import Reader
+from squicrawl.extract.source import Source
 
+URL = "http://a.test/d/"
 SIZE_LIMIT = 5 << 20
 FIRST_LINK = "http://a.test/first"
 MAX_EXTRA_MEMORY = 300 << 20
@@ -45,21 +46,26 @@ def _piece(rng):
     return rng.choices([f"<{name}{rng.choice(ATTRIBUTES)}>", f"</{name}>", rng.choice(FRAGMENTS)], [3, 1, 2])[0]
 
 
-def text_of(page):
-    return texts_of([page])[0]
-
-
 def read_whole(markup):
-    """Ask a page for all that a crawl can ask, and check what must hold of any."""
-    page = document_of(HtmlResponse("http://a.test/d/", body=markup, headers={"Content-Type": "text/html"}))
-    assert FIRST_LINK in [link.url for link in page.links] and len(page.links) <= MAX_LINKS
-    assert all(link.url.isascii() for link in (*page.links, *page.feeds))
-    assert page.unfollowed <= set(page.links) >= set(page.feed_links)
-    main, rest = text_of(page)
-    assert all(text == text.strip() and "\f" not in text for text in (main, rest, page.visible_text))
-    assert main or not page.visible_text
-    anchors = [page.anchor(link) for link in page.links]
-    return page.title, page.description, page.is_shell, page.images, anchors, language_of(main)
+    """Read a page as a crawl does and as a feed's entry is, and check what must hold of any."""
+    in_worker = read_in_worker([markup])[0]
+    in_place = read_html(Source(markup, URL).bounded(), Extras.VISIBLE_TEXT)
+    for page in (in_worker, in_place):
+        assert FIRST_LINK in [link.url for link in page.links]
+        assert len(page.links) <= MAX_LINKS
+        assert all(link.url.isascii() for link in (*page.links, *page.feeds))
+        assert page.unfollowed <= set(page.links) >= set(page.feed_links)
+    texts = [in_worker.text.main, in_worker.text.rest, in_worker.visible_text, in_place.visible_text]
+    assert all(text == text.strip() and "\f" not in text for text in texts)
+    assert in_worker.text.main or not in_worker.visible_text
+
+
+def read_in_worker(markups):
+    async def read():
+        with closing(Reader(Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)) as reader:
+            return await asyncio.gather(*(reader.read_page(Source(markup, URL)) for markup in markups))
+
+    return asyncio.run(read())
 
 
 if __name__ == "__main__":

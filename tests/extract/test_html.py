@@ -5,8 +5,8 @@ from scrapy.http import HtmlResponse
 
 from squicrawl.extract.document import document_of
 from squicrawl.extract.hrefs import MAX_LINKS
-from squicrawl.extract.html import Anchor, Html
-from squicrawl.extract.scanning import MAX_NESTING_TAGS, MAX_TAGS
+from squicrawl.extract.html import Extras, read_markup
+from squicrawl.extract.source import MAX_NESTING_TAGS, MAX_TAGS
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.urls import target_of
 
@@ -35,11 +35,13 @@ def test_a_query_is_sent_in_the_pages_encoding():
 @given(st.lists(st.sampled_from([*"/\\?#.: aя\t", "http:", "https:", "..", "//"]), min_size=1, max_size=7).map("".join))
 def test_the_cache_never_changes_where_a_link_leads(href):
     for base in ("http://a.test/d/p?q=/x", "https://b.test/e"):
-        assert list(Html(f'<a href="{href}">', base).links) == [target for target in [target_of(href, base)] if target]
+        assert list(read_markup(f'<a href="{href}">', base).links) == [
+            target for target in [target_of(href, base)] if target
+        ]
 
 
 def page_of(markup):
-    return Html(markup, "http://a.test/")
+    return read_markup(markup, "http://a.test/")
 
 
 def paths(targets):
@@ -63,7 +65,7 @@ def test_a_page_is_read_in_its_encoding(encoding):
         {"Content-Type": f"text/html;charset={encoding}"},
     )
     page = document_of(HtmlResponse("http://a.test/", body=body, headers=headers))
-    assert (page.title, page.visible_text) == ("日本", "東京\n大阪")
+    assert (page.title, page.raw_text) == ("日本", "東京\n大阪")
 
 
 def test_the_encoding_that_a_download_handler_gives_wins():
@@ -83,7 +85,8 @@ def test_title_description_and_directives():
 
 def test_a_place_is_unfollowed_only_if_every_link_to_it_says_so():
     page = page_of("<a rel=nofollow href=/a></a><a href=a#top></a><a rel='ugc,NOFOLLOW' href=/b></a><a href=/c></a>")
-    assert paths(page.links) == ["/a", "/c", "/b"] and paths(page.unfollowed) == ["/b"]
+    assert paths(page.links) == ["/a", "/c", "/b"]
+    assert paths(page.unfollowed) == ["/b"]
 
 
 def test_anchors():
@@ -91,7 +94,8 @@ def test_anchors():
         "<main><a href=/a>/a</a><a name=n>no</a><nav><a href=/b#x>Old <b>friends</b></a></nav></main>"
         "<a href=/b>Again</a><a href=/c><img></a><iframe src=/d></iframe>"
     )
-    assert list(map(page.anchor, page.links)) == [("/a", "main"), ("Old friends", "nav"), Anchor(), Anchor()]
+    assert page.link_texts == ("/a", "Old friends", "", "")
+    assert page.link_places == ("main", "nav", "", "")
 
 
 def test_declared_feeds_come_best_first():
@@ -122,13 +126,13 @@ def test_links_that_look_like_the_sites_feed():
     ],
 )
 def test_shells(body, is_shell):
-    assert Html(body, "http://a.test/").is_shell == is_shell
+    assert read_markup(body, "http://a.test/").is_shell == is_shell
 
 
 def test_a_page_of_many_tags_keeps_its_links_and_text():
     page = page_of("<title>T</title>" + "<div>" * MAX_NESTING_TAGS + "<p>One<p>T<q>wo</q> <a href=/x>three</a>")
     assert (page.title, page.visible_text) == ("T", "One\nTwo three")
-    assert [(link.url, page.anchor(link).text) for link in page.links] == [("http://a.test/x", "three")]
+    assert (paths(page.links), page.link_texts) == (["/x"], ("three",))
 
 
 def test_the_limits_of_a_page():
@@ -137,3 +141,54 @@ def test_the_limits_of_a_page():
     assert paths(page_of(f"<base href=/{'b' * 4096}/><a href=x>").links) == ["/x"]
     assert paths(page_of(f"<a href=//{'я' * 300}.test/><a href=data:{'x' * 5_000_000}><a href=x>").links) == ["/x"]
     assert 100 < len(page_of("".join(f"<a href=/{n}?{'a&' * 1000}>" for n in range(1000))).links) < 1000
+
+
+def test_the_pages_for_readers_that_a_head_names_come_after_those_of_the_body():
+    page = page_of(
+        "<link rel=next href=/2><link rel='alternate' hreflang=de href=/de><link rel=author href=/me>"
+        "<link rel=prev href=/body><a href=/body>Back</a>"
+    )
+    assert paths(page.links) == ["/body", "/2", "/de", "/me"]
+    assert page.link_places == ("", "link", "link", "link")
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        "rel=stylesheet href=/a",
+        "rel='alternate stylesheet' href=/a",
+        "rel=alternate type=application/json href=/wp-json/posts/1",
+        "rel=alternate type=application/rss+xml href=/feed",
+        "rel=alternate href=/index.xml",
+        "rel=search type=application/opensearchdescription+xml href=/a",
+        "rel=author href=/humans.txt",
+        "rel=preconnect href=//cdn.test",
+        "rel=pingback href=/xmlrpc.php",
+    ],
+)
+def test_a_machine_format_that_a_head_names_is_no_link(attributes):
+    assert page_of(f"<link {attributes}>").links == ()
+
+
+def test_a_shell_is_one_whatever_its_head_names():
+    assert page_of("".join(f"<link rel=alternate href=/{n}>" for n in range(9)) + "<script src=a.js></script>").is_shell
+
+
+@pytest.mark.parametrize("address", ["ann@b.test", "ann%40b.test"])
+def test_a_feed_whose_url_holds_an_email_address_is_left_out(address):
+    page = page_of(f"<link rel=alternate type=application/rss+xml href=/f?u={address}><a href=/f?u={address}>RSS</a>")
+    assert [*page.feeds, *page.feed_links] == []
+
+
+@pytest.mark.parametrize(
+    ("hrefs", "canonical"),
+    [(["/p?utm_source=x#top"], "http://a.test/p"), (["/p", "p"], "http://a.test/p"), (["/p", "/q"], None), ([], None)],
+)
+def test_the_canonical_url(hrefs, canonical):
+    markup = "".join(f'<link rel=canonical href="{href}">' for href in hrefs)
+    assert read_markup(markup, "http://a.test/", Extras.MAIN_TEXT).text.canonical == canonical
+
+
+def test_text_is_read_only_on_request():
+    page = read_markup("<p>Otters", "http://a.test/", Extras.NONE)
+    assert (page.text, page.visible_text) == (None, "")

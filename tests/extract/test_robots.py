@@ -90,9 +90,7 @@ PATTERNS = st.from_regex(r"[/*][ab/*=]{0,4}\$?", fullmatch=True)
 def test_the_longest_match_decides(listed, path):
     text = "\n".join(f"{'Allow' if allows else 'Disallow'}: {pattern}" for pattern, allows in listed)
     matching = [
-        (len(pattern), allows)
-        for pattern, allows in listed
-        if re.match(pattern.replace("*", ".*"), f"/{path}")
+        (len(pattern), allows) for pattern, allows in listed if re.match(pattern.replace("*", ".*"), f"/{path}")
     ]
     assert rules(text).allow(f"http://a.test/{path}") == max(matching, default=(0, True))[1]
 

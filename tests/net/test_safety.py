@@ -44,5 +44,5 @@ def test_a_crawl_listens_on_nothing_and_loads_no_browser(cli, web):
     process = psutil.Process(cli.start(seed="http://a.test/").pid)
     until(lambda: len(web.pages()) == 2)
     assert psutil.CONN_LISTEN not in {connection.status for connection in process.net_connections()}
-    assert all("squicrawl.extract.main_text" in child.cmdline() for child in process.children())
+    assert all("squicrawl.extract.worker" in child.cmdline() for child in process.children())
     assert not any("greenlet" in mapped.path for mapped in process.memory_maps())

@@ -1,7 +1,7 @@
 import pytest
 
-from squicrawl.extract.html import Html
-from squicrawl.policy.placeholders import MIN_SITES, Templates, are_many, template_of
+from squicrawl.extract.html import read_markup
+from squicrawl.policy.placeholders import MIN_SITES, Templates, are_many
 from tests.web import prose
 
 NAMES = ["otter", "badger", "heron", "stoat", "marten", "plover"]
@@ -29,7 +29,7 @@ HONEST = {
 
 def templates(markup_of):
     urls = {name: f"http://www.{name}.test/" for name in NAMES}
-    return [template_of(url, Html(markup_of(name), url)) for name, url in urls.items()]
+    return [read_markup(markup_of(name), url).template for name, url in urls.items()]
 
 
 @pytest.mark.parametrize("kind", PLACEHOLDERS)
@@ -48,5 +48,5 @@ def test_honest_look_alikes_share_no_template(kind):
 def test_one_name_under_many_suffixes_counts_once():
     roots, seen = [f"otter.{suffix}" for suffix in ("com", "org", "net", "de", "co.uk", "fr")], Templates()
     assert not are_many(roots)
-    assert {seen.count(1, root) for root in roots} == {1}
-    assert [seen.count(1, f"{name}.test") for name in NAMES][-2:] == [MIN_SITES, MIN_SITES]
+    assert {seen.add_sighting(1, root) for root in roots} == {1}
+    assert [seen.add_sighting(1, f"{name}.test") for name in NAMES][-2:] == [MIN_SITES, MIN_SITES]

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from squicrawl.extract.html import Html
+from squicrawl.extract.html import read_markup
 from squicrawl.model.reasons import Reason
 from squicrawl.policy.traps import FIGURES_DEPTH, Traps
 from tests.web import prose
@@ -42,7 +42,7 @@ def pages_read(markup_of, most, url="http://a.test/view?n={}"):
         if traps.refusal(here, n, repeats):
             return n
         traps.requested(here)
-        repeats = traps.observe(here, n, repeats, Html(markup_of(n, rng) + MENU, here))
+        repeats = traps.observe(here, n, repeats, read_markup(markup_of(n, rng) + MENU, here))
         saved = json.loads(json.dumps(traps.dump()))
     return most
 
@@ -108,7 +108,7 @@ def test_the_name_of_a_parameter_does_not_matter(name):
 def test_made_up_numbers_do_not_go_on_for_ever():
     traps, url, repeats = Traps(), "http://a.test/n", 0
     for n in range(40):
-        repeats = traps.observe(url, FIGURES_DEPTH + n, repeats, Html(f"<p>{n * 37} visitors", url))
+        repeats = traps.observe(url, FIGURES_DEPTH + n, repeats, read_markup(f"<p>{n * 37} visitors", url))
     assert traps.refusal(url, FIGURES_DEPTH + 40, repeats) == Reason.TRAP_REPEATS
 
 
@@ -119,5 +119,5 @@ def test_what_is_kept_of_a_site_stays_small():
     for n in range(500):
         url = f"http://a.test/{prose(n, 1)}?{prose(-n, 1)}=1"
         traps.requested(url)
-        traps.observe(url, 1, 0, Html(f"<p>{prose(n * (n % 2), 5)}", url))
+        traps.observe(url, 1, 0, read_markup(f"<p>{prose(n * (n % 2), 5)}", url))
     assert len(json.dumps(traps.dump())) < 3000

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from squicrawl.extract.dates import means_no_date, parse_date
 from squicrawl.extract.feed.fields import author_names, summary_of
 from squicrawl.extract.feed.safe_html import safe_html
-from squicrawl.extract.html import Html
+from squicrawl.extract.html import Html, read_markup
 from squicrawl.model.urls import Target
 
 
@@ -68,12 +68,12 @@ class Entry:
     @cached_property
     def summary(self) -> str | None:
         """Plain text, on one line."""
-        teaser = Html(self.teaser, self.url).visible_text if self.content and self.teaser else ""
+        teaser = read_markup(self.teaser, self.url).visible_text if self.content and self.teaser else ""
         return summary_of(teaser or self.text)
 
     @cached_property
     def _page(self) -> Html:
-        return Html(self.content or self.teaser, self.base or self.url)
+        return read_markup(self.content or self.teaser, self.base or self.url)
 
 
 @dataclass(slots=True)

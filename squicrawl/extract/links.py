@@ -1,0 +1,151 @@
+"""The links of a parsed page: where they lead, what they say and where they stand. `extract.html` asks."""
+
+import re
+from typing import NamedTuple
+
+from turbohtml import Element, Node
+
+from squicrawl.extract.hrefs import Resolver
+from squicrawl.model.text import has_email
+from squicrawl.model.urls import Target, path_of, resolve
+
+MAX_ANCHOR_TEXT = 500
+IN_HEAD = "link"  # the place of a <link> element
+_LANDMARKS = "nav, footer, aside, header, article, main"
+_MAX_FEEDS = 50
+
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
+# The relations by which a <link> names another page for readers.
+_PAGE_RELATIONS = frozenset((
+    "next", "prev", "previous", "first", "last", "up", "start", "home", "top", "index", "contents", "toc",
+    "chapter", "section", "subsection", "appendix", "glossary", "archives", "help", "search",
+    "author", "me", "license", "copyright", "alternate", "canonical",
+))  # fmt: skip
+_PAGE_TYPES = ("", "text/html", "application/xhtml+xml")
+_MACHINE_FORMAT = re.compile(r"(?i)\.(?:xml|rss|atom|rdf|json|css|js|txt|md|pdf|ics)(?:[?#]|$)")
+_REFRESH = re.compile(r"""(?is)\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(?:"([^"]*)|'([^']*)|(.*))""")
+
+
+class HeadLinks(NamedTuple):
+    """The hrefs of a page's <link> elements, by what they name."""
+
+    pages: list[str]
+    feeds: list[str]
+    canonicals: list[str]
+
+
+class Links(NamedTuple):
+    """Each place that a page leads to, with the text and the place of the first link that leads there."""
+
+    targets: tuple[Target, ...]
+    texts: tuple[str, ...]
+    places: tuple[str, ...]  # the nearest landmark around it, such as `nav`, or IN_HEAD, or empty
+    unfollowed: frozenset[Target]  # only links with rel=nofollow lead there
+    in_body: int  # how many of the targets the body leads to
+    with_repeats: int  # how many links the body has
+
+
+def head_links_of(page: Node) -> HeadLinks:
+    found = HeadLinks([], [], [])
+    for link in page.find_all("link"):
+        href = (link.attr("href") or "").strip()
+        relations = (link.attr("rel") or "").lower().split()
+        if not href or (_PAGE_RELATIONS.isdisjoint(relations) and "blogroll" not in relations):
+            continue
+        media_type = (link.attr("type") or "").partition(";")[0].strip().lower()
+        if "alternate" in relations and _is_feed(media_type, href):
+            found.feeds.append(href)
+        elif "blogroll" in relations or _is_for_readers(relations, media_type, href):
+            found.pages.append(href)
+        if "canonical" in relations:
+            found.canonicals.append(href)
+    return found
+
+
+def feeds_of(hrefs: list[str], resolver: Resolver) -> tuple[Target, ...]:
+    """Those of comments come last. One whose URL holds an e-mail address is left out, since a site's feed is shown."""
+    feeds = [feed for feed in resolver.targets_of(hrefs[:_MAX_FEEDS]) if not has_email(feed.url)]
+    return tuple(sorted(feeds, key=is_for_comments))
+
+
+def is_for_comments(feed: Target) -> bool:
+    return "comments" in path_of(feed.url).lower()
+
+
+def refresh_href(content: str) -> str:
+    """Where a Refresh header, or the <meta> that stands for one, leads."""
+    found = _REFRESH.match(content)
+    return found[found.lastindex or 0] if found else ""
+
+
+def refreshes_of(page: Node, url: str, header: str) -> list[str]:
+    hrefs = [refresh_href(meta.attr("content") or "") for meta in page.select("meta[http-equiv=refresh i]")]
+    if href := refresh_href(header):
+        hrefs.append(resolve(href, url) or "")  # <base> has no say over a header
+    return hrefs
+
+
+def links_of(page: Node, resolver: Resolver, refreshes: list[str], in_head: list[str]) -> Links:
+    """Refreshes come first, then the body's links, then the head's.
+
+    Links with rel=nofollow come last of all, so that any other link to the same place wins.
+    """
+    followed = _linking_elements(page)
+    with_repeats = len(followed)
+    nofollow = [*page.select("a[rel*=nofollow i]"), *page.select("area[rel*=nofollow i]")]
+    if nofollow:
+        left_out = set(nofollow)
+        followed = [element for element in followed if element not in left_out]
+
+    in_body = [element.attr("href") or _frame_source(element) for element in followed]
+    followed_hrefs = refreshes + in_body + in_head
+    nofollow_hrefs = [element.attr("href") or "" for element in nofollow]
+    href_of = resolver.targets_of(followed_hrefs + nofollow_hrefs)
+
+    # Reversed, so that of the elements with one href the first is kept.
+    element_of = dict(zip(reversed(in_body + nofollow_hrefs), reversed(followed + nofollow), strict=True))
+    elements = [element_of.get(href) for href in href_of.values()]
+    only_nofollow = set(nofollow_hrefs).difference(followed_hrefs) if nofollow else set()
+    return Links(
+        targets=tuple(href_of),
+        texts=tuple(map(_text_of, elements)),
+        places=tuple(map(_place_of, elements)),
+        unfollowed=frozenset(target for target, href in href_of.items() if href in only_nofollow),
+        in_body=len(elements) - elements.count(None),
+        with_repeats=with_repeats,
+    )
+
+
+def _linking_elements(page: Node) -> list[Element]:
+    """In the page's order. A search for one tag uses an index and is many times quicker, and mostly that will do."""
+    others = ["area", "frame", "iframe"]
+    has_others = any(page.find_all(tag, limit=1) for tag in others)
+    return list(page.iter_elements(["a", *others])) if has_others else page.find_all("a")
+
+
+def _frame_source(element: Element) -> str:
+    return element.attr("src") or "" if element.tag in ("frame", "iframe") else ""
+
+
+def _text_of(element: Element | None) -> str:
+    """An anchor that holds another has no text of its own, as copying it for each would take quadratic time."""
+    if element is None or element.tag != "a" or element.find("a"):
+        return ""
+    return element.text[:MAX_ANCHOR_TEXT]
+
+
+def _place_of(element: Element | None) -> str:
+    if element is None:
+        return IN_HEAD
+    landmark = element.closest(_LANDMARKS)
+    return landmark.tag if landmark else ""
+
+
+def _is_feed(media_type: str, href: str) -> bool:
+    # JSON Feed 1.0 used the plain JSON type, which also marks APIs.
+    return media_type in _FEED_TYPES or (media_type == "application/json" and "feed" in href)
+
+
+def _is_for_readers(relations: list[str], media_type: str, href: str) -> bool:
+    is_resource = "stylesheet" in relations or "icon" in relations
+    return media_type in _PAGE_TYPES and not is_resource and not _MACHINE_FORMAT.search(href)

@@ -1,0 +1,205 @@
+"""Reads a crawl's responses, its HTML pages in child processes on the spare cores. Each run has one `Reader`."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from scrapy.http import Response
+
+from squicrawl.extract import worker
+from squicrawl.extract.document import Document, documents, read_other, source_of
+from squicrawl.extract.html import Extras, Html, read_html
+from squicrawl.extract.markup import Unreadable
+from squicrawl.extract.source import Source
+from squicrawl.extract.worker import Job
+from squicrawl.model.reasons import Reason
+
+MAX_READ_IN_PLACE = 2_000  # bytes; such a page cannot be costly, and sending it away would cost as much as reading it
+MAX_WORKERS = 2  # a page costs a worker about what it costs the main thread, so more would only wait
+_BACKLOG_FOR_NEW_WORKER = 32  # pages
+_MAX_BACKLOG = 8 << 20  # bytes of pages that wait to be read, past which no new request is sent
+_LARGE_DOCUMENT = 300_000  # bytes of a feed or sitemap; other sites should not wait while a larger one is read
+_SOCKET_BUFFER = 2 << 20  # so that a worker has pages to go on with while the main thread is busy
+_RECEIVED_AT_ONCE = 1 << 18
+
+
+class Reading(NamedTuple):
+    """A job, and where its result goes."""
+
+    job: Job
+    result: asyncio.Future[Html]
+    has_ended_worker: bool = False
+
+
+class Reader:
+    """The render middleware and the spiders ask it for the document of a response, which is read only once."""
+
+    def __init__(self, extras: Extras, on_handover: Callable[[], None] = lambda: None) -> None:
+        """`on_handover` is called when a page leaves for a worker, and so can no longer harm this process."""
+        self._extras = extras
+        self._on_handover = on_handover
+        self._workers: list[Worker] = []
+        self._most_workers = max(1, min(_usable_cores() - 1, MAX_WORKERS))
+        self._backlog = 0
+
+    @property
+    def is_behind(self) -> bool:
+        return self._backlog > _MAX_BACKLOG
+
+    async def read(self, response: Response) -> Document | None:
+        """None stands for a kind that we do not read. Raises Unreadable for a broken or dangerous one."""
+        if response not in documents:
+            found = source_of(response)
+            if found is None and len(response.body) > _LARGE_DOCUMENT:
+                document = await asyncio.to_thread(read_other, response)
+            else:
+                document = found or read_other(response)
+            documents[response] = await self.read_page(document) if isinstance(document, Source) else document
+        return documents[response]
+
+    async def read_page(self, source: Source) -> Html:
+        size = len(source.markup)
+        if size <= MAX_READ_IN_PLACE:
+            return read_html(source.bounded(), self._extras)
+        reading = Reading(Job(source, self._extras), asyncio.get_running_loop().create_future())
+        self._on_handover()
+        self._submit(reading)
+        self._backlog += size
+        try:
+            return await reading.result
+        finally:
+            self._backlog -= size
+
+    def close(self) -> None:
+        for each in self._workers:
+            for reading in each.stop():
+                reading.result.cancel()
+        self._workers.clear()
+
+    def _submit(self, reading: Reading) -> None:
+        idlest = min(self._workers, key=len, default=None)
+        may_add = len(self._workers) < self._most_workers
+        if idlest is None or (may_add and len(idlest) >= _BACKLOG_FOR_NEW_WORKER):
+            idlest = Worker(self._replace)
+            self._workers.append(idlest)
+        idlest.submit(reading)
+
+    def _replace(self, ended: "Worker") -> None:
+        """A worker answers in order, so the first page that it left is the one that ended it."""
+        self._workers.remove(ended)
+        for place, reading in enumerate(ended.stop()):
+            if reading.result.done():  # its request was cancelled
+                continue
+            if not ended.has_started:
+                advice = f"try `{sys.executable} -m {worker.__name__}`"
+                reading.result.set_exception(RuntimeError(f"the process that reads pages does not start; {advice}"))
+            elif place > 0:
+                self._submit(reading)
+            else:
+                self._retry(reading)
+
+    def _retry(self, reading: Reading) -> None:
+        """The first end may not be the page's doing. After the second it is read flattened, which is always cheap."""
+        if reading.job.flattens:
+            reading.result.set_exception(Unreadable(Reason.TOO_LARGE))
+            return
+        job = reading.job._replace(flattens=reading.has_ended_worker)
+        self._submit(Reading(job, reading.result, has_ended_worker=True))
+
+
+class Worker:
+    """The crawl's end of one child process. It never blocks the event loop."""
+
+    def __init__(self, on_end: Callable[["Worker"], None]) -> None:
+        self.has_started = False
+        self._on_end = on_end
+        self._loop = asyncio.get_running_loop()
+        self._unanswered: deque[Reading] = deque()
+        self._unsent: deque[Job] = deque()
+        self._sending = memoryview(b"")  # what is left of a message that did not fit into the socket
+        self._received = bytearray()
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            for end in (self._socket, theirs):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", worker.__name__],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},  # Scrapyd puts our egg on the path
+                start_new_session=True,  # Ctrl-C is for the crawl, which still has pages to finish
+            )
+        self._socket.setblocking(False)
+        self._loop.add_reader(self._socket.fileno(), self._receive)
+
+    def __len__(self) -> int:
+        return len(self._unanswered)
+
+    def submit(self, reading: Reading) -> None:
+        self._unanswered.append(reading)
+        self._unsent.append(reading.job)
+        if not self._sending and not self._send_what_fits():
+            self._loop.add_writer(self._socket.fileno(), self._send_more)
+
+    def stop(self) -> list[Reading]:
+        """Returns the readings that it has not answered."""
+        self._loop.remove_reader(self._socket.fileno())
+        self._loop.remove_writer(self._socket.fileno())
+        self._socket.close()
+        self._process.kill()
+        self._process.wait()
+        return list(self._unanswered)
+
+    def _send_more(self) -> None:
+        if self._send_what_fits():
+            self._loop.remove_writer(self._socket.fileno())
+
+    def _send_what_fits(self) -> bool:
+        """Returns whether that was everything."""
+        while self._sending or self._unsent:
+            self._sending = self._sending or memoryview(worker.pack_job(self._unsent.popleft()))
+            try:
+                self._sending = self._sending[self._socket.send(self._sending) :]
+            except (BlockingIOError, ConnectionError):  # `_receive` notices a process that has ended
+                return False
+        return True
+
+    def _receive(self) -> None:
+        try:
+            data = self._socket.recv(_RECEIVED_AT_ONCE)
+        except BlockingIOError:
+            return
+        except ConnectionError:
+            data = b""
+        if not data:
+            self._on_end(self)
+            return
+        self._received += data if self.has_started else data.removeprefix(worker.READY)
+        self.has_started = True
+        while message := self._take_message():
+            result = self._unanswered.popleft().result
+            if not result.done():
+                result.set_result(worker.unpack_html(message))
+
+    def _take_message(self) -> bytearray | None:
+        start = worker.LENGTH.size
+        if len(self._received) < start:
+            return None
+        end = start + worker.LENGTH.unpack_from(self._received)[0]
+        if len(self._received) < end:
+            return None
+        message = self._received[start:end]
+        del self._received[:end]
+        return message
+
+
+def _usable_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
