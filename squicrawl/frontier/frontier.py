@@ -46,7 +46,7 @@ class Frontier:
         self.under_way = 0  # tasks
         self.seed_trouble: str | None = None
         self._requested = 0  # pages under way or done, to hold against `max_pages`
-        for (url, key, root, site), is_bare, _ in context.plan.seeds:
+        for (url, key, root, site), is_bare, *_ in context.plan.seeds:
             notes = Notes(rule=NO_RULE, twin=url.replace("https", "http", 1)) if is_bare else Notes(rule=NO_RULE)
             record = UrlRecord(key, site, url, notes=notes)
             if self.sync.blocklist.covers(site, url):
