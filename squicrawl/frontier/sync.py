@@ -21,6 +21,7 @@ from squicrawl.model.sites import Lane
 from squicrawl.policy.manners import HORIZON
 from squicrawl.policy.site import Site
 from squicrawl.store import blocks, crawls, queues, runs, waits
+from squicrawl.store.database import FLUSH_POLL
 
 logger = logging.getLogger(__name__)
 
@@ -129,14 +130,22 @@ class StoreSync:
 
     def sync_if_due(self) -> None:
         if time.monotonic() >= (self._rested_at if self.revisits.is_owed and not self.is_paused else self._due_at):
-            self.sync()
+            self._sync_unless_flushing()
 
     def sync_if_starved(self, is_idle: bool) -> bool:
         """Commit early to get more work, but rest between commits so that they stay a small part of the whole."""
         if (is_idle or time.monotonic() >= self._rested_at) and self._is_starved:
-            self.sync()
-            return True
+            return self._sync_unless_flushing()
         return False
+
+    def _sync_unless_flushing(self) -> bool:
+        """A commit that waited for the disk would hold up every request under way. Returns whether it was made."""
+        if self._database.is_flushing():
+            self._rested_at = time.monotonic() + FLUSH_POLL
+            self._due_at = self._rested_at
+            return False
+        self.sync()
+        return True
 
     def sync(self, ending: tuple[RunState, str | None] | None = None) -> None:
         """Commit the batch and load sites; or with an `ending`, commit it and end the run."""
@@ -172,7 +181,7 @@ class StoreSync:
     def _mind_congestion(self) -> None:
         was_congested, self._is_congested = self._is_congested, self._database.is_congested()
         if self._is_congested and not was_congested:
-            logger.warning("Waiting for a program that has been reading the database in one transaction for long.")
+            logger.warning("Waiting for the disk, or for a program that stays in one read transaction.")
 
     # The transaction
 

@@ -7,8 +7,8 @@ from squicrawl.store.sqlite import Sqlite
 
 
 def open_database(location: str, access: Access = "read") -> Database:
-    """In today's format, whichever it was stored in."""
-    database = _connect(location, access)
+    """Open a SQLite file or a PostgreSQL URL, and migrate it if its format is an older one."""
+    database = connect(location, access)
     try:
         migrations.bring_up_to_date(database, access)
         if access == "read" and isinstance(database, Sqlite):
@@ -19,11 +19,13 @@ def open_database(location: str, access: Access = "read") -> Database:
     return database
 
 
-def _connect(location: str, access: Access) -> Database:
+def connect(location: str, access: Access) -> Database:
+    """Open a database in the format that it has, which may be an older one."""
     if not location.startswith(("postgresql://", "postgres://")):
         if "://" in location or not location:
             raise BadArgument("SQUICRAWL_DB must be a file or a postgresql:// URL")
         return Sqlite(location, access)
+    # psycopg is optional, and slow to import.
     try:
         from squicrawl.store.postgres import Postgres
     except ImportError as error:

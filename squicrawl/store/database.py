@@ -6,18 +6,27 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-Access = Literal["read", "edit", "crawl"]  # only `crawl` creates a database
+# What a database is opened for. Only `crawl` creates one that is missing.
+Access = Literal["read", "edit", "crawl"]
 Row = tuple[Any, ...]
-LOWEST_ID, HIGHEST_ID = -(1 << 63), (1 << 63) - 1
+LOWEST_ID = -(1 << 63)
+HIGHEST_ID = (1 << 63) - 1
+FLUSH_POLL = 0.05  # seconds after which to ask `is_flushing` again
+_ROWS_PER_SCAN_QUERY = 2000
 
 
 class Database(ABC):
-    name: str  # safe to show
+    """One connection to a store. The store's modules run their SQL through it, and `Sqlite` and `Postgres` fill it in.
+
+    Every failure is a StoreError, and one that may pass is a StoreUnreachable.
+    """
+
+    name: str  # its location without a password, so safe to show
     side_folder: Path | None  # on this machine, for files that go with the database; None if it is in memory
     takes_workers: ClassVar[bool]  # whether one crawl may have several runs at once
     lease: ClassVar[float]  # seconds of silence after which a run's sites go to the others
-    dialect: ClassVar[Mapping[str, str]]  # the words in braces in the schema
-    clock_sql: ClassVar[str]
+    dialect: ClassVar[Mapping[str, str]]  # the SQL for the words in braces in the schema
+    clock_sql: ClassVar[str]  # SQL for what `now` gives
 
     @abstractmethod
     def query(self, sql: str, *parameters: Any) -> list[Row]:
@@ -33,7 +42,10 @@ class Database(ABC):
 
     @abstractmethod
     def transaction(self, is_long: bool = False) -> AbstractContextManager[None]:
-        """A long one may pause between its statements without being taken for a frozen worker's."""
+        """Commit at the end, or roll back on an error.
+
+        PostgreSQL ends a transaction that pauses for seconds, as a frozen worker's does, unless it `is_long`.
+        """
 
     @abstractmethod
     def lock_frontier(self) -> None:
@@ -49,10 +61,11 @@ class Database(ABC):
 
     @abstractmethod
     def version(self) -> int:
-        """Of the stored format; 0 for an empty database."""
+        """The number of the stored format, or 0 for an empty database."""
 
     @abstractmethod
-    def set_version(self, version: int) -> None: ...
+    def set_version(self, version: int) -> None:
+        """Mark the tables as being of this format, in the transaction that made them so."""
 
     @abstractmethod
     def now(self) -> float:
@@ -60,7 +73,7 @@ class Database(ABC):
 
     @abstractmethod
     def show_alive(self, run: int) -> None:
-        """Make `is_alive` true of a run of this process, until the database is closed."""
+        """Say that this connection serves a run. That makes `is_alive` true of it, until the database is closed."""
 
     @abstractmethod
     def is_alive(self, run: int, silence: float) -> bool:
@@ -89,10 +102,15 @@ class Database(ABC):
         """After rows were copied in with their ids, make new ids follow those."""
 
     def is_congested(self) -> bool:
-        """Whether writing should pause for now."""
+        """Whether a run should stop fetching for now, because too much that it wrote has yet to reach the disk."""
+        return False
+
+    def is_flushing(self) -> bool:
+        """Whether a commit would wait for the disk just now. A run goes on fetching, and commits a little later."""
         return False
 
     def value(self, sql: str, *parameters: Any) -> Any:
+        """The first cell of a query's first row, or None if it has no rows."""
         rows = self.query(sql, *parameters)
         return rows[0][0] if rows else None
 
@@ -108,9 +126,10 @@ class Database(ABC):
         """
         width = key.count(",") + 1
         after: Row = (LOWEST_ID,) * width
-        sql = (
-            f"select {key}, {columns} from {source} and ({key}) > ({', '.join('?' * width)}) order by {key} limit 2000"
-        )
+        placeholders = ", ".join("?" * width)
+        sql = f"""
+            select {key}, {columns} from {source} and ({key}) > ({placeholders})
+            order by {key} limit {_ROWS_PER_SCAN_QUERY}"""
         while rows := self.query(sql, *parameters, *after):
             yield from (row[width:] for row in rows)
             after = rows[-1][:width]

@@ -4,27 +4,34 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import unquote
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 from xxhash import xxh3_64_hexdigest
 
 from squicrawl.model.errors import StoreError, StoreUnreachable
 from squicrawl.store.database import Database, Row
+from squicrawl.store.schema import Schema
 
 _FRONTIER_LOCK = int.from_bytes(b"sqcr")
-_MARK = "squicrawl_format"
-_TIMEOUTS: dict[str, Any] = {
+_VERSION_TABLE = "squicrawl_format"
+_DISK_FULL = "53100"
+_CANCEL_TIMEOUT = 3
+# A server that has gone away is noticed well within a lease. The URL may give other values.
+_TIMEOUTS = {
     "connect_timeout": 3,
     "tcp_user_timeout": 5000,
     "keepalives_idle": 2,
     "keepalives_interval": 1,
 }
+# SQL_ASCII stores the bytes of UTF-8 as they come. Any other encoding would refuse some page's text in mid-crawl.
+_ENCODINGS = ("UTF8", "SQL_ASCII")
 _SESSION = {
     # A frozen worker must not keep its locks.
     "idle_in_transaction_session_timeout": "5s",
@@ -37,6 +44,8 @@ _SESSION = {
 
 
 class Postgres(Database):
+    """One connection, made when first needed and again if it is lost. `Database` explains its methods."""
+
     takes_workers = True
     lease = 15.0
     dialect: ClassVar = {
@@ -48,43 +57,60 @@ class Postgres(Database):
 
     def __init__(self, location: str) -> None:
         self._location = location
+        # A password may follow the user's name, or be among the parameters.
         self.name = re.sub(r"(?s)(://[^:/@]*):.*@", r"\1@", location).partition("?")[0]
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         self.side_folder = cache / "squicrawl" / xxh3_64_hexdigest(self.name.encode())
         self._connection: psycopg.Connection[Row] | None = None
-        self._in_transaction = self._is_pooled = False
+        self._in_transaction = False
+        self._is_pooled = False
         self._column_types: dict[str, dict[str, str]] = {}
 
     def _connected(self) -> psycopg.Connection[Row]:
+        # A transaction whose connection was lost must fail, and not go on over a new one.
         if self._connection is None or (self._connection.closed and not self._in_transaction):
-            connection = psycopg.connect(self._location, autocommit=True, client_encoding="utf8", **_TIMEOUTS)
-            self._connection = connection
+            self._connection = self._connect()
+        return self._connection
+
+    def _connect(self) -> psycopg.Connection[Row]:
+        parameters: dict[str, Any] = {**_TIMEOUTS, **conninfo_to_dict(self._location), "client_encoding": "utf8"}
+        with ExitStack() as on_failure:
+            connection = psycopg.connect(autocommit=True, **parameters)
+            on_failure.callback(connection.close)
+            encoding = connection.info.parameter_status("server_encoding")
+            if encoding not in _ENCODINGS:
+                raise StoreError(
+                    f"{self.name} has the encoding {encoding}, which cannot hold every page's text; "
+                    "make a database with `createdb --encoding=UTF8 --template=template0`"
+                )
             # A pooler may give each transaction another session, where nothing prepared or set would be ours.
             self._is_pooled = connection.execute("select pg_backend_pid()").fetchone() != (connection.info.backend_pid,)
             if self._is_pooled:
                 connection.prepare_threshold = None
             else:
                 connection.execute(_settings("session"))
-        return self._connection
+            on_failure.pop_all()
+        return connection
 
     def query(self, sql: str, *parameters: Any) -> list[Row]:
         try:
-            cursor = self._connected().execute(
-                _translated(sql) if parameters else sql, [*map(_plain, parameters)] or None
-            )
-            return cursor.fetchall() if cursor.rownumber is not None else []
+            if parameters:
+                cursor = self._connected().execute(_translated(sql), [_plain(value) for value in parameters])
+            else:
+                cursor = self._connected().execute(sql)
+            has_rows = cursor.rownumber is not None
+            return cursor.fetchall() if has_rows else []
         except psycopg.Error as error:
-            raise self._explained(error) from None  # the original may quote the password
+            # The original error may quote the password.
+            raise self._explained(error) from None
 
     def _explained(self, error: psycopg.Error) -> StoreError:
-        message = " ".join(str(error).split("\n")[0].split())
-        for found in re.findall(r"(?s)://[^:/@]*:(.*)@|password=([^&]*)", self._location):
-            secret = "".join(found)
-            for part in sorted({secret, unquote(secret), *re.split(r"[@/:?]", secret)} - {""}, key=len, reverse=True):
-                message = message.replace(part, "***")
+        first_line = str(error).partition("\n")[0]
+        cause = _without_password(" ".join(first_line.split()), self._location)
         is_lost = self._connection is not None and self._connection.closed
-        may_pass = is_lost or (isinstance(error, psycopg.OperationalError) and error.sqlstate != "53100")  # disk full
-        return (StoreUnreachable if may_pass else StoreError)(f"cannot use the database {self.name}: {message}")
+        may_pass = isinstance(error, psycopg.OperationalError) and error.sqlstate != _DISK_FULL
+        kind = StoreUnreachable if is_lost or may_pass else StoreError
+        return kind(f"cannot use the database {self.name}: {cause}")
 
     def put(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "do nothing") -> None:
         self._insert(table, columns, rows, on_conflict)
@@ -139,12 +165,14 @@ class Postgres(Database):
         return f"{column}, crawl"
 
     def version(self) -> int:
-        sql = "select count(*) from pg_tables where (schemaname, tablename) = (current_schema, ?)"
-        return int(self.value(sql, _MARK) and self.value(f"select version from {_MARK}"))
+        sql = "select 1 from pg_tables where (schemaname, tablename) = (current_schema, ?)"
+        if not self.value(sql, _VERSION_TABLE):
+            return 0
+        return int(self.value(f"select version from {_VERSION_TABLE}"))
 
     def set_version(self, version: int) -> None:
-        self.query(f"create table if not exists {_MARK} (version integer not null)")
-        self.query(f"delete from {_MARK}; insert into {_MARK} values ({version})")
+        self.query(f"create table if not exists {_VERSION_TABLE} (version integer not null)")
+        self.query(f"delete from {_VERSION_TABLE}; insert into {_VERSION_TABLE} values ({version})")
         self.query("alter table turns set unlogged")  # it is written for every request, and a crash may empty it
         self._column_types.clear()
 
@@ -156,29 +184,44 @@ class Postgres(Database):
         return float(self.value(f"select {self.clock_sql}"))
 
     def show_alive(self, run: int) -> None:
-        """Its commits show that."""
+        """Nothing is needed, as each of a run's commits stores the time."""
 
     def is_alive(self, run: int, silence: float) -> bool:
         return silence < self.lease
 
     def size(self) -> int:
-        own = "relkind = 'r' and relnamespace = current_schema::regnamespace"
-        return int(self.value(f"select sum(pg_total_relation_size(oid)) from pg_class where {own}"))
+        sql = "select sum(pg_total_relation_size(name::regclass)) from unnest(string_to_array(?, ', ')) as name"
+        return int(self.value(sql, self._own_tables))
 
     def erase_deleted(self) -> None:
-        self.query("vacuum")
+        self.query(f"vacuum {self._own_tables}")
 
     def shrink(self) -> None:
-        self.query("vacuum full")
+        self.query(f"vacuum full {self._own_tables}")
+
+    @cached_property
+    def _own_tables(self) -> str:
+        """Their names between commas. The database may hold other people's tables too."""
+        return ", ".join(table.name for table in Schema(self).of_kind("table"))
 
     def interrupt(self) -> None:
         with suppress(psycopg.Error):
             if self._connection:
-                self._connection.cancel_safe(timeout=_TIMEOUTS["connect_timeout"])
+                self._connection.cancel_safe(timeout=_CANCEL_TIMEOUT)
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
+
+
+def _without_password(message: str, location: str) -> str:
+    """libpq splits a malformed URL at the wrong places, so it may quote any part of a password."""
+    for found in re.findall(r"(?s)://[^:/@]*:(.*)@|password=([^&]*)", location):
+        password = "".join(found)
+        parts = {password, unquote(password), *re.split(r"[@/:?]", password)} - {""}
+        for part in sorted(parts, key=len, reverse=True):
+            message = message.replace(part, "***")
+    return message
 
 
 def _settings(scope: str) -> str:
@@ -186,6 +229,7 @@ def _settings(scope: str) -> str:
 
 
 def _plain(value: Any) -> Any:
+    """A list travels as the text of an array, which is quicker than psycopg's own conversion."""
     if isinstance(value, list):
         return f"{{{','.join(map(str, value))}}}"
     return int(value) if isinstance(value, IntEnum) else value
@@ -193,4 +237,5 @@ def _plain(value: Any) -> Any:
 
 @lru_cache(maxsize=256)
 def _translated(sql: str) -> str:
+    """From our placeholders to psycopg's."""
     return sql.replace("%", "%%").replace("in (?)", "= any(?::bigint[])").replace("?", "%s")

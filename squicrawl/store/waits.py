@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from squicrawl.model.reasons import Reason
 from squicrawl.policy.robots import Robots
-from squicrawl.store.database import Database
+from squicrawl.store.database import FLUSH_POLL, Database
 
 _ROBOTS = ", ".join(Robots._fields)
 _KEEP_TURNS = 60.0
@@ -30,6 +30,8 @@ def ready_at(database: Database, site: int) -> float:
 
 def take_turn(database: Database, name: int | str, pause: float) -> float:
     """Claim a request to a site or a server from the other runs. Returns 0, or how long to wait."""
+    if database.is_flushing():
+        return FLUSH_POLL
     now = database.clock_sql
     claim = f"(name) do update set free_at = excluded.free_at where turns.free_at <= {now} returning 1"
     if database.query(f"insert into turns values (?, {now} + ?) on conflict {claim}", str(name), pause):

@@ -1,5 +1,8 @@
+"""What only the SQLite store does: its file, its errors and who may open it."""
+
 import os
 import resource
+import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -30,8 +33,10 @@ def test_a_file_that_is_not_ours_is_refused_untouched(cli, kind):
         execute(file, f"create table mine (x); {marks}")
     before = file.read_bytes()
     log = cli.crawl(seed="http://a.test/", code=1).log
-    assert ("newer squicrawl" if kind == "newer" else "not a squicrawl database") in log and len(log.splitlines()) == 1
-    assert file.read_bytes() == before and [each.name for each in cli.folder.iterdir()] == ["sites.db"]
+    assert ("newer squicrawl" if kind == "newer" else "not a squicrawl database") in log
+    assert len(log.splitlines()) == 1
+    assert file.read_bytes() == before
+    assert [each.name for each in cli.folder.iterdir()] == ["sites.db"]
 
 
 def test_the_same_crawl_twice_is_refused_and_readers_are_welcome(cli, web):
@@ -39,7 +44,9 @@ def test_the_same_crawl_twice_is_refused_and_readers_are_welcome(cli, web):
     first = cli.start(seed="http://a.test/")
     until(lambda: len(web.pages()) == 2)
     assert f"run 1 (process {first.pid}@" in cli.crawl(seed="http://a.test/", code=1).log
-    assert "1 indexed" in cli.run("status").out and ", running" in cli.run("status").out
+    status = cli.run("status").out
+    assert "1 indexed" in status
+    assert ", running" in status
     assert len(cli.run("export", "urls").out.splitlines()) == 2
 
 
@@ -50,7 +57,8 @@ def test_a_full_disk_stops_the_crawl_and_it_resumes(cli, web):
 
     web.routes = tree(4, 100)
     log = cli.crawl(seed="http://s0.test/", options={"preexec_fn": little_room}, code=1).log
-    assert "disk is full" in log and 0 < len(cli.table("pages")) < 400
+    assert "disk is full" in log
+    assert 0 < len(cli.table("pages")) < 400
     cli.crawl(seed="http://s0.test/")
     assert len(cli.table("pages")) == 400
 
@@ -61,7 +69,8 @@ def test_a_damaged_database_is_named(cli, web):
     with (cli.folder / "sites.db").open("r+b") as file:
         file.seek(4096)
         file.write(b"\xff" * 100_000)
-    assert "damaged" in cli.crawl(code=1).log and "damaged" in cli.run("status", code=1).log
+    assert "damaged" in cli.crawl(code=1).log
+    assert "damaged" in cli.run("status", code=1).log
 
 
 def test_a_read_only_database_is_named(db):
@@ -74,17 +83,48 @@ def test_a_read_only_database_is_named(db):
 def test_a_path_that_cannot_be_written_is_named(cli):
     (cli.folder / "file").touch()
     log = cli.crawl(seed="http://a.test/", settings={"SQUICRAWL_DB": "file/sites.db"}, code=1).log
-    assert "cannot use the database file/sites.db" in log and len(log.splitlines()) == 1
+    assert "cannot use the database file/sites.db" in log
+    assert len(log.splitlines()) == 1
 
 
-def test_writing_pauses_while_a_reader_pins_a_large_log(db, monkeypatch):
-    monkeypatch.setattr(sqlite, "MAX_LOG_SIZE", 500_000)
-    with open_database(db, "crawl") as database, closing(sqlite3.connect(db)) as reader:
-        reader.executescript("begin; select * from sites;")
-        database.put("blocks", "site, host, folder, root", [(1, "", "", "x" * 600_000)])
-        assert database.is_congested()
-        reader.rollback()
-        assert not database.is_congested() and os.stat(f"{db}-wal").st_size == 0  # noqa: PTH116
+def test_after_a_clean_end_the_one_file_is_whole_though_a_reader_has_it_open(db, simulate, tmp_path):
+    open_database(db, "crawl").close()
+    with open_database(db):
+        simulate({"start.test/": page()}, db=db)
+        copy = shutil.copy(db, tmp_path / "copy.db")
+    with open_database(str(copy)) as database:
+        assert database.query("select url from urls") == [("http://start.test/",)]
+
+
+def test_one_who_may_only_read_the_folder_needs_to_create_nothing_in_it(db, simulate, tmp_path, monkeypatch):
+    simulate({"start.test/": page()}, db=db)
+    before = set(tmp_path.iterdir())
+    # Permissions would not stop a test that runs as root.
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
+    with open_database(db) as database:
+        assert database.query("select url from urls") == [("http://start.test/",)]
+        assert set(tmp_path.iterdir()) == before
+
+
+def test_one_who_may_only_read_sees_the_commits_of_a_running_crawl(db, monkeypatch):
+    with open_database(db, "crawl") as writer:
+        writer.query("insert into turns values ('new', 0)")
+        monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
+        with open_database(db) as reader:
+            assert reader.query("select name from turns") == [("new",)]
+
+
+def test_a_copy_that_is_not_in_wal_mode_is_put_back_in_it(db):
+    open_database(db, "crawl").close()
+    execute(db, "pragma journal_mode = delete")
+    with open_database(db, "crawl") as database:
+        assert database.value("pragma journal_mode") == "wal"
+
+
+def test_a_name_with_the_signs_of_a_url_is_just_a_name(db, tmp_path):
+    path = tmp_path / "a?b#c%41.db"
+    open_database(str(path), "crawl").close()
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_an_old_sqlite_is_named(db, monkeypatch):
