@@ -4,6 +4,7 @@ import asyncio
 import math
 import selectors
 import time
+from concurrent.futures import Executor, Future
 from contextlib import closing, contextmanager
 from unittest import mock
 
@@ -41,9 +42,19 @@ class Clock:
                 time, monotonic=lambda: self.now, time=self.wall, gmtime=lambda at=None: gmtime(at or self.wall())
             ),
             mock.patch.object(Postgres, "now", lambda _: self.wall()),
+            mock.patch("squicrawl.store.checkpoints.ThreadPoolExecutor", lambda *_: _AtOnce()),
             mock.patch("squicrawl.extract.reader.MAX_READ_IN_PLACE", math.inf),  # a child process keeps real time
         ):
             yield self
+
+
+class _AtOnce(Executor):
+    """Does a thread's work as it is given, since a real thread would take an unknown span of fake time."""
+
+    def submit(self, work, /):
+        done = Future()
+        done.set_result(work())
+        return done
 
 
 class _Loop(asyncio.SelectorEventLoop):

@@ -16,6 +16,7 @@ from squicrawl.model.progress import progress
 from squicrawl.store.checkpoints import Checkpointer
 from squicrawl.store.database import Access, Database, Row
 from squicrawl.store.file_locks import is_locked, locked
+from squicrawl.store.schema import VERSION
 
 APPLICATION_ID = int.from_bytes(b"sqcr")
 OLDEST_SQLITE = (3, 35)  # the first with `returning`
@@ -65,8 +66,8 @@ class Sqlite(Database):
             self._connection = resources.enter_context(closing(self._connect(access)))
             # The lambda looks `time.time` up for each call, so that SQL follows a clock that a test has replaced.
             self._connection.create_function("shared_clock", 0, lambda: time.time())
-            self.version()
-            if access == "crawl" and self.side_folder:
+            is_newer = self.version() > VERSION
+            if access == "crawl" and self.side_folder and not is_newer:
                 self._use_wal()
             for pragma in _PRAGMAS:
                 self.query(f"pragma {pragma}")
