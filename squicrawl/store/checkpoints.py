@@ -13,8 +13,7 @@ from pathlib import Path
 
 from squicrawl.store.file_locks import is_locked, locked
 
-# A page that many commits change is copied once by each checkpoint, so a long log saves writes. In an open crawl of
-# 30,000 pages, a log of 32 MiB wrote a fifth more than this one.
+# A page that many commits change is copied once by each checkpoint, so a long log saves writes.
 CHECKPOINT_AT = 128 * 1024 * 1024
 # A run stops fetching while the log is this long.
 MAX_LOG_SIZE = 256 * 1024 * 1024

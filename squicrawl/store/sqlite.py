@@ -124,7 +124,7 @@ class Sqlite(Database):
         primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if primary_code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             return StoreUnreachable(f"{self.name} is locked by another program")
-        cause = _ADVICE.get(primary_code) or getattr(error, "strerror", error)
+        cause = _ADVICE.get(primary_code) or getattr(error, "strerror", None) or error
         return StoreError(f"cannot use the database {self.name}: {cause}")
 
     def query(self, sql: str, *parameters: Any) -> list[Row]:

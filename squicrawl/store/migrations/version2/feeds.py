@@ -213,9 +213,10 @@ def _upgrade_entries(database: Database, schema: Schema, feed_ids: Mapping[str, 
     rebuild(schema, "entries", kept("id, site, feed_site, url, feed, title, published") | added, "id")
     # An entry's id begins as its feed's does, which finds the feed of one whose crawl has forgotten that URL.
     by_site = {feed_id & ~URL_BITS: feed_id for feed_id in feed_ids.values()}
-    titles = dict(database.query("select feed_id, title from feeds where title is not null"))
+    titles: dict[int, str] = dict(database.query("select feed_id, title from feeds where title is not null"))
     for batch in batches(database.scan("id, feed", "entries where true", "id")):
-        texts = dict(database.query("select id, text from documents where id in (?)", [key for key, _ in batch]))
+        keys = [key for key, _ in batch]
+        texts: dict[int, bytes] = dict(database.query("select id, text from documents where id in (?)", keys))
         for key, feed in batch:
             feed_id = feed_ids.get(feed) or by_site.get(key & ~URL_BITS, 0)
             summary = _summary_of(main_text(texts[key])) if key in texts else None

@@ -85,7 +85,8 @@ def _outlinks_of(database: Database, crawl: int, memos: list[Row]) -> list[Outli
     counted = {key for (key,) in database.query("select id from outlinks where id in (?)", keys)}
     external = {key: _external_links(site, links) for key, site, _, links in memos if key not in counted}
     sql = "select id, site from frontier where crawl = ? and id in (?) and site not in (select site from blocks)"
-    site_of = dict(database.query(sql, crawl, [link for links in external.values() for link in links]))
+    all_external = [link for links in external.values() for link in links]
+    site_of: dict[int, int] = dict(database.query(sql, crawl, all_external))
     page_ids = [id_within(site, url) for _, site, url, _ in memos]
     stored = database.query("select url, error, fetched_at from pages where id in (?)", page_ids)
     redirecting = {url for url, error, _ in stored if error == "redirect"}
