@@ -18,6 +18,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from squicrawl.model.errors import BadArgument, Problem
+from squicrawl.model.program import program_name
 from squicrawl.model.sites import Role
 from squicrawl.model.text import printable
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from squicrawl.store.database import Access, Database
     from squicrawl.store.members import Members
 
+_OPTIONS_OF_A_CRAWL = ("logfile", "loglevel", "nolog", "profile", "pidfile", "pdb")  # Scrapy gives them to all
 _GZIP_LEVEL = 4  # nearly as small as the usual 6, in half the time
 
 
@@ -38,7 +40,21 @@ def leave(problem: Problem, settings: Settings | None = None) -> NoReturn:
     sys.exit(problem.exit_status)
 
 
-class OneLineErrors(ScrapyCommand):
+class NamedCommand(ScrapyCommand):
+    """A command whose help names the program that was run, where Scrapy always says `scrapy`."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__module__.rpartition(".")[2]
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.usage = f"{program_name()} {self.name} {self.syntax()}"
+
+
+class OneLineErrors(NamedCommand):
+    """A command that does its job in `work`, and ends on a `Problem` with one line and its exit status."""
+
     requires_project = True
     settings: Settings
 
@@ -69,16 +85,26 @@ class OneLineErrors(ScrapyCommand):
     def work(self, args: list[str], opts: argparse.Namespace) -> None: ...
 
     def exactly(self, count: int, args: list[str]) -> list[str]:
+        """The positional arguments, which must be so many."""
         unknown = [word for word in args if word.startswith("-")] or args[count:]
         if unknown or len(args) < count:
-            name = type(self).__module__.rpartition(".")[2]
             fault = f"unknown argument {unknown[0].partition('=')[0]!r}" if unknown else "an argument is missing"
-            raise BadArgument(f"{fault}; usage: {name} {self.syntax()}")
+            raise BadArgument(f"{fault}; usage: {self.name} {self.syntax()}")
         return args
 
 
 class StoreCommand(OneLineErrors):
+    """A command that works on the database, and runs no spider."""
+
     requires_crawler_process = False
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        for option in parser._actions:  # argparse has no public way to them
+            if option.dest in _OPTIONS_OF_A_CRAWL:
+                option.help = argparse.SUPPRESS
+            elif option.dest == "set":
+                option.help = "a setting, such as SQUICRAWL_DB=other.db"
 
     def database(self, access: "Access" = "read") -> "Database":
         from squicrawl.store import open_database

@@ -1,6 +1,19 @@
 """The project's defaults. `-s NAME=VALUE` overrides any of them; docs/reference.md explains them."""
 
 import os
+from pathlib import Path
+
+from scrapy.utils.conf import closest_scrapy_cfg
+
+
+def _default_database() -> str:
+    """In a subfolder of a Scrapy project it is the project's, unless the subfolder has one of its own."""
+    here = Path("data/sites.db")
+    project_file = closest_scrapy_cfg()
+    if not project_file or here.exists():
+        return str(here)
+    return os.path.relpath(Path(project_file).parent / here)
+
 
 BOT_NAME = "squicrawl"
 SPIDER_MODULES = ["squicrawl.spiders"]
@@ -8,7 +21,7 @@ NEWSPIDER_MODULE = "squicrawl.spiders"
 COMMANDS_MODULE = "squicrawl.commands"
 ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 
-SQUICRAWL_DB = os.environ.get("SQUICRAWL_DB") or "data/sites.db"
+SQUICRAWL_DB = os.environ.get("SQUICRAWL_DB") or _default_database()
 SQUICRAWL_ALLOW_NETWORKS = os.environ.get("SQUICRAWL_ALLOW_NETWORKS", "")
 SQUICRAWL_CONTACT = os.environ.get("SQUICRAWL_CONTACT", "")
 SQUICRAWL_DNS_SERVERS = os.environ.get("SQUICRAWL_DNS_SERVERS", "")

@@ -27,6 +27,8 @@ from tests.web import Reply, page, robots
         ("crawl links -a seed_file=http://a.test/blogs.opml", "give a URL as -a seed="),
         ("crawl feeds -a seed=a.test -a order=near", "unknown argument 'order' for feeds; try crawl, seed"),
         ("crawl links -a seed=a.test --fast", "unknown argument '--fast'"),
+        ("crawl links -a seed=a.test -a deny=/a -a deny=/b", "deny is given twice"),
+        ("stauts", "try `squicrawl status`"),
         ("crawl links -a seed", "-a NAME=VALUE"),
         ("crawl hunt -a seed=a.test", "hunt needs words"),
         ("export things", "cannot export 'things'"),

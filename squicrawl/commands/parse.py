@@ -4,8 +4,10 @@ import argparse
 
 from scrapy.commands import parse
 
+from squicrawl.cli import NamedCommand
 
-class Command(parse.Command):
+
+class Command(NamedCommand, parse.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.spiders.trial import leave_no_trace
 

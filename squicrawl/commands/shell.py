@@ -7,11 +7,11 @@ from scrapy.commands import shell
 from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
 
-from squicrawl.cli import leave
+from squicrawl.cli import NamedCommand, leave
 from squicrawl.model.errors import Problem
 
 
-class Command(shell.Command):
+class Command(NamedCommand, shell.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.spiders.base import BaseSpider
         from squicrawl.spiders.trial import on_trial

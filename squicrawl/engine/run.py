@@ -31,6 +31,7 @@ class Run:
     def __init__(self, crawler: Crawler, spider: CrawlSpider, plan: Plan) -> None:
         settings = crawler.settings
         wiring.check(settings)
+        wiring.set_feed_modes(settings)
         self._crawler, self.plan = crawler, plan
         self.failure: Problem | None = None
         self._closing: asyncio.Task[None] | None = None

@@ -3,6 +3,7 @@
 import difflib
 import math
 import os
+from urllib.parse import urlsplit
 
 from scrapy.settings import BaseSettings
 
@@ -67,6 +68,18 @@ def wire(settings: BaseSettings) -> None:
             if path.split(".")[2] in (*kept, *switched_on)
         }
         settings.set(f"{name}_BASE", stock | getattr(defaults, name), "addon")
+
+
+def set_feed_modes(settings: BaseSettings) -> None:
+    """Scrapy's default is to change, and it warns of that. `-o` goes on adding to a file and replacing a remote one."""
+    feeds = settings.getdict("FEEDS")
+    if not feeds or settings["FEED_MODE"] or settings.frozen:
+        return
+    for uri, options in feeds.items():
+        if "overwrite" not in options:
+            is_local = urlsplit(str(uri)).scheme in ("", "file", "stdout")
+            feeds[uri] = {"mode": "append" if is_local else "overwrite", **options}
+    settings.set("FEEDS", feeds, settings.getpriority("FEEDS") or 0)
 
 
 def check(settings: BaseSettings) -> None:

@@ -150,7 +150,7 @@ class OutageWatch:
                 self.is_down, self.ended_at = False, time.monotonic()
                 logger.info("The network is back.")
                 return
-        self._give_up(Problem(f"gave up after {patience:,.0f} s: {why}; run the same command to resume"))
+        self._give_up(Problem(f"gave up after {patience:,.0f} s: {why}; the next run resumes"))
 
 
 async def _listens(route: Route, proxy: Proxy) -> bool:

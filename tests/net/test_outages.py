@@ -61,7 +61,7 @@ def test_the_wait_for_the_network_ends(web, wire, monkeypatch):
     monkeypatch.setattr(outage, "GIVE_UP_AFTER", 0.1)
     wire.statuses(KNOWN)
     web.down()
-    assert wire.statuses(KNOWN[:1]) == ["postponed"] and "run the same command" in str(wire.problems[0])
+    assert wire.statuses(KNOWN[:1]) == ["postponed"] and "the next run resumes" in str(wire.problems[0])
 
 
 @pytest.mark.parametrize("says", [NXDOMAIN, SILENCE])
