@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli import only_on, until
-from tests.test_output import archived
+from tests.extensions.test_warc import archived
 from tests.web import Reply, page, redirect, robots
 
 PROJECT = """
