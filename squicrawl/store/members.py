@@ -2,17 +2,26 @@
 
 import json
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
+from squicrawl.model.plan import Plan
+from squicrawl.model.reasons import Reason
 from squicrawl.model.sites import Role
-from squicrawl.model.urls import site_of, target_of
+from squicrawl.model.urls import Target, origin_of, site_of, target_of
 from squicrawl.policy.scope import Scope
 from squicrawl.seeds.arguments import make_plan
 from squicrawl.store import roles
 from squicrawl.store.crawls import Crawl
 from squicrawl.store.database import Database
 
-# To name more sites than this to the search index would cost more than it saves.
+# More sites than this are not held in memory, but looked up when they are asked about.
 MAX_NAMED_SITES = 50_000
+
+
+class _ListedFeed(NamedTuple):
+    id: int
+    address: str
+    home: str | None
 
 
 class Members:
@@ -26,12 +35,17 @@ class Members:
         self.crawl = crawl.id
         self.roles = frozenset(wanted_roles)
         self._run = database.value("select max(id) from runs where crawl = ?", crawl.id)
-        self._scope = _scope_of(database, crawl)
+        plan = make_plan(crawl.spider, crawl.arguments)
+        self._scope = _scope_of(database, crawl.id, plan)
         self._taken_off = roles.taken_off(database, crawl.id)
-        self._feeds, feed_sites = _listed_feeds(database, crawl.id) if Role.SEED in self.roles else (set(), set())
-        self._listed = roles.listed(database, crawl.id) | feed_sites if Role.SEED in self.roles else set()
-        self._sites = self._load_sites(database, MAX_NAMED_SITES)
-        #: Every member's page or entry lies on one of these sites. None if there are too many to name.
+
+        wants_seeds = Role.SEED in self.roles
+        feeds = _listed_feeds(database, crawl.id) if wants_seeds else []
+        self._feed_ids = {feed.id for feed in feeds}
+        self._home_pages = _home_pages_by_site(plan, feeds) if wants_seeds else {}
+        self._listed = {*self._home_pages, *(site_of(feed.address) for feed in feeds)}
+        self._sites = self._load_sites(database)
+        # Every member's page or entry lies on one of these sites. None if there are too many to name.
         self.site_ids = None if self._sites is None else self._sites | self._sites_of_entries(database)
 
     def __eq__(self, other: object) -> bool:
@@ -40,57 +54,77 @@ class Members:
     def __hash__(self) -> int:
         return hash((self._run, self.roles))
 
-    def all_sites(self, database: Database) -> frozenset[int]:
-        """The listed sites, whether or not they have answered, and the others that were read."""
-        sites = self._load_sites(database) if self._sites is None else self._sites
-        return sites or frozenset()
+    def home_pages(self, site: int) -> list[Target]:
+        """The addresses under which a site is listed, if it is."""
+        return self._home_pages.get(site, [])
 
     def sites_among(self, database: Database, sites: Collection[int]) -> set[int]:
+        """The listed sites are members whether or not they have answered, and the others once they were read."""
         if self._sites is not None:
             return set(self._sites.intersection(sites))
         read = self._read_sites(database, "and q.site in (?)", list(sites))
         return self._taken_in(read) | self._listed.intersection(sites)
 
-    def pages_among(self, database: Database, documents: list[int]) -> set[int]:
+    def site_condition(self, site: str = "sites.id") -> tuple[str, list[object]]:
+        """`sites_among` as SQL on the column `site`, with its parameters."""
+        if self._sites is not None:
+            return f"{site} in (?)", [list(self._sites)]
+        was_read = f"exists (select 1 from queues q where q.site = {site} and {self._was_read_sql()})"
+        return f"({site} in (?) or ({was_read} and not {site} in (?)))", [list(self._listed), list(self._taken_off)]
+
+    def pages_among(self, database: Database, ids: list[int]) -> set[int]:
         """Of these ids of pages and entries, those that are the members'."""
-        stored = database.query("select id, site, url from documents where id in (?)", documents)
+        stored = database.query("select id, site, url from pages where id in (?)", ids)
         by_key = {_frontier_id(url): (key, site, url) for key, site, url in stored}
         sql = "select id, depth from frontier where crawl = ? and id in (?) and spacing is not null"
         read = [(*by_key[key], depth) for key, depth in database.query(sql, self.crawl, list(by_key))]
         sites = self.sites_among(database, {site for _, site, _, _ in read})
         pages = {key for key, site, url, depth in read if site in sites and self._scope.takes_in(url, site, not depth)}
-        return pages | self._entries_among(database, documents)
+        return pages | self._entries_among(database, ids)
 
-    def _entries_among(self, database: Database, documents: list[int]) -> set[int]:
-        if not self._feeds:
+    def _entries_among(self, database: Database, ids: list[int]) -> set[int]:
+        if not self._feed_ids:
             return set()
-        rows = database.query("select id, feed_id, url from entries where id in (?)", documents)
-        return {key for key, feed, url in rows if feed in self._feeds and not self._scope.filter_refusal(url)}
+        rows = database.query("select id, feed_id, url from entries where id in (?)", ids)
+        return {key for key, feed, url in rows if feed in self._feed_ids and not self._scope.filter_refusal(url)}
 
     def _sites_of_entries(self, database: Database) -> set[int]:
         """An entry may link to another site than that of its feed."""
-        rows = database.query("select distinct site from entries where feed_id in (?)", list(self._feeds))
+        rows = database.query("select distinct site from entries where feed_id in (?)", list(self._feed_ids))
         return {site for (site,) in rows}
 
-    def _load_sites(self, database: Database, most: int | None = None) -> frozenset[int] | None:
-        """None if there are more than `most`."""
+    def _load_sites(self, database: Database) -> frozenset[int] | None:
         if self.roles == {Role.SEED}:
             return frozenset(self._listed)
-        read = self._read_sites(database, f"limit {most + 1}" if most else "")
-        if most and len(read) > most:
-            return None
-        return frozenset(self._taken_in(read) | self._listed)
+        read = self._read_sites(database, "limit ?", MAX_NAMED_SITES + 1)
+        return frozenset(self._taken_in(read) | self._listed) if len(read) <= MAX_NAMED_SITES else None
 
-    def _read_sites(self, database: Database, sql_ending: str, *parameters: object) -> list[int]:
-        """The sites of the wanted roles on which the crawl has read a page."""
+    def _read_sites(self, database: Database, sql_ending: str, parameter: object) -> dict[int, str | None]:
+        """Each with the address that answered."""
+        sql = f"select id, url from queues q cross join sites where id = q.site and {self._was_read_sql()} {sql_ending}"
+        return dict(database.query(sql, parameter))
+
+    def _was_read_sql(self) -> str:
+        """SQL on the row `q` of `queues`: the crawl has read a page of that site, and the site has a wanted role."""
+        was_read = f"q.crawl = {self.crawl} and q.pages > 0"
+        if self.roles == set(Role):
+            return was_read
         names = ", ".join(f"'{role}'" for role in self.roles)
-        has_role = "true" if self.roles == set(Role) else f"{roles.role_sql(self.crawl, 'q.site')} in ({names})"
-        sql = f"select site from queues q where crawl = ? and pages > 0 and {has_role} {sql_ending}"
-        return [site for (site,) in database.query(sql, self.crawl, *parameters)]
+        return f"{was_read} and {roles.role_sql(self.crawl, 'q.site')} in ({names})"
 
-    def _taken_in(self, sites: list[int]) -> set[int]:
+    def _taken_in(self, read: dict[int, str | None]) -> set[int]:
         """An open scope takes in every site, but one that was taken off the list is no longer kept fresh."""
-        return {site for site in sites if site not in self._taken_off and self._scope.takes_in_site(site)}
+        return {
+            site
+            for site, url in read.items()
+            if site not in self._taken_off and self._scope.takes_in_site(site) and not self._is_denied_whole(url)
+        }
+
+    def _is_denied_whole(self, url: str | None) -> bool:
+        """Whether `deny` matches the name of the site that `url` lies on, and so matches all of its pages."""
+        if url is None:
+            return False
+        return all(self._scope.filter_refusal(origin_of(url) + path) is Reason.DENIED for path in ("/", "/page"))
 
 
 def _frontier_id(url: str) -> int:
@@ -98,19 +132,25 @@ def _frontier_id(url: str) -> int:
     return target.id if target else 0
 
 
-def _scope_of(database: Database, crawl: Crawl) -> Scope:
+def _scope_of(database: Database, crawl: int, plan: Plan) -> Scope:
     """Where a seed file is the list of members, a redirect to another site brings in no one that it does not name."""
-    redirects = json.loads(database.value("select redirects from crawls where id = ?", crawl.id) or "{}")
-    if roles.has_seed_file(database, crawl.id):
+    redirects = json.loads(database.value("select redirects from crawls where id = ?", crawl) or "{}")
+    if roles.has_seed_file(database, crawl):
         redirects = {seed: end for seed, end in redirects.items() if site_of(seed) == site_of(end)}
-    scope = Scope(make_plan(crawl.spider, crawl.arguments))
+    scope = Scope(plan)
     scope.follow_seeds(redirects)
     return scope
 
 
-def _listed_feeds(database: Database, crawl: int) -> tuple[set[int], set[int]]:
-    """The ids of the feeds on a crawl's list, and of their sites."""
+def _listed_feeds(database: Database, crawl: int) -> list[_ListedFeed]:
     sql = "select feed_id, address, home from feeds where crawl = ? and is_listed and feed_id is not null"
-    rows = database.query(sql, crawl)
-    sites = {site_of(url) for _, address, home in rows for url in (address, home) if url}
-    return {feed for feed, _, _ in rows}, sites
+    return [_ListedFeed(*row) for row in database.query(sql, crawl)]
+
+
+def _home_pages_by_site(plan: Plan, feeds: list[_ListedFeed]) -> dict[int, list[Target]]:
+    """The seeds; or in a crawl of feeds, whose seeds are no pages to visit, the blogs' home pages."""
+    by_site: dict[int, list[Target]] = {seed.target.site: [] for seed in plan.seeds}
+    blogs = filter(None, (target_of(feed.home) for feed in feeds if feed.home))
+    for home in blogs if feeds else (seed.target for seed in plan.seeds):
+        by_site.setdefault(home.site, []).append(home)
+    return by_site

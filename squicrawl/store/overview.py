@@ -6,18 +6,23 @@ from typing import Any, NamedTuple
 from squicrawl.model.reasons import TRAPS, Reason
 from squicrawl.model.records import State
 from squicrawl.model.text import listed_counts, timestamp
-from squicrawl.store import blocks, crawls, run_log, tallies
+from squicrawl.store import blocks, crawls, roles, run_log, tallies
 from squicrawl.store.crawls import Crawl
 from squicrawl.store.database import Database
 from squicrawl.store.feed_troubles import Trouble, TroubleKind, troubles
 from squicrawl.store.tallies import Tally
 
-_SEEDS_SHOWN, _BLOCKS_SHOWN, _TROUBLES_SHOWN = 5, 20, 30
+_SEEDS_SHOWN = 5
+_BLOCKS_SHOWN = 20
+_TROUBLES_SHOWN = 30
+_SECONDS_PER_HOUR = 3600
 _NO_CRAWL = Crawl(0, "", "", False, 0, False, None, {"seed": []})
 _IS_TRAP = f"reason between {min(trap.code for trap in TRAPS)} and {max(trap.code for trap in TRAPS)}"
 
 
 class Trap(NamedTuple):
+    """The URLs of one site that a crawl skipped as a trap of one kind."""
+
     root: str
     reason: Reason
     urls: int  # that were left
@@ -29,7 +34,7 @@ def figures(database: Database, crawl: int) -> dict[str, Any]:
     counts = tallies.read(database, crawl)
     totals = {kind: sum(reasons.values()) for kind, reasons in counts.items()}
 
-    def worded(state: State) -> dict[str, int]:
+    def by_cause(state: State) -> dict[str, int]:
         return {
             reason.value: count for reason, count in counts[state].items() if reason and reason is not Reason.REDIRECT
         }
@@ -41,17 +46,22 @@ def figures(database: Database, crawl: int) -> dict[str, Any]:
         "pages": totals[State.INDEXED] + totals[State.FAILED],
         "indexed": totals[State.INDEXED],
         "queued": totals[State.QUEUED],
-        "errors": worded(State.FAILED),
-        "flawed": worded(State.INDEXED),
-        "skipped": worded(State.SKIPPED),
+        "errors": by_cause(State.FAILED),
+        "flawed": by_cause(State.INDEXED),
+        "skipped": by_cause(State.SKIPPED),
     }
 
 
-def status(database: Database, crawl: int | None = None) -> dict[str, Any]:
-    """One crawl in full. With none given it is the latest, and the runs, failures and feeds are those of all."""
+def status(database: Database, crawl: int | None = None, with_all_runs: bool = False) -> dict[str, Any]:
+    """One crawl in full, by default the latest.
+
+    With no crawl given, or `with_all_runs`, the runs, failures and feeds are those of all crawls.
+    """
     every = crawls.select(database)
     shown = next((each for each in every if crawl in (None, each.id)), _NO_CRAWL)
-    seeds, going = shown.arguments["seed"], run_log.going(database)
+    runs_of = None if with_all_runs else crawl
+    seeds = shown.arguments["seed"]
+    going = run_log.going(database)
     workers = [run for run in going if run["crawl"] == shown.id]
     last_workers = workers or _last_together(run_log.recent(database, shown.id))
     return {
@@ -66,16 +76,17 @@ def status(database: Database, crawl: int | None = None) -> dict[str, Any]:
         },
         "running": bool(workers),
         **figures(database, shown.id),
-        "sites_per_hour": round(sum(3600 * run["sites"] / max(run["seconds"], 1) for run in last_workers)),
+        "sites_per_hour": round(sum(_SECONDS_PER_HOUR * run["sites"] / max(run["seconds"], 1) for run in last_workers)),
         "pages_per_second": round(sum((run["pages_per_second"] for run in workers), 0.0), 1),
         "waiting": waiting_sites(database, shown.id),
+        "moved": [{"root": root, "moved_to": moved_to} for root, moved_to in roles.moves(database, shown.id)],
         "crawl_count": len(every),
         "also_running": sorted({run["crawl_name"] for run in going} - {shown.name}),
-        "feeds": [trouble._asdict() for trouble in troubles(database, crawl, database.now())],
+        "feeds": [trouble._asdict() for trouble in troubles(database, runs_of, database.now())],
         "blocked": blocks.names(database, _BLOCKS_SHOWN),
         "blocked_count": blocks.count(database),
-        "failures": run_log.failures(database, crawl),
-        "runs": run_log.recent(database, crawl),
+        "failures": run_log.failures(database, runs_of),
+        "runs": run_log.recent(database, runs_of),
     }
 
 
@@ -86,7 +97,8 @@ def _last_together(runs: list[run_log.Run]) -> list[run_log.Run]:
 
 def of_crawls(database: Database) -> list[dict[str, Any]]:
     """The one that ran last comes first."""
-    running, records = {run["crawl"] for run in run_log.going(database)}, []
+    running = {run["crawl"] for run in run_log.going(database)}
+    records = []
     for crawl in crawls.select(database):
         counts = figures(database, crawl.id)
         records.append(
@@ -94,6 +106,7 @@ def of_crawls(database: Database) -> list[dict[str, Any]]:
                 "name": crawl.name,
                 "spider": crawl.spider,
                 "seeds": crawl.arguments["seed"],
+                "arguments": crawl.arguments,
                 **{name: counts[name] for name in ("sites", "pages", "urls", "queued")},
                 "running": crawl.id in running,
                 "last_run": next(iter(run_log.recent(database, crawl.id, most=1)), None),
@@ -103,6 +116,7 @@ def of_crawls(database: Database) -> list[dict[str, Any]]:
 
 
 def waiting_sites(database: Database, crawl: int, most: int = 20) -> list[dict[str, Any]]:
+    """The sites that may not be asked for now, the soonest first."""
     sql = """
         select root, queued, due from queues cross join sites
         where crawl = ? and due > ? and id = site order by due limit ?"""
@@ -119,8 +133,10 @@ def count_put_off(database: Database, crawl: int) -> tuple[int, int]:
 def trouble_lines(found: list[Trouble]) -> list[str]:
     """The most urgent. A feed that has now been failing for a week is told of only once, so none of those is cut."""
     shown = max(sum(trouble.kind is TroubleKind.NEWLY_FAILING for trouble in found), _TROUBLES_SHOWN)
-    rest = listed_counts(Counter(trouble.kind for trouble in found[shown:]))
-    return [*map(str, found[:shown]), *([f"Also {rest}; `status --json` has them all."] if rest else [])]
+    lines = [str(trouble) for trouble in found[:shown]]
+    if rest := Counter(trouble.kind.value for trouble in found[shown:]):
+        lines.append(f"Also {listed_counts(rest)}; `status --json` has them all.")
+    return lines
 
 
 def traps(database: Database, crawl: int, most: int) -> tuple[list[Trap], int]:
@@ -129,7 +145,8 @@ def traps(database: Database, crawl: int, most: int) -> tuple[list[Trap], int]:
         select (select root from sites where id = site), reason, count(*), min(url), count(*) over ()
         from frontier where crawl = ? and {_IS_TRAP} group by site, reason order by 3 desc, 4 limit ?"""
     rows = database.query(sql, crawl, most)
-    return [Trap(root, Reason.of(code), count, url) for root, code, count, url, _ in rows], rows[0][-1] if rows else 0
+    total = rows[0][-1] if rows else 0
+    return [Trap(root, Reason.of(code), count, url) for root, code, count, url, _ in rows], total
 
 
 def top_hits(database: Database, crawl: int, most: int) -> list[tuple[str, str, int, str | None]]:

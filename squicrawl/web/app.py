@@ -11,24 +11,33 @@ import bottle
 from squicrawl.model.errors import StoreError
 from squicrawl.model.text import printable
 from squicrawl.model.urls import host_of
-from squicrawl.store import crawls, overview
 from squicrawl.store.database import Database
-from squicrawl.web import render, search_pages
-from squicrawl.web.audience import Audience, is_loopback
-from squicrawl.web.site_pages import SitePages
-from squicrawl.web.visit import Links, Refusal, Visit
+from squicrawl.web import render, search_pages, site_pages, status_page
+from squicrawl.web.audience import Audience, is_loopback, shows_sign_of_proxy
+from squicrawl.web.errors import VisitorError
+from squicrawl.web.limits import QueryLimits
+from squicrawl.web.selection import ServedSelection
+from squicrawl.web.theme import BrokenTemplate, Theme
+from squicrawl.web.visit import Links, Visit
 
 logger = logging.getLogger(__name__)
 
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'"
-    ),
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
+# Each view takes a `Visit`, and any part of the path that stands in angle brackets.
+_VIEWS: dict[str, Callable[..., Any]] = {
+    "/": search_pages.as_page,
+    "/search.json": search_pages.as_json,
+    "/random": site_pages.random_site,
+    "/sites": site_pages.listing,
+    "/sites/": site_pages.listing,
+    "/sites/<root>": site_pages.site,
+    "/sites/<root>/pages": site_pages.pages,
+    "/status": status_page.status,
 }
+_OUR_SOURCES = "style-src 'unsafe-inline'; img-src data:"
+# A user's templates may load a logo, a font or a style sheet from anywhere. No template may run a script.
+_USERS_SOURCES = "style-src 'unsafe-inline' *; img-src data: *; font-src data: *"
 _RETRY_AFTER = 10  # seconds
-_RESULT_PAGES = ("/?q=", "/search.json", "/*?")  # the last covers the first, for crawlers that know wildcards
+_NOT_FOR_ROBOTS = ("/?q=", "/search.json", "/random", "/*?")  # the last covers the first, where wildcards are known
 _EXPLANATIONS = {
     HTTPStatus.NOT_FOUND: "There is no page at this address.",
     HTTPStatus.METHOD_NOT_ALLOWED: "These pages can only be read.",
@@ -37,71 +46,110 @@ _EXPLANATIONS = {
 
 
 class App(bottle.Bottle):  # type: ignore[misc]
-    def __init__(self, open_database: Callable[[], Database], audience: Audience) -> None:
+    """The WSGI application. It opens the database for each request, so one that was replaced is never shown again."""
+
+    def __init__(
+        self, open_database: Callable[[], Database], audience: Audience, theme: Theme, selection: ServedSelection
+    ) -> None:
         super().__init__()
-        self._open_database, self._audience = open_database, audience
-        self.add_hook("before_request", self._admit)
+        self._open_database = open_database
+        self._audience = audience
+        self._theme = theme
+        self._selection = selection
+        self._limits = QueryLimits()
+        self.add_hook("before_request", self._refuse_other_hosts)
         self.add_hook("after_request", self._add_headers)
+        self.install(self._explaining_failures)
         self.get("/robots.txt")(self._robots)
         self.get("/opensearch.xml")(self._opensearch)
-        sites = SitePages()
-        views: dict[str, Callable[..., Any]] = {
-            "/": search_pages.as_page,
-            "/search.json": search_pages.as_json,
-            "/sites": sites.listing,
-            "/sites/": sites.listing,
-            "/sites/<root>": sites.site,
-            "/sites/<root>/pages": sites.pages,
-        }
-        for path, view in (views if audience.is_public else views | {"/status": _status}).items():
-            self.get(path)(self._visiting(view))
+        for path, view in _VIEWS.items():
+            self.get(path)(self._with_visit(view))
 
-    def _admit(self) -> None:
+    def _is_for_the_public(self) -> bool:
+        """Pages with the user's own title or members are made to be published, wherever they are seen from."""
+        is_meant_for_others = self._theme.title is not None or self._selection.crawl is not None
+        return self._audience.is_public or is_meant_for_others or shows_sign_of_proxy(bottle.request.environ)
+
+    def _refuse_other_hosts(self) -> None:
         # Another site could point a name of its own at this address, and then read the pages with a script.
         if not self._audience.is_public and not is_loopback(host_of(f"{_origin_asked()}/")):
-            raise Refusal(HTTPStatus.FORBIDDEN, "These pages answer only to localhost. To publish, use --public-url.")
+            message = "These pages answer only to localhost. To publish, use --public-url."
+            raise VisitorError(HTTPStatus.FORBIDDEN, message)
 
     def _add_headers(self) -> None:
-        bottle.response.headers.update(_HEADERS)
+        headers = bottle.response.headers
+        sources = _USERS_SOURCES if self._theme.folder else _OUR_SOURCES
+        headers["Content-Security-Policy"] = (
+            f"default-src 'none'; {sources}; form-action 'self'; frame-ancestors 'none'"
+        )
+        headers["Referrer-Policy"] = "no-referrer"
+        headers["X-Content-Type-Options"] = "nosniff"
         if bottle.request.query_string:
-            bottle.response.set_header("X-Robots-Tag", "noindex, nofollow")
+            headers["X-Robots-Tag"] = "noindex, nofollow"
         if self._audience.is_public and _wants_json():
-            bottle.response.set_header("Access-Control-Allow-Origin", "*")
+            headers["Access-Control-Allow-Origin"] = "*"
 
-    def _visiting(self, view: Callable[..., Any]) -> Callable[..., Any]:
+    def _links(self) -> Links:
+        return Links(
+            origin=self._audience.origin or _origin_asked(),
+            folder=self._audience.folder,
+            has_status=not self._is_for_the_public(),
+            path=bottle.request.path,
+            parameters=_parameters_asked(),
+        )
+
+    def _with_visit(self, view: Callable[..., Any]) -> Callable[..., Any]:
         def answer(**from_path: str) -> Any:
-            typed = parse_qsl(bottle.request.query_string.encode("latin-1").decode(errors="replace"))
-            parameters = {name: printable(" ".join(value.split())) for name, value in typed}
+            with self._open_database() as database:
+                visibility = self._selection.visibility(database, self._is_for_the_public())
+                return view(Visit(database, visibility, self._limits, self._theme, self._links()), **from_path)
+
+        return answer
+
+    def _explaining_failures(self, handler: Callable[..., Any]) -> Callable[..., Any]:
+        """A Bottle plugin. The cause goes to the log and to this machine's user, but never to the public."""
+
+        def answer(**from_path: str) -> Any:
             try:
-                # It is opened for each request, so that one which has been replaced is never shown again.
-                with self._open_database() as database:
-                    return view(Visit(database, self._audience, bottle.request.path, parameters), **from_path)
+                return handler(**from_path)
             except StoreError as error:
                 logger.error("%s", error)
-                cause = "The database cannot be read just now." if self._audience.is_public else str(error)
-                raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, cause) from error
+                cause = "The database cannot be read just now." if self._is_for_the_public() else str(error)
+                raise VisitorError(HTTPStatus.SERVICE_UNAVAILABLE, cause) from error
+            except BrokenTemplate as error:
+                logger.error("%s", error)
+                is_remote = self._audience.is_public or shows_sign_of_proxy(bottle.request.environ)
+                cause = "This page's template is broken. The server's log has the details." if is_remote else str(error)
+                raise VisitorError(HTTPStatus.INTERNAL_SERVER_ERROR, cause) from error
 
         return answer
 
     def _robots(self) -> str:
         bottle.response.content_type = "text/plain; charset=utf-8"
-        return "User-agent: *\n" + "".join(f"Disallow: {self._audience.folder}{path}\n" for path in _RESULT_PAGES)
+        return "User-agent: *\n" + "".join(f"Disallow: {self._audience.folder}{path}\n" for path in _NOT_FOR_ROBOTS)
 
     def _opensearch(self) -> str:
+        links = self._links()
+        description = self._theme.render("opensearch.xml", links=links, host=host_of(f"{links.origin}/"))
         bottle.response.content_type = "application/opensearchdescription+xml; charset=utf-8"
-        origin = self._audience.origin or _origin_asked()
-        return render("opensearch.xml", home=origin + self._audience.folder, host=host_of(f"{origin}/"))
+        return description
 
     def default_error_handler(self, error: Any) -> Any:
         status = HTTPStatus(error.status_code)
-        message = error.body if isinstance(error, Refusal) else _EXPLANATIONS.get(status, status.description)
+        explanation = _EXPLANATIONS.get(status, status.description)
+        message = (error.body if isinstance(error, VisitorError) else None) or explanation
         self._add_headers()
         if status is HTTPStatus.SERVICE_UNAVAILABLE:
             bottle.response.set_header("Retry-After", _RETRY_AFTER)
         if _wants_json():
             bottle.response.content_type = "application/json"
             return bottle.json_dumps({"error": message})
-        return render("error.html", links=Links(self._audience), heading=status.phrase, message=message)
+        values = {"links": self._links(), "heading": status.phrase, "message": message}
+        try:
+            return self._theme.render("error.html", **values)
+        except BrokenTemplate as broken:  # the error page is built on the same templates as the page that failed
+            logger.error("%s", broken)
+            return render("error.html", site_title=self._theme.title, **values)
 
 
 def _origin_asked() -> str:
@@ -109,14 +157,11 @@ def _origin_asked() -> str:
     return f"http://{bottle.request.environ.get('HTTP_HOST', 'localhost')}"
 
 
+def _parameters_asked() -> dict[str, str]:
+    """Each as one line of printable text. WSGI hands the query's bytes over as Latin-1."""
+    query = bottle.request.query_string.encode("latin-1").decode(errors="replace")
+    return {name: printable(" ".join(value.split())) for name, value in parse_qsl(query)}
+
+
 def _wants_json() -> bool:
     return bool(bottle.request.path.endswith("/search.json"))
-
-
-def _status(visit: Visit) -> str:
-    every, name = crawls.select(visit.database), visit.asked("crawl")
-    crawl = next((crawl.id for crawl in every if crawl.name == name), None)
-    if name and crawl is None:
-        raise Refusal(HTTPStatus.NOT_FOUND, "There is no crawl of that name.")
-    status = overview.status(visit.database, crawl)
-    return visit.render("status.html", status=status, crawls=every, is_of_all=not name and len(every) > 1)

@@ -1,37 +1,46 @@
-"""Bounds on what the Sites pages may cost, since a list can take a reading of every site."""
+"""Bounds on what the pages that list sites may cost, since a list can take a reading of every site."""
 
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+from cachetools import LRUCache
 
 from squicrawl.model.errors import StoreError
-from squicrawl.store import directory
+from squicrawl.store import visibility
 from squicrawl.store.database import Database
-from squicrawl.web.visit import Refusal
+from squicrawl.web.errors import VisitorError
 
-MAX_SECONDS = 5.0
+MAX_SECONDS = 5.0  # for one query
 AT_ONCE = 2  # the server's other threads stay free for searches
-PATIENCE = 1.0  # seconds that a request waits for its turn
-QUICK = 0.05  # an answer that took fewer seconds is not kept, so a small database is always shown as it stands
-KEPT_FOR = 200  # times as long as it took
-KEPT_ANSWERS = 50
+MAX_WAIT = 1.0  # seconds that a request waits for its turn
+MIN_CACHED_SECONDS = 0.05  # a quicker answer is not cached, so a small database is always shown as it stands
+CACHED_FOR = 200  # times as long as the answer took, so that one list takes at most 0.5% of a core
+CACHED_ANSWERS = 50
 
 _T = TypeVar("_T")
 
 
-class Limits:
+class _CachedAnswer(NamedTuple):
+    answer: Any
+    expires_at: float
+
+
+class QueryLimits:
+    """Makes costly queries take turns, stops those that run too long, and caches their answers. A server has one."""
+
     def __init__(self) -> None:
-        self._turns, self._lock = threading.BoundedSemaphore(AT_ONCE), threading.Lock()
-        self._kept: OrderedDict[Hashable, tuple[float, Any]] = OrderedDict()
+        self._turns = threading.BoundedSemaphore(AT_ONCE)
+        self._cache: LRUCache[Hashable, _CachedAnswer] = LRUCache(CACHED_ANSWERS)
+        self._cache_lock = threading.Lock()
 
     @contextmanager
     def bounded(self, database: Database) -> Iterator[None]:
-        if not self._turns.acquire(timeout=PATIENCE):
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "Too many lists are being made. Try again in a moment.")
+        if not self._turns.acquire(timeout=MAX_WAIT):
+            raise VisitorError(HTTPStatus.SERVICE_UNAVAILABLE, "Too many lists are being made. Try again in a moment.")
         timer = threading.Timer(MAX_SECONDS, database.interrupt)
         began = time.monotonic()
         timer.start()
@@ -40,26 +49,26 @@ class Limits:
         except StoreError as error:
             if time.monotonic() - began < MAX_SECONDS:
                 raise
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "This list took too long to make. Narrow it.") from error
+            raise VisitorError(HTTPStatus.SERVICE_UNAVAILABLE, "This list took too long to make. Narrow it.") from error
         finally:
             timer.cancel()
             timer.join()
             self._turns.release()
 
-    def kept(self, query: Callable[..., _T], database: Database, *arguments: Hashable) -> _T:
-        """The answer to a query, which if it was costly is given again for a while."""
-        key, began = (query, arguments, directory.edition(database)), time.monotonic()
-        answer: _T
-        expiry, answer = self._kept.get(key, (0.0, None))
-        if began < expiry:
-            return answer
+    def cached(self, query: Callable[..., _T], database: Database, *arguments: Hashable) -> _T:
+        """Run a query within the bounds. If it was costly, its answer is given again for a while."""
+        key = query, arguments, visibility.edition(database)
+        with self._cache_lock:
+            cached = self._cache.get(key)
+        if cached and time.monotonic() < cached.expires_at:
+            known: _T = cached.answer
+            return known
+
         with self.bounded(database):
             began = time.monotonic()
             answer = query(database, *arguments)
-        if (cost := time.monotonic() - began) >= QUICK:
-            with self._lock:
-                self._kept[key] = began + KEPT_FOR * cost, answer
-                self._kept.move_to_end(key)
-                if len(self._kept) > KEPT_ANSWERS:
-                    self._kept.popitem(last=False)
+            seconds = time.monotonic() - began
+        if seconds >= MIN_CACHED_SECONDS:
+            with self._cache_lock:
+                self._cache[key] = _CachedAnswer(answer, expires_at=began + CACHED_FOR * seconds)
         return answer

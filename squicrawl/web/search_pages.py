@@ -1,5 +1,6 @@
 """The search page, and the same results as JSON."""
 
+from dataclasses import replace
 from typing import Any
 
 from squicrawl.search.query import MAX_LENGTH
@@ -29,4 +30,5 @@ def as_json(visit: Visit) -> dict[str, Any]:
 
 def _search(visit: Visit) -> tuple[str, Results]:
     query = visit.asked("q")[:MAX_LENGTH]
-    return query, search(visit.database, query, RESULTS_PER_PAGE, min(visit.offset(RESULTS_PER_PAGE), MAX_RESULTS))
+    results = search(visit.database, query, RESULTS_PER_PAGE, min(visit.offset(RESULTS_PER_PAGE), MAX_RESULTS))
+    return query, replace(results, hits=[hit for hit in results.hits if visit.visibility.shows_url(hit.url)])

@@ -1,101 +1,135 @@
-"""The list of sites, and a page for each."""
+"""The list of sites, a page for each, and the way to a random one."""
 
+import random
 from http import HTTPStatus
 from itertools import takewhile
+from typing import Any, NamedTuple
+
+import bottle
 
 from squicrawl.model.sites import SiteState
 from squicrawl.model.text import without_email
-from squicrawl.model.urls import target_of, typed_target
+from squicrawl.model.urls import origin_of, path_of, site_id, target_of, typed_target
 from squicrawl.store import crawls, directory, ways
-from squicrawl.store.database import Database
-from squicrawl.store.directory import MAX_LISTED, ListedSite, Order, Selection
-from squicrawl.web.limits import Limits
-from squicrawl.web.visit import Refusal, Visit
+from squicrawl.store.directory import ListedSite, Order, SiteQuery
+from squicrawl.web.errors import VisitorError
+from squicrawl.web.visit import Visit
 
 ROWS_PER_PAGE = 50
-ROWS_IN_BRIEF = 12
-_MAX_WORDS, _MAX_LOOKUP = 5, 300
+ROWS_IN_BRIEF = 12  # of each list on a site's own page
+_MAX_LOOKUP_LENGTH = 300
+_MAX_LOOKUP_WORDS = 5
 _STATES = {state.name.lower(): state for state in SiteState}
+_ORDERS = {order.value: order for order in Order}
 
 
-class SitePages:
-    def __init__(self) -> None:
-        self._limits = Limits()
+class WayToSite(NamedTuple):
+    """How a crawl came to a site, for its page."""
 
-    def listing(self, visit: Visit) -> str:
-        database, lookup = visit.database, visit.asked("q").strip()[:_MAX_LOOKUP]
-        named = _named(visit, lookup)
-        selection = Selection(
-            root=named.root if named else None,
-            words=() if named else tuple(lookup.split()[:_MAX_WORDS]),
-            state=_STATES.get(visit.asked("state")),
-            language=visit.asked("language") or None,
-            linking_to=visit.asked("to") or None,
-            linked_from=visit.asked("from") or None,
-            order=next((order for order in Order if order == visit.asked("sort")), Order.LINKED),
-            hides_blocked=visit.audience.is_public,
-        )
-        census = self._limits.kept(directory.census, database)
-        ids, total = self._limits.kept(directory.listing, database, selection)
-        pager = visit.pager(ROWS_PER_PAGE, len(ids))
-        return visit.render(
-            "sites.html",
-            lookup=lookup,
-            selection=selection,
-            census=census,
-            states={state: count for state, count in census.states.items() if not _is_hidden(visit, state)},
-            sites=directory.with_ids(database, ids[pager.offset : pager.offset + ROWS_PER_PAGE]),
-            total=total,
-            listed=len(ids),
-            pager=pager,
-        )
-
-    def site(self, visit: Visit, root: str) -> str:
-        database, site = visit.database, _required(visit, root)
-        with self._limits.bounded(database):
-            entries, entry_count = directory.entries_of(database, site.id, ROWS_IN_BRIEF)
-            details = {
-                "way": _way_to(database, site),
-                "inbound": directory.linking_to(database, site.id, ROWS_IN_BRIEF),
-                "outbound": directory.linked_from(database, site.id, ROWS_IN_BRIEF),
-                "outbound_count": directory.count_linked_from(database, site.id),
-                "pages": directory.pages_of(database, site.id, ROWS_IN_BRIEF),
-            }
-        return visit.render("site.html", site=site, entries=entries, entry_count=entry_count, **details)
-
-    def pages(self, visit: Visit, root: str) -> str:
-        site = _required(visit, root)
-        listed = min(site.pages, MAX_LISTED)
-        pager = visit.pager(ROWS_PER_PAGE, listed)
-        pages = directory.pages_of(visit.database, site.id, ROWS_PER_PAGE, pager.offset)
-        return visit.render("site_pages.html", site=site, pages=pages, listed=listed, pager=pager)
+    urls: list[str]  # the last is the first on the site
+    is_from_seed: bool  # if not, its start is no longer stored
 
 
-def _is_hidden(visit: Visit, state: SiteState) -> bool:
-    """Who has asked to be left out is not for the public to know."""
-    return visit.audience.is_public and state is SiteState.BLOCKED
+def listing(visit: Visit) -> str:
+    lookup = visit.asked("q").strip()[:_MAX_LOOKUP_LENGTH]
+    named = _find_site(visit, lookup)
+    query = SiteQuery(
+        root=named.root if named else None,
+        words=() if named else tuple(lookup.split()[:_MAX_LOOKUP_WORDS]),
+        state=_STATES.get(visit.asked("state")),
+        language=visit.asked("language") or None,
+        linking_to=visit.asked("to") or None,
+        linked_from=visit.asked("from") or None,
+        order=_ORDERS.get(visit.asked("sort"), Order.LINKED),
+    )
+    census = visit.limits.cached(directory.census, visit.database, visit.visibility)
+    ids, total = visit.limits.cached(directory.listing, visit.database, visit.visibility, query)
+    pager = visit.pager(ROWS_PER_PAGE, len(ids))
+    on_this_page = tuple(ids[pager.offset : pager.offset + ROWS_PER_PAGE])
+    sites = visit.limits.cached(directory.visible_with_ids, visit.database, visit.visibility, on_this_page)
+    return visit.render(
+        "sites.html", lookup=lookup, query=query, census=census, sites=sites, total=total, listed=len(ids), pager=pager
+    )
 
 
-def _named(visit: Visit, name: str) -> ListedSite | None:
-    """By its root, or any host or address of it."""
-    site = directory.named(visit.database, name)
-    if not site and (target := typed_target(name)):
-        site = directory.named(visit.database, target.root)
-    return site if site and not _is_hidden(visit, site.state) else None
+def site(visit: Visit, root: str) -> str:
+    database = visit.database
+    with visit.limits.bounded(database):
+        shown = _require_site(visit, root)
+        details = {
+            "failure": directory.failure_of(database, shown.id) if shown.state is not SiteState.ALIVE else None,
+            "way": _way_to(visit, shown),
+            "inbound": directory.linking_to(database, visit.visibility, shown.id, ROWS_IN_BRIEF),
+            "outbound": directory.linked_from(database, visit.visibility, shown.id, ROWS_IN_BRIEF),
+            "entries": directory.entries_of(database, visit.visibility, shown.id),
+            "pages": directory.pages_of(database, visit.visibility, shown.id),
+        }
+    return visit.render("site.html", site=shown, rows_in_brief=ROWS_IN_BRIEF, **details)
 
 
-def _required(visit: Visit, name: str) -> ListedSite:
-    if not (site := _named(visit, name)):
-        raise Refusal(HTTPStatus.NOT_FOUND, "No crawl has met a site of that name.")
-    return site
+def pages(visit: Visit, root: str) -> str:
+    with visit.limits.bounded(visit.database):
+        shown = _require_site(visit, root)
+        listed = directory.pages_of(visit.database, visit.visibility, shown.id)
+    pager = visit.pager(ROWS_PER_PAGE, len(listed))
+    on_this_page = listed[pager.offset : pager.offset + ROWS_PER_PAGE]
+    return visit.render("site_pages.html", site=shown, pages=on_this_page, listed=len(listed), pager=pager)
 
 
-def _way_to(database: Database, site: ListedSite) -> tuple[list[str], bool] | None:
-    """The URLs up to the site's first, in the latest crawl that met it, and whether they begin at a seed."""
+def random_site(visit: Visit) -> Any:
+    """A redirect to the home page of a site that is alive."""
+    alive = visit.limits.cached(directory.listing, visit.database, visit.visibility, SiteQuery(state=SiteState.ALIVE))
+    chosen = directory.with_ids(visit.database, [random.choice(alive.ids)]) if alive.ids else []
+    if not chosen:
+        raise VisitorError(HTTPStatus.NOT_FOUND, "No site has answered yet.")
+    home = visit.visibility.without_secret(_home_page(visit, chosen[0]))
+    return bottle.HTTPResponse(status=HTTPStatus.FOUND, headers={"Location": home, "Cache-Control": "no-store"})
+
+
+def _home_page(visit: Visit, site: ListedSite) -> str:
+    """As it was listed, since a member such as example.org/~ann/ may share its site. Otherwise the top of the site."""
+    answered = site.url or f"https://{site.root}/"
+    listed = visit.members.home_pages(site.id) if visit.members else []
+    if not listed:
+        return f"{origin_of(answered)}/"
+    home = random.choice(listed)
+    # The list may name a twin that does not answer, such as the `https` form of a site that has only `http`.
+    twin = target_of(origin_of(answered) + path_of(home.url))
+    return twin.url if twin and twin.id == home.id else home.url
+
+
+def _find_site(visit: Visit, name: str) -> ListedSite | None:
+    """By its root, or by any host or address of it."""
+    target = typed_target(name)
+    candidates = (site_id(name), target.site) if target else (site_id(name),)
+    return next(iter(directory.visible_with_ids(visit.database, visit.visibility, candidates)), None)
+
+
+def _require_site(visit: Visit, name: str) -> ListedSite:
+    if found := _find_site(visit, name):
+        return found
+    message = "No member has that name." if visit.members else "No crawl has met a site of that name."
+    raise VisitorError(HTTPStatus.NOT_FOUND, message)
+
+
+def _way_to(visit: Visit, site: ListedSite) -> WayToSite | None:
+    """In the latest crawl that met the site. Among members, only a way that leads from one to another is shown."""
+    way = _stored_way(visit, site)
+    if way is None:
+        return None
+    before_site = list(takewhile(lambda step: step.site != site.id, way.steps))
+    sites_passed = {step.site for step in before_site}
+    if visit.members and (not sites_passed or visit.members.sites_among(visit.database, sites_passed) != sites_passed):
+        return None
+    steps = way.steps[: len(before_site) + 1]
+    return WayToSite([without_email(visit.visibility.without_secret(step.url)) for step in steps], way.is_from_seed)
+
+
+def _stored_way(visit: Visit, site: ListedSite) -> ways.Way | None:
+    database = visit.database
     home = target_of(site.url) if site.url else None
-    for crawl in crawls.select(database):
+    for crawl in [visit.members.crawl] if visit.members else [crawl.id for crawl in crawls.select(database)]:
         # Looking for the site's nearest URL means reading all of them, so its own address is tried first.
-        if way := (home and ways.to_url(database, crawl.id, home)) or ways.to_site(database, crawl.id, site.id):
-            outside = len(list(takewhile(lambda step: step.site != site.id, way.steps)))
-            return [without_email(step.url) for step in way.steps[: outside + 1]], way.is_from_seed
+        if way := (home and ways.to_url(database, crawl, home)) or ways.to_site(database, crawl, site.id):
+            return way
     return None

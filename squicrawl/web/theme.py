@@ -14,6 +14,7 @@ from jinja2 import nodes
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.paths import typed_path
+from squicrawl.model.program import program_name
 from squicrawl.model.text import clean_title, counted, printable
 from squicrawl.web import readable
 
@@ -155,5 +156,6 @@ def _environment(folder: Path | None) -> jinja2.Environment:
         "day": readable.day,
         "minute": readable.minute,
     }
+    environment.globals["program_name"] = program_name
     environment.tests["web_url"] = lambda url: (url or "").startswith(("http://", "https://"))
     return environment

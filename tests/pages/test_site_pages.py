@@ -72,7 +72,7 @@ def test_a_blog_shows_its_entries(db, simulate):
 
 
 def test_a_list_that_takes_too_long_is_stopped(db, simulate, clock, monkeypatch):
-    def endless(database, selection):
+    def endless(database, visibility, selection):
         clock.now += 1
         database.query("with recursive up(n) as (select 1 union all select n + 1 from up) select count(*) from up")
 
@@ -87,21 +87,21 @@ def test_a_list_that_takes_too_long_is_stopped(db, simulate, clock, monkeypatch)
 def test_costly_lists_are_kept_and_take_turns(db, simulate, clock, monkeypatch):
     listing, refusals, made = directory.listing, [], []
 
-    def slow(database, selection):
+    def slow(database, visibility, selection):
         clock.now += 1
         made.append(selection)
         another = threading.Thread(target=lambda: refusals.append(get("/sites?sort=name").status))
         another.start()
         another.join()
-        return listing(database, selection)
+        return listing(database, visibility, selection)
 
     simulate(ROUTES, db=db)
-    for name, value in (("AT_ONCE", 1), ("PATIENCE", 0)):
+    for name, value in (("AT_ONCE", 1), ("MAX_WAIT", 0)):
         monkeypatch.setattr(limits, name, value)
     monkeypatch.setattr(directory, "listing", slow)
     get = visitor(db)
     assert get("/sites").body == get("/sites").body and (len(made), refusals) == (1, [503])
-    clock.now += limits.KEPT_FOR
+    clock.now += limits.CACHED_FOR
     assert get("/sites").status == 200 and len(made) == 2
     simulate({}, db=db, seed="http://another.test/")
     assert get("/sites").text("h1") == "6 sites"

@@ -7,10 +7,13 @@ from wsgiref.util import setup_testing_defaults
 
 import lxml.html
 
+from squicrawl.model.sites import Role
 from squicrawl.store import open_database
 from squicrawl.web.app import App
 from squicrawl.web.audience import Audience
 from squicrawl.web.report import report
+from squicrawl.web.selection import ServedSelection
+from squicrawl.web.theme import Theme
 
 
 class Answer(NamedTuple):
@@ -41,17 +44,19 @@ class Answer(NamedTuple):
         return json.loads(self.body)
 
 
-def visitor(db, host="127.0.0.1", public_url=None):
-    app = App(lambda: open_database(db), Audience.of(host, public_url))
+def visitor(db, host="127.0.0.1", public_url=None, crawl=None, roles=tuple(Role), title=None, templates=None):
+    theme = Theme(title, templates and str(templates))
+    app = App(lambda: open_database(db), Audience.of(host, public_url), theme, ServedSelection(crawl, roles))
 
     def get(address, **environ):
         path, _, query = address.partition("?")
         environ |= {"PATH_INFO": unquote(path, "latin-1"), "QUERY_STRING": query}
+        environ.setdefault("SERVER_PROTOCOL", "HTTP/1.1")
         setup_testing_defaults(environ)
         started = []
         body = b"".join(app(environ, lambda *start: started.extend(start)))
         status, headers, *_ = started
-        assert not status.startswith("500"), environ["wsgi.errors"].getvalue()
+        assert not environ["wsgi.errors"].getvalue()
         return Answer(body.decode(), int(status[:3]), dict(headers))
 
     return get

@@ -1,0 +1,46 @@
+"""What `serve` shows of the database, kept up to date as crawls run."""
+
+import threading
+from collections.abc import Iterable
+from http import HTTPStatus
+
+from squicrawl.model.sites import Role
+from squicrawl.store import crawls, visibility
+from squicrawl.store.database import Database
+from squicrawl.store.members import Members
+from squicrawl.store.visibility import Visibility
+from squicrawl.web.errors import VisitorError
+
+
+class ServedSelection:
+    """The choice of `--crawl` and `--role`. It gives each request its `Visibility`.
+
+    The members and the seeds' secrets take a while to read, so they are read again only once a crawl has moved on.
+    """
+
+    def __init__(self, crawl: str | None = None, roles: Iterable[Role] = tuple(Role)) -> None:
+        self.crawl = crawl
+        self._roles = frozenset(roles)
+        self._lock = threading.Lock()
+        self._read_at: object = None
+        self._for_the_public = Visibility()
+
+    def visibility(self, database: Database, is_public: bool) -> Visibility:
+        """This machine's user sees everything. A crawl is only ever chosen for the public."""
+        if not is_public:
+            return Visibility()
+        moment = visibility.edition(database), visibility.progress(database)
+        with self._lock:
+            if moment != self._read_at:
+                secrets = visibility.secrets_of_seeds(database)
+                self._for_the_public = Visibility(self._members(database), is_public=True, secrets=secrets)
+                self._read_at = moment
+            return self._for_the_public
+
+    def _members(self, database: Database) -> Members | None:
+        if self.crawl is None:
+            return None
+        crawl = crawls.named(database, self.crawl)
+        if crawl is None:
+            raise VisitorError(HTTPStatus.SERVICE_UNAVAILABLE, "The crawl that these pages show is no longer stored.")
+        return Members(database, crawl, self._roles)
