@@ -4,7 +4,7 @@ import csv
 import json
 from collections.abc import Iterable
 from typing import Any, TextIO
-from xml.sax.saxutils import quoteattr
+from xml.sax.saxutils import escape, quoteattr
 
 Record = dict[str, Any]
 
@@ -41,10 +41,10 @@ def write_csv(records: Iterable[Record], fields: list[str], file: TextIO) -> int
     return count
 
 
-def write_opml(subscriptions: Iterable[Record], file: TextIO) -> int:
+def write_opml(subscriptions: Iterable[Record], file: TextIO, title: str = "Feeds found by squicrawl") -> int:
     count = 0
     file.write('<?xml version="1.0" encoding="UTF-8"?>\n<opml version="2.0">\n')
-    file.write("  <head><title>Feeds found by squicrawl</title></head>\n  <body>\n")
+    file.write(f"  <head><title>{escape(title)}</title></head>\n  <body>\n")
     for subscription in subscriptions:
         file.write(f"    {_outline(subscription)}\n")
         count += 1

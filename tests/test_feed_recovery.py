@@ -7,7 +7,6 @@ import pytest
 
 from squicrawl.model.reasons import Reason
 from squicrawl.net.failures import Failure
-from squicrawl.store import planet
 from tests.test_feeds import Planet, atom, opml, paged, rss, sitemap
 from tests.web import Reply, page, redirect, robots
 
@@ -68,10 +67,10 @@ def test_a_feed_that_lapsed_before_it_was_listed_is_not_read_as_a_site(read, lis
 def test_a_feed_recovers_from_one_bad_day(read, bad_day, state, error):
     read({"a.test": atom([1])})
     assert not read(bad_day).posts
-    (feed,) = read.ask(planet.feeds)
+    (feed,) = read.export("feeds")
     assert (feed["url"], feed["state"], feed["error"]) == (A, state, error) and feed["failing_since"]
     assert read({"a.test": atom([2, 1])}).posts == [2]
-    assert read.states() == {A: "ok"} and read.ask(planet.feeds)[0]["failing_since"] is None
+    assert read.states() == {A: "ok"} and read.export("feeds")[0]["failing_since"] is None
 
 
 def test_a_failing_feed_is_asked_ever_more_rarely_and_reported_once(read):
@@ -86,7 +85,7 @@ def test_a_failing_feed_is_asked_ever_more_rarely_and_reported_once(read):
 def test_a_blog_with_no_post_for_half_a_year_is_silent(read):
     read({"a.test": atom([1])})
     assert read.troubles() == [f"{A}: silent, since 2026-01-01"]
-    assert read.ask(planet.feeds)[0]["last_entry"] == "2026-01-01T00:00:00Z"
+    assert read.export("feeds")[0]["last_entry"] == "2026-01-01T00:00:00Z"
 
 
 def test_a_permanent_move_counts_once_its_target_is_a_feed(simulate, clock, db):
@@ -94,7 +93,7 @@ def test_a_permanent_move_counts_once_its_target_is_a_feed(simulate, clock, db):
     read({"a.test": atom([1])})
     assert read({"a.test/feed": redirect(B, 301), "b.test": atom([2, 1])}).posts == [2, 1]  # its link is new
     assert read({"b.test": atom([2, 1])}).pages() == [B]
-    assert {entry["feed"] for entry in read.ask(planet.entries)} == {B} and read.stored() == ["Post 1", "Post 2"]
+    assert {entry["feed"] for entry in read.export("entries")} == {B} and read.stored() == ["Post 1", "Post 2"]
     assert read.states() == {B: "ok"} and f"{A}: moved to {B}" in read.troubles()
     assert read({"a.test": atom([3])}).posts == [3] and read.states() == {A: "ok"}
 
@@ -106,7 +105,7 @@ def test_posts_that_a_move_renames_are_not_stored_again(read):
     read({"a.test": feed(1)})
     for numbers in ((2, 1), (3, 2, 1)):
         read({"a.test/feed": redirect(B, 301), "b.test": feed(*numbers)})
-    assert sorted(entry["url"] for entry in read.ask(planet.entries)) == [f"http://b.test/{n}" for n in (1, 2, 3)]
+    assert sorted(entry["url"] for entry in read.export("entries")) == [f"http://b.test/{n}" for n in (1, 2, 3)]
 
 
 def test_a_temporary_redirect_is_followed_in_every_run(read):
@@ -144,7 +143,7 @@ def test_a_feed_that_led_to_another_listed_one_for_a_day_keeps_its_own_posts(rea
     routes = {"a.test": atom([1]), "b.test": atom([2])}
     for day in (routes, routes | {"a.test/feed": redirect(B, 301)}, routes):
         read(day, seed=f"{A} {B}")
-    assert {entry["title"]: entry["feed"] for entry in read.ask(planet.entries)} == {"Post 1": A, "Post 2": B}
+    assert {entry["title"]: entry["feed"] for entry in read.export("entries")} == {"Post 1": A, "Post 2": B}
     assert len(read.stored()) == 2 and read.states() == {A: "ok", B: "ok"}
 
 
@@ -205,8 +204,8 @@ def test_what_release_1_stored_opens_whole_and_is_not_read_again(read):
     unchanged = read(blogs_of_release_1(), seed="http://l.test/", text="1")
     assert [entry["title"] for entry in unchanged.entries] == ["Note 2"]  # which that release lost
     assert len(read.shown()) == 10 and not {B, f"{A}?from=3"} & set(unchanged.pages())
-    assert {"Blog", None} == {entry["feed_title"] for entry in read.ask(planet.entries)}
-    assert "word5" in {entry["summary"] for entry in read.ask(planet.entries)}
+    assert {"Blog", None} == {entry["feed_title"] for entry in read.export("entries")}
+    assert "word5" in {entry["summary"] for entry in read.export("entries")}
     for _ in range(2):
         read(blogs_of_release_1(7), seed="http://l.test/", text="1")
     assert len(read.stored()) == 15 and set(read.states().values()) == {"ok"}

@@ -4,7 +4,6 @@ import random
 from pathlib import Path
 
 from squicrawl.model.text import timestamp
-from squicrawl.store import planet
 from tests.test_feed_recovery import refuse
 from tests.test_feeds import Planet, opml, rss, sitemap
 from tests.web import Reply, page, redirect, robots
@@ -77,5 +76,5 @@ def test_a_year_of_daily_runs_stores_every_post_once(simulate, clock, tmp_path):
     assert paths == {"/robots.txt", "/feed", "/"} and len(alerts) == 1
     assert [url for url, state in read.states().items() if state != "ok"] == [blogs[LAPSED].listed_url]
     assert {int(title.partition("/")[0]) for title in read.shown()} <= {blog.number for blog in listed}
-    assert read.ask(planet.posts)[0]["date"] == max(date for blog in listed for _, date in blog.posts)
+    assert read.planet().pages[0][0].date == max(date for blog in listed for _, date in blog.posts)
     assert sizes[1] - sizes[0] <= 8192  # a month without posts adds only its runs' records

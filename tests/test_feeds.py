@@ -7,8 +7,10 @@ import pytest
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import timestamp
 from squicrawl.spiders.feeds import FeedsSpider
-from squicrawl.store import documents, open_database, planet
+from squicrawl.store import documents, exporting, open_database
+from squicrawl.store.exporting import Selection
 from squicrawl.store.feed_troubles import troubles
+from squicrawl.web.planet.reading import read_planet
 from tests.web import Reply, page, redirect, robots
 
 
@@ -69,14 +71,21 @@ class Planet:
         with open_database(self.db) as database:
             return list(question(database, *arguments, **options))
 
+    def export(self, name):
+        return self.ask(exporting.records, name, Selection())
+
+    def planet(self, **selection):
+        with open_database(self.db) as database:
+            return read_planet(database, Selection(**selection), "Planet", has_older_pages=True)
+
     def stored(self):
-        return sorted(entry["title"] for entry in self.ask(planet.entries))
+        return sorted(entry["title"] for entry in self.export("entries"))
 
     def shown(self):
-        return [post["title"] for post in self.ask(planet.posts)]
+        return [post.title for post in self.planet().pages[0]]
 
     def states(self):
-        return {feed["url"]: feed["state"] for feed in self.ask(planet.feeds)}
+        return {feed["url"]: feed["state"] for feed in self.export("feeds")}
 
     def troubles(self):
         return [str(trouble) for trouble in self.ask(troubles, None, self.clock.wall())]
@@ -247,9 +256,9 @@ def test_one_bad_byte_costs_one_character(read):
     ],
 )
 def test_posts_that_share_a_link_or_a_guid_are_each_stored_once(read, item):
-    windows = [(3, 2, 1), (4, 3, 2), (2, 3, 4, 1), (6, 5), (6, 3)]
+    windows = [(3, 2, 1), (4, 3, 2), (2, 3, 4, 1), (6, 5), (5, 6)]
     news = [len(read({"a.test": rss(*map(item.format, window))}).entries) for window in windows]
-    assert news == [3, 1, 0, 2, 0] and len(read.ask(planet.entries)) == 6
+    assert news == [3, 1, 0, 2, 0] and len(read.export("entries")) == 6
 
 
 def test_a_lone_guid_names_a_new_post_only_when_all_else_has_changed(read):
@@ -266,7 +275,7 @@ def test_what_could_not_be_read_stays_in_the_feeds_record(read):
     flawed.headers["ETag"] = "1"
     for _ in range(2):
         read({"a.test": flawed})
-        (feed,) = read.ask(planet.feeds)
+        (feed,) = read.export("feeds")
         assert (feed["state"], feed["error"]) == ("ok", "entries with no link: 1; links that hold an e-mail address: 1")
     read({"a.test": rss("<link>/1</link>")})
     assert read.troubles() == []
@@ -312,7 +321,7 @@ def test_full_text_reads_the_page_of_each_new_entry_once(read):
 def test_a_summary_from_an_entrys_page_outlasts_an_edit(read):
     for day in (1, 2):
         read({"a.test/feed": atom([(1, "", day)]), "a.test/post/1": page(text="All of it")}, text="1", full_text="1")
-        assert [entry["summary"] for entry in read.ask(planet.entries)] == ["All of it"]
+        assert [entry["summary"] for entry in read.export("entries")] == ["All of it"]
 
 
 def test_a_planet_end_to_end(cli, web):
@@ -347,6 +356,9 @@ def test_a_planet_end_to_end(cli, web):
         "feed_title": "Blog",
         "author": None,
         "summary": "word1",
+        "content": "word1",
+        "enclosure": None,
+        "updated": "2026-01-01T00:00:00Z",
     }
     assert len(cli.table("entries")) == 3 and len(cli.search("narwhal OR walrus OR word2")) == 5
     assert not [url for url in web.pages() if "never" in url or "leak" in url or "/post/" in url]

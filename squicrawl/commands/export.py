@@ -9,12 +9,11 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
-from urllib.parse import quote
 
-from squicrawl.cli import StoreCommand, add_crawl_option, crawl_id, replacing
+from squicrawl.cli import StoreCommand, add_crawl_option, add_theme_options, crawl_id, replacing
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.progress import progress
-from squicrawl.model.text import printable
+from squicrawl.model.text import counted, printable
 from squicrawl.model.units import seconds_in
 
 if TYPE_CHECKING:
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from squicrawl.store.exporting import Selection
 
 _FORMATS = (".jsonl", ".json", ".csv")
+_FOLDER = "/"  # in the place of a suffix
 _MORE_FORMATS = {"sites": (".opml",), "feeds": (".opml",), "entries": (".atom", ".html")}
 
 
@@ -37,10 +37,13 @@ class Command(StoreCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         formats = ".jsonl, .json or .csv, with .gz or not; for sites and feeds also .opml; for entries .atom or .html"
+        formats += ", or FOLDER/ for a whole planet"
         parser.add_argument("-o", "-O", "--output", metavar="FILE", help=formats)
         add_crawl_option(parser)
         parser.add_argument("--since", type=_moment, metavar="WHEN", help="a date, or an age such as 7d")
         parser.add_argument("--limit", type=_count, metavar="N", help="at most N records; of entries, the newest")
+        add_theme_options(parser)
+        parser.add_argument("--url", metavar="URL", help="where a planet's folder is served, for the links in its feed")
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.store.exporting import EXPORTS, Selection
@@ -49,18 +52,21 @@ class Command(StoreCommand):
         if name not in EXPORTS:
             raise BadArgument(f"cannot export {name!r}; choose from {', '.join(EXPORTS)}")
         output = None if opts.output in (None, "-") else Path(opts.output)
-        suffix = _format_of(output, name) if output else ".jsonl"
+        is_folder = name == "entries" and output is not None and (opts.output.endswith("/") or output.is_dir())
+        suffix = _FOLDER if is_folder else _format_of(output, name) if output else ".jsonl"
+        is_planet = suffix in (_FOLDER, *_MORE_FORMATS["entries"])
+        if not is_planet and (opts.title, opts.templates, opts.url) != (None, None, None):
+            raise BadArgument("--title, --templates and --url are for a planet: export entries -o FOLDER/")
         with self.database() as database:
             selection = Selection(crawl_id(database, opts.crawl), opts.since, opts.limit)
             if output is None:
                 _write(database, name, selection, suffix, _standard_output())
-                return
-            with replacing(output) as file:
-                if suffix in _MORE_FORMATS["entries"]:
-                    count = _write_planet(database, selection, opts.crawl, output, suffix, file)
-                else:
+            elif is_planet:
+                _write_planet(database, selection, opts, output, suffix)
+            else:
+                with replacing(output) as file:
                     count = _write(database, name, selection, suffix, file)
-        print(f"Wrote {count:,} {'record' if count == 1 else 'records'} to {printable(str(output))}", file=sys.stderr)
+                print(f"Wrote {counted(count, 'record')} to {printable(str(output))}", file=sys.stderr)
 
 
 def _write(database: "Database", name: str, selection: "Selection", suffix: str, file: TextIO) -> int:
@@ -87,25 +93,28 @@ def _write(database: "Database", name: str, selection: "Selection", suffix: str,
 
 
 def _write_planet(
-    database: "Database", selection: "Selection", title: str | None, output: Path, suffix: str, file: TextIO
-) -> int:
-    from squicrawl.store.planet import posts
-    from squicrawl.web.planet import DEFAULT_TITLE, planet_atom, planet_page
+    database: "Database", selection: "Selection", opts: argparse.Namespace, output: Path, suffix: str
+) -> None:
+    from squicrawl.web.planet.publishing import Publisher
+    from squicrawl.web.theme import Theme
 
-    newest = posts(database, selection.crawl, selection.since, selection.limit)
-    title = title or DEFAULT_TITLE
-    if suffix == ".atom":
-        file.write(planet_atom(newest, title))
+    publisher = Publisher(database, selection, Theme(opts.title, opts.templates), opts.crawl, opts.url)
+    if suffix == _FOLDER:
+        published = publisher.write_folder(output)
     else:
-        atom = output.with_suffix(".atom")
-        file.write(planet_page(newest, title, quote(atom.name) if atom.is_file() else None))
-    return len(newest)
+        text, published = publisher.render_file(output, is_feed=suffix == ".atom")
+        with replacing(output) as file:
+            file.write(text)
+    print(f"Wrote {counted(published.posts, 'post')} to {printable(opts.output)}", file=sys.stderr)
+    for note in published.notes:
+        print(note, file=sys.stderr)
 
 
 def _format_of(output: Path, name: str) -> str:
     suffix = Path(output.name.lower().removesuffix(".gz")).suffix.replace(".jl", ".jsonl")
     if suffix not in (formats := (*_FORMATS, *_MORE_FORMATS.get(name, ()))):
-        raise BadArgument(f"cannot write {name} to {output}; use one of {', '.join(formats)}, with .gz or not")
+        choice = f"{', '.join(formats)}, with .gz or not{', or FOLDER/' if name == 'entries' else ''}"
+        raise BadArgument(f"cannot write {name} to {output}; use one of {choice}")
     return suffix
 
 

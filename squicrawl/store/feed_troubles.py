@@ -11,8 +11,7 @@ from squicrawl.model.records import State
 from squicrawl.model.text import timestamp
 from squicrawl.store import crawls, feeds
 from squicrawl.store.database import Database
-from squicrawl.store.feeds import Kind
-from squicrawl.store.planet import GONE, LAST_ENTRY, of_crawl
+from squicrawl.store.feeds import GONE, LAST_ENTRY, Kind, of_crawl_sql
 
 SILENT_AFTER = 180 * DAY
 _MOST_PARTS = 200
@@ -50,7 +49,7 @@ def _of_listed(database: Database, crawl: int | None, now: float) -> Iterator[Tr
     last_run = "select max(started_at) - 1 from runs where crawl = feeds.crawl"
     sql = f"""
         select url, address, kind, error, failing_since, reported_at >= ({last_run}), {LAST_ENTRY}
-        from feeds where {of_crawl(crawl)} and is_listed"""
+        from feeds where {of_crawl_sql(crawl)} and is_listed"""
     for url, address, kind, error, failing_since, is_news, last_entry in database.query(sql):
         if failing_since is not None:
             lasting = TroubleKind.GONE if error == GONE else TroubleKind.FAILING

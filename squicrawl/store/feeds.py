@@ -5,10 +5,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import site_of
 from squicrawl.policy.blocks import Blocklist
+from squicrawl.store import entries
 from squicrawl.store.database import Database, Row
 from squicrawl.store.packing import pack_ids, unpack_ids
+
+GONE = Reason.of(410).value
+# SQL for the date of a feed's newest entry, in a query of the table `feeds`.
+LAST_ENTRY = "(select nullif(max(date), '') from entries e where e.feed_id = feeds.feed_id)"
 
 
 class Kind(IntEnum):
@@ -41,6 +47,9 @@ class Source(NamedTuple):
     failing_since: int | None = None
     retry_at: int | None = None
     reported_at: int | None = None
+    name: str | None = None
+    has_login: bool = False
+    deny: str | None = None
 
     @classmethod
     def new(cls, key: int, url: str, kind: Kind = Kind.UNKNOWN) -> "Source":
@@ -88,6 +97,11 @@ class Members(NamedTuple):
         relist(database, crawl)
 
 
+def of_crawl_sql(crawl: int | None) -> str:
+    """A condition for the rows of one crawl, or of all."""
+    return "true" if crawl is None else f"crawl = {crawl:d}"
+
+
 def get(database: Database, crawl: int, keys: Collection[int]) -> dict[int, Source]:
     rows = database.query(f"select {_COLUMNS} from feeds where crawl = ? and id in (?)", crawl, list(keys))
     return {row[0]: _source(row) for row in rows}
@@ -103,12 +117,16 @@ def put(database: Database, crawl: int, sources: Iterable[Source]) -> None:
 
 
 def add(database: Database, crawl: int, sources: Sequence[Source]) -> None:
-    """Add the new ones. If a redirect led to one before, it is fetched in full: a 304 would not tell its kind."""
+    """Add the new ones, and note what their list now says of the others."""
     new = {source.id: source for source in sources}
-    for (key,) in database.query("select id from feeds where crawl = ? and id in (?)", crawl, list(new)):
-        del new[key]
+    for known in get(database, crawl, new).values():
+        listed = new.pop(known.id)
+        Update.save(
+            database, crawl, Update.between(known, known._replace(name=listed.name, has_login=listed.has_login))
+        )
     if new:
         put(database, crawl, new.values())
+        # If a redirect led to one before, it is fetched in full, as a 304 would not tell its kind.
         forget_validators(database, crawl, list(new))
 
 
@@ -166,9 +184,7 @@ def remove_blocked(database: Database, blocklist: Blocklist) -> list[int]:
             database.query(clear, crawl, key)
     stored = database.scan("id, url, feed", "entries where true", "id")
     removed = [key for key, url, feed in stored if is_blocked(url) or is_blocked(feed)]
-    database.query("delete from entries where id in (?)", removed)
-    for (crawl,) in database.query("select distinct crawl from feeds"):
-        database.query("delete from memos where crawl = ? and id in (?)", crawl, removed)
+    entries.remove(database, removed)
     return removed
 
 
@@ -180,10 +196,11 @@ def entry_ids(database: Database, crawl: int) -> Iterator[int]:
 def drop(database: Database, crawl: int) -> list[int]:
     """Remove a crawl's feeds, and the entries that no other crawl holds. Returns the ids of those."""
     held = "select feed_id from feeds where crawl {} ? and feed_id is not null"
-    sql = f"delete from entries where feed_id in ({held.format('=')} except {held.format('<>')}) returning id"
-    entries = database.query(sql, crawl, crawl)
+    sql = f"select id from entries where feed_id in ({held.format('=')} except {held.format('<>')})"
+    removed = [key for (key,) in database.query(sql, crawl, crawl)]
+    entries.remove(database, removed)
     database.query("delete from feeds where crawl = ?", crawl)
-    return [key for (key,) in entries]
+    return removed
 
 
 def _source(row: Row) -> Source:

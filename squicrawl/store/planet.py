@@ -1,88 +1,73 @@
-"""Feeds and entries as records, for exports and planets. `crawl` and `since` narrow each, unless they are None."""
+"""What a planet is made from: a crawl's blogs and their entries, for `web/planet/`. With no crawl, those of all."""
 
-from collections.abc import Iterator
-from typing import Any
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-from squicrawl.model.reasons import Reason
-from squicrawl.model.text import timestamp
-from squicrawl.model.urls import origin_of, root_at
+from squicrawl.model.secrets import secrets_in
+from squicrawl.model.urls import origin_of, site_of
+from squicrawl.policy.planet import OPENING, Blog, Copy
+from squicrawl.store import blocks, entries
 from squicrawl.store.database import Database
-from squicrawl.store.feeds import Kind
+from squicrawl.store.feeds import Kind, of_crawl_sql
 
-Record = dict[str, Any]
-
-ENTRY_FIELDS = ("url", "feed", "title", "published", "feed_title", "author", "summary")
-FEED_FIELDS = ("url", "title", "state", "failing_since", "error", "last_entry")
-PLANET_SIZE = 100
-GONE = Reason.of(410).value
-LAST_ENTRY = "(select nullif(max(date), '') from entries e where e.feed_id = feeds.feed_id)"
-_ENTRY_COLUMNS = "feed_id, url, feed, title, published, author, summary"
-_POST_COLUMNS = f"{_ENTRY_COLUMNS}, id, first_seen, date"
+_COPY_COLUMNS = f"first_seen, id, feed_id, url, title, published, substr(summary, 1, {OPENING}), date, updated"
 
 
-def entries(
-    database: Database, crawl: int | None = None, since: float | None = None, limit: int | None = None
-) -> Iterator[Record]:
-    """With a limit, the newest first."""
-    source, blogs = _entries_of(of_crawl(crawl), since), _blogs(database, crawl)
-    if limit is None:
-        rows = database.scan(_ENTRY_COLUMNS, source, "id")
-    else:
-        rows = iter(database.query(f"select {_ENTRY_COLUMNS} from {source} order by date desc, id limit ?", limit))
-    for feed_id, url, feed, title, published, author, summary in rows:
-        feed_title, _ = blogs.get(feed_id, (None, None))
-        yield dict(zip(ENTRY_FIELDS, (url, feed, title, published, feed_title, author, summary), strict=True))
+class Body(NamedTuple):
+    """The rest of an entry, which is read only for the posts that are chosen."""
+
+    authors: tuple[str, ...] = ()
+    summary: str | None = None
+    content: str | None = None
+    enclosure: str | None = None
+    enclosure_type: str | None = None
 
 
-def posts(
-    database: Database, crawl: int | None = None, since: float | None = None, limit: int | None = None
-) -> list[Record]:
-    """The newest entries of the blogs that are still listed."""
-    source, blogs = _entries_of(f"{of_crawl(crawl)} and is_listed", since), _blogs(database, crawl)
-    sql = f"select {_POST_COLUMNS} from {source} order by date desc, first_seen desc, id limit ?"
-    rows = database.query(sql, PLANET_SIZE if limit is None else limit)
-    records = [dict(zip(_POST_COLUMNS.split(", "), row, strict=True)) for row in rows]
-    for record in records:
-        record["feed_title"], record["home"] = blogs.get(record["feed_id"], (None, None))
-        record["date"] = record["date"] or None
-    return records
-
-
-def feeds(database: Database, crawl: int | None = None, since: float | None = None) -> Iterator[Record]:
-    """The listed feeds, each as the crawl that ran last knows it. `since` keeps those with an entry since then."""
+def blogs(database: Database, crawl: int | None) -> list[Blog]:
+    """All that are or were listed, but for blocked ones. Of several for one feed, the one that counts comes last."""
     sql = f"""
-        select address, title, failing_since, error, {LAST_ENTRY} from feeds
-        where {of_crawl(crawl)} and is_listed and kind not in ({Kind.LIST}, {Kind.SITE})
-        order by (select max(id) from runs where crawl = feeds.crawl), feed_id is not null, url = address"""
-    latest = {row[0]: row for row in database.query(sql)}
-    for url, title, failing_since, error, last_entry in map(latest.__getitem__, sorted(latest)):
-        if since is None or (last_entry or "") >= timestamp(since):
-            state = "ok" if failing_since is None else "gone" if error == GONE else "failing"
-            values = url, title, state, failing_since and timestamp(failing_since), error, last_entry
-            yield dict(zip(FEED_FIELDS, values, strict=True))
+        select feed_id, url, address, kind, name, title, home, is_listed, has_login from feeds
+        where {of_crawl_sql(crawl)} and kind <> {Kind.LIST}
+        order by is_listed, name is not null, crawl, url = address, id"""
+    blocklist = blocks.read(database)
+    return [
+        Blog(
+            feed_id=feed_id,
+            feed=address if feed_id is not None or kind == Kind.LISTED_AS_FEED else None,
+            name=name,
+            title=title,
+            home=home or (url if kind == Kind.HOME else f"{origin_of(address)}/"),
+            is_listed=bool(is_listed),
+            secrets=frozenset(secrets_in(url) | secrets_in(address)),
+            has_login=bool(has_login),
+        )
+        for feed_id, url, address, kind, name, title, home, is_listed, has_login in database.query(sql)
+        if not blocklist.covers(site_of(address), address)
+    ]
 
 
-def subscriptions(database: Database, crawl: int | None = None) -> Iterator[Record]:
-    """The listed feeds that have been read and are not gone, for OPML."""
-    sql = f"""
-        select address, max(title), max(home) from feeds
-        where {of_crawl(crawl)} and is_listed and feed_id is not null and coalesce(error, '') <> ?
-        group by address order by address"""
-    for feed, title, home in database.query(sql, GONE):
-        yield {"root": root_at(feed), "title": title, "feed": feed, "home": home or f"{origin_of(feed)}/"}
+def copies(database: Database, crawl: int | None, feed_ids: Collection[int]) -> Iterator[Copy]:
+    """The entries of these feeds, but for those that `deny` has matched since they were stored."""
+    sql = f"select feed_id, deny from feeds where {of_crawl_sql(crawl)} and is_listed and deny is not null"
+    denied = {feed_id: re.compile(pattern) for feed_id, pattern in database.query(sql)}
+    for feed_id in feed_ids:
+        pattern = denied.get(feed_id)
+        rows = database.query(f"select {_COPY_COLUMNS} from entries where feed_id = ?", feed_id)
+        yield from (copy for copy in map(Copy._make, rows) if not (pattern and pattern.search(copy.url)))
 
 
-def of_crawl(crawl: int | None) -> str:
-    return "true" if crawl is None else f"crawl = {crawl:d}"
+def bodies(database: Database, keys: list[int]) -> dict[int, Body]:
+    contents = entries.contents(database, keys)
+    sql = "select id, coalesce(authors, author), summary, enclosure, enclosure_type from entries where id in (?)"
+    return {
+        key: Body(tuple(authors.split("\n")) if authors else (), summary, contents.get(key), enclosure, enclosure_type)
+        for key, authors, summary, enclosure, enclosure_type in database.query(sql, keys)
+    }
 
 
-def _entries_of(feeds_wanted: str, since: float | None) -> str:
-    """`since` is held against an entry's date, or where that is unknown, against when it was first seen."""
-    held = "true" if feeds_wanted == "true" else f"feed_id in (select feed_id from feeds where {feeds_wanted})"
-    recent = "true" if since is None else f"coalesce(nullif(date, ''), first_seen) >= '{timestamp(since)}'"
-    return f"entries where {held} and {recent}"
-
-
-def _blogs(database: Database, crawl: int | None) -> dict[int, tuple[str | None, str | None]]:
-    sql = f"select feed_id, title, home from feeds where {of_crawl(crawl)} order by is_listed, crawl"
-    return {feed_id: (title, home) for feed_id, title, home in database.query(sql)}
+def first_run(database: Database, crawl: int | None) -> float | None:
+    """When the planet's first run began, which tells it from any other planet of its name."""
+    sql = f"select min(started_at) from runs where crawl in (select crawl from feeds where {of_crawl_sql(crawl)})"
+    began: float | None = database.value(sql)
+    return began

@@ -1,130 +1,156 @@
-"""What is new in one page of a feed, and what that leads on to."""
+"""What is new in one page of a feed, and what that leads on to. The spider uses this for first and older pages."""
 
+import re
 from collections import Counter
-from typing import Any, NamedTuple
-
-from xxhash import xxh3_64_intdigest
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from squicrawl.engine.attempt import Draft
 from squicrawl.engine.run import Run
 from squicrawl.extract.feed import Entry, Feed
 from squicrawl.items import EntryItem
+from squicrawl.model.entries import StoredEntry, Version
 from squicrawl.model.outcome import StagedRow
-from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import Reason
 from squicrawl.model.text import has_email, timestamp
-from squicrawl.model.urls import site_of, target_of
-from squicrawl.spiders.feeds import identity
+from squicrawl.model.urls import site_id, site_of, target_of
+from squicrawl.policy import entry_ids
+from squicrawl.policy.entries import date_of, deleted, is_changed, updated_of
 from squicrawl.spiders.feeds.notes import Onward, Own, Role, own_of, role_of
 from squicrawl.spiders.reading import Page
-from squicrawl.store import entries, memos
-from squicrawl.store.entries import CompleteFeed, Completion, EntryRow, Stored, Version
+from squicrawl.store import entries
+from squicrawl.store.entries import Completion, DeletedEntries, EntryRow
 from squicrawl.store.feeds import Source, Update
 
 MAX_FEED_PAGES = 10_000
 MAX_STALE_PAGES = 50  # in a row with nothing new, on the way to an end never reached
-CLOCK_ERROR = DAY  # a date so far ahead is a wrong time zone, and means now
 
 
 class News(NamedTuple):
-    drafts: list[Draft]
-    rows: list[StagedRow]
+    """What came of reading one page of a feed."""
+
+    drafts: list[Draft]  # the new and changed entries
+    rows: list[StagedRow]  # what else is to be stored
     onward: list[Onward]
 
 
 class FeedReader:
-    def __init__(self, run: Run, version: str) -> None:
-        self._run, self._database, self._crawl, self._version = run, run.database, run.context.run.crawl, version
+    """Compares the pages of feeds with what is stored, for one run."""
 
-    def read(self, page: Page, feed: Feed, source: Source, is_watched: bool) -> News:
-        """`is_watched` tells that an entry that is new here has appeared since the last poll."""
+    def __init__(self, run: Run, version: str) -> None:
+        self._run = run
+        self._database = run.database
+        self._crawl = run.context.run.crawl
+        self._version = version
+
+    def read(self, page: Page, feed: Feed, source: Source, was_polled_before: bool) -> News:
         assert source.feed_id is not None
-        blocklist, is_older = self._run.frontier.sync.blocklist, role_of(page.task.record) is Role.OLDER
-        allowed = (it for it in feed.entries if not has_email(it.url) and not blocklist.covers(site_of(it.url), it.url))
-        distinct = identity.distinct(source.feed_id, allowed)
-        stored = entries.get(self._database, [key for keys in distinct for key in keys])
-        current = identity.keyed(distinct, stored)
-        if (is_watched or source.is_history_whole) and current.keys() - stored.keys():
-            stored |= entries.of_feed(self._database, source.feed_id)
-            current = identity.with_former_keys(current, stored)
-        seen: dict[int, Version] = memos.get(self._database, self._crawl, list(current))
-        news, now = News([], [], []), self._run.context.clock.now()
-        for key, entry in current.items():
-            text = entry.text if self._run.plan.text and not page.hides_text else None
-            item, known, last = _item(entry, source, page.hides_text), stored.get(key), seen.get(key)
-            digest = digest_of(entry.url, entry.title, entry.published, entry.author, item["summary"], text)
-            version = Version(digest=digest, updated=entry.updated or "")
-            times = known.first_seen if known else timestamp(now), _date_of(entry, known, now, is_watched)
-            row = EntryRow(key, page.task.site.id, source.feed_id, item, *times, text, version)
-            if last is None or known is None or _supersedes(version, last, is_older):
-                news.drafts.append(Draft(EntryItem(item), row))
-            elif isinstance(last["digest"], str):
-                news.rows.append(Completion(*row.revised({"title": known.title})))
-        if feed.complete and not is_older:
-            news.rows.append(CompleteFeed(source.feed_id, frozenset(current)))
+        is_older = role_of(page.task.record) is Role.OLDER
+        possible = entry_ids.distinct(source.feed_id, feed.entries)
+        # A long history would be loaded again for each of its pages, so an older page looks up only its own entries.
+        if is_older and not source.is_history_whole:
+            stored = entries.get(self._database, [key for ids in possible for key in ids])
+        else:
+            stored = entries.of_feed(self._database, source.feed_id)
+        in_feed = entry_ids.with_former_ids(entry_ids.with_ids(possible, stored), stored)
+        wanted = {key: entry for key, entry in in_feed.items() if self._is_wanted(entry)}
+        seen = entries.seen_versions(self._database, self._crawl, wanted)
+
+        news = News([], [], [])
+        for key, entry in wanted.items():
+            known = stored.get(key)
+            last = seen.get(key)
+            row = self._row(page, source, key, entry, known, was_polled_before)
+            if last is None or known is None or is_changed(entry, known, row.version, last, is_older):
+                news.drafts.append(Draft(EntryItem(row.item), row))
+            elif last.digest is None:
+                news.rows.append(Completion(*row))
+        if not is_older and (gone := deleted(feed, in_feed, stored)):
+            news.rows.append(DeletedEntries(gone))
         if self._run.plan.full_text:
-            news.onward.extend(_pages_of(current, set(current).difference(seen), source))
-        self._go_back(page, feed, source, news)
+            news.onward.extend(_entry_pages(wanted, seen, source))
+        self._go_to_older_page(page, feed, source, news)
         return news
 
-    def _go_back(self, page: Page, feed: Feed, source: Source, news: News) -> None:
-        """A chain is left at the first page that holds nothing new, unless its end has never been reached."""
+    def _is_wanted(self, entry: Entry) -> bool:
+        deny = self._run.plan.deny
+        if has_email(entry.url) or (deny and re.search(deny, entry.url)):
+            return False
+        return not self._run.frontier.sync.blocklist.covers(site_of(entry.url), entry.url)
+
+    def _row(
+        self, page: Page, source: Source, key: int, entry: Entry, known: StoredEntry | None, was_polled_before: bool
+    ) -> EntryRow:
         assert source.feed_id is not None
-        record, older = page.task.record, None if feed.complete else feed.next or feed.prev_archive
+        now = self._run.context.clock.now()
+        keeps_text = self._run.plan.text and not page.hides_text
+        enclosure = entry.enclosure.url if entry.enclosure and not has_email(entry.enclosure.url) else None
+        digest = digest_of(entry.title, entry.author, entry.summary, entry.safe_content, enclosure)
+        is_edited = known is not None and known.digest not in (None, digest)
+        item = {
+            "url": entry.url,
+            "feed": source.address,
+            "title": entry.title,
+            "published": entry.published,
+            "feed_title": source.name or source.title,
+            "author": entry.author,
+            "summary": None if page.hides_text else entry.summary,
+            "content": entry.safe_content if keeps_text else None,
+            "enclosure": enclosure,
+            "updated": updated_of(entry, known, is_edited, now),
+        }
+        item_digest = digest_of(digest, entry.url, entry.published, keeps_text, page.hides_text)
+        return EntryRow(
+            id=key,
+            feed_site=page.task.site.id,
+            feed_id=source.feed_id,
+            entry=entry,
+            item=item,
+            first_seen=known.first_seen if known else timestamp(now),
+            date=date_of(entry, known, now, is_new_since_last_poll=was_polled_before),
+            digest=digest,
+            version=Version(item_digest, entry.updated or ""),
+            text=entry.text if keeps_text else None,
+            is_hidden=page.hides_text,
+        )
+
+    def _go_to_older_page(self, page: Page, feed: Feed, source: Source, news: News) -> None:
+        """A history is left at the first page that holds nothing new, unless its end has never been reached."""
+        assert source.feed_id is not None
+        record = page.task.record
+        older = None if feed.complete else feed.next or feed.prev_archive
         target = target_of(older) if older else None
-        if not target or (not feed.entries and not feed.prev_archive):  # some feeds offer empty pages for ever
+        is_past_the_end = not feed.entries and not feed.prev_archive  # some feeds offer empty pages for ever
+        if not target or is_past_the_end:
             news.rows.extend(Update.between(source, source._replace(is_history_whole=True)))
-        elif news.drafts or not source.is_history_whole:
-            # A server that ignores the page number would lead on for ever, and never with anything new.
-            stale = 0 if news.drafts else own_of(record).get("stale", 0) + 1
-            own = Own(role=Role.OLDER, source=source.id, feed_id=source.feed_id, feed=source.address, stale=stale)
-            refusal = Reason.TRAP_REPEATS if stale > MAX_STALE_PAGES else None
-            # Pages shift, so they are read again; archives do not change.
-            version = self._version if news.drafts and feed.next else None
-            news.onward.append(
-                Onward(target, own, version, Reason.NESTED_LISTS if record.depth >= MAX_FEED_PAGES else refusal)
-            )
+            return
+        if source.is_history_whole and not news.drafts:
+            return
+        # A server that ignores the page number would lead on for ever, and never with anything new.
+        stale = 0 if news.drafts else own_of(record).get("stale", 0) + 1
+        refusal = None
+        if record.depth >= MAX_FEED_PAGES:
+            refusal = Reason.NESTED_LISTS
+        elif stale > MAX_STALE_PAGES:
+            refusal = Reason.TRAP_REPEATS
+        # Pages shift as posts are added, so they are read again. Archives do not change.
+        version = self._version if news.drafts and feed.next else None
+        own = Own(role=Role.OLDER, source=source.id, feed_id=source.feed_id, feed=source.address, stale=stale)
+        news.onward.append(Onward(target, own, version, refusal))
 
 
 def digest_of(*values: object) -> int:
-    return xxh3_64_intdigest(repr(values).encode(errors="replace"))
+    return site_id(repr(values))
 
 
-def _item(entry: Entry, source: Source, hides_text: bool) -> dict[str, Any]:
-    return {
-        "url": entry.url,
-        "feed": source.address,
-        "title": entry.title,
-        "published": entry.published,
-        "feed_title": source.title,
-        "author": entry.author,
-        "summary": None if hides_text else entry.summary,
-    }
-
-
-def _supersedes(version: Version, last: Version, is_older: bool) -> bool:
-    """The latest `updated` wins. Where that does not decide, the feed's first page is right."""
-    if version["updated"] and last["updated"] and version["updated"] != last["updated"]:
-        return version["updated"] > last["updated"]
-    return not is_older and isinstance(last["digest"], int) and version["digest"] != last["digest"]
-
-
-def _date_of(entry: Entry, known: Stored | None, now: float, is_watched: bool) -> str:
-    """Its place in a planet, which is never later than when it was first seen. An edit does not raise it."""
-    first_seen = known.first_seen if known else timestamp(now)
-    if entry.published and entry.published <= (first_seen if known else timestamp(now + CLOCK_ERROR)):
-        return min(entry.published, (known and known.date) or first_seen)
-    return known.date if known else first_seen if is_watched else ""
-
-
-def _pages_of(current: dict[int, Entry], new: set[int], source: Source) -> list[Onward]:
-    """The pages to fetch for their text. One that several entries link to is left out."""
+def _entry_pages(current: Mapping[int, Entry], seen: Collection[int], source: Source) -> list[Onward]:
+    """The pages of the new entries, to fetch for their text. One that several entries link to is left out."""
     targets = {
         key: target for key, entry in current.items() if not entry.is_episode and (target := target_of(entry.url))
     }
-    sharing = Counter(target.id for target in targets.values())
+    link_counts = Counter(target.id for target in targets.values())
     return [
         Onward(target, Own(role=Role.ENTRY, source=source.id, entry=key))
         for key, target in targets.items()
-        if key in new and sharing[target.id] == 1
+        if key not in seen and link_counts[target.id] == 1
     ]

@@ -10,14 +10,15 @@ from squicrawl.engine.run import Run
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.feed.records import Flaw
 from squicrawl.extract.html import Html
-from squicrawl.extract.opml import Opml
+from squicrawl.extract.opml import Opml, Outline
 from squicrawl.extract.sitemap import Sitemap
 from squicrawl.model.outcome import Ending, Outcome, StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Memo, UrlRecord
+from squicrawl.model.secrets import has_login, has_secret
 from squicrawl.model.sites import SiteReport
 from squicrawl.model.text import has_email
-from squicrawl.model.urls import Target, id_within, origin_of, path_of, target_of
+from squicrawl.model.urls import Target, id_within, origin_of, path_of, resolve, target_of
 from squicrawl.spiders.feeds import health, sitemaps
 from squicrawl.spiders.feeds.news import FeedReader, digest_of
 from squicrawl.spiders.feeds.notes import Onward, Own, Role, own_of, role_of
@@ -74,19 +75,20 @@ class Polls:
             kind=Kind.HOME if role_of(record) is Role.FOUND or before.kind is Kind.HOME else Kind.FEED,
             read_from=_id_of(record.url),
             title=page.title,
-            home=None if has_email(feed.home or "") else feed.home,
+            home=feed.home if feed.home and not has_email(feed.home) else before.home,
             error=feed.error,
+            deny=self._run.plan.deny,
         )
         memo = Memo(**outcome.memo or {})
         memo["feed_digest"] = digest_of(memo["kept"], page.hides_text, feed.next, feed.prev_archive, feed.entries)
-        outcome = outcome._replace(
-            reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=SiteReport(page.title, source.address)
-        )
+        is_private = source.has_login or has_secret(source.url) or has_secret(source.address)
+        report = None if is_private else SiteReport(page.title, source.address)  # a site's page shows its feed
+        outcome = outcome._replace(reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=report)
         if feed.flaws[Flaw.CUT]:  # or a 304 would keep us from ever reading the rest
             outcome = _without_validators(outcome)
         if memo["feed_digest"] == (page.task.memo or {}).get("feed_digest"):
             return Verdict(source, outcome)
-        news = self._reader.read(page, feed, source, is_watched=before.feed_id is not None)
+        news = self._reader.read(page, feed, source, was_polled_before=before.feed_id is not None)
         return Verdict(source, outcome, news.onward, news.drafts, news.rows)
 
     def _identity_of(self, record: UrlRecord) -> int:
@@ -102,11 +104,8 @@ class Polls:
     def _list(self, page: Page, source: Source, opml: Opml) -> Verdict:
         record, members, onward = page.task.record, {}, []
         for outline in opml.outlines:
-            url = outline.feed or outline.include or outline.page
-            if url and (target := target_of(url, record.url)) and not has_email(target.url):
-                members[target] = Source.new(
-                    target.id, target.url, Kind.LISTED_AS_FEED if outline.feed else Kind.UNKNOWN
-                )
+            if outline.url and (target := target_of(outline.url, record.url)) and not has_email(target.url):
+                members[target] = listed_source(target, outline, has_login(outline.url))
         known = feeds.get(self._database, self._crawl, [target.id for target in members])
         for target in members:
             member = known.get(target.id)
@@ -187,6 +186,14 @@ class Polls:
     def _is_at_listed_url(page: Page, source: Source) -> bool:
         record = page.task.record
         return role_of(record) is Role.SOURCE and _id_of(record.notes.get("via", [record.url])[0]) == source.id
+
+
+def listed_source(target: Target, outline: Outline | None, has_login: bool) -> Source:
+    """A URL that is new on the list, with what an OPML file says of it."""
+    outline = outline or Outline()
+    home = resolve(outline.page or "")
+    source = Source.new(target.id, target.url, Kind.LISTED_AS_FEED if outline.feed else Kind.UNKNOWN)
+    return source._replace(name=outline.name, home=None if has_email(home or "") else home, has_login=has_login)
 
 
 def as_list(page: Page) -> Outcome:

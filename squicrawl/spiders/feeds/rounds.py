@@ -1,7 +1,7 @@
 """A run's round of the list: it queues the listed URLs at its start, and at its end accounts for the unanswered."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Sequence
 
 from squicrawl.engine.run import Run
 from squicrawl.model.reasons import Reason
@@ -11,7 +11,7 @@ from squicrawl.policy.ranking import SEED_RANK
 from squicrawl.spiders.feeds import health
 from squicrawl.spiders.feeds.notes import Own, Role, own_of
 from squicrawl.store import feeds, urls
-from squicrawl.store.feeds import Kind, Source, Update
+from squicrawl.store.feeds import Source, Update
 
 PUT_OFF = "put off by its site"
 
@@ -23,21 +23,19 @@ class Round:
         self.version = f"{run.context.run.id:09}"  # a URL offered with this is fetched again, but only once in this run
         self._began = self._clock.now()
 
-    def begin(self, feed_ids: Collection[int]) -> None:
-        """`feed_ids` are those of the seeds that were given as feeds."""
+    def begin(self, seeds: Sequence[Source]) -> None:
         if self._has_fellow_workers:
             return
-        seeds = (seed.target for seed in self._run.plan.seeds)
-        sources = [
-            Source.new(to.id, to.url, Kind.LISTED_AS_FEED if to.id in feed_ids else Kind.UNKNOWN) for to in seeds
-        ]
+        deny = self._run.plan.deny
         with self._database.transaction():
-            feeds.set_seeds(self._database, self._crawl, sources)
+            feeds.set_seeds(self._database, self._crawl, seeds)
             sources = feeds.of_crawl(self._database, self._crawl)
             for source in sources:
                 if not source.is_listed and not source.is_retired:
                     self._retire(source)
-                self._update(source, source._replace(is_retired=not source.is_listed))
+                if source.deny != deny:  # a 304 would not bring the entries that were left out
+                    feeds.forget_validators(self._database, self._crawl, [source.polled, source.read_from or source.id])
+                self._update(source, source._replace(is_retired=not source.is_listed, deny=deny))
         self._poll([source for source in sources if source.is_listed])
         self._sync.sync()
 

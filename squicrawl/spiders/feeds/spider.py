@@ -11,7 +11,6 @@ from scrapy.settings import BaseSettings
 from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.run import FINISHED
 from squicrawl.extract.feed import Feed
-from squicrawl.extract.feed.fields import summary_of
 from squicrawl.extract.sitemap import Sitemap
 from squicrawl.model.errors import BadArgument, StoreError
 from squicrawl.model.outcome import Ending
@@ -23,7 +22,7 @@ from squicrawl.spiders.base import BaseSpider, Parsed
 from squicrawl.spiders.feeds import sitemaps
 from squicrawl.spiders.feeds.news import FeedReader
 from squicrawl.spiders.feeds.notes import PRIORITIES, Onward, Own, Role, own_of, role_of
-from squicrawl.spiders.feeds.polls import Polls, as_list
+from squicrawl.spiders.feeds.polls import Polls, as_list, listed_source
 from squicrawl.spiders.feeds.rounds import Round
 from squicrawl.spiders.reading import Page, failed
 from squicrawl.store import feeds
@@ -62,9 +61,19 @@ class FeedsSpider(BaseSpider):
         return Polls(self._run, self._reader, self._round.version)
 
     def _first_items(self) -> Iterable[Any]:
-        outlines = self._seed_file.outlines if self._seed_file else {}
-        self._round.begin([key for key, outline in outlines.items() if outline.feed])
+        self._round.begin(self._seed_sources())
         return ()
+
+    def _seed_sources(self) -> list[Source]:
+        outlines = self._seed_file.outlines if self._seed_file else {}
+        sources = [
+            listed_source(seed.target, outlines.get(seed.target.id), seed.has_login) for seed in self._run.plan.seeds
+        ]
+        if self._seed_file or self.start_urls or hasattr(self, "seed"):
+            return sources
+        # A run that is given no seeds has only the stored URLs, so what their list said of them stays.
+        stored = feeds.get(self._run.database, self._run.context.run.crawl, [source.id for source in sources])
+        return [stored.get(source.id, source) for source in sources]
 
     def closed(self, reason: str) -> None:
         if reason == FINISHED:
@@ -107,7 +116,7 @@ class FeedsSpider(BaseSpider):
         if not isinstance(feed := page.document, Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
         source = self._source_of(page)._replace(feed_id=own_of(page.task.record)["feed_id"])
-        news = self._reader.read(page, feed, source, is_watched=False)
+        news = self._reader.read(page, feed, source, was_polled_before=False)
         reason = Reason.DAMAGED_FEED if feed.error else None
         outcome = page.outcome._replace(reason=reason, schedule=_ONCE, rows=news.rows)
         return _leading_on(Parsed(outcome, drafts=news.drafts), news.onward)
@@ -123,7 +132,7 @@ class FeedsSpider(BaseSpider):
         """Its text goes to the entry, so that a search finds the post once."""
         parsed, record = super()._examine(page), page.task.record
         own, text = own_of(record), parsed.text
-        rows = [EntryPage(own["entry"], text, summary_of(text.main))] if text and (text.main or text.rest) else []
+        rows = [EntryPage(own["entry"], text)] if text and (text.main or text.rest) else []
         outcome, failures = parsed.outcome._replace(schedule=_ONCE, rows=rows), own.get("failures", 0) + 1
         if outcome.ending is Ending.FAILED and outcome.reason is not Reason.NOT_A_PAGE and failures < ENTRY_PAGE_RUNS:
             record = record.noting(own=own | Own(failures=failures))

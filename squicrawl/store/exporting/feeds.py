@@ -2,23 +2,60 @@
 
 from collections.abc import Iterator, Sequence
 
-from squicrawl.store import planet
+from squicrawl.model.text import timestamp
+from squicrawl.model.urls import origin_of, root_at
 from squicrawl.store.database import Database
 from squicrawl.store.exporting import sites
 from squicrawl.store.exporting.base import Record, Selection
+from squicrawl.store.feeds import GONE, LAST_ENTRY, Kind, of_crawl_sql
+
+_FIELDS = ("url", "title", "state", "failing_since", "error", "last_entry")
 
 
 def fields(database: Database, selection: Selection) -> Sequence[str]:
-    return planet.FEED_FIELDS
+    return _FIELDS
 
 
 def records(database: Database, selection: Selection) -> Iterator[Record]:
-    return planet.feeds(database, selection.crawl, selection.since)
+    """The listed feeds, each as the crawl that ran last knows it. `since` keeps those with an entry since then."""
+    sql = f"""
+        select address, coalesce(name, title), failing_since, error, {LAST_ENTRY} from feeds
+        where {of_crawl_sql(selection.crawl)} and is_listed and kind not in ({Kind.LIST}, {Kind.SITE})
+        order by (select max(id) from runs where crawl = feeds.crawl), feed_id is not null, url = address"""
+    latest = {row[0]: row for row in database.query(sql)}
+    since = "" if selection.since is None else timestamp(selection.since)
+    for address in sorted(latest):
+        _, title, failing_since, error, last_entry = latest[address]
+        if (last_entry or "") >= since:
+            yield {
+                "url": address,
+                "title": title,
+                "state": _state(failing_since, error),
+                "failing_since": failing_since and timestamp(failing_since),
+                "error": error,
+                "last_entry": last_entry,
+            }
+
+
+def _state(failing_since: int | None, error: str | None) -> str:
+    if failing_since is None:
+        return "ok"
+    return "gone" if error == GONE else "failing"
+
+
+def _polled(database: Database, crawl: int | None) -> Iterator[Record]:
+    """The listed feeds that have been read and are not gone."""
+    sql = f"""
+        select address, coalesce(max(name), max(title)), max(home) from feeds
+        where {of_crawl_sql(crawl)} and is_listed and feed_id is not null and coalesce(error, '') <> ?
+        group by address order by address"""
+    for feed, title, home in database.query(sql, GONE):
+        yield {"root": root_at(feed), "title": title, "feed": feed, "home": home or f"{origin_of(feed)}/"}
 
 
 def subscriptions(database: Database, selection: Selection, of_sites_too: bool) -> Iterator[Record]:
     """Every feed that is polled, and perhaps for each other site the one that its pages name."""
-    polled = list(planet.subscriptions(database, selection.crawl))
+    polled = list(_polled(database, selection.crawl))
     known = {feed[name] for feed in polled for name in ("root", "feed")}
     if selection.since is not None:
         recent = {feed["url"] for feed in records(database, selection)}

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from squicrawl.store.database import Database
-from squicrawl.store.migrations.version3 import descriptions, documents, members
+from squicrawl.store.migrations.version3 import descriptions, documents, feeds, members
 from squicrawl.store.schema import Schema
 
 # In the order in which they run.
 _PARTS: list[Callable[[Database, Schema], None]] = [
     documents.migrate,
     descriptions.migrate,
+    feeds.migrate,
     members.migrate,
 ]
 

@@ -19,6 +19,9 @@ create table feeds (  -- each URL on a crawl's list, and what it has proved to b
     failing_since bigint,
     retry_at bigint,
     reported_at bigint,  -- when it had failed for a week
+    name text,  -- as the list gives it
+    has_login boolean not null default false,  -- it was listed with one, which `url` has lost
+    deny text,  -- the pattern for the entries to leave out, as it was in the last run
     primary key ({by_crawl[id]})
 ) {clustered};
 create index feeds_by_reading on feeds (read_from);
@@ -36,7 +39,25 @@ create table entries (
     summary text,
     first_seen text not null,
     date text not null,  -- its place in a planet, which never rises; empty if its age is unknown
-    has_page_text boolean not null default false  -- its document holds the text of its page
+    has_page_text boolean not null default false,  -- its document holds the text of its page
+    updated text,  -- when it was last edited
+    authors text,  -- one to a line, if `author` names several
+    enclosure text,
+    enclosure_type text,
+    digest bigint  -- of what readers see of it, to tell an edit; null until this release has read it
 );
 create index entries_by_feed on entries (feed_id, date);
 create index entries_by_date on entries (date);
+
+create table entry_contents (  -- apart from `entries`, so that a planet's posts are chosen without reading it
+    id bigint primary key,
+    html {blob} not null  -- Zstandard of sanitised HTML
+);
+
+create table seen_entries (  -- the version of each entry that a crawl last yielded: Version in model/entries.py
+    id bigint not null,
+    crawl bigint not null,
+    digest bigint,
+    updated text not null,
+    primary key (id, crawl)
+) {clustered};
