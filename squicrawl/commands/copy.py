@@ -1,3 +1,5 @@
+"""`copy URL`: move a SQLite database's crawls to PostgreSQL."""
+
 import argparse
 
 from squicrawl.cli import StoreCommand
@@ -6,6 +8,8 @@ from squicrawl.model.text import counted
 
 
 class Command(StoreCommand):
+    """Scrapy finds this by the module's name."""
+
     def syntax(self) -> str:
         return "postgresql://USER@HOST/DATABASE"
 

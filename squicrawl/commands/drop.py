@@ -1,3 +1,5 @@
+"""`drop NAME`: remove a crawl, and give its space back."""
+
 import argparse
 
 from squicrawl.cli import StoreCommand, named_crawl
@@ -6,6 +8,8 @@ from squicrawl.model.text import counted
 
 
 class Command(StoreCommand):
+    """Scrapy finds this by the module's name."""
+
     def syntax(self) -> str:
         return "NAME"
 
@@ -18,11 +22,13 @@ class Command(StoreCommand):
 
         (name,) = self.exactly(1, args)
         with self.database("edit") as database:
-            crawl, before = named_crawl(database, name), database.size()
+            crawl = named_crawl(database, name)
+            before = database.size()
             removed = dropping.drop(database, crawl)
             print(f"Dropped {crawl.name} and removed {counted(removed, 'page')}.", flush=True)
             purge(database)
-            if database.takes_workers and run_log.going(database):  # they would lose their sites while they waited
+            # Shrinking locks the tables, and workers that waited for that would lose their sites.
+            if database.takes_workers and run_log.going(database):
                 print("Other crawls are running, so the space is kept for them to use.")
                 return
             try:

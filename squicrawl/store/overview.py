@@ -90,7 +90,7 @@ def status(database: Database, crawl: int | None = None, with_all_runs: bool = F
     }
 
 
-def _last_together(runs: list[run_log.Run]) -> list[run_log.Run]:
+def _last_together(runs: list[run_log.RunSummary]) -> list[run_log.RunSummary]:
     """The last run, and those that ran beside it."""
     return [run for run in runs if run is runs[0] or run["seen_at"] > runs[0]["started_at"]]
 

@@ -1,4 +1,4 @@
-"""The table `runs`: beginnings, heartbeats and endings."""
+"""The table `runs`, as a run writes it: its beginning, its heartbeats and its end. `run_log` reads it for people."""
 
 import os
 import socket
@@ -10,6 +10,8 @@ from squicrawl.store.database import Database
 
 
 class RunRecord(NamedTuple):
+    """The run of this process, as the frontier knows it."""
+
     id: int
     crawl: int
     pass_: int
@@ -17,6 +19,8 @@ class RunRecord(NamedTuple):
 
 
 class OtherRun(NamedTuple):
+    """A run that is going in the same database, of any crawl."""
+
     id: int
     crawl: int
     process: str
@@ -24,9 +28,11 @@ class OtherRun(NamedTuple):
 
 
 def begin(database: Database, spider: str, job: str | None, crawl: int | None, pass_: int = 0) -> int:
+    """Add a run of this process, and return its id."""
     now = database.now()
+    process = f"{os.getpid()}@{socket.gethostname()}"
     columns = "crawl, spider, pass, job, process, started_at, seen_at"
-    cells = crawl, spider, pass_, job, f"{os.getpid()}@{socket.gethostname()}", now, now
+    cells = (crawl, spider, pass_, job, process, now, now)
     return int(database.value(f"insert into runs ({columns}) values (?, ?, ?, ?, ?, ?, ?) returning id", *cells))
 
 
@@ -35,17 +41,23 @@ def end(database: Database, run: int, state: RunState, detail: str | None) -> No
 
 
 def record_false_start(database: Database, spider: str, job: str | None, state: RunState, detail: str) -> None:
+    """Store a run that failed before it had a crawl, as on a bad argument, so that `status` reports it."""
     with database.transaction():
-        end(database, begin(database, spider, job, None), state, detail)
+        run = begin(database, spider, job, None)
+        end(database, run, state, detail)
 
 
 def heartbeat(database: Database, run: int, now: float, rate: float) -> bool:
-    """False if the run was given up for dead. Its row stays locked, so that it cannot be until this commits."""
+    """Store that a run is alive. Returns False if another has already marked it as crashed.
+
+    Its row stays locked until the commit, so that nobody can do that in the middle of the transaction.
+    """
     sql = f"update runs set seen_at = ?, rate = ? where id = ? and state = {RunState.RUNNING} returning 1"
     return bool(database.query(sql, now, rate, run))
 
 
 def rejoin(database: Database, run: RunRecord, delay: float) -> None:
+    """Go on after a lost commit, or after being taken for dead. The run gives up its sites, and takes them anew."""
     now = database.now()
     database.query(f"update runs set seen_at = ?, state = {RunState.RUNNING} where id = ?", now, run.id)
     database.lock_frontier()
@@ -67,6 +79,7 @@ def living(database: Database, now: float, delay: float, besides: int = 0) -> li
 
 
 def last_seen(database: Database) -> float:
+    """When any run last committed, or 0."""
     return float(database.value("select max(seen_at) from runs") or 0)
 
 

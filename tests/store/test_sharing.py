@@ -29,7 +29,8 @@ def test_a_site_that_one_crawl_is_busy_on_is_handed_to_another_with_its_delay(cl
         Simulation(routes, clock, db, seed="http://a.test/", requests=30, **options),
         Simulation(routes, clock, db, FeedsSpider, seed="http://a.test/feed", **options),
     )
-    assert feeds.hits[-1].path == "/feed" and feeds.hits[-1].time < links.hits[10].time
+    assert feeds.hits[-1].path == "/feed"
+    assert feeds.hits[-1].time < links.hits[10].time
     assert shortest_gap(links.hits + feeds.hits) >= 1
 
 
@@ -58,6 +59,7 @@ def test_a_run_stops_at_the_size_limit_with_all_saved(simulate, db, caplog):
 
     limited = {"db": db, "text": "1", "settings": {"SQUICRAWL_MAX_SIZE": "2MB"}}
     first = simulate(routes, 2000, **limited)
-    assert 10 < len(first.items) == len(first.table("pages")) < 200 and "SQUICRAWL_MAX_SIZE" in caplog.text
+    assert 10 < len(first.items) == len(first.table("pages")) < 200
+    assert "SQUICRAWL_MAX_SIZE" in caplog.text
     assert simulate(routes, 2000, **limited).hits == []
     assert not set(simulate(routes, 5, db=db, text="1").pages()) & set(first.pages())

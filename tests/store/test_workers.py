@@ -31,8 +31,10 @@ def test_three_workers_and_one_is_lost_midway(cli, web, mishap):
     requests = len(web.hits)
     if mishap == signal.SIGSTOP:
         workers[0].send_signal(signal.SIGCONT)
-        assert "cut off" in cli.finish(workers[0]).log and len(web.hits) == requests
-    assert all(outcome.code == 0 and len(outcome.items) > 150 for outcome in outcomes)
+        assert "cut off" in cli.finish(workers[0]).log
+        assert len(web.hits) == requests
+    assert [outcome.code for outcome in outcomes] == [0, 0]
+    assert min(len(outcome.items) for outcome in outcomes) > 150
     assert len({record["url"] for record in cli.table("pages")}) == len(cli.table("pages")) == 720
     assert sum(count > 1 for count in Counter(web.pages()).values()) < 72
     assert min(web.shortest_gap(f"s{n}.test".__eq__) for n in range(24)) >= 0.25
@@ -54,13 +56,15 @@ def test_limits_hold_across_different_crawls(cli, web):
 def test_workers_ride_out_a_restart_of_the_server(cli, web):
     server = Postgres()
     try:
-        web.routes, cli.db = tree(8, 40), server.new_database()
+        web.routes = tree(8, 40)
+        cli.db = server.new_database()
         cli.env["SQUICRAWL_DB"] = cli.db
         workers = [cli.start(seed="http://s0.test/", delay=0.1) for _ in range(2)]
         until(lambda: len(web.hits) > 100)
         server.control("restart")
         outcomes = [cli.finish(worker) for worker in workers]
-        assert [outcome.code for outcome in outcomes] == [0, 0] and len(cli.table("pages")) == 320
+        assert [outcome.code for outcome in outcomes] == [0, 0]
+        assert len(cli.table("pages")) == 320
         assert any("database is back" in outcome.log for outcome in outcomes)
         assert not any(PASSWORD in outcome.log for outcome in outcomes)
     finally:
@@ -72,7 +76,8 @@ def test_a_sqlite_crawl_is_copied_and_resumes(cli, web):
     cli.crawl(seed="http://s0.test/", max_pages=15, settings={"SQUICRAWL_DB": "old.db"})
     assert PASSWORD not in cli.run("copy", cli.db, "-s", "SQUICRAWL_DB=old.db").out
     assert "holds a crawl already" in cli.run("copy", cli.db, "-s", "SQUICRAWL_DB=old.db", code=1).log
-    assert cli.search("site:s0.test") and len(cli.crawl().items) == 25
+    assert cli.search("site:s0.test")
+    assert len(cli.crawl().items) == 25
     assert len(web.pages()) == len(cli.table("pages")) == json.loads(cli.run("status", "--json").out)["pages"] == 40
 
 
@@ -82,7 +87,8 @@ def test_a_sqlite_crawl_is_copied_and_resumes(cli, web):
 def test_the_password_is_in_no_error(cli, form):
     url = "postgresql://" + form.format(PASSWORD, free_port())
     log = cli.crawl(seed="http://a.test/", settings={"SQUICRAWL_DB": url}, code=1).log
-    assert "cannot use the database" in log and PASSWORD not in log
+    assert "cannot use the database" in log
+    assert PASSWORD not in log
 
 
 def test_the_password_is_in_no_log_or_report(cli, web):
@@ -105,7 +111,8 @@ def test_it_works_behind_a_pooler_in_transaction_mode(cli, web, postgres_server)
         web.routes = tree(4, 20)
         cli.db = cli.env["SQUICRAWL_DB"] = cli.db.replace(f":{postgres_server.port}/", f":{port}/")
         outcomes = [cli.finish(worker) for worker in [cli.start(seed="http://s0.test/", delay=0.05) for _ in range(2)]]
-        assert [outcome.code for outcome in outcomes] == [0, 0] and len(cli.table("pages")) == 80
+        assert [outcome.code for outcome in outcomes] == [0, 0]
+        assert len(cli.table("pages")) == 80
         with psycopg.connect(cli.db) as connection:
             assert connection.execute("show enable_seqscan").fetchone() == ("on",)
 
@@ -114,5 +121,7 @@ def test_a_wait_is_never_read_too_early_however_slow_the_server_is(db, monkeypat
     with open_database(db, "crawl") as database:
         ask = database.now
         monkeypatch.setattr(database, "now", lambda: (time.sleep(0.05), ask(), time.sleep(0.05))[1])
-        writer, reader, moment = SharedClock(database), SharedClock(database), time.monotonic()
+        writer = SharedClock(database)
+        reader = SharedClock(database)
+        moment = time.monotonic()
     assert reader.to_steady(writer.to_shared(moment)) >= moment + 0.09

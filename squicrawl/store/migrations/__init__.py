@@ -5,17 +5,17 @@ the store's live modules, so that it goes on giving the same result when those c
 so a kill leaves the format before it.
 """
 
+from importlib import import_module
+
 from squicrawl.model.errors import NoDatabase, StoreError
 from squicrawl.model.reasons import Reason
 from squicrawl.store.database import Access, Database
-from squicrawl.store.migrations import version2, version3
 from squicrawl.store.schema import VERSION, Schema
 from squicrawl.store.sqlite import Sqlite
 
-_STEP_TO = {2: version2.migrate, 3: version3.migrate}
-
 
 def bring_up_to_date(database: Database, access: Access) -> None:
+    """Migrate an older database. For a crawl, give an empty one its tables."""
     while (version := database.version()) != VERSION:
         if version > VERSION:
             raise StoreError(f"{database.name} was written by a newer squicrawl (format {version}); upgrade to open it")
@@ -40,7 +40,9 @@ def _take_step(database: Database, version: int) -> None:
     if _has_older_writers(database, version):
         raise StoreError(f"{database.name} needs upgrading, and an older squicrawl is crawling in it; stop that first")
     target = version + 1
-    _STEP_TO[target](database, Schema(database, target))
+    # A step is imported only when it is needed, since every command would pay for its parsers.
+    step = import_module(f"{__name__}.version{target}")
+    step.migrate(database, Schema(database, target))
     database.set_version(target)
 
 
@@ -55,6 +57,7 @@ def _has_older_writers(database: Database, version: int) -> bool:
 
 
 def _store_reason_wordings(database: Database) -> None:
+    """The view `urls` reads them from a table, and a release may reword them without a new format."""
     current = {(reason.code, reason.value) for reason in Reason}
     stored = set(database.query("select code, wording from reasons"))
     database.replace("reasons", "code", "wording", sorted(current - stored))

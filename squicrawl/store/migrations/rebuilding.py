@@ -1,4 +1,4 @@
-"""Give a table its new shape, in bounded memory and with progress shown."""
+"""What the steps share: giving a table its new shape, in bounded memory and with progress shown."""
 
 from collections.abc import Iterator, Mapping
 
@@ -41,10 +41,16 @@ def id_ranges(label: str) -> Iterator[tuple[int, int]]:
 
 
 def kept(columns: str) -> dict[str, str]:
+    """For `rebuild`: the columns, named between commas, that keep their names and values."""
     return {column: f"old.{column}" for column in columns.split(", ")}
 
 
 def mapped(column: str, codes: Mapping[str, int], otherwise: object = "null") -> str:
     """SQL that turns a column of words into their codes."""
-    cases = " ".join("when '{}' then {}".format(word.replace("'", "''"), code) for word, code in codes.items())
+    cases = " ".join(f"when {_quoted(word)} then {code}" for word, code in codes.items())
     return f"case {column} {cases} else {otherwise} end"
+
+
+def _quoted(text: str) -> str:
+    escaped = text.replace("'", "''")
+    return f"'{escaped}'"
