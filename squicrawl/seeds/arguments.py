@@ -1,4 +1,4 @@
-"""A spider's arguments, checked."""
+"""Check a spider's arguments and make a `Plan` of them, whether they were typed or stored with a crawl."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,21 +7,23 @@ from typing import Any
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.paths import typed_path
-from squicrawl.model.plan import DEFAULT_REFRESH, Plan, Seed
+from squicrawl.model.plan import DAY, DEFAULT_REFRESH, Plan, Seed
 from squicrawl.model.units import seconds_in
 from squicrawl.seeds.typed import FILE_NAME, parse_seeds, required_seed
 
+# The names of the arguments: those of every spider, those of spiders that follow links, and all of them.
 COMMON = ("crawl", "seed", "seed_file", "scope", "depth", "allow", "deny", "max_pages", "text", "render")
 OF_LINKS = ("refresh", "order", "site_pages", "language")
 ARGUMENTS = (*COMMON, *OF_LINKS, "keywords", "full_text")
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _NO_LIMIT = ("", "none")
-_LONGEST_REFRESH = 100 * 365 * 86_400
+_LONGEST_REFRESH = 100 * 365 * DAY
 
 
 def make_plan(spider: str, arguments: Mapping[str, Any], file_seeds: Sequence[Seed] = ()) -> Plan:
     """`file_seeds` are those of the `seed_file`, which the caller has read."""
-    typed, path = _seeds(arguments.get("seed") or ""), seed_path(arguments)
+    typed = _seeds(arguments.get("seed") or "")
+    path = seed_path(arguments)
     return Plan(
         spider,
         crawl=_name(arguments.get("crawl")),
@@ -36,8 +38,8 @@ def make_plan(spider: str, arguments: Mapping[str, Any], file_seeds: Sequence[Se
         site_pages=_number(arguments, "site_pages", least=1),
         language=_languages(str(arguments.get("language", ""))),
         refresh=_refresh(arguments.get("refresh")),
-        text=_SWITCH[_choice(arguments, "text", tuple(_SWITCH))],
-        full_text=_SWITCH[_choice(arguments, "full_text", tuple(reversed(_SWITCH)))],
+        text=_switch(arguments, "text", default=True),
+        full_text=_switch(arguments, "full_text", default=False),
         render=_choice(arguments, "render", ("auto", "never", "always")),
         max_pages=_number(arguments, "max_pages", least=1),
     )
@@ -46,7 +48,8 @@ def make_plan(spider: str, arguments: Mapping[str, Any], file_seeds: Sequence[Se
 def seed_path(arguments: Mapping[str, Any]) -> Path | None:
     if "seed_file" not in arguments:
         return None
-    if re.match(r"(?i)https?://", name := str(arguments["seed_file"])):
+    name = str(arguments["seed_file"])
+    if re.match(r"(?i)https?://", name):
         raise BadArgument("seed_file is a file on this machine; give a URL as -a seed=URL")
     return typed_path(name)
 
@@ -67,10 +70,15 @@ def _seeds(given: str | list[str]) -> list[Seed]:
 
 
 def _choice(arguments: Mapping[str, Any], name: str, choices: tuple[str, ...]) -> str:
+    """The first choice is the default."""
     value = str(arguments.get(name, choices[0])).lower()
     if value not in choices:
         raise BadArgument(f"{name} must be one of {', '.join(choices)}, not {arguments[name]!r}")
     return value
+
+
+def _switch(arguments: Mapping[str, Any], name: str, default: bool) -> bool:
+    return _SWITCH[_choice(arguments, name, tuple(_SWITCH))] if name in arguments else default
 
 
 def _number(arguments: Mapping[str, Any], name: str, least: int) -> int | None:
@@ -108,6 +116,7 @@ def _refresh(given: object) -> int | None:
         return DEFAULT_REFRESH
     if str(given).lower() == "never":
         return None
-    if not (seconds := seconds_in(str(given))) or seconds > _LONGEST_REFRESH:
+    seconds = seconds_in(str(given))
+    if not seconds or seconds > _LONGEST_REFRESH:
         raise BadArgument(f"refresh must be a time such as 30s, 12h or 7d, or never, not {given!r}")
     return seconds

@@ -26,6 +26,7 @@ MAX_FILE_SIZE = 50 * 1024 * 1024
 # Relative links in a saved page resolve to this, and so can be told apart and left out.
 _LOCAL_BASE = "http://seed-file.invalid/"
 _SNIFFED_SIZE = 20_000
+# A URL in angle brackets, as in mail, must not be taken for a tag.
 _BRACKETED_URL = re.compile(r"(?i)<((?:https?|feed):[^\s<>]*)>")
 _MARKUP = re.compile(r"(?i)\A<[?!a-z]|<(?:!doctype|html)\b|^[ \t]*<.*\bhref=", re.MULTILINE)
 # Search engines send their results through a redirect of their own, which their robots.txt forbids.
@@ -34,12 +35,15 @@ _WRAPPED_RESULT = re.compile(r"/(?:url|l/)\?(?:.*&)?(?:q|url|uddg)=(https?(?::|%
 
 @dataclass(slots=True)
 class SeedFile:
+    """What a seed file holds. A spider reads it as it is made."""
+
     seeds: list[Seed]
     page: Html | None = None  # the file itself, where it is a saved page
     outlines: Mapping[int, Outline] = field(default_factory=dict)  # what an OPML file says of each seed, by its id
 
 
 def read_seed_file(path: Path, feeds_wanted: bool) -> SeedFile:
+    """A file that cannot be read, or that gives no seed, is refused with its name and the cause."""
     try:
         with path.open("rb") as file:
             body = file.read(MAX_FILE_SIZE + 1)
@@ -68,6 +72,7 @@ def parse_seed_file(body: bytes, feeds_wanted: bool) -> SeedFile:
 
 
 def _from_text(text: str, encoding: str, feeds_wanted: bool) -> SeedFile:
+    """The format is told from the content, since such files are saved under any name."""
     start = _BRACKETED_URL.sub(r"\1", text[:_SNIFFED_SIZE]).lstrip()
     kind = kind_of(start.encode(errors="replace"), "text/plain")
     if kind not in (Kind.PLAIN_TEXT, Kind.TEXT_SITEMAP):

@@ -6,11 +6,18 @@ from collections.abc import Iterator
 from squicrawl.extract.html import read_markup
 
 _MARKED_UP_LINK = re.compile(
-    r"(?im)^[ \t>]*+(?:(?:[-*+] |\d+[.)] |\||\[).*?(?<![,;\t])(?<![,;\t]\")|[^,;\t\n]*?\]\()(?:https?|feed)://"
+    r"""(?imx)
+    ^[ \t>]*+
+    (?:
+        (?:[-*+][ ]|\d+[.)][ ]|\||\[)  # a list item, a table row or a link begins the line
+        .*?(?<![,;\t])(?<![,;\t]")  # and the URL does not begin a CSV cell
+        |[^,;\t\n]*?\]\(  # or else the URL is the target of a link
+    )
+    (?:https?|feed)://"""
 )
 _BARE_URL = re.compile(r"(?i)(?:https?|feed)://(?:[^\s<>()\[\]\"|]|\([^\s()]*\))+")
 _HOST_NAME = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}(?::\d+)?(?:/\S*)?")
-_NOTE = re.compile(r"(?: [-\u2013\u2014]|:) (?=\w)")
+_BEFORE_REMARK = re.compile(r"(?: [-\u2013\u2014]|:) (?=\w)")
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z\d]*(?:\s[^<>]*)?/?>")
 _CLOSING_PUNCTUATION = ".,;:!?*`'"
 
@@ -26,7 +33,8 @@ def markdown_links(text: str, base: str) -> Iterator[str]:
 
     # Emphasis would split a bare URL at its underscores, and an indented list is no code.
     blocks = MarkdownIt().enable("table").disable(["emphasis", "code"]).parse(text)
-    is_heading = is_link_text = False
+    is_heading = False
+    is_link_text = False
     for token in (token for block in blocks for token in block.children or [block]):
         match token.type:
             case "link_open":
@@ -36,13 +44,19 @@ def markdown_links(text: str, base: str) -> Iterator[str]:
             case "link_close":
                 is_link_text = False
             case "heading_open" | "heading_close":
-                is_heading = not is_heading and token.markup.startswith("#")  # in a plain list, this is a comment
+                # A line after # is a comment in a plain list. One that is underlined may be a seed above a ruler.
+                is_heading = token.type == "heading_open" and token.markup.startswith("#")
             case "html_block" | "html_inline":
                 yield from (link.url for link in read_markup(token.content, base).links)
                 if token.block and not token.content.startswith("<!--"):  # it runs on to the next empty line
                     yield from markdown_links(_TAG.sub("", token.content).replace("<", " "), base)
             case "text" if not is_link_text and not is_heading:
-                yield from (url.rstrip(_CLOSING_PUNCTUATION) for url in _BARE_URL.findall(token.content))
-                name, *note = _NOTE.split(token.content, 1)
-                if _HOST_NAME.fullmatch(name) and "://" not in "".join(note):  # before a URL, it is a title
-                    yield name
+                yield from _links_in_text(token.content)
+
+
+def _links_in_text(text: str) -> Iterator[str]:
+    yield from (url.rstrip(_CLOSING_PUNCTUATION) for url in _BARE_URL.findall(text))
+    name, *remark = _BEFORE_REMARK.split(text, maxsplit=1)
+    # Before a URL, a name such as "vue.js" is that URL's title.
+    if _HOST_NAME.fullmatch(name) and "://" not in "".join(remark):
+        yield name

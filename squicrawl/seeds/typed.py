@@ -8,10 +8,11 @@ from squicrawl.model.secrets import has_login
 from squicrawl.model.text import printable
 from squicrawl.model.urls import typed_target
 
-# None of these is a top-level domain.
+# What looks like the name of a file. None of these endings is a top-level domain.
 FILE_NAME = re.compile(r"(?i)[\w.-]*\.(?:txt|csv|tsv|lst|list|jsonl?|opml|xml|html?|xlsx?|conf|log|gz)|\.{0,2}/.*")
+# Spaces always separate seeds. Commas do so before a scheme or a space, or at the end.
 _SEPARATOR = re.compile(r"(?i)\s+|(?<![,;])[,;]++(?=https?://|feed:|\s|$)")
-# A comma is part of a URL once its path or query has begun.
+# A comma also ends a host name. It is part of a URL once the path or query has begun.
 _BEFORE_COMMA = re.compile(r"(?:feed:(?://)?)?(?:https?://)?[^/?,;]*+/?(?=[,;])", re.IGNORECASE)
 
 
@@ -41,5 +42,6 @@ def seed_of(word: str) -> Seed | None:
 def required_seed(word: str) -> Seed:
     if seed := seed_of(word):
         return seed
-    shown = printable(re.sub(r"//[^/@]*@", "//", word))[:80]
+    without_login = re.sub(r"//[^/@]*@", "//", word)
+    shown = printable(without_login)[:80]
     raise BadArgument(f"{shown!r} is not an http(s) URL or a host name")

@@ -1,4 +1,4 @@
-"""Addresses and times as a person would write them."""
+"""Addresses and times as a person would write them. The templates have these as filters."""
 
 import re
 from datetime import UTC, datetime
@@ -10,11 +10,12 @@ _ESCAPED_TEXT = re.compile(r"(?i)(?:%[89a-f][\da-f]|%20)+")  # other escapes, su
 
 
 def url(address: str) -> str:
-    return _ESCAPED_TEXT.sub(_decoded, _AUTHORITY.sub(lambda found: host(found[0]), address, count=1))
+    with_readable_host = _AUTHORITY.sub(lambda found: host(found[0]), address, count=1)
+    return _ESCAPED_TEXT.sub(_decoded, with_readable_host)
 
 
 def _decoded(escapes: re.Match[str]) -> str:
-    """Unless it is not UTF-8, or would be invisible, or would reorder what follows."""
+    """The escapes stay if they are not UTF-8, or if their text would be invisible or reorder what follows."""
     text = unquote(escapes[0], errors="surrogateescape")
     return text if text.isprintable() else escapes[0]
 
