@@ -2,14 +2,19 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from squicrawl.model.errors import BadArgument, Problem
+from squicrawl.model.sites import Role
 from squicrawl.model.units import seconds_in
 from squicrawl.store import crawls, exporting, open_database
+from squicrawl.store.members import Members
+
+if TYPE_CHECKING:
+    from squicrawl.search.results import Results
 
 __all__ = ["Database", "Problem"]
 
@@ -34,14 +39,25 @@ class Database:
     def close(self) -> None:
         self._store.close()
 
-    def search(self, query: str, limit: int = 10) -> list[dict[str, Any]]:
-        """The records of `search --json`, best first."""
-        from squicrawl.search import results, upkeep  # an export has no need to load the search library
+    def search(
+        self, query: str, limit: int = 10, crawl: str | None = None, roles: Collection[str] = (), newest: bool = False
+    ) -> list[dict[str, Any]]:
+        """The records of `search --json`. The arguments are that command's options."""
+        from squicrawl.search.results import record_of  # an export has no need to load the search library
+
+        return [record_of(hit) for hit in self.results(query, limit, crawl, roles, newest).hits]
+
+    def results(
+        self, query: str, limit: int = 10, crawl: str | None = None, roles: Collection[str] = (), newest: bool = False
+    ) -> "Results":
+        """The same search, with its total, its missing words and its suggestion."""
+        from squicrawl.search import results, upkeep
 
         if not 1 <= limit <= results.MAX_RESULTS:
             raise BadArgument(f"limit must be from 1 to {results.MAX_RESULTS}")
+        members = self._members(crawl, roles)
         upkeep.refresh(self._store, lag=upkeep.FRESHNESS)
-        return [results.record_of(hit) for hit in results.search(self._store, query, limit).hits]
+        return results.search(self._store, query, limit, members=members, newest=newest)
 
     def export(
         self, name: str, crawl: str | None = None, since: Moment | None = None, limit: int | None = None
@@ -51,6 +67,15 @@ class Database:
             raise BadArgument(f"cannot export {name!r}; choose from {', '.join(exporting.EXPORTS)}")
         selection = exporting.Selection(self._crawl_id(crawl), None if since is None else seconds_at(since), limit)
         return exporting.records(self._store, name, selection)
+
+    def _members(self, crawl: str | None, roles: Collection[str]) -> Members | None:
+        if not set(roles) <= set(Role):
+            raise BadArgument(f"roles must be a list of some of {', '.join(Role)}, not {roles!r}")
+        if crawl is not None:
+            return Members(self._store, crawls.required(self._store, crawl), map(Role, roles or Role))
+        if roles:
+            raise BadArgument("--role needs --crawl, since a site has its role in one crawl")
+        return None
 
     def _crawl_id(self, name: str | None) -> int | None:
         return None if name is None else crawls.required(self._store, name).id

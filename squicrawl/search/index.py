@@ -1,87 +1,28 @@
-"""The search index: where it lies, what it holds of a document, and how far it has got."""
+"""The files of the search index: where they lie, how far they have got, and whether they are sound."""
 
 import json
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import tantivy
-from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
+from xxhash import xxh3_64_hexdigest
 
 from squicrawl.model.errors import StoreError
 from squicrawl.model.paths import typed_path
-from squicrawl.model.urls import host_of
-from squicrawl.search.query import folder_of
-from squicrawl.search.stemming import stemmer_for
-from squicrawl.search.words import indexable
+from squicrawl.search.checksums import has_right_checksum
+from squicrawl.search.schema import FORMAT, SCHEMA, TOKENIZER
 from squicrawl.store import documents
 from squicrawl.store.database import Database
 
-FORMAT = 1  # raise it with any change to what is indexed, and every index is built anew
-TEXT_FIELDS = ("title", "main", "rest")
-EVERY_DOCUMENT = "*"  # a tag
-MAX_FOLDER_DEPTH = 12
-_MAX_WORD_BYTES = 200
-
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    for field in TEXT_FIELDS:
-        builder.add_text_field(field, tokenizer_name="words")
-    builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")  # what filters ask for
-    builder.add_integer_field("number", indexed=True, fast=True)
-    for field in ("id", "site", "url_hash", "day"):
-        builder.add_integer_field(field, fast=True)
-    return builder.build()
-
-
-def _word_splitter() -> tantivy.TextAnalyzer:
-    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    for step in (tantivy.Filter.remove_long(_MAX_WORD_BYTES), tantivy.Filter.ascii_fold(), tantivy.Filter.lowercase()):
-        builder = builder.filter(step)
-    return builder.build()
-
-
-SCHEMA = _schema()
-_WORDS = _word_splitter()
-
-
-def indexed_words(text: str) -> list[str]:
-    return _WORDS.analyze(indexable(text))
-
-
-def day_of(date: str) -> int:
-    """An ISO date or timestamp as a number, such as 20260131."""
-    return int(date[:10].replace("-", ""))
-
-
-def entry_for(numbered: documents.StoredDocument) -> tantivy.Document:
-    number, stored_at, document = numbered
-    entry = tantivy.Document()
-    entry.add_text("title", indexable(document.title or ""))
-    entry.add_text("main", indexable(document.main))
-    entry.add_text("rest", indexable(document.rest))
-    entry.add_text("tags", _tags(document.url, document.language))
-    entry.add_integer("number", number)
-    entry.add_integer("id", document.id)
-    entry.add_integer("site", document.site)
-    entry.add_integer("url_hash", xxh3_64_intdigest(document.url.encode()) >> 1)
-    entry.add_integer("day", day_of(document.published or stored_at))
-    return entry
-
-
-def _tags(url: str, language: str | None) -> str:
-    """The host and those above it, the path and the folders above it, the language, and its stemmer."""
-    labels = host_of(url).removesuffix(".").split(".")
-    hosts = (f"host:{'.'.join(labels[start:])}" for start in range(len(labels)))
-    folders = accumulate(f"/{name}" for name in folder_of(url).split("/")[1 : MAX_FOLDER_DEPTH + 1])
-    return " ".join((EVERY_DOCUMENT, f"lang:{language}", f"stemmer:{stemmer_for(language)}", *hosts, *folders))
+_SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")  # by the endings that tantivy gives them
+_WANTED_SECONDS = 30.0  # for so long after a search, more are expected
 
 
 class Cursor(NamedTuple):
@@ -110,8 +51,10 @@ class Folder:
         if usual and _is_writable(usual):
             return cls(usual)
         name = xxh3_64_hexdigest(os.fsencode(usual or str(id(database))))
-        own = typed_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "squicrawl" / name
-        return cls(own if usual and own.is_absolute() and _is_writable(own) else Path(_temporary_folder().name, name))
+        in_cache = typed_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "squicrawl" / name
+        if usual and in_cache.is_absolute() and _is_writable(in_cache):
+            return cls(in_cache)
+        return cls(Path(_temporary_folder().name, name))
 
     @property
     def _cursor_file(self) -> Path:
@@ -132,20 +75,69 @@ class Folder:
         """The next writer then builds the index anew."""
         self._cursor_file.unlink(missing_ok=True)
 
+    def mark_wanted(self) -> None:
+        """Tell the writer that someone is searching, so that it commits often."""
+        with suppress(OSError):
+            (self.path / "wanted").touch()
+
+    def is_wanted(self) -> bool:
+        try:
+            return abs(time.time() - (self.path / "wanted").stat().st_mtime) < _WANTED_SECONDS
+        except OSError:
+            return False
+
+    def is_sound(self) -> bool:
+        """Reads every file, since a disk can damage one without a sign."""
+        try:
+            self._verify(only_changed=False)
+            self.searcher()
+        except StoreError:
+            return False
+        return True
+
+    def _verify(self, only_changed: bool) -> None:
+        """Raise a StoreError if a file of the latest commit is damaged."""
+        record = self.path / "verified.json"
+        passed: dict[str, int] = {}
+        with suppress(OSError, ValueError, TypeError):
+            passed = dict(json.loads(record.read_bytes())) if only_changed else {}
+        changed_at: dict[str, int] = {}
+        with self.clear_errors():
+            for file in self._committed_files():
+                with suppress(FileNotFoundError):  # it was merged away meanwhile
+                    changed_at[file.name] = file.stat().st_ctime_ns
+                    if passed.get(file.name) != changed_at[file.name] and not has_right_checksum(file):
+                        raise ValueError(f"{file.name} is damaged")
+        if changed_at != passed:
+            with suppress(OSError):
+                record.write_text(json.dumps(changed_at))
+
+    def _committed_files(self) -> list[Path]:
+        """Other files may be half written."""
+        endings = {}
+        for segment in self._listed_segments():
+            deletes = [f"{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
+            endings[segment["segment_id"].replace("-", "")] = [*_SEGMENT_FILES, *deletes]
+        return [self.path / f"{name}.{ending}" for name in endings for ending in endings[name]]
+
+    def _listed_segments(self) -> list[dict[str, Any]]:
+        return list(json.loads((self.path / "meta.json").read_bytes())["segments"])
+
     def open(self, create: bool = False) -> tantivy.Index:
         index = tantivy.Index(SCHEMA, str(self.path)) if create else tantivy.Index.open(str(self.path))
-        index.register_tokenizer("words", _WORDS)
+        index.register_tokenizer("words", TOKENIZER)
         index.config_reader("manual")
         return index
 
     def searcher(self) -> tantivy.Searcher:
         """A view of the latest commit. None is kept: it would hold in memory every part of a file that it had read."""
+        self._verify(only_changed=True)
         with self.clear_errors():
             return self.open().searcher()
 
     def segments(self) -> list[tuple[int, int]]:
         """How many documents each holds and how many of them are deleted, in the order in which a searcher has them."""
-        listed = json.loads((self.path / "meta.json").read_bytes())["segments"]
+        listed = self._listed_segments()
         return [(one["max_doc"], one["deletes"]["num_deleted_docs"] if one["deletes"] else 0) for one in listed]
 
     def size(self) -> int:
@@ -159,7 +151,7 @@ class Folder:
     def clear_errors(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, KeyError, TypeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise StoreError(f"cannot use the search index {self.path}: {cause}") from error
 

@@ -6,10 +6,11 @@ from functools import lru_cache
 from itertools import islice
 
 from squicrawl.model.urls import host_of
-from squicrawl.search.query import And, Or, Query, SiteFilter, Term, folder_of, terms_of
+from squicrawl.search.query import And, Or, Query, SiteFilter, Term, path_prefix_of, terms_of
 from squicrawl.search.words import LIGATURES, UNSPACED, fold, words_of
 
-Span = tuple[int, int]
+Span = tuple[int, int]  # a start and an end in a text
+Marked = list[tuple[str, bool]]  # pieces of a text, each with whether it is a match
 Forms = Mapping[Term, Collection[str]]  # the other words that stand for a term
 MAX_MATCHES = 500  # of one word in one text, among which an excerpt is chosen
 _find_unspaced = re.compile(f"[{UNSPACED}]").search
@@ -60,7 +61,7 @@ def holds(query: Query, counts: Mapping[Term, int], folded: str, url: str) -> bo
         case Term():
             return bool(counts[query] if query in counts else count(query, folded))
         case SiteFilter(host, folder):
-            return f".{host_of(url)}".endswith(f".{host}") and f"{folder_of(url)}/".startswith(f"{folder}/")
+            return f".{host_of(url)}".endswith(f".{host}") and f"{path_prefix_of(url)}/".startswith(f"{folder}/")
         case Or(parts):
             return any(holds(part, counts, folded, url) for part in parts)
         case And(parts, without):
@@ -69,14 +70,15 @@ def holds(query: Query, counts: Mapping[Term, int], folded: str, url: str) -> bo
     raise TypeError(f"keywords hold no {query}")
 
 
-def _spans_of(query: Query, text: str, forms: Forms) -> list[tuple[Span, Term]]:
+def spans_of(query: Query, text: str, forms: Forms, most: int = MAX_MATCHES) -> list[tuple[Span, Term]]:
+    """Where the text has each term, in the order of the text. `most` is for each form of each term."""
     folded = fold(text)
     letter = _letter_in(folded)
     found = [
         (match.span(), term)
         for term in dict.fromkeys(terms_of(query))
         for form in (term, *(Term(word) for word in forms.get(term, ()) if words_of(word)))
-        for match in islice(_matches(form, folded, letter), MAX_MATCHES)
+        for match in islice(_matches(form, folded, letter), most)
     ]
     return sorted(found, key=lambda hit: (hit[0][0], -hit[0][1]))
 
@@ -96,7 +98,7 @@ def _closest(hits: list[tuple[Span, Term]], width: int) -> Span:
 
 def excerpt(query: Query, text: str, width: int, forms: Forms | None = None) -> str:
     """About `width` characters, from where the most different terms stand together."""
-    first, last = _closest(_spans_of(query, text, forms or {}), width)
+    first, last = _closest(spans_of(query, text, forms or {}), width)
     start = max(0, min(first - max(width - (last - first), 0) // 3, len(text) - width))
     end = max(start + width, last)
     if start and (space := text.find(" ", start, min(first, start + 20))) >= 0:
@@ -106,11 +108,13 @@ def excerpt(query: Query, text: str, width: int, forms: Forms | None = None) -> 
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
-def marked(query: Query, text: str, forms: Forms | None = None) -> list[tuple[str, bool]]:
-    """The text in pieces, each with whether it is a match."""
-    pieces, done = [], 0
-    for (start, end), _ in _spans_of(query, text, forms or {}):
+def marked(query: Query, text: str, forms: Forms | None = None) -> Marked:
+    pieces: Marked = []
+    done = 0
+    for (start, end), _ in spans_of(query, text, forms or {}):
         if start >= done:
             pieces += [(text[done:start], False), (text[start:end], True)]
-            done = end
+        elif end > done:  # the pieces of a term in a script without spaces overlap
+            pieces[-1] = (pieces[-1][0] + text[done:end], True)
+        done = max(done, end)
     return [piece for piece in (*pieces, (text[done:], False)) if piece[0]]

@@ -1,4 +1,4 @@
-"""The query language. Whatever is typed means something: there are no syntax errors."""
+"""The query language of `search` and of a hunt's keywords. Whatever is typed means something: nothing is an error."""
 
 import re
 import unicodedata
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import date
 from urllib.parse import urlsplit
 
+from squicrawl.lists import read_list
 from squicrawl.model.text import clean
 from squicrawl.model.urls import host_of, target_of
 from squicrawl.search.words import words_of
@@ -18,7 +19,13 @@ MAX_NESTING = 8
 # A dash that stands alone, or follows a parenthesis, is punctuation and gives an empty token.
 _TOKEN = re.compile(r'-(?!\S)|(?<=\))-|([()]|-(?=[^\s-])|"[^"]*"?\*?|[^\s()"]+)')
 _OPERATORS = ("-", "NOT", "OR", "|", "AND")
-_LANGUAGE = re.compile(r"lang:([a-z]{2,3})(?:[-_]\w+)?")
+_LANGUAGE = re.compile(r"lang(?:uage)?:([^\W\d_]+)(?:[-_]\w+)?")
+_LANGUAGE_CODES = {name: line.split()[0] for line in read_list("languages") for name in line.split()}
+_FILTER_HINTS = {
+    "lang:": "lang: takes a language's name or its two-letter code, as in lang:german or lang:de.",
+    "after:": "after: takes a year, a month or a day, as in after:2026 or after:2026-01-31.",
+    "before:": "before: takes a year, a month or a day, as in before:2026 or before:2026-01-31.",
+}
 _DATE = re.compile(r"(after|before):(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
@@ -33,12 +40,16 @@ class Term:
 
 @dataclass(frozen=True)
 class SiteFilter:
+    """`site:`, with a host and perhaps a folder."""
+
     host: str
-    folder: str = ""  # as `folder_of` gives it
+    folder: str = ""  # as `path_prefix_of` gives it
 
 
 @dataclass(frozen=True)
-class Language:
+class LanguageFilter:
+    """`lang:`, with an ISO 639 code."""
+
     code: str
 
 
@@ -49,19 +60,26 @@ class Period:
     after: date = date.min
     before: date = date.max
 
+    def holds(self, timestamp: str) -> bool:
+        return self.after.isoformat() <= timestamp[:10] < self.before.isoformat()
+
 
 @dataclass(frozen=True)
 class Or:
+    """Any of its parts."""
+
     parts: tuple["Query", ...]
 
 
 @dataclass(frozen=True)
 class And:
+    """All of its parts, and none of those in `without`."""
+
     parts: tuple["Query", ...]
     without: tuple["Query", ...] = ()
 
 
-Query = Term | SiteFilter | Language | Period | Or | And
+Query = Term | SiteFilter | LanguageFilter | Period | Or | And
 
 
 def parse_query(text: str) -> Query | None:
@@ -91,7 +109,7 @@ def _keyword_query(text: str) -> Query | None:
     return _all_of(deque(f'"{token}"' if _page_filter(token) else token for token in _tokens(text)), 0)
 
 
-def folder_of(url: str) -> str:
+def path_prefix_of(url: str) -> str:
     """The path without a final slash, so that /docs and /docs/ are one."""
     return urlsplit(url).path.rstrip("/")
 
@@ -113,11 +131,35 @@ def terms_of(query: Query) -> Iterator[Term]:
             yield from terms_of(part)
 
 
+def filters_of(query: Query) -> Iterator[Query]:
+    """The filters that every match must pass."""
+    if isinstance(query, SiteFilter | LanguageFilter | Period):
+        yield query
+    elif isinstance(query, And):
+        for part in query.parts:
+            yield from filters_of(part)
+
+
+def has_alternatives(query: Query) -> bool:
+    """Whether a match may lack one of the wanted terms."""
+    return isinstance(query, Or) or (isinstance(query, And) and any(map(has_alternatives, query.parts)))
+
+
+def filter_hint(text: str) -> str | None:
+    """How to write a filter that was read as mere words."""
+    for token in _tokens(text):
+        for start, hint in _FILTER_HINTS.items():
+            if token.lower().startswith(start) and not _page_filter(token):
+                return hint
+    return None
+
+
 def _all_of(tokens: deque[str], depth: int) -> Query | None:
     """Up to the closing parenthesis. As on the web's search engines, OR binds tighter than the implied AND."""
     wanted: list[Query] = []
     unwanted: list[Query] = []
-    negated = joined = False
+    negated = False
+    joined = False
     while tokens:
         token = tokens.popleft()
         if token == ")" and depth:
@@ -129,15 +171,19 @@ def _all_of(tokens: deque[str], depth: int) -> Query | None:
         elif token != "AND":
             part = _all_of(tokens, depth + 1) if token == "(" and depth < MAX_NESTING else _operand(token)
             if isinstance(part, And) and only_excludes(part):  # as in `otter AND (NOT seal)`
-                part, negated = _any_of(list(part.without)), not negated
+                part = _any_of(list(part.without))
+                negated = not negated
             if part and negated:
                 unwanted.append(part)
+            elif part and joined:
+                wanted[-1] = _any_of([wanted[-1], part]) or part
             elif part:
-                wanted.append(_any_of([wanted.pop(), part]) or part if joined else part)
-            negated = joined = False
+                wanted.append(part)
+            negated = False
+            joined = False
     if len(wanted) == 1 and not unwanted:
         return wanted[0]
-    return And(tuple(dict.fromkeys(wanted)), tuple(unwanted)) if wanted or unwanted else None
+    return And(tuple(wanted), tuple(unwanted)) if wanted or unwanted else None
 
 
 def _any_of(choices: list[Query | None]) -> Query | None:
@@ -149,17 +195,25 @@ def _operand(token: str) -> Query | None:
     if token.lower().startswith("site:"):
         name = token[5:].split("://", 1)[-1].lstrip("*.").rstrip("*")
         target = target_of(f"http://{name}")
-        return SiteFilter(host_of(target.url).removeprefix("www."), folder_of(target.url)) if target else None
+        return SiteFilter(host_of(target.url).removeprefix("www."), path_prefix_of(target.url)) if target else None
     return _page_filter(token) or _term(token.rstrip("*").strip('"'), token.endswith("*"), token.startswith('"'))
 
 
-def _page_filter(token: str) -> Language | Period | None:
-    if found := _LANGUAGE.fullmatch(token.lower()):
-        return Language(found[1])
+def _page_filter(token: str) -> LanguageFilter | Period | None:
+    if (found := _LANGUAGE.fullmatch(token.lower())) and (code := _language_code(found[1])):
+        return LanguageFilter(code)
     if found := _DATE.fullmatch(token.lower()):
         with suppress(ValueError):  # there is no such day
             return Period(**{found[1]: date(*(int(number) for number in found.groups("1")[1:]))})
     return None
+
+
+def _language_code(typed: str) -> str | None:
+    """From a code, a name, or the start of a name, such as `eng`."""
+    if typed in _LANGUAGE_CODES or (len(typed) == 2 and typed.isascii()):
+        return _LANGUAGE_CODES.get(typed, typed)
+    codes = {code for name, code in _LANGUAGE_CODES.items() if name.startswith(typed)}
+    return codes.pop() if len(codes) == 1 and len(typed) > 2 else None
 
 
 def _term(text: str, is_prefix: bool = False, is_quoted: bool = False) -> Term | None:

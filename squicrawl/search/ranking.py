@@ -1,17 +1,27 @@
-"""The order of a query's results: by their text, then by what is known of their sites."""
+"""The order of a query's results. The index orders matches by their text; this goes on from there."""
 
 import math
-from collections import Counter
-from typing import NamedTuple, cast
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
 
-import tantivy
-
-from squicrawl.store import documents
-from squicrawl.store.database import Database
+from squicrawl.model.documents import Document
+from squicrawl.search import clauses
+from squicrawl.search.clauses import Clause
+from squicrawl.search.corpus import Corpus, Match
+from squicrawl.search.folding import Folded, fold_copies
+from squicrawl.search.lists import ListJudge
+from squicrawl.search.matching import Forms
+from squicrawl.search.query import Period, Query
 from squicrawl.store.documents import SiteSignals
 
-GROUP = 500  # results that are reordered among themselves; fixed, so that no order depends on how much is asked for
-MAX_EXAMINED = 20_000
+GROUP = 500  # matches that are reordered among themselves; fixed, so that no order depends on how much is asked for
+MAX_FETCHED = 20_000
+_READ_AT_ONCE = 12  # documents
+_FEW = 30  # when no more matches than this are left, they are all judged, so that a small total is exact
+
+# These were chosen to decide between pages whose text scores about the same, and no more.
 INBOUND_BOOST = 0.12  # for a site that MANY_INBOUND others link to, or more
 MANY_INBOUND = 1000
 NEARNESS_BOOST = 0.1
@@ -19,64 +29,123 @@ FREE_RESULTS_PER_SITE = 3
 CROWDING_WEIGHT = 0.75  # of a site's further results
 
 
-class Candidate(NamedTuple):
+@dataclass(frozen=True)
+class Wanted:
+    """A query in the form in which a ranking needs it."""
+
+    matching: Clause
+    words: Query | None = None  # what a match has in its text
+    forms: Forms = field(default_factory=dict)
+    bonuses: list[Clause] = field(default_factory=list)
+    named: frozenset[int] = frozenset()  # the ids of the pages that the query names
+    periods: tuple[Period, ...] = ()  # in which a result's date must lie
+    date_field: str | None = None  # of the index, if the newest come first
+
+
+class Ranked(NamedTuple):
+    """A result in its place."""
+
     score: float
-    id: int
-    site: int
-    url_hash: int
+    folded: Folded
 
 
 class Ranking:
-    """The start of an order. It only ever grows at its end, so pages cut from it neither overlap nor leave gaps."""
+    """The start of an order. It only ever grows at its end, so pages cut from it neither overlap nor leave gaps.
 
-    def __init__(self) -> None:
-        self.ranked: list[Candidate] = []
-        self.total = 0
-        self._examined: set[int] = set()
-        self._urls: set[int] = set()
+    Matches are fetched from the index in groups, and reordered by what is known of their sites. Each then waits its
+    turn to be read, which is when a list that only quotes is left out, and copies are folded.
+    """
+
+    def __init__(self, wanted: Wanted) -> None:
+        self.wanted = wanted
+        self.results: list[Ranked] = []
+        self._waiting: deque[Match] = deque()
+        self._fetched: set[int] = set()
+        self._admitted = 0
+        self._unfetched: int | None = None  # not known before the first group
+        self._judged: set[int] = set()
+        self._folded: set[int] = set()
         self._per_site: Counter[int] = Counter()
 
-    def extend(self, database: Database, searcher: tantivy.Searcher, query: tantivy.Query, length: int) -> None:
+    @property
+    def is_complete(self) -> bool:
+        return not self._waiting and self._unfetched == 0
+
+    @property
+    def total(self) -> int:
+        """An estimate, until the ranking is complete."""
+        waiting = sum(match.id not in self._folded for match in self._waiting)
+        unfetched = max((self._unfetched or 0) - len(self._folded - self._fetched), 0)
+        return len(self.results) + waiting + round(unfetched * self._admitted / max(len(self._fetched), 1))
+
+    def extend(self, corpus: Corpus, length: int) -> None:
         """Rank at least so many, if there are that many."""
-        while len(self.ranked) < length and len(self._examined) < MAX_EXAMINED:
-            wanted = max(length - len(self.ranked), len(self._examined) - len(self.ranked))
-            depth = len(self._examined) + GROUP * math.ceil(wanted / GROUP)
-            best, matches = _best(searcher, query, depth)
-            new = [candidate for candidate in best if candidate.id not in self._examined]
-            for start in range(0, len(new), GROUP):
-                self._append(database, new[start : start + GROUP])
-            self.total = len(self.ranked) + matches - len(best)
-            if matches <= depth:
+        judge = ListJudge(corpus, self.wanted.words, self.wanted.forms)
+        while len(self.results) < length or (self._unfetched == 0 and len(self._waiting) <= _FEW):
+            if not self._waiting and not self._fetch(corpus):
                 break
+            self._judge_next(corpus, judge)
 
-    def _append(self, database: Database, group: list[Candidate]) -> None:
-        self._examined.update(candidate.id for candidate in group)
-        # The index may be some seconds behind a removal, and knows nothing of sites.
-        stored = documents.still_stored(database, [candidate.id for candidate in group])
-        standings = documents.site_signals(database, list({candidate.site for candidate in group}))
+    def _fetch(self, corpus: Corpus) -> bool:
+        """Returns whether the index had more."""
+        if self._unfetched == 0 or len(self._fetched) >= MAX_FETCHED:
+            return False
+        # Each search starts from the best match again, so a long ranking is fetched in ever larger steps.
+        depth = GROUP * max(2 * math.ceil(len(self._fetched) / GROUP), 1)
+        clause = clauses.boolean(must=[self.wanted.matching], should=self.wanted.bonuses)
+        matches, count = corpus.matches(clause, depth, highest=self.wanted.date_field)
+        self._unfetched = count - len(matches)
+        new = [match for match in matches if match.id not in self._fetched]
+        self._fetched.update(match.id for match in new)
+        for start in range(0, len(new), GROUP):
+            group = sorted(corpus.admitted(new[start : start + GROUP]), key=_best_first)
+            self._admitted += len(group)
+            self._waiting += group if self.wanted.date_field else self._reordered(corpus, group)
+        return True
+
+    def _reordered(self, corpus: Corpus, group: list[Match]) -> list[Match]:
         weighed = []
-        for score, key, site, url_hash in sorted(group, key=_best_first):
-            standing = standings.get(site, SiteSignals())
-            if key in stored and not standing.is_placeholder and url_hash not in self._urls:
-                self._urls.add(url_hash)  # an entry and its page are one result
-                self._per_site[site] += 1
-                crowding = CROWDING_WEIGHT if self._per_site[site] > FREE_RESULTS_PER_SITE else 1
-                weighed.append(Candidate((score or 1) * _prior(standing) * crowding, key, site, url_hash))
-        self.ranked += sorted(weighed, key=_best_first)
+        for match in group:
+            self._per_site[match.site] += 1
+            crowding = CROWDING_WEIGHT if self._per_site[match.site] > FREE_RESULTS_PER_SITE else 1
+            score = (match.score or 1) * _site_weight(corpus.signals_of(match)) * crowding
+            weighed.append(Match(score, match.id, match.site, match.number))
+        return sorted(weighed, key=_best_first)
+
+    def _judge_next(self, corpus: Corpus, judge: ListJudge) -> None:
+        matches = list(islice(self._waiting, _READ_AT_ONCE))
+        scores = {match.id: match.score for match in matches if match.id not in self._folded}
+        for document in corpus.documents(scores):
+            self._judged.add(document.id)
+            if document.id in self._folded or (document.id not in self.wanted.named and judge.only_quotes(document)):
+                continue
+            if folded := self._fold(corpus, document):
+                self.results.append(Ranked(0.0 if self.wanted.date_field else scores[document.id], folded))
+        for _ in matches:
+            self._waiting.popleft()
+        corpus.limit_memory()
+
+    def _fold(self, corpus: Corpus, document: Document) -> Folded | None:
+        """None if the document makes no new result, or not at this place."""
+        folded = fold_copies(corpus, self.wanted.matching, document)
+        if self.wanted.date_field and folded.dated_by not in self._judged:
+            return None  # it is placed when the turn of its date comes
+        is_new = self._folded.isdisjoint(folded.ids)
+        self._folded |= folded.ids
+        return folded if is_new and self._is_in_periods(corpus, folded) else None
+
+    def _is_in_periods(self, corpus: Corpus, folded: Folded) -> bool:
+        """The index dates a page that states no date by our crawl, but its entry may know better."""
+        if folded.entry is None or not self.wanted.periods:
+            return True
+        dates = [page.published for page in corpus.documents([folded.shown, folded.entry]) if page.published]
+        return all(period.holds(date) for period in self.wanted.periods for date in dates[:1])
 
 
-def _best(searcher: tantivy.Searcher, query: tantivy.Query, most: int) -> tuple[list[Candidate], int]:
-    """The best by their text alone, of all that match; and how many match."""
-    found = searcher.search(query, most)
-    scores, addresses = zip(*hits, strict=True) if (hits := found.hits) else ((), ())
-    columns = (cast(list[int], searcher.fast_field_values(name, [*addresses])) for name in Candidate._fields[1:])
-    return list(map(Candidate, scores, *columns)), found.count  # type: ignore[attr-defined]
+def _site_weight(signals: SiteSignals) -> float:
+    fame = min(math.log1p(max(signals.inbound, 0)) / math.log1p(MANY_INBOUND), 1)
+    return 1 + INBOUND_BOOST * fame + NEARNESS_BOOST * signals.nearness
 
 
-def _prior(standing: SiteSignals) -> float:
-    fame = min(math.log1p(max(standing.inbound, 0)) / math.log1p(MANY_INBOUND), 1)
-    return 1 + INBOUND_BOOST * fame + NEARNESS_BOOST * standing.nearness
-
-
-def _best_first(candidate: Candidate) -> tuple[float, int]:
-    return -candidate.score, candidate.id
+def _best_first(match: Match) -> tuple[float, int]:
+    return -match.score, match.id

@@ -3,41 +3,51 @@
 import math
 import re
 from collections.abc import Iterable
-from itertools import pairwise
 
-import tantivy
-from tantivy import FieldType, Occur, Searcher
+from tantivy import FieldType, Searcher
 
-from squicrawl.search import stemming
-from squicrawl.search.index import EVERY_DOCUMENT, MAX_FOLDER_DEPTH, SCHEMA, TEXT_FIELDS, day_of, indexed_words
-from squicrawl.search.query import And, Language, Or, Period, Query, SiteFilter, Term, terms_of
-from squicrawl.search.words import UNSPACED
+from squicrawl.search import clauses, stemming
+from squicrawl.search.clauses import Clause, boolean
+from squicrawl.search.query import And, LanguageFilter, Or, Period, Query, SiteFilter, Term, filters_of, terms_of
+from squicrawl.search.schema import (
+    EVERY_DOCUMENT,
+    MAX_FOLDER_DEPTH,
+    SCHEMA,
+    TEXT_FIELDS,
+    day_of,
+    indexed_words,
+    name_tag,
+)
+from squicrawl.search.unspaced import Run, pieces_of, runs_of
 
+# The weights were tuned on SciFact, on 30 queries to three manuals, and on the posts of eight real blogs.
 FIELD_WEIGHTS = {"title": 1.4, "main": 1.0, "rest": 0.1}
 OTHER_FORM_WEIGHT = 0.9
 FURTHER_MATCH_WEIGHT = 0.3  # a second form or field adds about as much as a second mention does in BM25
-NEIGHBOURS_WEIGHTS = {"title": 0.1, "main": 0.1}  # of two words that stand side by side, as they do in the query
+PAIR_WEIGHT = 0.1  # of two words that stand side by side, as they do in the query
+WHOLE_QUERY_WEIGHT = 0.3  # of all the words in the query's order, for each word after the first
+WHOLE_TITLE_WEIGHT = 1.0  # of a title that is the query
 
 # Costs are counted in postings, of which the index reads about 100 million in a second.
 MAX_COST = 50_000_000
-MAX_NEIGHBOURS_COST = 500_000  # they only refine a ranking, so the commonest pairs go without
+MAX_PAIRS_COST = 500_000  # they only refine a ranking, so the commonest pairs go without
 MAX_PARTIAL_COST = 1_500_000  # beyond this, a partial search leaves out its commonest words
 POSITION_COST = 5
 LOOKUP_COST = 5000
 MAX_FORMS = 30  # of one word, in one language
 MAX_COMPLETIONS = 500  # the commonest words with a given start, among which forms are sought
 SCORED_COMPLETIONS = 10
+_LONG_QUERY = 4  # words; fewer common words stand in a row on so many pages that it tells little
 
-_PIECE = re.compile(rf"(?=([{UNSPACED}]{{2}}))|(?:__)?[^\W_{UNSPACED}]+(?:\+\+|#|__)?")
-Counts = dict[str, int]  # documents that hold a word, for each field
+FieldCounts = dict[str, int]  # how many documents hold a word, for each field
 
 
 class TooCostly(Exception):
-    pass
+    """The query would keep the index busy for too long."""
 
 
 class Scoring:
-    """Builds the index's queries for one search, and counts what they will cost.
+    """Builds the index's clauses for one search, and counts what they will cost.
 
     A word scores by BM25 in each field. The index would weigh each form and field by its own rarity, so that an odd
     form outweighed the usual one. Boosts undo that, and give them all the rarity of the word as a whole.
@@ -47,153 +57,188 @@ class Scoring:
         self._searcher = searcher
         self._size = searcher.doc_freq("tags", EVERY_DOCUMENT)  # with the deleted ones, as BM25 counts them
         self._stemmers = [tag.removeprefix("stemmer:") for tag, _ in searcher.terms_with_prefix("tags", "stemmer:")]
-        self._completions: dict[str, dict[str, Counts]] = {}
+        self._completions: dict[str, dict[str, FieldCounts]] = {}
+        self._clauses: dict[Query, Clause] = {}
         self._cost = 0
-        self.forms: dict[Term, list[str]] = {}
+        self.forms: dict[Term, list[str]] = {}  # the other words that a term matches
 
-    def whole(self, query: Query) -> tantivy.Query:
-        """The documents that match."""
-        return _boolean(must=[self._matching(query)], should=self._neighbours(query))
+    def matching(self, query: Query) -> Clause:
+        """The documents that match, scored by their words in any order."""
+        if query not in self._clauses:
+            self._clauses[query] = self._build(query)
+        return self._clauses[query]
 
-    def partial(self, query: And) -> tuple[tantivy.Query, Query]:
+    def with_some_words(self, query: Query) -> tuple[Clause, Query]:
         """The documents that pass a plain query's filters and have some of its words; and those words as a query."""
         self._cost = 0
-        parts = list(_flattened(query))
-        filters = [self._matching(part) for part in parts if not isinstance(part, Term)]
-        terms = dict.fromkeys(piece for term in terms_of(query) for piece in _pieces(term))
-        wanted: dict[Term, tantivy.Query] = {}
-        for term in sorted((term for term in terms if not stemming.is_stop_word(term.text.lower())), key=self._holders):
+        self._clauses.clear()
+        filters = [self.matching(part) for part in filters_of(query)]
+        pieces = dict.fromkeys(piece for term in terms_of(query) for piece in pieces_of(term))
+        telling = [piece for piece in pieces if not stemming.is_stop_word(piece.text.lower())]
+        wanted: dict[Term, Clause] = {}
+        for term in sorted(telling, key=self._document_count):
             if self._cost > MAX_PARTIAL_COST and wanted:
                 break
-            wanted[term] = self._matching(term)
-        some = _boolean(should=wanted.values())
-        return _boolean(must=[some, *filters], should=self._neighbours(query)), Or(tuple(wanted))
+            wanted[term] = self.matching(term)
+        return boolean(must=[boolean(should=wanted.values()), *filters]), Or(tuple(wanted))
 
-    def _matching(self, query: Query) -> tantivy.Query:
+    def bonuses(self, query: Query) -> list[Clause]:
+        """What a match earns by having the words in the query's order."""
+        if not isinstance(query, And | Term):
+            return []
+        terms = list(terms_of(query))
+        words = [word for term in terms for word in indexed_words(term.text)]
+        rarity = sum(self._rarity(self._most_documents([self._counts(word)])) for word in words)
+        is_title = clauses.tagged(name_tag(" ".join(term.text for term in terms)))
+        bonuses = [Clause.const_score_query(is_title, WHOLE_TITLE_WEIGHT * rarity)]
+        if len(terms) > 1 or any(map(runs_of, terms)):
+            bonuses += self._in_order(words)
+        return bonuses
+
+    def _in_order(self, words: list[str]) -> list[Clause]:
+        fields = ("title", "main")
+        in_order = []
+        if len(words) > 2:
+            weight = WHOLE_QUERY_WEIGHT * (len(words) - 1)
+            affordable = MAX_COST if len(words) >= _LONG_QUERY else MAX_PAIRS_COST
+            for field in fields:
+                if self._phrase_cost(words, [field]) <= affordable:
+                    in_order.append(Clause.boost_query(clauses.phrase(field, words), weight))
+        pairs = (words[start : start + 2] for start in range(len(words) - 1))
+        telling = {tuple(pair) for pair in pairs if len(words) == 2 or not any(map(stemming.is_stop_word, pair))}
+        costs = [(self._phrase_cost([*pair], [field]), pair, field) for pair in telling for field in fields]
+        spent = 0
+        for cost, pair, field in sorted(costs):
+            spent += cost
+            if spent <= MAX_PAIRS_COST:
+                weight = WHOLE_QUERY_WEIGHT if len(words) == 2 else PAIR_WEIGHT
+                in_order.append(Clause.boost_query(clauses.phrase(field, [*pair]), weight))
+        return in_order
+
+    def _build(self, query: Query) -> Clause:
         match query:
             case Term():
                 return self._term(query)
             case SiteFilter(host, folder):
                 folder = "/".join(folder.split("/")[: MAX_FOLDER_DEPTH + 1])
-                return _boolean(must=[self._tag(tag) for tag in (f"host:{host}", folder) if tag])
-            case Language(code):
+                return boolean(must=[self._tag(tag) for tag in (f"host:{host}", folder) if tag])
+            case LanguageFilter(code):
                 return self._tag(f"lang:{code}")
             case Period(after, before):
                 self._spend(self._size)
-                days = day_of(after.isoformat()), day_of(before.isoformat())
-                return _filter(tantivy.Query.range_query(SCHEMA, "day", FieldType.Integer, *days, include_upper=False))
+                first, last = day_of(after.isoformat()), day_of(before.isoformat())
+                days = Clause.range_query(SCHEMA, "day", FieldType.Integer, first, last, include_upper=False)
+                return clauses.unscored(days)
             case Or(parts):
-                return _boolean(should=map(self._matching, parts))
+                return boolean(should=map(self.matching, parts))
             case And(parts, without):
-                return _boolean(must=map(self._matching, parts), without=map(self._matching, without))
+                return boolean(must=map(self.matching, dict.fromkeys(parts)), without=map(self.matching, without))
 
-    def _term(self, term: Term) -> tantivy.Query:
+    def _term(self, term: Term) -> Clause:
         words = indexed_words(term.text)
         if not words:
-            return tantivy.Query.empty_query()
+            return Clause.empty_query()
         if term.is_prefix:
             return self._prefix(words[0]) if len(words) == 1 else self._phrase_with_prefix(words)
+        if runs := runs_of(term):
+            return boolean(must=[self._run(run) for run in runs if run.is_required])
         if len(words) > 1:
-            return self._phrase(words, FIELD_WEIGHTS)
+            self._spend(self._phrase_cost(words, TEXT_FIELDS))
+            return _phrase(words)
         return self._word(term, words[0])
 
-    def _word(self, term: Term, word: str) -> tantivy.Query:
+    def _run(self, run: Run) -> Clause:
+        """All of its characters, and nearly all of them within a piece that may be a word."""
+        characters = indexed_words(run.text)
+        if len(run.pieces) == 1 or len(characters) != len(run.text):
+            return self._term(Term(run.text, is_quoted=True))
+        self._spend(run.word_length**2 * self._phrase_cost(characters, TEXT_FIELDS))
+        pieces = [_phrase(indexed_words(piece)) for piece in run.pieces]
+        within_a_piece = [
+            _best_of(pieces[max(place - run.word_length + 1, 0) : place + 1]) for place in range(len(characters))
+        ]
+        words_of_one_character = max(len(characters) // 4, 1) if run.word_length == 2 else 0
+        each_character = [clauses.unscored(_phrase([character])) for character in characters]
+        nearly_all = clauses.at_least(len(characters) - words_of_one_character, within_a_piece)
+        # Each piece is scored once for each of its characters.
+        return boolean(must=[*each_character, Clause.boost_query(nearly_all, 1 / run.word_length**2)])
+
+    def _word(self, term: Term, word: str) -> Clause:
         """The word itself on any page, and its other forms on pages in the language that has them."""
         stemmers = [] if term.is_quoted else [name for name in self._stemmers if name in stemming.STEMMERS.values()]
         forms = {stemmer: found for stemmer in stemmers if (found := self._forms(word, stemmer))}
-        own = self._counts(word)
-        every = {word: own} | {form: counts for found in forms.values() for form, counts in found.items()}
-        # A word is not made common by standing in menus.
-        holders = max(sum(counts.get(field, 0) for counts in every.values()) for field in ("title", "main"))
-        rarity = self._rarity(holders)
-        choices = [self._in_fields(word, own, rarity)]
+        own_counts = self._counts(word)
+        other_counts = {form: counts for found in forms.values() for form, counts in found.items()}
+        rarity = self._rarity(self._most_documents([own_counts, *other_counts.values()]))
+        choices = [self._in_fields(word, own_counts, rarity)]
         for stemmer, found in forms.items():
             others = _best_of([self._in_fields(*form, rarity * OTHER_FORM_WEIGHT) for form in found.items()])
             is_only_language = len(self._stemmers) == 1
-            choices.append(others if is_only_language else _boolean(must=[others, _tagged(f"stemmer:{stemmer}")]))
-        self.forms[term] = list(every)[1:]
+            choices.append(others if is_only_language else boolean(must=[others, clauses.tagged(f"stemmer:{stemmer}")]))
+        self.forms[term] = list(other_counts)
         return _best_of(choices)
 
-    def _forms(self, word: str, stemmer: str) -> dict[str, Counts]:
+    def _forms(self, word: str, stemmer: str) -> dict[str, FieldCounts]:
         candidates = self._starting(stemming.shared_start(word, stemmer))
         return {form: candidates[form] for form in stemming.forms_among(list(candidates), word, stemmer)[:MAX_FORMS]}
 
-    def _prefix(self, start: str) -> tantivy.Query:
+    def _prefix(self, start: str) -> Clause:
         """Any word that begins so. The commonest are scored, and the others merely match."""
         words = self._starting(start)
-        holders = sum(sum(counts.values()) for counts in words.values())
-        rarity = self._rarity(holders)
+        postings = sum(sum(counts.values()) for counts in words.values())
+        rarity = self._rarity(postings)
         choices = [self._in_fields(*word, rarity) for word in list(words.items())[:SCORED_COMPLETIONS]]
         if len(words) > SCORED_COMPLETIONS:
-            self._spend(holders)
+            self._spend(postings)
             for field, weight in FIELD_WEIGHTS.items():
-                anywhere = tantivy.Query.regex_query(SCHEMA, field, f"{re.escape(start)}.*")
-                choices.append(tantivy.Query.const_score_query(anywhere, rarity * weight / 2))
+                anywhere = Clause.regex_query(SCHEMA, field, f"{re.escape(start)}.*")
+                choices.append(Clause.const_score_query(anywhere, rarity * weight / 2))
         return _best_of(choices)
 
-    def _phrase(self, words: list[str], weights: dict[str, float]) -> tantivy.Query:
-        self._spend(self._phrase_cost(words, weights))
-        phrases = ((tantivy.Query.phrase_query(SCHEMA, field, [*words]), weight) for field, weight in weights.items())
-        return _best_of([tantivy.Query.boost_query(*phrase) for phrase in phrases])
-
-    def _phrase_with_prefix(self, words: list[str]) -> tantivy.Query:
+    def _phrase_with_prefix(self, words: list[str]) -> Clause:
         *leading, start = words
-        endings = list(self._starting(start))[:MAX_FORMS]
-        return _best_of([self._phrase([*leading, ending], FIELD_WEIGHTS) for ending in endings])
+        phrases = [[*leading, ending] for ending in list(self._starting(start))[:MAX_FORMS]]
+        self._spend(sum(self._phrase_cost(phrase, TEXT_FIELDS) for phrase in phrases))
+        return _best_of([_phrase(phrase) for phrase in phrases])
 
     def _phrase_cost(self, words: list[str], fields: Iterable[str]) -> int:
         rarest = (min(self._searcher.doc_freq(field, word) for word in words) for field in fields)
         return len(words) * (LOOKUP_COST + POSITION_COST * sum(rarest))
 
-    def _neighbours(self, query: Query) -> list[tantivy.Query]:
-        if not isinstance(query, And):
-            return []
-        words = [word for term in terms_of(query) for word in indexed_words(term.text)]
-        pairs = [[*pair] for pair in dict.fromkeys(pairwise(words)) if not any(map(stemming.is_stop_word, pair))]
-        costs = [(self._phrase_cost(pair, [field]), pair, field) for pair in pairs for field in NEIGHBOURS_WEIGHTS]
-        phrases, spent = [], 0
-        for cost, pair, field in sorted(costs):
-            if (spent := spent + cost) <= MAX_NEIGHBOURS_COST:
-                phrases.append(self._phrase(pair, {field: NEIGHBOURS_WEIGHTS[field]}))
-        return phrases
+    def _in_fields(self, word: str, counts: FieldCounts, weight: float) -> Clause:
+        self._spend(sum(LOOKUP_COST + count for count in counts.values()))
+        boosts = {field: weight * FIELD_WEIGHTS[field] / self._rarity(count) for field, count in counts.items()}
+        return _best_of([Clause.boost_query(clauses.phrase(field, [word]), boost) for field, boost in boosts.items()])
 
-    def _in_fields(self, word: str, counts: Counts, weight: float) -> tantivy.Query:
-        self._spend(sum(LOOKUP_COST + holders for holders in counts.values()))
-        return _best_of(
-            [
-                tantivy.Query.boost_query(
-                    tantivy.Query.term_query(SCHEMA, field, word, "freq"),
-                    weight * FIELD_WEIGHTS[field] / self._rarity(holders),
-                )
-                for field, holders in counts.items()
-            ]
-        )
-
-    def _tag(self, tag: str) -> tantivy.Query:
+    def _tag(self, tag: str) -> Clause:
         self._spend(LOOKUP_COST + self._searcher.doc_freq("tags", tag))
-        return _tagged(tag)
+        return clauses.tagged(tag)
 
-    def _counts(self, word: str) -> Counts:
-        return {field: holders for field in TEXT_FIELDS if (holders := self._searcher.doc_freq(field, word))}
+    def _counts(self, word: str) -> FieldCounts:
+        return {field: count for field in TEXT_FIELDS if (count := self._searcher.doc_freq(field, word))}
 
-    def _holders(self, term: Term) -> int:
+    def _most_documents(self, forms: list[FieldCounts]) -> int:
+        """How common a word is in all its forms. It is not made common by standing in menus."""
+        return max(sum(counts.get(field, 0) for counts in forms) for field in ("title", "main"))
+
+    def _document_count(self, term: Term) -> int:
         return min((sum(self._counts(word).values()) for word in indexed_words(term.text)), default=0)
 
-    def _starting(self, start: str) -> dict[str, Counts]:
+    def _starting(self, start: str) -> dict[str, FieldCounts]:
         """The words that begin so, the commonest first."""
         if start not in self._completions:
-            found: dict[str, Counts] = {}
+            found: dict[str, FieldCounts] = {}
             for field in TEXT_FIELDS:
-                for word, holders in self._searcher.terms_with_prefix(field, start, limit=MAX_COMPLETIONS):
-                    found.setdefault(word, {})[field] = holders
+                for word, count in self._searcher.terms_with_prefix(field, start, limit=MAX_COMPLETIONS):
+                    found.setdefault(word, {})[field] = count
             self._completions[start] = dict(sorted(found.items(), key=lambda word: -sum(word[1].values())))
             self._spend(LOOKUP_COST + (self._size if len(found) >= MAX_COMPLETIONS else 0) // len(start))
         return self._completions[start]
 
-    def _rarity(self, holders: int) -> float:
-        """BM25's inverse document frequency."""
-        holders = min(holders, self._size)
-        return math.log(1 + (self._size - holders + 0.5) / (holders + 0.5))
+    def _rarity(self, count: int) -> float:
+        """BM25's inverse document frequency, for a word that so many documents hold."""
+        count = min(count, self._size)
+        return math.log(1 + (self._size - count + 0.5) / (count + 0.5))
 
     def _spend(self, cost: int) -> None:
         self._cost += cost
@@ -201,30 +246,10 @@ class Scoring:
             raise TooCostly
 
 
-def _flattened(query: Query) -> Iterable[Query]:
-    """Parentheses in a plain query are only punctuation."""
-    return [leaf for part in query.parts for leaf in _flattened(part)] if isinstance(query, And) else [query]
+def _phrase(words: list[str]) -> Clause:
+    """The words in a row, in any field."""
+    return _best_of([Clause.boost_query(clauses.phrase(field, words), boost) for field, boost in FIELD_WEIGHTS.items()])
 
 
-def _pieces(term: Term) -> list[Term]:
-    """The words of a term such as `sea-otter`. Of a script without spaces, each two characters in a row."""
-    return [Term(found[1] or found[0]) for found in _PIECE.finditer(term.text)] or [term]
-
-
-def _boolean(
-    must: Iterable[tantivy.Query] = (), should: Iterable[tantivy.Query] = (), without: Iterable[tantivy.Query] = ()
-) -> tantivy.Query:
-    groups = (Occur.Must, must), (Occur.Should, should), (Occur.MustNot, without)
-    return tantivy.Query.boolean_query([(occur, query) for occur, queries in groups for query in queries])
-
-
-def _best_of(choices: list[tantivy.Query]) -> tantivy.Query:
-    return choices[0] if len(choices) == 1 else tantivy.Query.disjunction_max_query(choices, FURTHER_MATCH_WEIGHT)
-
-
-def _tagged(tag: str) -> tantivy.Query:
-    return _filter(tantivy.Query.term_query(SCHEMA, "tags", tag, "basic"))
-
-
-def _filter(query: tantivy.Query) -> tantivy.Query:
-    return tantivy.Query.const_score_query(query, 0.0)
+def _best_of(choices: list[Clause]) -> Clause:
+    return choices[0] if len(choices) == 1 else Clause.disjunction_max_query(choices, FURTHER_MATCH_WEIGHT)

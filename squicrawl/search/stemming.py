@@ -6,7 +6,7 @@ and size of indexing, against an index of both stems and exact forms.
 
 import re
 from functools import cache
-from os.path import commonprefix
+from itertools import takewhile
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -50,7 +50,9 @@ def shared_start(word: str, stemmer: str) -> str:
     """What the forms of a word begin with. A stem's last letter may differ among them, as in study and studies."""
     stem = "".join(_stems([word], stemmer))
     is_settled = len(stem) <= _SHORT_STEM and (len(stem) < _SHORT_STEM or stem[-1] not in "aeiouy")
-    return commonprefix([word, stem if is_settled else stem[:-1]]) or word  # noqa: RUF071
+    letters = zip(word, stem if is_settled else stem[:-1], strict=False)
+    shared = takewhile(lambda pair: pair[0] == pair[1], letters)
+    return "".join(letter for letter, _ in shared) or word
 
 
 def forms_among(candidates: list[str], word: str, stemmer: str) -> list[str]:

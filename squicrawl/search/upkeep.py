@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from tantivy import Searcher
 
@@ -19,8 +19,10 @@ from squicrawl.store.database import Database
 FRESHNESS = 5.0  # seconds within which a stored page can be found
 PATIENCE = 10.0  # seconds that we wait for another writer who shows no sign of life
 BRIEF_WAIT = 3.0  # seconds that one search waits for a writer who is far behind
-_POLL, _POLLS_PER_NOTICE = 0.1, 50
+_POLL = 0.05
+_POLLS_PER_NOTICE = 100
 _FOLLOWING_PAUSE = 2.0
+_T = TypeVar("_T")
 
 
 def refresh(database: Database, lag: float = 0.0, timeout: float = math.inf) -> bool:
@@ -31,16 +33,21 @@ def refresh(database: Database, lag: float = 0.0, timeout: float = math.inf) -> 
     folder = Folder.of(database)
     wanted = documents.last_change(database, before=database.now() - lag if lag else math.inf)
     least = wanted.number or min(documents.count(database), 1)  # an empty index is never fresh enough
-    last_sign, last_sign_at, polls = None, time.monotonic(), 0
+    last_sign = None  # of the other writer's life
+    last_sign_at = time.monotonic()
+    polls = 0
     while not _catch_up(database, folder):
+        folder.mark_wanted()
         cursor = folder.cursor()
         if cursor and cursor.fits(database) and cursor.number >= least and (lag or not cursor.purge):
             break
         if (sign := (cursor, folder.size())) != last_sign:
-            last_sign, last_sign_at = sign, time.monotonic()
+            last_sign = sign
+            last_sign_at = time.monotonic()
         if time.monotonic() - last_sign_at > PATIENCE or polls * _POLL >= timeout:
             return False
-        if (polls := polls + 1) % _POLLS_PER_NOTICE == 0:
+        polls += 1
+        if polls % _POLLS_PER_NOTICE == 0:
             print("Waiting for another process, which is updating the search index.", file=sys.stderr)
         time.sleep(_POLL)
     return True
@@ -54,16 +61,24 @@ def purge(database: Database) -> None:
     database.erase_deleted()
 
 
-def current_searcher(database: Database) -> tuple[Searcher, bool]:
-    """A view of the index, which is first mended if need be; and whether it is fresh, or another is still at it."""
+def with_searcher(database: Database, use: Callable[[Searcher, bool], _T]) -> _T:
+    """Call `use` with a view of the index, and with whether that is fresh or another process is still building it.
+
+    An index that is found damaged, before or during the call, is built anew.
+    """
     folder = Folder.of(database)
+    folder.mark_wanted()
     is_fresh = refresh(database, FRESHNESS, BRIEF_WAIT)
-    if is_fresh:
-        with suppress(StoreError):
-            return folder.searcher(), True
-        folder.forget_cursor()
-        is_fresh = refresh(database, FRESHNESS, BRIEF_WAIT)
-    return folder.searcher(), is_fresh
+    try:
+        return use(folder.searcher(), is_fresh)
+    except BaseException as error:
+        # A panic in tantivy arrives as an exception that is no `Exception`, and whose class cannot be imported.
+        may_be_damage = isinstance(error, StoreError | ValueError) or type(error).__name__ == "PanicException"
+        if not may_be_damage or not is_fresh or folder.is_sound():
+            raise
+    folder.forget_cursor()
+    is_fresh = refresh(database, FRESHNESS, BRIEF_WAIT)
+    return use(folder.searcher(), is_fresh)
 
 
 def follow(open_database: Callable[[], Database]) -> NoReturn:

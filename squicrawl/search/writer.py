@@ -9,7 +9,9 @@ from typing import IO, Self
 
 from tantivy import DocAddress, FieldType, IndexWriter, Query
 
-from squicrawl.search.index import SCHEMA, Cursor, Folder, entry_for
+from squicrawl.model.errors import StoreError
+from squicrawl.search.index import Cursor, Folder
+from squicrawl.search.schema import SCHEMA, index_record
 from squicrawl.store import documents
 from squicrawl.store.database import Database
 
@@ -30,7 +32,8 @@ class Writer:
     """
 
     def __init__(self, folder: Folder, lock: IO[bytes]) -> None:
-        self._folder, self._lock = folder, lock
+        self._folder = folder
+        self._lock = lock
         self._writer: IndexWriter | None = None
         self._saved = self.cursor = Cursor()
         self._uncommitted = 0
@@ -104,13 +107,15 @@ class Writer:
             if file.name != _LOCK:
                 file.unlink()
         self._saved = self.cursor = Cursor()
-        self._purging, self.to_rewrite = 0, array("q")
+        self._purging = 0
+        self.to_rewrite = array("q")
         self._writer = self._folder.open(create=True).writer(HEAP_BYTES, num_threads=1)
         self._folder.save(self.cursor)
 
     def _is_sound(self) -> bool:
-        with suppress(OSError, ValueError):
-            return bool(self._folder.open())
+        with suppress(StoreError):
+            self._folder.searcher()
+            return True
         return False
 
     def _remove(self, database: Database) -> bool:
@@ -127,10 +132,10 @@ class Writer:
 
     def _add(self, database: Database) -> bool:
         last = self.cursor.change
-        for added, numbered in enumerate(documents.between(database, self.cursor.number, last, DOCUMENTS_PER_STEP), 1):
-            self._index(numbered)
+        for added, stored in enumerate(documents.between(database, self.cursor.number, last, DOCUMENTS_PER_STEP), 1):
+            self._index(stored)
             if self.is_full or added == DOCUMENTS_PER_STEP:
-                last = numbered.number
+                last = stored.number
                 break
         self.cursor = self.cursor._replace(number=last)
         return last < self.cursor.change
@@ -139,14 +144,14 @@ class Writer:
         numbers = [number for number in self.to_rewrite[-DOCUMENTS_PER_STEP:] if number <= self.cursor.number]
         if numbers:
             self._delete(numbers)
-            for numbered in documents.with_numbers(database, numbers):
-                self._index(numbered)
+            for stored in documents.with_numbers(database, numbers):
+                self._index(stored)
         del self.to_rewrite[-DOCUMENTS_PER_STEP:]
         return bool(self.to_rewrite)
 
-    def _index(self, numbered: documents.StoredDocument) -> None:
-        self._open().add_document(entry_for(numbered))
-        self._uncommitted += len(numbered.document.main) + len(numbered.document.rest) + _ENTRY_OVERHEAD
+    def _index(self, stored: documents.StoredDocument) -> None:
+        self._open().add_document(index_record(stored))
+        self._uncommitted += len(stored.document.main) + len(stored.document.rest) + _ENTRY_OVERHEAD
 
     def _delete(self, numbers: list[int]) -> None:
         if numbers:

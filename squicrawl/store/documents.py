@@ -141,6 +141,10 @@ def with_ids(database: Database, ids: list[int]) -> dict[int, Document]:
     return {row.document.id: row.document for row in _select(database, "id in (?)", ids)}
 
 
+def stored_with_ids(database: Database, ids: list[int]) -> dict[int, StoredDocument]:
+    return {row.document.id: row for row in _select(database, "id in (?)", ids)}
+
+
 def still_stored(database: Database, ids: list[int]) -> set[int]:
     return {key for (key,) in database.query("select id from documents where id in (?)", ids)}
 

@@ -1,7 +1,5 @@
 """Store pages without a crawl, and search them."""
 
-from xxhash import xxh3_64_intdigest
-
 from squicrawl.model.documents import Document
 from squicrawl.model.urls import target_of
 from squicrawl.search.results import search
@@ -9,10 +7,12 @@ from squicrawl.store import documents
 
 
 def id_of(url):
-    return xxh3_64_intdigest(url.encode()) >> 1
+    return target_of(url).id
 
 
 def page(url, main, title=None, rest="", **fields):
+    """With no title it gets one of its own, or pages with the same text would be copies."""
+    title = title or f"p{abs(id_of(url))}"
     return Document(fields.pop("id", id_of(url)), target_of(url).site, url, title, main, rest, **fields)
 
 

@@ -25,7 +25,7 @@ def indexed_words(database):
 
 
 def live_documents(database):
-    return upkeep.current_searcher(database)[0].num_docs
+    return upkeep.with_searcher(database, lambda searcher, is_fresh: searcher.num_docs)
 
 
 def test_text_comes_back_as_it_was_stored_and_is_not_stored_twice(database):

@@ -1,0 +1,109 @@
+"""The documents that one search may show, as the index and the database have them now."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple, cast
+
+from tantivy import Order, Searcher
+
+from squicrawl.model.documents import Document
+from squicrawl.search import clauses
+from squicrawl.search.clauses import Clause
+from squicrawl.store import documents
+from squicrawl.store.database import Database
+from squicrawl.store.documents import SiteSignals, StoredDocument
+from squicrawl.store.members import Members
+
+# Naming more sites than this to the index costs more than it saves. Timed on a million pages.
+MAX_SITES_IN_CLAUSE = 1000
+_MAX_REMEMBERED = 300  # documents
+
+
+class Match(NamedTuple):
+    """A document that a clause matches."""
+
+    score: float  # or the value of the field by which the matches were ordered
+    id: int
+    site: int
+    number: int
+
+
+class Corpus:
+    """Every step of a search reads through one of these, so none can show what another would leave out.
+
+    It lasts for one request, and remembers what it has read from the database.
+    """
+
+    def __init__(self, database: Database, searcher: Searcher, members: Members | None = None) -> None:
+        self.searcher = searcher
+        self._database = database
+        self._members = members
+        self._sites = members.site_ids if members else None
+        self._signals: dict[int, SiteSignals] = {}
+        self._stored: dict[int, StoredDocument] = {}
+
+    def matches(self, clause: Clause, most: int, highest: str | None = None) -> tuple[list[Match], int]:
+        """The best by score, or those with the highest value of a field; and how many match. Not yet `admitted`."""
+        return self._search(clause, most, highest, Order.Desc)
+
+    def find(self, clause: Clause, most: int, lowest: str = "number") -> list[Match]:
+        """Those with the lowest value of a field, if they are `admitted`."""
+        return self.admitted(self._search(clause, most, lowest, Order.Asc)[0])
+
+    def count(self, clause: Clause) -> int:
+        return self._search(clause, 1, "number", Order.Asc)[1]
+
+    def count_tagged(self, tag: str) -> int:
+        """Quick, but it includes documents that were deleted or are not admitted."""
+        return self.searcher.doc_freq("tags", tag)
+
+    def admitted(self, matches: list[Match]) -> list[Match]:
+        """Without what was removed since it was indexed, what is not a member, and the pages of placeholder sites."""
+        if self._sites is not None:
+            matches = [match for match in matches if match.site in self._sites]
+        if not matches:
+            return []
+        ids = [match.id for match in matches]
+        if self._members:
+            kept = self._members.pages_among(self._database, ids)
+        else:
+            kept = documents.still_stored(self._database, ids)
+        if unknown_sites := {match.site for match in matches} - self._signals.keys():
+            self._signals |= dict.fromkeys(unknown_sites, SiteSignals())
+            self._signals |= documents.site_signals(self._database, list(unknown_sites))
+        return [match for match in matches if match.id in kept and not self._signals[match.site].is_placeholder]
+
+    def signals_of(self, match: Match) -> SiteSignals:
+        """For a match that was admitted."""
+        return self._signals[match.site]
+
+    def documents(self, ids: Iterable[int]) -> list[Document]:
+        """In the order of the ids. One that is no longer stored is left out."""
+        ids = list(ids)
+        if unread := [key for key in ids if key not in self._stored]:
+            self._stored |= documents.stored_with_ids(self._database, unread)
+        return [self._stored[key].document for key in ids if key in self._stored]
+
+    def first_seen(self, document: Document) -> str:
+        """For one that `documents` has just given."""
+        return self._stored[document.id].first_seen
+
+    def limit_memory(self) -> None:
+        """For a caller that goes through many documents to call between them."""
+        if len(self._stored) > _MAX_REMEMBERED:
+            self._stored.clear()
+
+    def _search(self, clause: Clause, most: int, field: str | None, order: Order) -> tuple[list[Match], int]:
+        if self._sites is not None and len(self._sites) <= MAX_SITES_IN_CLAUSE:
+            clause = clauses.boolean(must=[clause, _on_sites(self._sites)])
+        found = self.searcher.search(clause, most, order_by_field=field, order=order)
+        hits = found.hits
+        addresses = [address for _, address in hits]
+        scores = [score for score, _ in hits]
+        columns = (cast(list[int], self.searcher.fast_field_values(name, addresses)) for name in Match._fields[1:])
+        return list(map(Match, scores, *columns)), found.count  # type: ignore[attr-defined]
+
+
+@lru_cache(maxsize=4)
+def _on_sites(sites: frozenset[int]) -> Clause:
+    return clauses.one_of("site", sites)

@@ -1,0 +1,158 @@
+"""Text belongs to the page that it is the subject of, so a list that only quotes a stored post is not a result.
+
+This is judged when a query is answered, and not when a page is indexed. So it does not matter which of the two was
+stored first, and a list is found by a post's words again as soon as the post is gone.
+"""
+
+from enum import Enum, auto
+from itertools import islice
+
+from squicrawl.model.documents import Document
+from squicrawl.search import clauses
+from squicrawl.search.clauses import Clause
+from squicrawl.search.corpus import Corpus
+from squicrawl.search.matching import Forms, Span, spans_of
+from squicrawl.search.query import And, Or, Query, Term
+from squicrawl.search.schema import LIST, TEXT_FIELDS, indexed_words, opening_tags
+from squicrawl.search.unspaced import pieces_of
+
+# These were tuned on the posts and lists of eight real blogs.
+_PASSAGE_WORDS = 5  # so many words in a row on two pages of a site are a quotation
+_PASSAGE_REACH = 80  # characters on each side of a match, which hold that many words
+_MAX_LABEL = 40  # characters that may stand on a line with a post's title, such as its date
+_MAX_SHARERS = 8  # a paragraph that opens more pages than this is the site's notice, and no post's opening
+
+# These bound the work for one page.
+_MAX_MENTIONS = 40  # of one term; a list that has no text of its own in so many is taken to have none
+_MAX_OWNERS = 5
+_MAX_TITLES = 50
+_MAX_PARAGRAPHS = 60
+
+
+class _Found(Enum):
+    """Where a page has what a query asks for."""
+
+    NOWHERE = auto()
+    IN_QUOTES = auto()
+    IN_OWN_TEXT = auto()
+
+
+class ListJudge:
+    """Tells the ranking which matches to leave out. It lasts for one request, as lists repeat the same passages."""
+
+    def __init__(self, corpus: Corpus, query: Query | None, forms: Forms) -> None:
+        self._corpus = corpus
+        self._query = query
+        self._forms = forms
+        self._is_list: dict[int, bool] = {}
+        self._owners: dict[tuple[int, bool, str], bool] = {}
+        self._titles: dict[tuple[int, str], list[str]] = {}
+
+    def only_quotes(self, page: Document) -> bool:
+        """Whether it is a list that would not match without the site's other pages. With no query, any list is."""
+        if not self.is_list(page):
+            return False
+        return self._query is None or self._where(self._query, page) is _Found.IN_QUOTES
+
+    def is_list(self, page: Document) -> bool:
+        """By its structure, or because it is made of the openings of the site's other pages."""
+        if page.id not in self._is_list:
+            self._is_list[page.id] = page.is_list or self._is_made_of_openings(page)
+        return self._is_list[page.id]
+
+    def _is_made_of_openings(self, page: Document) -> bool:
+        quoted = self._pages_opened_by(page)
+        if len(quoted) != 1:
+            return len(quoted) > 1
+        # A post also shares its opening with the list that shows it first, but it goes on where an excerpt ends.
+        is_excerpt = len(opening_tags(page)) == 1
+        return is_excerpt and any(self._continues(post, page) for post in self._corpus.documents(quoted[0]))
+
+    def _continues(self, post: Document, excerpt: Document) -> bool:
+        is_longer = len(post.main) > 2 * len(excerpt.main)
+        return is_longer and not post.is_home and len(self._pages_opened_by(post)) < 2
+
+    def _pages_opened_by(self, page: Document) -> list[list[int]]:
+        """For the first two of the page's paragraphs that open other pages, the ids of those pages."""
+        tags = list(dict.fromkeys(opening_tags(page)[:_MAX_PARAGRAPHS]))
+        # The first paragraph opens the page itself, so only a second page with its tag counts.
+        shared = (tag for tag in tags if (tag == tags[0]) < self._corpus.count_tagged(tag) <= _MAX_SHARERS)
+        found = (self._corpus.find(clauses.tagged(tag), _MAX_SHARERS) for tag in shared)
+        others = ([match.id for match in matches if match.id != page.id] for matches in found)
+        return list(islice(filter(None, others), 2))
+
+    def _where(self, query: Query, page: Document) -> _Found:
+        if isinstance(query, Term):
+            return self._where_term(query, page)
+        if not isinstance(query, And | Or):
+            return _Found.IN_OWN_TEXT  # a filter
+        # One quoted part decides for all of them, and one own part decides for any of them.
+        deciding = _Found.IN_QUOTES if isinstance(query, And) else _Found.IN_OWN_TEXT
+        found = _Found.NOWHERE
+        for part in sorted(query.parts, key=_shortness):
+            place = self._where(part, page)
+            if place is deciding:
+                return place
+            if place is not _Found.NOWHERE:
+                found = place
+        return found
+
+    def _where_term(self, term: Term, page: Document) -> _Found:
+        if spans_of(term, page.title or "", self._forms):
+            return _Found.IN_OWN_TEXT
+        text = f"{page.main}\n{page.rest}"
+        mentions = [span for span, _ in spans_of(term, text, self._forms)[:_MAX_MENTIONS]]
+        if not mentions:
+            pieces = pieces_of(term)
+            return self._where(And(tuple(pieces)), page) if len(pieces) > 1 else _Found.NOWHERE
+        is_quoted = all(self._is_quoted(page, text, span) or self._is_title(page, text, span) for span in mentions)
+        return _Found.IN_QUOTES if is_quoted else _Found.IN_OWN_TEXT
+
+    def _is_quoted(self, page: Document, text: str, span: Span) -> bool:
+        """Whether a post has the words that lead up to this mention, or those that follow it."""
+        start, end = span
+        mention = indexed_words(text[start:end])
+        further = max(_PASSAGE_WORDS - len(mention), 0)
+        before = indexed_words(text[max(start - _PASSAGE_REACH, 0) : start])
+        after = indexed_words(text[end : end + _PASSAGE_REACH])
+        passages = [mention + after[:further], before[max(len(before) - further, 0) :] + mention]
+        return any(self._has_owner(page, passage) for passage in passages if len(passage) >= _PASSAGE_WORDS)
+
+    def _has_owner(self, page: Document, passage: list[str]) -> bool:
+        key = (page.site, page.is_home, " ".join(passage))
+        if key not in self._owners:
+            # What a site repeats around all its posts, such as its motto, is its home page's own.
+            fields = ("title", "main") if page.is_home else TEXT_FIELDS
+            has_passage = clauses.boolean(should=[clauses.phrase(field, passage) for field in fields])
+            self._owners[key] = any(not self.is_list(post) for post in self._posts(page.site, has_passage, _MAX_OWNERS))
+        return self._owners[key]
+
+    def _is_title(self, page: Document, text: str, span: Span) -> bool:
+        """Whether this mention stands in a post's title, which may be too short for a quotation."""
+        start, end = span
+        line_end = text.find("\n", end)
+        line = _spaced(text[text.rfind("\n", 0, start) + 1 : line_end if line_end >= 0 else len(text)])
+        titles = self._titles_with(page.site, indexed_words(text[start:end]))
+        return any(title in line and len(line) - len(title) <= _MAX_LABEL for title in titles)
+
+    def _titles_with(self, site: int, words: list[str]) -> list[str]:
+        key = (site, " ".join(words))
+        if key not in self._titles:
+            posts = self._posts(site, clauses.phrase("title", words), _MAX_TITLES) if words else []
+            parts = (_spaced(part) for post in posts if not self.is_list(post) for part in post.title_parts)
+            self._titles[key] = [part for part in parts if f" {key[1]} " in part]
+        return self._titles[key]
+
+    def _posts(self, site: int, clause: Clause, most: int) -> list[Document]:
+        on_site = clauses.boolean(must=[clauses.on_site(site), clause], without=[clauses.tagged(LIST)])
+        return self._corpus.documents(match.id for match in self._corpus.find(on_site, most))
+
+
+def _spaced(text: str) -> str:
+    """The words with a space on each side, so that one text is found in another by whole words."""
+    return f" {' '.join(indexed_words(text))} "
+
+
+def _shortness(query: Query) -> int:
+    """Long words are rare, so they have few mentions to judge."""
+    return -len(query.text) if isinstance(query, Term) else 0

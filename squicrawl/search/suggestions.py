@@ -1,0 +1,57 @@
+"""Help with a query that finds too little: name the words that are missing, and respell them from the index."""
+
+import re
+from collections.abc import Sequence
+
+from squicrawl.search import clauses
+from squicrawl.search.clauses import Clause
+from squicrawl.search.corpus import Corpus
+from squicrawl.search.query import Term
+from squicrawl.search.schema import SCHEMA, TEXT_FIELDS, indexed_words
+
+_MIN_LETTERS = 3
+_LETTERS_FOR_TWO_EDITS = 7  # two edits turn a shorter word into too many others
+_MAX_RESPELT = 3  # words of one query
+_SAMPLE = 100  # matches, among which one that may be shown is sought
+_PAGES_READ = 10  # the commonest respelling is nearly always on one of so many pages that have any
+_CHARACTERS_READ = 50_000  # of each
+
+
+def has_match(corpus: Corpus, *required: Clause) -> bool:
+    return bool(corpus.find(clauses.boolean(must=required), _SAMPLE))
+
+
+def respelt(corpus: Corpus, text: str, missing: Sequence[Term], filters: Sequence[Clause]) -> str | None:
+    """The query with each missing word replaced by a similar one, which a page that passes the filters has."""
+    typed_words = [word for term in missing if not term.is_prefix for word in re.findall(r"[^\W_]+", term.text)]
+    suggestion = text
+    for typed in typed_words[:_MAX_RESPELT]:
+        if better := _respelling(corpus, typed, filters):
+            suggestion = re.sub(rf"(?<![^\W_])(?<![:/.]){re.escape(typed)}(?![^\W_])", better, suggestion)
+    return suggestion if suggestion != text else None
+
+
+def _respelling(corpus: Corpus, typed: str, filters: Sequence[Clause]) -> str | None:
+    words = indexed_words(typed)
+    if len(words) != 1 or len(typed) < _MIN_LETTERS or not typed.isalpha():
+        return None
+    word = words[0]
+    if has_match(corpus, clauses.boolean(should=[clauses.phrase(field, words) for field in TEXT_FIELDS]), *filters):
+        return None  # it is a right word of a missing phrase
+    for edits in (1, 2) if len(word) >= _LETTERS_FOR_TWO_EDITS else (1,):
+        if similar := _similar_words(corpus, word, edits, filters):
+            return max(sorted(similar), key=lambda other: corpus.searcher.doc_freq("main", other))
+    return None
+
+
+def _similar_words(corpus: Corpus, word: str, edits: int, filters: Sequence[Clause]) -> list[str]:
+    """The index finds pages with a similar word, but does not say which word, so that is read from the pages."""
+    # It is imported here because few searches need it, and it would slow the start of every one.
+    from rapidfuzz import distance, process
+
+    fuzzy = [Clause.fuzzy_term_query(SCHEMA, field, word, edits) for field in ("title", "main")]
+    matches = corpus.find(clauses.boolean(must=[clauses.boolean(should=fuzzy), *filters]), _SAMPLE)
+    pages = corpus.documents(match.id for match in matches[:_PAGES_READ])
+    vocabulary = {other for page in pages for other in indexed_words(f"{page.title} {page.main[:_CHARACTERS_READ]}")}
+    found = process.extract(word, list(vocabulary), scorer=distance.OSA.distance, score_cutoff=edits, limit=None)
+    return [other for other, _, _ in found if other != word]
