@@ -17,7 +17,7 @@ from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
-from squicrawl.model.errors import BadArgument, Problem
+from squicrawl.model.errors import FAILURE_LOGGER, BadArgument, Problem
 from squicrawl.model.program import program_name
 from squicrawl.model.sites import Role
 from squicrawl.model.text import printable
@@ -69,6 +69,7 @@ class OneLineErrors(NamedCommand):
             leave(BadArgument(str(error)))
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        logging.getLogger(FAILURE_LOGGER).addFilter(lambda _: False)  # `leave` says the same, once
         try:
             self.work(args, opts)
             sys.stdout.flush()

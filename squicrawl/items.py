@@ -6,7 +6,7 @@ Both are dicts, so any pipeline or exporter takes them. `StorePipeline` checks w
 import json
 from collections.abc import Callable, Mapping
 from datetime import date
-from typing import Any
+from typing import Any, Self
 
 from squicrawl.extract.dates import parse_date
 from squicrawl.model.outcome import Outcome
@@ -16,11 +16,21 @@ from squicrawl.model.urls import resolve
 _LARGEST_COUNT = 2**31 - 1  # that a column of either store holds
 
 
-class PageItem(dict[str, Any]):
+class _Item(dict[str, Any]):
+    """A copy keeps its class, by which a feed's `item_classes` may choose."""
+
+    def copy(self) -> Self:
+        return type(self)(self)
+
+    def __or__(self, fields: Any) -> Self:
+        return type(self)({**self, **fields})
+
+
+class PageItem(_Item):
     """The record of one URL that was requested, whatever came of it."""
 
 
-class EntryItem(dict[str, Any]):
+class EntryItem(_Item):
     """A new or changed entry of a feed."""
 
 

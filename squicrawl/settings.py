@@ -65,7 +65,6 @@ LOGSTATS_INTERVAL = 30
 
 # Components. They stay on when a spider's custom_settings name others; set one to None to turn it off.
 SPIDER_MIDDLEWARES = {
-    "squicrawl.middlewares.handover.HandoverMiddleware": 10,
     "squicrawl.middlewares.priority.DomainRootPriorityMiddleware": 20,
 }
 DOWNLOADER_MIDDLEWARES = {"squicrawl.middlewares.render.RenderMiddleware": 540}

@@ -11,24 +11,27 @@ pytestmark = only_on("sqlite")
 PROJECT = """
 import os, resource, signal
 from pathlib import Path
+from scrapy.spiders import Rule
 from squicrawl.extract import reader
+from squicrawl.linkextractor import LinkExtractor
 from squicrawl.spiders.links import LinksSpider
 
 
 class Fragile(LinksSpider):
     name = "fragile"
+    rules = (Rule(LinkExtractor(), callback="read", follow=True),)
 
-    def _examine(self, page):
-        if page.title == "Freeze":
+    def read(self, response):
+        title = response.css("title::text").get()
+        if title == "Freeze":
             while True:
                 pass
-        if page.title == "Fault":
+        if title == "Fault":
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             os.kill(os.getpid(), signal.SIGSEGV)
-        if page.title == "Kill" or (page.title == "Kill once" and not Path("killed").exists()):
+        if title == "Kill" or (title == "Kill once" and not Path("killed").exists()):
             Path("killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return super()._examine(page)
 
 
 def submit(worker, reading, submit=reader.Worker.submit):

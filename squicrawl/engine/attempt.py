@@ -1,9 +1,11 @@
 """Gathers what the spider and the pipelines make of one request, until Scrapy is done with it."""
 
 from collections.abc import Mapping
-from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 
+from scrapy.http import Request
+
+from squicrawl.engine.origins import LINK, FoundLink
 from squicrawl.frontier.frontier import Task
 from squicrawl.model.outcome import Ending, Link, Outcome, StagedRow
 from squicrawl.model.reasons import Reason
@@ -13,8 +15,10 @@ ATTEMPT = "squicrawl_attempt"  # in the `meta` of the request that is being made
 
 
 class ItemRow(StagedRow, Protocol):
+    """A row that is stored only if its item gets through the pipelines."""
+
     def revised(self, fields: Mapping[str, Any]) -> StagedRow:
-        """As the pipelines have left its item."""
+        """The row with the fields that the pipelines have left its item with. All of them can be stored."""
 
 
 class Draft(NamedTuple):
@@ -24,20 +28,37 @@ class Draft(NamedTuple):
     row: ItemRow
 
 
+class PendingItem(NamedTuple):
+    """One of our items on its way to `StorePipeline`."""
+
+    attempt: "Attempt"
+    row: ItemRow
+    fields: dict[str, Any]  # as the spider gave them
+    is_page: bool
+
+
 class Attempt:
+    """One try at a URL. The scheduler opens it, and closes it into the Outcome that is committed."""
+
     def __init__(self, task: Task) -> None:
         self.task = task
         self.is_open = True
+        self.is_private = False  # it was sent with a login or a body, so its response is not what the web shows all
+        self.was_fetched = False  # whatever the pipelines made of its item
         self._outcome = Outcome(task.record, Ending.SKIPPED, Reason.IGNORED)  # unless the spider hears of it
         self._links: list[Link] = []
         self._rows: list[StagedRow] = []
-        self._drafts: dict[int, Draft] = {}  # by the identity of the item
-        self._page_draft: Draft | None = None
+        self._found: dict[str, FoundLink] = {}  # by URL
+        self._pending: dict[int, tuple[object, PendingItem]] = {}  # by the id of the item, which is kept alive here
+        self._lacks_indexed_item = False
 
     def settle(self, outcome: Outcome, page_draft: Draft | None = None) -> None:
-        self._outcome, self._page_draft = outcome, page_draft
+        """Say how the request ended. A page with a draft counts as indexed only once its item is stored as such."""
+        self._outcome = outcome
+        self.was_fetched = outcome.is_indexed
+        self._lacks_indexed_item = page_draft is not None
         if page_draft:
-            self.expect(page_draft)
+            self.expect(page_draft, is_page=True)
 
     def fail_callback(self) -> None:
         """The page is read again by the next run, when the fault may be mended."""
@@ -46,34 +67,52 @@ class Attempt:
             ending=ending, reason=Reason.CALLBACK_FAILED, memo=Memo(), schedule=(Revisit.NEXT_RUN, None)
         )
 
-    def expect(self, draft: Draft) -> None:
-        self._drafts[id(draft.item)] = draft
+    # Items
 
-    def claim(self, item: Any) -> Draft | None:
-        """The draft of an item that enters the pipelines. A spider middleware may have copied it, but not its URL."""
+    def expect(self, draft: Draft, is_page: bool = False) -> None:
+        # A pipeline may change the item in place, and a hunt's keywords within it too.
+        fields = {name: dict(value) if type(value) is dict else value for name, value in draft.item.items()}
+        self._pending[id(draft.item)] = draft.item, PendingItem(self, draft.row, fields, is_page)
+
+    def claim(self, item: Any) -> PendingItem | None:
+        """Which of our items this is, if any. A spider middleware may have made a copy of it."""
         key = id(item)
-        if key not in self._drafts and isinstance(item, dict):
-            key = next((key for key, draft in self._drafts.items() if draft.item["url"] == item.get("url")), key)
-        return self._drafts.pop(key, None)
+        if key not in self._pending and isinstance(item, dict):
+            key = next((key for key, (_, pending) in self._pending.items() if _is_copy(item, pending.fields)), key)
+        return self._pending.pop(key)[1] if key in self._pending else None
 
-    def stage(self, draft: Draft, row: StagedRow) -> None:
+    def stage(self, row: StagedRow, is_indexed_page: bool = False) -> None:
         self._rows.append(row)
-        if draft is self._page_draft:
-            self._page_draft = None
+        if is_indexed_page:
+            self._lacks_indexed_item = False
+
+    # Links
+
+    def expect_link(self, link: FoundLink) -> None:
+        self._found[link.target.url] = link
+
+    def link_behind(self, request: Request) -> FoundLink | None:
+        """None for a request that the user's code made. A middleware may have changed one of ours, or rebuilt it."""
+        return request.meta.get(LINK) or self._found.get(request.url)
 
     def add_link(self, link: Link) -> None:
         self._links.append(link)
 
     def close(self) -> Outcome:
-        outcome, self.is_open = self._outcome, False
-        if self._page_draft and outcome.is_indexed:
+        outcome = self._outcome
+        if self._lacks_indexed_item and outcome.is_indexed:
             reason = Reason.CALLBACK_FAILED if outcome.reason is Reason.CALLBACK_FAILED else Reason.ITEM_DROPPED
             outcome = outcome._replace(ending=Ending.FAILED, reason=reason, memo=Memo(), report=None)
-        whole = outcome._replace(links=self._links, rows=(*outcome.rows, *self._rows))
-        self._links, self._rows, self._drafts, self._page_draft = [], [], {}, None
-        return whole
+        outcome = outcome._replace(links=self._links, rows=(*outcome.rows, *self._rows))
+        # The user's code may keep a response, and through its `meta` this attempt.
+        self.is_open = False
+        self._links = []
+        self._rows.clear()
+        self._found.clear()
+        self._pending.clear()
+        return outcome
 
 
-# Items have no `meta`, so these carry an item's origin to the last pipeline, even if an earlier one makes a new item.
-current_attempt: ContextVar[Attempt | None] = ContextVar("current_attempt", default=None)
-current_draft: ContextVar[Draft | None] = ContextVar("current_draft", default=None)
+def _is_copy(item: dict[str, Any], fields: dict[str, Any]) -> bool:
+    """An item of the user's own may well have the page's URL, but not most of our fields."""
+    return item.get("url") == fields["url"] and 2 * len(fields.keys() & item.keys()) > len(fields)

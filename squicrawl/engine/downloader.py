@@ -11,9 +11,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 from twisted.internet.defer import Deferred
 
-from squicrawl.engine.attempt import ATTEMPT
+from squicrawl.engine.attempt import ATTEMPT, Attempt
+from squicrawl.engine.handler import as_scrapy_error
+from squicrawl.engine.logins import LOGIN_META
 from squicrawl.engine.private import wake
-from squicrawl.engine.requests import LOGIN_META
 from squicrawl.engine.robots import RobotsFetcher
 from squicrawl.engine.run import run_of
 from squicrawl.engine.transfers import CRAWL_DELAY, Transfers
@@ -29,13 +30,17 @@ MAX_RENDERING = 500  # pages that may wait for the browser without counting agai
 
 
 class Downloader:
+    """Downloads what the scheduler has cleared. Any other request, such as an awaited one, gets its checks here."""
+
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler, self._run = crawler, run_of(crawler)
-        self._frontier, self._concurrency = self._run.frontier, self._run.manners.concurrency
+        self._crawler = crawler
+        self._run = run_of(crawler)
+        self._frontier = self._run.frontier
+        self._concurrency = self._run.manners.concurrency
         self._transfers = Transfers(crawler, self._run)
         self._tasks: set[asyncio.Task[Any]] = set()
         self._site_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
-        self._scheduled: set[Request] = set()
+        self._scheduled: dict[Request, Attempt] = {}
         self._uncounted = 0
         self._is_stopped = False
         self.robots = RobotsFetcher(self._run, self._download)
@@ -59,9 +64,9 @@ class Downloader:
         finally:
             self._uncounted -= 1
 
-    def expect(self, request: Request) -> None:
+    def expect(self, request: Request, attempt: Attempt) -> None:
         """The scheduler has cleared it. A request that copies its `meta` is not cleared by that."""
-        self._scheduled.add(request)
+        self._scheduled[request] = attempt
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:
         self.active.add(request)
@@ -76,19 +81,22 @@ class Downloader:
 
     async def _fetch(self, request: Request) -> Response | Request:
         try:
-            if request not in self._scheduled:
+            attempt = self._scheduled.pop(request, None)
+            if attempt is None:
                 self._check_awaited(request)
                 return await self.fetch_unscheduled(request)
             if self._is_stopped:
                 raise Postponed
-            if failure := request.meta[ATTEMPT].task.failure:
-                raise Failure(failure)
-            return await self.middleware.download_async(self._transfers.transfer, request)
+            if attempt.task.failure:
+                raise as_scrapy_error(Failure(attempt.task.failure))
+            result = await self.middleware.download_async(self._transfers.transfer, request)
+            if isinstance(result, Request):
+                self._run.intake.from_downloader(result, attempt)
+            return result
         except asyncio.CancelledError:
             raise Postponed from None
         finally:
             self.active.discard(request)
-            self._scheduled.discard(request)
 
     def _check_awaited(self, request: Request) -> None:
         settings = self._crawler.settings

@@ -7,7 +7,7 @@ from scrapy.http import Request, Response
 from scrapy.settings import BaseSettings
 
 from squicrawl.engine.run import run_of
-from squicrawl.model.reasons import Reason
+from squicrawl.model.reasons import REFUSALS, Reason
 from squicrawl.net.failures import Failure
 
 _REASONS: dict[type[BaseException], Reason] = {
@@ -19,9 +19,20 @@ _REASONS: dict[type[BaseException], Reason] = {
     TimeoutError: Reason.TIMEOUT,
     ConnectionError: Reason.RESET,
 }
+# What Scrapy's own handlers raise for these. For any other failure to download they raise DownloadFailedError.
+_ERRORS: dict[Reason, type[Exception]] = {
+    Reason.TIMEOUT: exceptions.DownloadTimeoutError,
+    Reason.NO_SUCH_HOST: exceptions.CannotResolveHostError,
+    Reason.DNS_FAILED: exceptions.CannotResolveHostError,
+    Reason.REFUSED: exceptions.DownloadConnectionRefusedError,
+    Reason.CANNOT_CONNECT: exceptions.DownloadConnectionRefusedError,
+    **dict.fromkeys(REFUSALS, exceptions.IgnoreRequest),
+}
 
 
 class HttpHandler(BaseDownloadHandler):
+    """Downloads with the run's Network, which has checked the address."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._network = run_of(crawler).network
@@ -39,8 +50,17 @@ def fit_for_another_handler(request: Request, settings: BaseSettings, user_agent
         request.meta.setdefault("download_timeout", timeout)
 
 
+def as_scrapy_error(failure: Failure) -> Exception:
+    """The exception that the user's errbacks and middlewares check for."""
+    error = _ERRORS.get(failure.reason, exceptions.DownloadFailedError)(failure.reason.value)
+    error.__cause__ = failure
+    return error
+
+
 def reason_of(error: BaseException) -> Reason:
     """Why a download failed, whichever handler or middleware raised."""
     if isinstance(error, Failure):
         return error.reason
+    if isinstance(error.__cause__, Failure):
+        return error.__cause__.reason
     return next((reason for kind, reason in _REASONS.items() if isinstance(error, kind)), Reason.DOWNLOAD_ERROR)

@@ -1,5 +1,6 @@
-"""Where a request comes from. Our spiders describe each link that they find as a FoundLink."""
+"""Where a request comes from, which decides how far `Intake` trusts it."""
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 from scrapy.spiders import Rule
@@ -8,7 +9,21 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Notes
 from squicrawl.model.urls import Target
 
+# Keys of a request's `meta`, on its way to the scheduler.
+ORIGIN = "squicrawl_origin"  # its Origin, set after the last of the user's code has seen it
+LINK = "squicrawl_link"  # the FoundLink that it was made from
+RANK = "squicrawl_rank"  # its Rank, set by the priority middleware
+
 _NO_NOTES = Notes()
+
+
+class RequestKind(Enum):
+    """A request that no one has classified is a link, since that is the kind with the most checks."""
+
+    SEED = auto()  # no filter holds for it, and its host may have a private address
+    LINK = auto()  # one level below its page
+    REDIRECT = auto()  # at the level of the request that it continues
+    RETRY = auto()  # the same request again
 
 
 class FoundLink(NamedTuple):

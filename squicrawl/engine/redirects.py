@@ -1,9 +1,9 @@
-"""Where a redirect leads. Each hop is a page of its own, so robots.txt, the guard and the delay hold for it."""
+"""Where a redirect leads. Each hop is a page of its own, so robots.txt, the address guard and the delay hold for it."""
 
 import time
-from collections import OrderedDict
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cachetools import LRUCache
 from scrapy.http import Request, Response
 
 from squicrawl.model.reasons import Reason
@@ -14,20 +14,23 @@ from squicrawl.net.responses import header, redirect_of
 if TYPE_CHECKING:
     from scrapy.http.cookies import CookieJar
 
-MAX_CHAINS = 2000  # with cookies, at once
+MAX_CHAINS = 2000  # that have cookies at one time: several for each request that can be under way
 _MAX_RETURNS = 2  # to one URL in a chain: once with its cookie, and once more if a restart has lost that
+_OF_ONE_URL = ("tries", "twin", "first", "was_sound", "crashes", "yields_data")  # notes that a hop does not inherit
 
 
 class Hop(NamedTuple):
+    """The next URL in a chain of redirects, and the notes that its record gets."""
+
     target: Target
     notes: Notes
 
 
 class Redirects:
-    """Cookies last for one chain of redirects, and are never stored."""
+    """Follows the redirects of scheduled requests. Cookies last for one chain of them, and are never stored."""
 
     def __init__(self) -> None:
-        self._jars: OrderedDict[str, CookieJar] = OrderedDict()  # by the first URL of the chain
+        self._jars: LRUCache[str, CookieJar] = LRUCache(MAX_CHAINS)  # by the first URL of the chain
 
     def follow(self, record: UrlRecord, response: Response) -> Hop | Reason:
         """The next hop, or why there is none."""
@@ -35,36 +38,48 @@ class Redirects:
         target = target_of(location or "")
         if not location or not target:
             return Reason.BAD_REDIRECT
-        via = [*record.notes.get("via", ()), record.url]
-        has_cookies = self._keep_cookies(via[0], response) or "has_cookies" in record.notes
-        notes = record.noting(
-            tries=None, twin=None, first=None, was_sound=None, crashes=None, via=via, has_cookies=has_cookies or None
-        )
-        if target.url == record.url != location:  # it insists on a session id or a tracking parameter: it gets it, once
-            target = target._replace(url=location, id=id_within(target.site, f"insisted {target.id}"))
-        if target.url in via:
-            if not has_cookies or via.count(target.url) > _MAX_RETURNS:
-                return Reason.REDIRECT_LOOP
-            # With the cookie it may answer differently, so it is fetched again whenever this chain is.
-            notes = notes.noting(version=f"{time.time():020.6f}")
-            target = target._replace(id=id_within(target.site, f"again {via.count(target.url)} {via[0]} {target.url}"))
-        elif any(twin and twin.id == target.id for twin in map(target_of, via)):
-            target = target._replace(id=id_within(target.site, target.url))  # a twin must be fetched all the same
-        return Hop(target, notes.notes)
+        record = record.noting(statuses=[*record.notes.get("statuses", ()), response.status])
+        if header(response, b"Set-Cookie") and response.request is not None:
+            self._jar_of(record).extract_cookies(response, response.request)
+            record = record.noting(has_cookies=True)
+        return hop_to(record, target, location)
 
-    def _keep_cookies(self, chain: str, response: Response) -> bool:
-        if not header(response, b"Set-Cookie") or response.request is None:
-            return False
-        from scrapy.http.cookies import CookieJar
+    def _jar_of(self, record: UrlRecord) -> "CookieJar":
+        from scrapy.http.cookies import CookieJar  # slow to import, and few crawls need it
 
-        self._jars.setdefault(chain, CookieJar()).extract_cookies(response, response.request)
-        if len(self._jars) > MAX_CHAINS:
-            self._jars.popitem(last=False)
-        return True
+        return self._jars.setdefault(_first_url(record), CookieJar())
 
     def add_cookies(self, record: UrlRecord, request: Request) -> None:
-        if (jar := self._jars.get(record.notes["via"][0])) is not None:
+        if (jar := self._jars.get(_first_url(record))) is not None:
             jar.add_cookie_header(request)
 
     def end_chain(self, record: UrlRecord) -> None:
-        self._jars.pop(record.notes["via"][0], None)
+        self._jars.pop(_first_url(record), None)
+
+
+def hop_to(record: UrlRecord, target: Target, location: str) -> Hop | Reason:
+    """`location` is the target's URL as it was given, with any session id or tracking parameter."""
+    via = [*record.notes.get("via", ()), record.url]
+    hop = record.noting(**dict.fromkeys(_OF_ONE_URL), via=via)
+    if target.url == record.url != location:  # the site insists on such a parameter, so it gets it, once
+        target = target._replace(url=location, id=id_within(target.site, f"insisted {target.id}"))
+    if returns := via.count(target.url):
+        if "has_cookies" not in record.notes or returns > _MAX_RETURNS:
+            return Reason.REDIRECT_LOOP
+        # With the cookie it may answer differently, so it is fetched again whenever this chain is.
+        hop = hop.noting(version=f"{time.time():020.6f}")
+        target = target._replace(id=id_within(target.site, f"again {returns} {via[0]} {target.url}"))
+    elif any(twin and twin.id == target.id for twin in map(target_of, via)):
+        target = target._replace(id=id_within(target.site, target.url))  # a twin must be fetched all the same
+    return Hop(target, hop.notes)
+
+
+def redirect_meta(record: UrlRecord) -> dict[str, Any]:
+    """The keys that Scrapy's RedirectMiddleware would have set."""
+    via = record.notes["via"]
+    statuses = record.notes.get("statuses", ())
+    return {"redirect_urls": list(via), "redirect_times": len(via), "redirect_reasons": list(statuses)}
+
+
+def _first_url(record: UrlRecord) -> str:
+    return record.notes.get("via", [record.url])[0]

@@ -1,9 +1,7 @@
-"""Between Scrapy's Requests and the frontier's records."""
+"""The way out of the frontier: the Request for a task, and the user's code that its response goes to."""
 
 import functools
 import inspect
-import json
-import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
@@ -11,202 +9,152 @@ from scrapy.http import Request, Response
 from scrapy.spiders import CrawlSpider, Rule
 
 from squicrawl.engine.attempt import ATTEMPT, Attempt
+from squicrawl.engine.logins import Logins
 from squicrawl.engine.private import compiled_rules
-from squicrawl.engine.redirects import Redirects
-from squicrawl.engine.unsupported import refusal_of_meta
-from squicrawl.frontier.frontier import Frontier, Task
-from squicrawl.model.reasons import Reason
-from squicrawl.model.records import NO_RULE, Notes, UrlRecord
-from squicrawl.model.urls import Target, host_of, id_within, target_of
-from squicrawl.net.network import Network
-from squicrawl.policy.ranking import Rank, chosen
+from squicrawl.engine.redirects import Redirects, redirect_meta
+from squicrawl.engine.request_data import RequestData, RequestKeeper, data_of
+from squicrawl.model.records import UrlRecord
 
-logger = logging.getLogger(__name__)
-
-FOUND = "squicrawl_found"  # in the `meta` of a request that a page gave: a Found
-RANK = "squicrawl_rank"  # set by the priority middleware: a Rank
-# Keys of `meta` that we set ourselves, and that say nothing about the request on its own.
-_OWN_META = frozenset({"verbatim_url", "rule", "rule_name", "link_text", "depth", "any_body", ATTEMPT, FOUND, RANK})
-_OF_THE_LAST_RESPONSE = frozenset({"download_latency"})
-_SECRET_HEADERS = ("Cookie", "Authorization", "Proxy-Authorization")
-LOGIN_META = frozenset({"http_user", "http_pass"})
-_SECRET_META = LOGIN_META | {"proxy", "proxy_headers"}
-_NO_NOTES = Notes()
-
-
-class Found(NamedTuple):
-    """Where a request came from, and what its link showed."""
-
-    on: Attempt
-    target: Target | None = None  # saves working it out from the URL
-    notes: Notes = _NO_NOTES
-    hint: str | None = ""  # None: its priority is given, and not to be learnt
-    refusal: Reason | None = None  # it is recorded, but not followed
+Callback = Callable[..., Any]
 
 
 class UserCode(NamedTuple):
     """What the user's spider wants called for a page."""
 
-    callback: Callable[..., Any] | None = None
-    errback: Callable[..., Any] | None = None
+    callback: Callback | None = None
+    errback: Callback | None = None
     cb_kwargs: dict[str, Any] | None = None
     replaces_rules: bool = False  # as in Scrapy, for a request with a callback of its own
 
 
-def link_request(target: Target, found: Found, priority: int = 0, **meta: Any) -> Request:
-    return Request(target.url, priority=priority, meta={"verbatim_url": True, FOUND: found, **meta})
+_NO_USER_CODE = UserCode()
 
 
 class Requests:
+    """Makes the scheduler's Requests. Each has our callbacks, which read the page and then call the user's."""
+
     def __init__(
-        self, spider: CrawlSpider, frontier: Frontier, network: Network, redirects: Redirects, keeping: str
+        self, spider: CrawlSpider, keeper: RequestKeeper, redirects: Redirects, logins: Logins, keeping: str
     ) -> None:
-        self._spider, self._frontier, self._network, self._redirects = spider, frontier, network, redirects
+        self._spider = spider
+        self.keeper = keeper
+        self._redirects = redirects
+        self._logins = logins
         self._keeping = keeping
         self._rules = compiled_rules(spider)
-        self._on_response, self._on_failure = spider._on_response, spider._on_failure  # type: ignore[attr-defined]
-        self._reads_seeds = type(spider).parse_start_url is not CrawlSpider.parse_start_url
-        self._unstorable: dict[int, dict[str, Any]] = {}
-        self._follows_redirects = spider.settings.getbool("REDIRECT_ENABLED")
+        self._on_response: Callback = spider._on_response  # type: ignore[attr-defined]
+        self._on_failure: Callback = spider._on_failure  # type: ignore[attr-defined]
+        has_start_callback = type(spider).parse_start_url is not CrawlSpider.parse_start_url
+        self._start_callback = spider.parse_start_url if has_start_callback else None
         self._handled_statuses = _handled_statuses(spider)
+        self._retries: dict[int, RequestData] = {}  # as downloader middlewares gave them, by the id of the URL
 
-    # Into the frontier
+    # What a record stands for
 
-    def enqueue(self, request: Request) -> bool:
-        meta = request.meta
-        found: Found | None = meta.get(FOUND) or (Found(meta[ATTEMPT]) if ATTEMPT in meta else None)
-        target = found and found.target
-        if target is None or target.url != request.url:
-            target = target_of(request.url)
-        if target is None:
-            logger.warning("Only http and https URLs are crawled: %s", request)
-            return False
-        if not _OWN_META.issuperset(meta) and (refusal := refusal_of_meta(meta, self._spider.settings)):
-            if found:
-                found.on.fail_callback()
-            self._spider._run.fail(refusal)  # type: ignore[attr-defined]
-            return False
-        key, notes = target.id, found.notes if found and found.target else Notes(rule=NO_RULE)
-        if request.method != "GET" or (found and request.dont_filter) or (ATTEMPT in meta and FOUND not in meta):
-            is_repeat = request.dont_filter or meta.get("skip_dupefilter_once")
-            key = id_within(target.site, f"{key} {request.method} {request.body!r} {is_repeat and request.id}")
-        if "request" not in notes and (own := self._own_parts(request, key)) is not None:
-            notes = {**notes, "request": own}
-        parent = found.on.task.record if found else None
-        depth = parent.depth + ("via" not in notes) if parent else 0
-        record = UrlRecord(key, target.site, target.url, depth=depth, parent=parent and parent.id, notes=notes)
-        rank = meta.get(RANK) or Rank(chosen(request.priority))
-        stays = parent and "via" in notes and not self._may_redirect(parent)
-        link = self._frontier.judge(record, target.root, rank, Reason.NOFOLLOW if stays else found and found.refusal)
-        if found and found.on.is_open:
-            found.on.add_link(link)
-        else:
-            self._frontier.sync.add_link(link)
-        if not found:
-            self._network.trust(host_of(target.url))
-        return True
-
-    def _may_redirect(self, record: UrlRecord) -> bool:
-        return self._follows_redirects and not (self._parts_of(record) or {}).get("meta", {}).get("dont_redirect")
-
-    def _own_parts(self, request: Request, key: int) -> dict[str, Any] | None:
-        """What a hand-made Request holds goes with its record, so that it survives a resume."""
-        if (
-            _OWN_META.issuperset(request.meta)
-            and not (request.callback or request.errback or request.headers or request.cb_kwargs or request.cookies)
-            and request.method == "GET"
-        ):
-            return None
-        parts: dict[str, Any] = {
-            "callback": self._name_of(request.callback),
-            "errback": self._name_of(request.errback),
-            "method": request.method,
-            "body": request.body.decode("latin-1"),
-            "headers": {
-                name.decode().title(): b", ".join(values).decode("latin-1") for name, values in request.headers.items()
-            },
-            "cookies": request.cookies,
-            "cb_kwargs": request.cb_kwargs,
-            "meta": {name: request.meta[name] for name in request.meta.keys() - _OWN_META - _OF_THE_LAST_RESPONSE},
-        }
-        if not request.cookies and not request.body and _may_be_stored(parts):
-            return {name: value for name, value in parts.items() if value}
-        if not self._unstorable and self._spider.settings["SQUICRAWL_DB"] != ":memory:":
-            logger.warning("Requests with a body, credentials or values that JSON lacks are not resumed: %s", request)
-        return self._kept_in_memory(key, parts)
-
-    def _kept_in_memory(self, key: int, parts: dict[str, Any]) -> dict[str, Any]:
-        self._unstorable[key] = parts
-        return {"in_memory": key}
-
-    def _name_of(self, callback: Any) -> Any:
-        """A method of the spider is stored by its name. Ours need not be stored at all."""
-        callback = getattr(callback, "stands_for", callback)
-        if callback in (self._on_response, self._on_failure):
-            return None
-        name = getattr(callback, "__name__", "")
-        return name if callback and getattr(self._spider, name, None) == callback else callback
-
-    def after_redirect(self, record: UrlRecord) -> dict[str, Any]:
-        """A redirect keeps the callbacks with their arguments, and the `meta`. It is a GET with no login."""
-        parts = self._parts_of(record) or {}
-        kept = {name: parts[name] for name in ("callback", "errback", "cb_kwargs") if parts.get(name)}
-        kept["meta"] = {name: value for name, value in parts.get("meta", {}).items() if name not in LOGIN_META}
-        return kept if _may_be_stored(kept) else self._kept_in_memory(id_within(record.site, f"from {record.id}"), kept)
-
-    # Out of the frontier
+    def data(self, record: UrlRecord) -> RequestData | None:
+        """None if it is lost."""
+        if record.id in self._retries:
+            return self._retries[record.id]
+        return self.keeper.restore(record) if "request" in record.notes else {}
 
     def rule_of(self, record: UrlRecord) -> Rule | None:
         index = record.notes.get("rule", 0)
         return self._rules[index] if 0 <= index < len(self._rules) else None
 
     def user_code(self, record: UrlRecord) -> UserCode:
-        rule, parts = self.rule_of(record), self._parts_of(record) or {}
-        if not parts and rule and not (rule.callback or rule.errback):
-            return _NO_USER_CODE
-        own, errback = (self._method(parts.get(name)) for name in ("callback", "errback"))
-        usual = rule.callback if rule else self._spider.parse_start_url if self._reads_seeds else None
-        return UserCode(
-            own or cast(Callable[..., Any] | None, usual),
-            errback or (rule and rule.errback),  # type: ignore[arg-type]
-            {**(rule.cb_kwargs if rule and not own else {}), **parts.get("cb_kwargs", {})},
-            replaces_rules=bool(own),
-        )
+        return self._user_code(self.rule_of(record), self.data(record) or {})
 
-    def request_for(self, task: Task) -> Request:
-        record, parts = task.record, self._parts_of(task.record)
-        attempt = Attempt(task if parts is not None else task._replace(failure=Reason.LOST))
+    def _user_code(self, rule: Rule | None, data: RequestData) -> UserCode:
+        if not data and rule and not rule.callback and not rule.errback:
+            return _NO_USER_CODE
+        errback = self._method(data.get("errback")) or (rule and rule.errback)
+        cb_kwargs = data.get("cb_kwargs", {})
+        if "callback" in data:
+            return UserCode(self._method(data["callback"]), errback, cb_kwargs, replaces_rules=True)
+        if rule:
+            return UserCode(cast(Callback | None, rule.callback), errback, rule.cb_kwargs | cb_kwargs)
+        return UserCode(self._start_callback, errback, cb_kwargs)
+
+    def _method(self, kept: Any) -> Any:
+        return getattr(self._spider, kept) if isinstance(kept, str) else kept
+
+    # Requests that the user's code has made from one of ours, with `replace` or `copy`
+
+    def copied_from(self, request: Request) -> UrlRecord | None:
+        """The record of the scheduled request whose callback this one still has."""
+        has_our_callback = request.callback == self._on_response or hasattr(request.callback, "stands_for")
+        attempt: Attempt | None = request.meta.get(ATTEMPT)
+        return attempt.task.record if attempt and has_our_callback else None
+
+    def data_in(self, request: Request, original: UrlRecord | None) -> RequestData:
+        """Where the request has one of our callbacks or none, it gets that of the original."""
+        inherited = (original and self.data(original)) or {}
+        callback: Any = request.callback
+        if original and hasattr(callback, "stands_for"):
+            callback = None
+        callback = getattr(callback, "stands_for", callback)
+        if callback in (None, self._on_response):
+            callback = inherited.get("callback")
+        errback = inherited.get("errback") if request.errback in (None, self._on_failure) else request.errback
+        data = data_of(request, callback, errback)
+        if "cb_kwargs" in inherited:
+            data.setdefault("cb_kwargs", inherited["cb_kwargs"])
+        return data
+
+    def remember_retry(self, record: UrlRecord, request: Request) -> None:
+        """The record stays in the queue, and its next request is made like this one."""
+        self._retries[record.id] = self.data_in(request, record)
+
+    def forget_retry(self, record: UrlRecord) -> None:
+        self._retries.pop(record.id, None)
+
+    # The scheduler's requests
+
+    def request_for(self, attempt: Attempt, data: RequestData) -> Request:
+        record = attempt.task.record
+        rule = self.rule_of(record)
         meta = {"verbatim_url": True, ATTEMPT: attempt, "depth": record.depth}
-        if rule := self.rule_of(record):
-            notes = record.notes
-            meta |= {"rule": notes.get("rule", 0), "rule_name": rule.name, "link_text": notes.get("link_text", "")}
-        code = self.user_code(record)
-        if parts or code.callback:  # the user's code needs the body, whatever its type, and on every pass
-            parts = parts or {}
-            meta = {**self._handled_statuses, **parts.get("meta", {}), **meta, "any_body": "request" in record.notes}
-            given: dict[str, Any] = {name: parts[name] for name in ("method", "headers", "cookies") if name in parts}
-            given |= {"body": parts.get("body", "").encode("latin-1"), "cb_kwargs": code.cb_kwargs}
-            request = Request(
-                record.url, self._standing_for(code.callback), errback=self._on_failure, meta=meta, **given
-            )
+        if rule:
+            meta["rule"] = self._rules.index(rule)
+            meta["rule_name"] = rule.name
+            meta["link_text"] = record.notes.get("link_text", "")
+        if "via" in record.notes:
+            meta |= redirect_meta(record)
+        code = self._user_code(rule, data)
+        if data or code.callback:
+            meta["any_body"] = "request" in record.notes  # what the user asked for is read, whatever its type
+            request = self._for_user_code(record.url, data, code, meta)
+            if record.id not in self._retries:  # which has the cookies of its last try
+                self._logins.note(request)
         else:
             request = Request(record.url, self._on_response, errback=self._on_failure, meta=meta)
-            if (memo := task.memo) and memo.get("kept") == self._keeping:
-                validators = {"If-None-Match": memo.get("etag"), "If-Modified-Since": memo.get("modified")}
-                request.headers.update({name: value.encode("latin-1") for name, value in validators.items() if value})
+            self._add_validators(request, attempt)
         if "has_cookies" in record.notes:
             self._redirects.add_cookies(record, request)
         return request
 
-    def _parts_of(self, record: UrlRecord) -> dict[str, Any] | None:
-        """None if they were lost with an earlier run."""
-        stored = record.notes.get("request", {})
-        return self._unstorable.get(stored["in_memory"]) if "in_memory" in stored else stored
+    def _for_user_code(self, url: str, data: RequestData, code: UserCode, meta: dict[str, Any]) -> Request:
+        """It is never conditional, since the user's code needs the body on every pass."""
+        kind, further_attributes = data.get("subclass", (Request, {}))
+        given: dict[str, Any] = {
+            name: value for name, value in data.items() if name in ("method", "body", "headers", "cookies", "flags")
+        }
+        return kind(
+            url=url,
+            callback=self._standing_for(code.callback),
+            errback=self._on_failure,
+            cb_kwargs=code.cb_kwargs,
+            meta={**self._handled_statuses, **data.get("meta", {}), **meta},
+            **given,
+            **further_attributes,
+        )
 
-    def _method(self, stored: Any) -> Any:
-        return getattr(self._spider, stored, None) if isinstance(stored, str) else stored
+    def _add_validators(self, request: Request, attempt: Attempt) -> None:
+        if (memo := attempt.task.memo) and memo.get("kept") == self._keeping:
+            validators = {"If-None-Match": memo.get("etag"), "If-Modified-Since": memo.get("modified")}
+            request.headers.update({name: value.encode("latin-1") for name, value in validators.items() if value})
 
-    def _standing_for(self, callback: Callable[..., Any] | None) -> Any:
+    def _standing_for(self, callback: Callback | None) -> Any:
         """Our callback, with the signature of the user's, by which components such as scrapy-poet fill `cb_kwargs`."""
         if callback is None:
             return self._on_response
@@ -219,22 +167,9 @@ class Requests:
         return ours
 
 
-_NO_USER_CODE = UserCode()
-
-
 def _handled_statuses(spider: CrawlSpider) -> dict[str, Any]:
     """The HTTPERROR settings, as the `meta` that means the same."""
     if spider.settings.getbool("HTTPERROR_ALLOW_ALL"):
         return {"handle_httpstatus_all": True}
     statuses = list(map(int, spider.settings.getlist("HTTPERROR_ALLOWED_CODES")))
     return {"handle_httpstatus_list": statuses} if statuses and not hasattr(spider, "handle_httpstatus_list") else {}
-
-
-def _may_be_stored(parts: dict[str, Any]) -> bool:
-    """Whether they hold no credentials, and come back from JSON as they are."""
-    if any(name in parts.get("headers", ()) for name in _SECRET_HEADERS) or _SECRET_META.intersection(parts["meta"]):
-        return False
-    try:
-        return bool(json.loads(json.dumps(parts)) == parts)
-    except (TypeError, ValueError):
-        return False

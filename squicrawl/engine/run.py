@@ -1,6 +1,7 @@
 """One run of a crawl. It builds the parts, owns them, and hands Scrapy's components the ones that they need."""
 
 import asyncio
+import logging
 from contextlib import ExitStack
 
 from scrapy import signals
@@ -10,13 +11,17 @@ from scrapy.spiders import CrawlSpider
 
 from squicrawl.engine import wiring
 from squicrawl.engine.crashes import CrashGuard
+from squicrawl.engine.intake import Intake
+from squicrawl.engine.logins import Logins
+from squicrawl.engine.planning import users_classes
 from squicrawl.engine.redirects import Redirects
+from squicrawl.engine.request_data import RequestKeeper
 from squicrawl.engine.requests import Requests
 from squicrawl.extract.html import Extras
 from squicrawl.extract.reader import Reader
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.frontier.opening import open_run
-from squicrawl.model.errors import Problem
+from squicrawl.model.errors import FAILURE_LOGGER, Problem
 from squicrawl.model.plan import Plan
 from squicrawl.model.runs import RunState
 from squicrawl.model.urls import host_of
@@ -24,15 +29,26 @@ from squicrawl.net.network import Network
 from squicrawl.policy.scope import Scope
 from squicrawl.store import open_database, runs
 
-FINISHED, MAX_PAGES, MAX_SIZE, FAILED = "finished", "max_pages", "max_size", "failed"  # reasons to close the spider
+# Our commands print a failure by themselves, and so keep this logger quiet.
+failure_logger = logging.getLogger(FAILURE_LOGGER)
+
+# Reasons to close the spider
+FINISHED = "finished"
+MAX_PAGES = "max_pages"
+MAX_SIZE = "max_size"
+FAILED = "failed"
 
 
 class Run:
+    """Our spiders make one as they are made, and Scrapy's components find it with `run_of`."""
+
     def __init__(self, crawler: Crawler, spider: CrawlSpider, plan: Plan) -> None:
         settings = crawler.settings
         wiring.check(settings)
         wiring.set_feed_modes(settings)
-        self._crawler, self.plan = crawler, plan
+        self._crawler = crawler
+        self.plan = plan
+        self.has_fetched = False  # any page, even if a pipeline dropped its item
         self.failure: Problem | None = None
         self._closing: asyncio.Task[None] | None = None
         self.user_agent = wiring.user_agent(settings)
@@ -55,7 +71,10 @@ class Run:
         self.redirects = Redirects()
         self.reader = Reader(_extras_for(plan), on_handover=lambda: self.crash_guard.hold(0))
         self._resources.callback(self.reader.close)
-        self.requests = Requests(spider, self.frontier, self.network, self.redirects, plan.keeping)
+        self.logins = Logins(settings)
+        keeper = RequestKeeper(spider, may_pickle=bool(users_classes(spider)))
+        self.requests = Requests(spider, keeper, self.redirects, self.logins, plan.keeping)
+        self.intake = Intake(crawler, self.context, self.frontier, self.network, self.requests, self.fail)
         crawler.signals.connect(self.close, signals.engine_stopped)
 
     def stop(self, reason: str) -> None:
@@ -67,7 +86,8 @@ class Run:
 
     def end(self, reason: str) -> None:
         """The last commit."""
-        sync, trouble = self.frontier.sync, self.frontier.seed_trouble
+        sync = self.frontier.sync
+        trouble = None if self.has_fetched else self.frontier.seed_trouble
         try:
             if not self.failure:
                 sync.sync()
@@ -86,6 +106,9 @@ class Run:
 
     def close(self) -> None:
         self._resources.close()
+        if self.failure:
+            failure_logger.error("%s", self.failure)
+            self._crawler.stats.set_value("finish_reason_error", True)  # Scrapy's commands then exit with status 1
 
 
 def _extras_for(plan: Plan) -> Extras:

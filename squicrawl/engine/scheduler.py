@@ -14,24 +14,30 @@ from scrapy.http import Request
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from squicrawl.engine.attempt import ATTEMPT, Attempt
+from squicrawl.engine.attempt import Attempt
 from squicrawl.engine.downloader import Downloader
-from squicrawl.engine.private import wake, when_request_is_done
+from squicrawl.engine.private import Outputs, wake, when_request_is_done, wrap_spider_output, wrap_start
 from squicrawl.engine.run import MAX_PAGES, Run, run_of
 from squicrawl.frontier.frontier import Task
 from squicrawl.model.errors import Problem
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import origin_of
 from squicrawl.net.failures import Postponed
 
-_TICK = 0.2
-_GRACE = 1.5  # for requests under way when the crawl is told to stop
+_TICK = 0.2  # seconds between checks on whether to commit or to stop
+_GRACE = 1.5  # seconds for requests under way when the crawl is told to stop
 
 
 class Scheduler(BaseScheduler):
+    """Passes the engine's requests to `Intake`, gives it those whose turn has come, and commits on time."""
+
     supports_skip_dupefilter_once = True
 
     def __init__(self, crawler: Crawler, run: Run) -> None:
-        self._crawler, self._run, self._frontier = crawler, run, run.frontier
+        self._crawler = crawler
+        self._run = run
+        self._frontier = run.frontier
         self._downloader = cast(Downloader, crawler.engine.downloader)
         self._attempts: dict[Request, Attempt] = {}
         self._alarm: asyncio.TimerHandle | None = None
@@ -42,35 +48,49 @@ class Scheduler(BaseScheduler):
         return cls(crawler, run_of(crawler))
 
     def open(self, spider: Spider) -> None:
+        wrap_start(self._crawler, self._run.intake.from_start)
+        wrap_spider_output(self._crawler, self._from_page)
         when_request_is_done(self._crawler, self._done)
         self._ticker = asyncio.create_task(self._tick())
 
     def enqueue_request(self, request: Request) -> bool:
-        return self._run.requests.enqueue(request)
+        return self._run.intake.enqueue(request)
+
+    def _from_page(self, outputs: Outputs, request: Request) -> Outputs:
+        return self._run.intake.from_page(outputs, self._attempts[request])
 
     def has_pending_requests(self) -> bool:
         return bool(self._frontier.under_way) or not self._frontier.sync.is_drained
 
     def next_request(self) -> Request | None:
-        run, frontier = self._run, self._frontier
-        run.crash_guard.hold(0)
+        self._run.crash_guard.hold(0)
         try:
-            while not run.failure and (task := frontier.next_task()):
-                if not task.is_for_robots:
-                    request = run.requests.request_for(task)
-                    self._attempts[request] = request.meta[ATTEMPT]
-                    self._downloader.expect(request)
+            while not self._run.failure and (task := self._frontier.next_task()):
+                if task.is_for_robots:
+                    self._downloader.spawn(self._read_robots(task))
+                    if self._downloader.needs_backout():
+                        return None
+                elif request := self._begin(task):
                     return request
-                self._downloader.spawn(self._read_robots(task))
-                if self._downloader.needs_backout():
-                    return None
         except Problem as problem:
-            run.fail(problem)
-        if not frontier.is_spent:
-            self._set_alarm(frontier.sync.wakes_at())
-        elif not frontier.under_way:
-            run.stop(MAX_PAGES)
+            self._run.fail(problem)
+        if not self._frontier.is_spent:
+            self._set_alarm(self._frontier.sync.wakes_at())
+        elif not self._frontier.under_way:
+            self._run.stop(MAX_PAGES)
         return None
+
+    def _begin(self, task: Task) -> Request | None:
+        """None for a request that cannot be made until the user's code yields it again."""
+        data = self._run.requests.data(task.record)
+        if data is None:
+            self._frontier.complete(task, Outcome(task.record, Ending.SKIPPED, Reason.LOST))
+            return None
+        attempt = Attempt(task)
+        request = self._run.requests.request_for(attempt, data)
+        self._attempts[request] = attempt
+        self._downloader.expect(request, attempt)
+        return request
 
     def _set_alarm(self, moment: float) -> None:
         now = time.monotonic()
@@ -93,7 +113,11 @@ class Scheduler(BaseScheduler):
     def _done(self, request: Request) -> None:
         self._run.crash_guard.hold(0)
         if attempt := self._attempts.pop(request, None):
-            self._frontier.complete(attempt.task, attempt.close())
+            outcome = attempt.close()
+            self._run.has_fetched |= attempt.was_fetched
+            if outcome.ending not in (Ending.POSTPONED, Ending.RETRY):
+                self._run.requests.forget_retry(outcome.record)
+            self._frontier.complete(attempt.task, outcome)
 
     async def _tick(self) -> None:
         """Commit on time even when the engine is too busy to ask for requests, and keep a stop prompt."""

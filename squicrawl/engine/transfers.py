@@ -11,8 +11,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, StopDownload
 from scrapy.http import Request, Response
 
-from squicrawl.engine.attempt import ATTEMPT
-from squicrawl.engine.handler import fit_for_another_handler, reason_of
+from squicrawl.engine.attempt import ATTEMPT, Attempt
+from squicrawl.engine.handler import as_scrapy_error, fit_for_another_handler, reason_of
 from squicrawl.engine.run import Run
 from squicrawl.engine.unsupported import has_other_handlers
 from squicrawl.frontier.frontier import Task
@@ -32,15 +32,23 @@ _TIMER_STEP = 0.0005  # the loop's timers are rounded to milliseconds
 
 
 class Transfers:
+    """Takes a request from the last downloader middleware to its handler, and tells the frontier how it went."""
+
     def __init__(self, crawler: Crawler, run: Run) -> None:
-        self._crawler, self._run, self._frontier, self._turns = crawler, run, run.frontier, run.frontier.turns
+        self._crawler = crawler
+        self._run = run
+        self._frontier = run.frontier
+        self._turns = run.frontier.turns
+        self._has_cookie_jar = crawler.settings.getbool("COOKIES_ENABLED")
         self._handlers = DownloadHandlers(crawler)
         self._has_other_handlers = has_other_handlers(crawler.settings)
         self._counts = crawler.settings.getbool("DOWNLOADER_STATS")
 
     async def transfer(self, request: Request) -> Response:
         meta = request.meta
-        page_task: Task | None = meta[ATTEMPT].task if ATTEMPT in meta else None
+        attempt: Attempt | None = meta.get(ATTEMPT)
+        page_task = attempt.task if attempt else None
+        self._note_login(request, attempt)
         site = site_of(request.url)
         self._signal(signals.request_reached_downloader, request=request)
         try:
@@ -53,6 +61,8 @@ class Transfers:
                 logger.error("Cannot download %s: %r", request.url, error)
             if page_task:
                 self._turns.back_off(page_task.site, page_task.record, reason_of(error), was_told_to_wait=False)
+                if isinstance(error, Failure):
+                    raise as_scrapy_error(error) from error
             raise
         finally:
             self._signal(signals.request_left_downloader, request=request)
@@ -62,6 +72,13 @@ class Transfers:
             if page_task.site.concurrency > 1:  # one at a time, a site waits for the page's links, which may be better
                 self._frontier.release(page_task)
         return response
+
+    def _note_login(self, request: Request, attempt: Attempt | None) -> None:
+        """This is the first place that sees all that middlewares have added to the request."""
+        has_chain_cookies = attempt is not None and "has_cookies" in attempt.task.record.notes
+        is_private = self._run.logins.note(request, has_cookie_jar=self._has_cookie_jar or has_chain_cookies)
+        if attempt:
+            attempt.is_private = is_private
 
     async def _in_turn(self, request: Request, site: int, task: Task | None) -> Response:
         address = await self._run.network.locate(request)

@@ -1,1 +1,1 @@
-"""Spider middlewares (`priority`, `handover`) and a downloader middleware (`render`)."""
+"""A spider middleware (`priority`) and a downloader middleware (`render`)."""

@@ -6,19 +6,24 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 
-from squicrawl.engine.requests import FOUND, RANK, Found
+from squicrawl.engine.attempt import ATTEMPT, Attempt
+from squicrawl.engine.origins import LINK, RANK, FoundLink
 from squicrawl.engine.run import run_of
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.model.sites import Lane
 from squicrawl.model.urls import target_of
 from squicrawl.policy.ranking import NEW_SITE, Rank, Ranking, chosen
 
+NewSites = dict[int, tuple[Lane, int]]  # those that one page has named so far, each with its place
+
 
 class DomainRootPriorityMiddleware:
     """A link to a root never seen outranks every page of a known one; those rank by the new sites expected of them."""
 
     def __init__(self, ranking: Ranking, frontier: Frontier) -> None:
-        self._ranking, self._active_sites, self._seen_sites = ranking, frontier.active.sites, frontier.seen.sites
+        self._ranking = ranking
+        self._active_sites = frontier.active.sites
+        self._seen_sites = frontier.seen.sites
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -26,23 +31,33 @@ class DomainRootPriorityMiddleware:
         return cls(run.context.ranking, run.frontier)
 
     async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        new_sites: dict[int, tuple[Lane, int]] = {}
+        attempt: Attempt | None = None if response is None else response.meta.get(ATTEMPT)  # an errback has no response
+        new_sites: NewSites = {}
         async for output in result:
-            if isinstance(output, Request) and FOUND in output.meta:
-                rank = output.meta[RANK] = self._rank(output, output.meta[FOUND], new_sites)
+            if isinstance(output, Request) and (link := _link_of(output, attempt)):
+                rank = output.meta[RANK] = self.rank(link, attempt, new_sites)
                 output.priority = NEW_SITE + rank.site_priority if rank.lane is Lane.NEW else rank.priority
             yield output
 
-    def _rank(self, request: Request, found: Found, new_sites: dict[int, tuple[Lane, int]]) -> Rank:
-        if found.hint is None:
-            return Rank(request.priority)
-        target = found.target if found.target and found.target.url == request.url else target_of(request.url)
-        if request.priority or target is None:
-            return Rank(chosen(request.priority))
-        site = target.site
+    def rank(self, link: FoundLink, attempt: Attempt | None, new_sites: NewSites) -> Rank:
+        """Also for a redirect, which is no output of the spider but may lead to a new site all the same."""
+        if link.hint is None:
+            return Rank(link.priority)
+        if link.priority or attempt is None:
+            return Rank(chosen(link.priority))
+        site = link.target.site
         # Memory holds only recent roots. Should the store know this one, its place as a new site is not used.
-        if site not in self._seen_sites and site not in self._active_sites and not found.refusal:
+        if site not in self._seen_sites and site not in self._active_sites:
             self._seen_sites.add(site)
-            new_sites[site] = self._ranking.new_site(found.on.task.site, len(new_sites) + 1)
-        priority = self._ranking.url_priority(request.url, found.hint, self._active_sites.get(site))
-        return Rank(priority, found.hint, *new_sites.get(site, ()))
+            new_sites[site] = self._ranking.new_site(attempt.task.site, len(new_sites) + 1)
+        priority = self._ranking.url_priority(link.target.url, link.hint, self._active_sites.get(site))
+        return Rank(priority, link.hint, *new_sites.get(site, ()))
+
+
+def _link_of(request: Request, attempt: Attempt | None) -> FoundLink | None:
+    """With the URL and the priority that the user's code has given the request."""
+    link: FoundLink | None = attempt.link_behind(request) if attempt else request.meta.get(LINK)
+    if link and link.target.url == request.url and link.priority == request.priority:
+        return link
+    target = target_of(request.url)
+    return target and FoundLink(target, hint=link.hint if link else "", priority=request.priority)

@@ -1,5 +1,7 @@
 """Failures that the user can act on. Each is shown as one line, never as a traceback."""
 
+FAILURE_LOGGER = "squicrawl.failure"  # says why a run has failed, for those who do not start it by our commands
+
 
 class Problem(Exception):
     exit_status = 1

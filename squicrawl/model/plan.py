@@ -39,6 +39,7 @@ class Plan:
     full_text: bool = False
     render: str = "auto"
     max_pages: int | None = None
+    own_digest: str = ""  # of the arguments that only the user's code reads
 
     @property
     def key(self) -> str:
@@ -65,6 +66,7 @@ class Plan:
         return {
             "seed": list(dict.fromkeys(seeds)),
             **{name: value for name in names if (value := getattr(self, name)) is not None},
+            "own_digest": self.own_digest,
             "language": ",".join(self.language),
             "refresh": f"{self.refresh}s" if self.refresh else "never",
         }

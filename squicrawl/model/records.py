@@ -47,6 +47,7 @@ class Notes(TypedDict, total=False):
     first: str  # the form whose place the twin has taken, until the twin has answered
     was_sound: bool  # it was counted as a page of its site before it failed
     via: list[str]  # the redirects that led here
+    statuses: list[int]  # of those redirects
     version: str  # it is fetched again whenever it is offered with a later one
     is_listed: bool  # a list, feed or sitemap named it, so its URL need not look like a page's
     is_shared: bool  # more than one list has named it, so no one list can drop it

@@ -1,8 +1,7 @@
 """A CrawlSpider whose crawl lives in the store. It gives each page its item, and subclasses say what to follow."""
 
 import asyncio
-import difflib
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from types import MappingProxyType
@@ -16,24 +15,23 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.spiders import CrawlSpider
 from twisted.python.failure import Failure
 
-from squicrawl.engine import wiring
-from squicrawl.engine.attempt import ATTEMPT, Attempt, Draft, current_attempt
+from squicrawl.engine import planning, wiring
+from squicrawl.engine.attempt import ATTEMPT, Attempt, Draft
 from squicrawl.engine.origins import FoundLink
-from squicrawl.engine.planning import with_stored_arguments
-from squicrawl.engine.requests import FOUND, Found, link_request
-from squicrawl.engine.run import Run
+from squicrawl.engine.run import Run, failure_logger
 from squicrawl.extract.html import PageText
 from squicrawl.items import PageItem, page_item
-from squicrawl.model.errors import BadArgument, StoreUnreachable
+from squicrawl.middlewares.priority import DomainRootPriorityMiddleware
+from squicrawl.model.errors import BadArgument, Problem, StoreUnreachable
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.plan import Plan
 from squicrawl.model.reasons import Reason
-from squicrawl.seeds.arguments import ARGUMENTS, COMMON, make_plan, seed_path
+from squicrawl.policy.ranking import Rank
+from squicrawl.seeds.arguments import COMMON, make_plan, seed_path
 from squicrawl.seeds.file import SeedFile, read_seed_file
 from squicrawl.spiders.reading import Page, read_failure, read_response, with_change
 from squicrawl.store.pages import PageRow
 
-OUR_SPIDERS = ("links", "feeds", "hunt")
 _OUTPUTS_PER_TURN = 300  # of the event loop, so that a huge sitemap holds up no other site
 
 
@@ -48,6 +46,10 @@ class Parsed(NamedTuple):
 
 
 class BaseSpider(CrawlSpider):
+    """What `links`, `hunt` and `feeds` share. All but Scrapy's own names begin with an underscore, so that a user's
+    subclass may take any other.
+    """
+
     _arguments: ClassVar[tuple[str, ...]] = COMMON
     _wants_feeds: ClassVar[bool] = False  # whether a list of feeds stands for them, or for their sites
     _default_depth: ClassVar[int | None] = None
@@ -63,35 +65,31 @@ class BaseSpider(CrawlSpider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        spider._refuse_unknown(kwargs)
-        spider._run = Run(crawler, spider, spider._checked(spider._plan()))
+        try:
+            planning.refuse_clashing_names(spider)
+            planning.refuse_unknown_arguments(spider, kwargs, cls._arguments)
+            own_digest = planning.digest_of(args, planning.own_arguments(kwargs, cls._arguments))
+            spider._run = Run(crawler, spider, spider._checked(spider._make_plan(own_digest)))
+        except Problem as problem:
+            failure_logger.error("%s", problem)
+            raise
         return spider
 
-    def _refuse_unknown(self, given: dict[str, Any]) -> None:
-        """A user's own spider may take any argument, as in Scrapy."""
-        for name in given if self.name in OUR_SPIDERS else ():
-            if name not in self._arguments and not name.startswith("_"):
-                near = [] if name in ARGUMENTS else difflib.get_close_matches(name, self._arguments, 1)
-                raise BadArgument(
-                    f"unknown argument {name!r} for {self.name}; try {', '.join(near or self._arguments)}"
-                )
-
-    def _plan(self) -> Plan:
-        values = {name: getattr(self, name, None) for name in ARGUMENTS}
-        given = {name: value for name, value in values.items() if value is not None and not callable(value)}
-        if self.start_urls:
-            given.setdefault("seed", list(self.start_urls))
+    def _make_plan(self, own_digest: str) -> Plan:
+        given = planning.our_arguments(self, self._arguments)
         if path := seed_path(given):
             self._seed_file = read_seed_file(path, self._wants_feeds)
         needs_seeds = type(self).start is BaseSpider.start
-        arguments = with_stored_arguments(self.settings["SQUICRAWL_DB"], self.name, given, needs_seeds)
+        location = self.settings["SQUICRAWL_DB"]
+        arguments = planning.with_stored_arguments(location, self.name, given, own_digest, needs_seeds)
         plan = make_plan(self.name, arguments, self._seed_file.seeds if self._seed_file else ())
         if "seed" in given and not plan.seeds:
             raise BadArgument("seed is empty")
-        default_depth = self.settings.getint("DEPTH_LIMIT") or self._default_depth
-        return plan if plan.depth is not None else replace(plan, depth=default_depth)
+        if plan.depth is None:
+            plan = replace(plan, depth=self.settings.getint("DEPTH_LIMIT") or self._default_depth)
+        return replace(plan, own_digest=own_digest)
 
-    # For subclasses
+    # Hooks for our three spiders
 
     def _checked(self, plan: Plan) -> Plan:
         """A hook for a spider's own arguments, before the database is touched."""
@@ -112,21 +110,18 @@ class BaseSpider(CrawlSpider):
         record, (target, notes) = page.task.record, page.hop
         if not record.depth:
             self._run.frontier.sync.follow_seeds({record.url: target.url})
-        if "request" in notes:
-            notes = {**notes, "request": self._run.requests.after_redirect(record)}
         return FoundLink(target, notes, record.hint, priority=record.priority if record.hint is None else 0)
 
-    def _requests_for(self, attempt: Attempt, page: Page, links: Iterable[FoundLink]) -> Iterable[Request]:
+    def _requests_for(self, attempt: Attempt, page: Page, links: Iterable[FoundLink]) -> Iterator[Request | None]:
+        """None for each link that needs no Request."""
+        intake = self._run.intake
         for link in links:
-            found = Found(attempt, link.target, link.notes, link.hint, link.refusal)
-            request = link_request(link.target, found, link.priority)
-            if link.rule is None:
-                yield request
+            if "via" not in link.notes:
+                yield intake.offer(link, attempt, page.response)
                 continue
-            request.meta.update(rule=link.notes.get("rule", 0), link_text=link.text)
-            if processed := link.rule.process_request(request, page.response):  # type: ignore[operator, arg-type]
-                processed.meta.setdefault(FOUND, found)
-                yield processed
+            ranker = self.crawler.get_spider_middleware(DomainRootPriorityMiddleware)
+            rank = ranker.rank(link, attempt, {}) if ranker else Rank(link.priority)
+            intake.add_redirect(link, attempt, rank)
 
     # Scrapy's side
 
@@ -158,7 +153,6 @@ class BaseSpider(CrawlSpider):
         attempt.settle(page.outcome)
         if page.outcome.ending in (Ending.RETRY, Ending.POSTPONED):
             return
-        current_attempt.set(attempt)
         try:
             parsed = self._examine(page)
             if item := self._settle(attempt, page, parsed, error):
@@ -166,13 +160,14 @@ class BaseSpider(CrawlSpider):
             try:
                 if from_user:
                     async for output in from_user:
-                        yield _adopted(output, attempt)
+                        yield output
             finally:
                 for draft in parsed.drafts:
                     attempt.expect(draft)
                 requests = self._requests_for(attempt, page, parsed.links)
                 for count, output in enumerate(chain((draft.item for draft in parsed.drafts), requests), 1):
-                    yield output
+                    if output is not None:
+                        yield output
                     if count % _OUTPUTS_PER_TURN == 0:
                         await asyncio.sleep(0)
         except StoreUnreachable:
@@ -212,12 +207,3 @@ class BaseSpider(CrawlSpider):
     def _errback_outputs(self, page: Page, failure: Any) -> AsyncIterator[Any] | None:
         errback = self._run.requests.user_code(page.task.record).errback
         return self.parse_with_rules(failure, errback, {}, follow=False) if errback else None
-
-
-def _adopted(output: Any, attempt: Attempt) -> Any:
-    """A request that the user's code made is a link of this page like any other."""
-    if isinstance(output, Request):
-        for copied in (ATTEMPT, "rule", "rule_name"):
-            output.meta.pop(copied, None)
-        output.meta[FOUND] = Found(attempt)
-    return output

@@ -1,23 +1,31 @@
 """The table `crawls`: finding the crawl that a command means, and beginning a pass."""
 
 import json
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from squicrawl.model.errors import BadArgument
-from squicrawl.model.plan import Plan
+from squicrawl.model.plan import FILTERS, Plan
 from squicrawl.model.records import Revisit, State
+from squicrawl.model.runs import RunState
+from squicrawl.model.secrets import secrets_in
 from squicrawl.model.sites import Lane, QueueStatus
-from squicrawl.model.text import printable
+from squicrawl.model.text import MASK, printable
 from squicrawl.policy.manners import HORIZON
 from squicrawl.store import tallies
 from squicrawl.store.database import Database
 
 _NAMES_SHOWN = 10
 _COLUMNS = "id, name, spider, key is null, pass, finished, model, arguments"
-_LATEST_FIRST = "order by coalesce((select max(id) from runs where crawl = crawls.id), 0) desc"
+# A crawl that has done nothing but fail, as one with a mistyped seed has, comes after all others.
+_LATEST_FIRST = f"""order by
+    exists (select 1 from runs where crawl = crawls.id and (indexed > 0 or state <> {RunState.FAILED})) desc,
+    coalesce((select max(id) from runs where crawl = crawls.id), 0) desc"""
 
 
 class Crawl(NamedTuple):
+    """A row of `crawls`."""
+
     id: int
     name: str
     spider: str
@@ -27,9 +35,19 @@ class Crawl(NamedTuple):
     model: str | None
     arguments: dict[str, Any]
 
+    def takes(self, own_digest: str) -> bool:
+        """Whether the user's own arguments are this crawl's. One from an earlier release adopts its next run's."""
+        return bool(self.arguments.get("own_digest", own_digest) == own_digest)
+
+    @property
+    def public_arguments(self) -> dict[str, Any]:
+        """Ours alone, and with any key in a seed's URL masked."""
+        arguments = {name: value for name, value in self.arguments.items() if name != "own_digest"}
+        return arguments | {"seed": [_masked(seed) for seed in arguments["seed"]]}
+
 
 def select(database: Database, condition: str = "true", *parameters: Any) -> list[Crawl]:
-    """The one that ran last comes first."""
+    """The first is the one that a command means by default: that which ran last."""
     rows = database.query(f"select {_COLUMNS} from crawls where {condition} {_LATEST_FIRST}", *parameters)
     return [Crawl._make((*row[:-1], json.loads(row[-1]))) for row in rows]
 
@@ -49,30 +67,62 @@ def required(database: Database, name: str) -> Crawl:
     raise BadArgument(f"there is no crawl named {name!r}; {choice}")
 
 
-def latest(database: Database, spider: str) -> Crawl | None:
-    sql = "select crawl from runs where spider = ? and crawl is not null order by id desc limit 1"
-    return next(iter(select(database, f"id = ({sql})", spider)), None)
+def latest(database: Database, spider: str, own_digest: str) -> Crawl | None:
+    """Of the spider's crawls, preferably one with these arguments of the user's own."""
+    every = select(database, "spider = ?", spider)
+    return next((crawl for crawl in every if crawl.takes(own_digest)), every[0] if every else None)
 
 
 def meant_by(database: Database, plan: Plan) -> Crawl | None:
+    """The stored crawl that a run goes on with, if there is one."""
     if plan.crawl:
-        crawl = named(database, plan.crawl)
-        if crawl and crawl.spider != plan.spider:
-            raise BadArgument(f"the crawl {plan.crawl!r} belongs to the spider {crawl.spider}; choose another name")
-        if crawl and (keywords := crawl.arguments.get("keywords")) != plan.keywords:
-            raise BadArgument(
-                f"the crawl {plan.crawl!r} hunts for {keywords!r}; for other keywords choose another name"
-            )
-        return crawl
+        return _named_by(database, plan.crawl, plan)
+    return next((crawl for crawl in _unnamed_candidates(database, plan) if crawl.takes(plan.own_digest)), None)
+
+
+def _named_by(database: Database, name: str, plan: Plan) -> Crawl | None:
+    crawl = named(database, name)
+    if crawl and crawl.spider != plan.spider:
+        raise BadArgument(f"the crawl {name!r} belongs to the spider {crawl.spider}; choose another name")
+    if crawl and (keywords := crawl.arguments.get("keywords")) != plan.keywords:
+        raise BadArgument(f"the crawl {name!r} hunts for {keywords!r}; for other keywords choose another name")
+    return crawl
+
+
+def _unnamed_candidates(database: Database, plan: Plan) -> Iterator[Crawl]:
+    """Those with the plan's filters, and its seed file, or else its seeds, or else its seeds typed another way."""
     seeds = {_without_scheme(seed.target.url) for seed in plan.seeds}
     for crawl in select(database, "file_key = ?", plan.file_key) if plan.file_key else ():
         if not seeds.isdisjoint(map(_without_scheme, crawl.arguments["seed"])):
-            return crawl
-    return next(iter(select(database, "key = ?", plan.key)), None)
+            yield crawl
+    yield from select(database, "key = ?", plan.key)
+    arguments = plan.arguments()
+    for crawl in select(database, "spider = ? and key is not null", plan.spider):
+        has_same_filters = all(crawl.arguments.get(name) == arguments.get(name) for name in FILTERS)
+        if has_same_filters and _are_same_seeds(crawl.arguments["seed"], arguments["seed"]):
+            yield crawl
+
+
+def _are_same_seeds(first: list[str], second: list[str]) -> bool:
+    """A seed that was typed with no scheme is the same as one with either."""
+    schemes = [{_address(seed): seed.removesuffix(_address(seed)) for seed in seeds} for seeds in (first, second)]
+    if schemes[0].keys() != schemes[1].keys():
+        return False
+    return all(len({scheme, schemes[1][address]} - {""}) <= 1 for address, scheme in schemes[0].items())
+
+
+def _address(seed: str) -> str:
+    return seed.removeprefix("https://").removeprefix("http://")
 
 
 def _without_scheme(seed: str) -> str:
-    return seed.removeprefix("https://").removeprefix("http://").removeprefix("www.")
+    return _address(seed).removeprefix("www.")
+
+
+def _masked(seed: str) -> str:
+    for secret in secrets_in(f"//{_address(seed)}"):
+        seed = seed.replace(secret, MASK)
+    return seed
 
 
 def create(database: Database, plan: Plan) -> Crawl:

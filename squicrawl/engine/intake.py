@@ -1,0 +1,253 @@
+"""The one way into the frontier. Each request is classified here, as a seed, a link, a redirect or a retry."""
+
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from typing import Any, NamedTuple
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+from scrapy.http import Request, Response
+from scrapy.spiders import Rule
+from scrapy.utils.url import url_has_any_extension
+
+from squicrawl.engine.attempt import ATTEMPT, Attempt
+from squicrawl.engine.origins import LINK, ORIGIN, RANK, FoundLink, RequestKind
+from squicrawl.engine.redirects import hop_to
+from squicrawl.engine.request_data import OWN_META, after_redirect, is_plain
+from squicrawl.engine.requests import Requests
+from squicrawl.engine.unsupported import refusal_of_meta
+from squicrawl.frontier.context import Context
+from squicrawl.frontier.frontier import Frontier
+from squicrawl.model.errors import Problem
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import NO_RULE, Notes, UrlRecord
+from squicrawl.model.urls import Target, host_of, id_within, resolve, target_of
+from squicrawl.net.network import Network
+from squicrawl.policy.ranking import Rank, chosen
+
+logger = logging.getLogger(__name__)
+
+_UNCHANGED_REQUEST = Rule().process_request
+_VALIDATORS = ("If-None-Match", "If-Modified-Since")
+
+
+class Origin(NamedTuple):
+    """A request's kind, and the page or the download that gave it."""
+
+    kind: RequestKind = RequestKind.LINK
+    attempt: Attempt | None = None
+
+
+class Intake:
+    """Turns links and Requests into the frontier's records.
+
+    A request gets its Origin where it leaves the user's code: after the last spider middleware, or the last downloader
+    middleware. So no middleware can change its kind, whatever it does to the request. Scrapy's engine then passes it
+    to the scheduler, which calls `enqueue`.
+    """
+
+    def __init__(
+        self,
+        crawler: Crawler,
+        context: Context,
+        frontier: Frontier,
+        network: Network,
+        requests: Requests,
+        fail: Callable[[Problem], None],
+    ) -> None:
+        self._crawler = crawler
+        self._scope = context.scope
+        self._frontier = frontier
+        self._network = network
+        self._requests = requests
+        self._fail = fail
+        self._follows_redirects = crawler.settings.getbool("REDIRECT_ENABLED")
+        self._attempts_of_items: dict[int, Attempt] = {}  # by the id of an item, until it enters the pipelines
+        self._unfiltered_seeds: Counter[int] = Counter()
+
+    # Classifying
+
+    async def from_start(self, outputs: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        """What `start()` yields, as the spider middlewares have left it."""
+        async for output in outputs:
+            if isinstance(output, Request):
+                output.meta[ORIGIN] = Origin(RequestKind.SEED)
+            yield output
+
+    async def from_page(self, outputs: AsyncIterator[Any], attempt: Attempt) -> AsyncIterator[Any]:
+        """What a page's callback or errback yields, as the spider middlewares have left it."""
+        origin = Origin(RequestKind.LINK, attempt)
+        try:
+            async for output in outputs:
+                if isinstance(output, Request):
+                    output.meta[ORIGIN] = origin
+                    self._crawler.engine.crawl(output)  # as Scrapy would next, but without a task for each request
+                elif output is not None:
+                    self._attempts_of_items[id(output)] = attempt
+                    yield output
+        except CloseSpider:
+            raise
+        except Exception:
+            attempt.fail_callback()
+            raise
+
+    def from_downloader(self, request: Request, attempt: Attempt) -> None:
+        """A request that a downloader middleware has returned in place of a response."""
+        is_same_url = resolve(request.url) == attempt.task.record.url
+        request.meta[ORIGIN] = Origin(RequestKind.RETRY if is_same_url else RequestKind.REDIRECT, attempt)
+
+    def take_attempt_of(self, item: Any) -> Attempt | None:
+        return self._attempts_of_items.pop(id(item), None)
+
+    # The links that our spiders find
+
+    def offer(self, link: FoundLink, attempt: Attempt, response: Response | None) -> Request | None:
+        """The Request for a link. One that the crawl will not follow is recorded here, and needs none."""
+        target, rule = link.target, link.rule
+        record = _record_below(attempt.task.record, target, link.notes)
+        refusal = link.refusal or self._scope.refusal(record)
+        if refusal is Reason.NOT_A_PAGE and rule and _wants_file(rule, target.url):
+            link = link._replace(notes={**link.notes, "request": {}})
+            refusal = None
+        may_be_changed = rule is not None and rule.process_request is not _UNCHANGED_REQUEST
+        if link.refusal or (refusal and not may_be_changed):
+            priority = link.priority if link.hint is None else chosen(link.priority)
+            self._add(record, target, Rank(priority, None if link.priority else link.hint), attempt, refusal)
+            return None
+        attempt.expect_link(link)
+        meta: dict[str, Any] = {"verbatim_url": True, LINK: link}
+        if rule:
+            meta["rule"] = link.notes.get("rule", 0)
+            meta["link_text"] = link.text
+        request: Request | None = Request(target.url, priority=link.priority, meta=meta)
+        if rule and may_be_changed and (request := rule.process_request(request, response)):  # type: ignore[operator, arg-type]
+            request.meta.setdefault(LINK, link)
+        return request
+
+    def add_redirect(self, link: FoundLink, attempt: Attempt, rank: Rank) -> None:
+        """As in Scrapy, a redirect is no output of the spider, so spider middlewares never see it."""
+        record, target, notes = attempt.task.record, link.target, link.notes
+        data = self._requests.data(record) or {}
+        if "request" in notes:
+            if "method" in data:  # what a form leads to may be a known page, which shows something new now
+                target = target._replace(id=id_within(target.site, f"{target.id} after {record.id}"))
+            key = id_within(record.site, f"from {record.id}")
+            notes = {**notes, "request": self._requests.keeper.keep(key, target.url, after_redirect(data))}
+        is_followed = self._follows_redirects and not data.get("meta", {}).get("dont_redirect")
+        refusal = link.refusal if is_followed else Reason.NOFOLLOW
+        self._add(_record_beside(record, target, notes), target, rank, attempt, refusal)
+
+    # The scheduler's side
+
+    def enqueue(self, request: Request) -> bool:
+        """Returns whether the request was taken. The frontier may still know its URL, or skip it."""
+        meta = request.meta
+        # An unclassified request comes from `engine.crawl`. It may have the `meta` of the page that gave it.
+        kind, attempt = meta.pop(ORIGIN, None) or Origin(attempt=meta.get(ATTEMPT))
+        if not OWN_META.issuperset(meta) and (problem := refusal_of_meta(meta, self._crawler.settings)):
+            if attempt:
+                attempt.fail_callback()
+            self._fail(problem)
+            return False
+        link = attempt.link_behind(request) if attempt and kind is RequestKind.LINK else None
+        target = link.target if link and link.target.url == request.url else _exact_target(request.url)
+        if target is None:
+            logger.warning("Only http and https URLs are crawled: %s", request)
+            return False
+        if attempt and kind is RequestKind.RETRY:
+            self._requests.remember_retry(attempt.task.record, request)
+            attempt.settle(Outcome(attempt.task.record, Ending.POSTPONED))
+        elif attempt and kind is RequestKind.REDIRECT:
+            self._add_rewritten(request, target, attempt)
+        else:
+            self._add_request(request, target, Origin(kind, attempt), link)
+        return True
+
+    def _add_request(self, request: Request, target: Target, origin: Origin, link: FoundLink | None) -> None:
+        is_seed = origin.kind is RequestKind.SEED
+        if request.method != "GET" or request.body or request.dont_filter or "skip_dupefilter_once" in request.meta:
+            target = target._replace(id=self._key_of(request, target, is_seed))
+        notes = link.notes if link and is_plain(request) else self._notes_of(request, target, link)
+        if is_seed:
+            self._network.trust(host_of(target.url))
+            record = UrlRecord(target.id, target.site, target.url, notes=notes)
+        elif origin.attempt:
+            record = _record_below(origin.attempt.task.record, target, notes)
+        else:
+            record = UrlRecord(target.id, target.site, target.url, depth=1, notes=notes)
+        self._add(record, target, request.meta.get(RANK) or Rank(chosen(request.priority)), origin.attempt)
+
+    def _key_of(self, request: Request, target: Target, is_seed: bool) -> int:
+        """The id of a request that is not just another for its URL."""
+        key = target.id
+        if request.method != "GET" or request.body:
+            key = id_within(target.site, f"{key} {request.method} {request.body!r} None")
+        if not request.dont_filter and not request.meta.get("skip_dupefilter_once"):
+            return key
+        if not is_seed:
+            return id_within(target.site, f"{key} {request.id}")
+        # Each run yields the seeds anew, and must give them the same ids, or a resume would repeat them.
+        repeats = self._unfiltered_seeds[key]
+        self._unfiltered_seeds[key] += 1
+        return id_within(target.site, f"{key} again {repeats}") if repeats else key
+
+    def _notes_of(self, request: Request, target: Target, link: FoundLink | None) -> Notes:
+        """Of a request that the user's code has made, or added to."""
+        original = self._requests.copied_from(request)
+        if link:
+            notes = link.notes.copy()
+        elif original:
+            notes = Notes(rule=original.notes.get("rule", 0), link_text=original.notes.get("link_text", ""))
+        else:
+            notes = Notes(rule=NO_RULE)
+        notes["request"] = self._requests.keeper.keep(target.id, target.url, self._requests.data_in(request, original))
+        return notes
+
+    def _add_rewritten(self, request: Request, target: Target, attempt: Attempt) -> None:
+        """A downloader middleware has sent a request on to another URL."""
+        record = attempt.task.record
+        hop = hop_to(record, target, target.url)
+        if isinstance(hop, Reason):
+            attempt.settle(Outcome(record, Ending.SKIPPED, hop))
+            return
+        for name in _VALIDATORS:  # they were for the first URL
+            request.headers.pop(name, None)
+        notes = hop.notes.copy()
+        if data := self._requests.data_in(request, record):
+            notes["request"] = self._requests.keeper.keep(hop.target.id, target.url, data)
+        self._add(_record_beside(record, hop.target, notes), target, Rank(record.priority, record.hint), attempt)
+
+    def _add(
+        self, record: UrlRecord, target: Target, rank: Rank, attempt: Attempt | None, refusal: Reason | None = None
+    ) -> None:
+        """A page's links are committed together with its own outcome."""
+        link = self._frontier.judge(record, target.root, rank, refusal)
+        if attempt and attempt.is_open:
+            attempt.add_link(link)
+        else:
+            self._frontier.sync.add_link(link)
+
+
+def _record_below(page: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
+    return UrlRecord(target.id, target.site, target.url, depth=page.depth + 1, parent=page.id, notes=notes)
+
+
+def _record_beside(redirected: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
+    return UrlRecord(target.id, target.site, target.url, depth=redirected.depth, parent=redirected.id, notes=notes)
+
+
+def _exact_target(url: str) -> Target | None:
+    """A URL that the user's code has built keeps its tracking parameters, and with them is a URL of its own."""
+    target = target_of(url)
+    exact = resolve(url)
+    if target is None or exact is None or exact == target.url:
+        return target
+    return target._replace(url=exact, id=id_within(target.site, exact))
+
+
+def _wants_file(rule: Rule, url: str) -> bool:
+    """Whether a rule has a callback for files of this kind, by its extractor's `deny_extensions`."""
+    denied = getattr(rule.link_extractor, "deny_extensions", ())
+    return bool(rule.callback) and not url_has_any_extension(url, denied)
