@@ -22,7 +22,7 @@ class _Item(dict[str, Any]):
     def copy(self) -> Self:
         return type(self)(self)
 
-    def __or__(self, fields: Any) -> Self:
+    def __or__(self, fields: Any) -> Self:  # type: ignore[override]
         return type(self)({**self, **fields})
 
 
@@ -55,7 +55,8 @@ def storable(name: str, value: Any) -> Any:
     """The value as one of our fields is stored. Raises a ValueError that says what the field takes instead."""
     if value is None and name not in _REQUIRED:
         return None
-    return _CLEANERS.get(name, _line)(value)
+    clean: Callable[[Any], Any] = _CLEANERS.get(name, _line)
+    return clean(value)
 
 
 def as_json(value: Any) -> Any:

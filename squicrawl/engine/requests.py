@@ -67,7 +67,7 @@ class Requests:
     def _user_code(self, rule: Rule | None, data: RequestData) -> UserCode:
         if not data and rule and not rule.callback and not rule.errback:
             return _NO_USER_CODE
-        errback = self._method(data.get("errback")) or (rule and rule.errback)
+        errback: Any = self._method(data.get("errback")) or (rule and rule.errback)
         cb_kwargs = data.get("cb_kwargs", {})
         if "callback" in data:
             return UserCode(self._method(data["callback"]), errback, cb_kwargs, replaces_rules=True)
