@@ -1,223 +1,301 @@
-"""How near to the seeds a site is, and which untried sites are likely to be near.
+"""How near to the seeds a site is, and which untried sites are likely to be near. `frontier/nearness.py` drives it.
 
-Two things flow along a link. The source's vote goes forward, and ranks the target. The target's credit goes back,
-and makes the source near. Each is sent again only when it has changed much, so work grows as the links do.
+Nearness. A site's score is the chance that a walk from it stops on a seed (`walks.py`). The walk takes links in either
+direction, but a site that is only linked to is no member, so a second walk, along the links alone, caps the score. A
+site is near if its score passes a bar, which is set by how the seeds score for one another.
+
+Order. Each site that has been read votes for those that it links to, and `NearRanking` tries the best voted first.
+
+A site is judged when it is read, from the stored figures of its neighbours. What it changes for them is found by
+reviews, each of which judges a bounded number of sites again. So no step grows with the size of the crawl.
 """
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, chain
-from typing import NamedTuple
+from array import array
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import partial
+from statistics import median
+from typing import NamedTuple, Protocol
 
-from squicrawl.policy.likeness import Topic, Words
+from squicrawl.policy import walks
 
-NEAR = 0.5  # a site has proved near from here up
-MAX_TARGETS, MAX_SOURCES = 4096, 512  # that are kept for one site
-SAMPLE_SIZES = {True: 64, False: 128}  # the first seeds and other sites, which all are measured against
-_FAR_LINK = 10  # a link from a far site says as much against a site as so many from near ones
-_GIANT = 500  # the fame at which a site passes on half
-_LISTED_SITES = 10  # the seeds vouch for as many sites, spread over all that they link to
-_MAX_LISTED_ODDS = 0.8  # being listed is no proof
-_BASE_ODDS = 0.02
-_MIN_BAR = 0.002
-_MUCH = 1.5  # times
-_FEW_SITES, _GROWTH = 32, 1.25  # a crawl is measured anew while it is so small, and whenever it has grown so much
-_ROUNDS = 3  # links that a change travels in one go; the rest follows when those sites are next touched
+NEAR = 0.5  # a site is near from this nearness up
+
+# Limits on what is stored, and on the work of one step
+MAX_TARGETS = 4096
+MAX_SOURCES = 512
+MEASURED_SEEDS = 32  # that set the bar
+REVIEWED_SITES = 4000
+
+# Tuned on two neighbouring communities of political blogs, and checked on the other graphs in docs/performance.md
+_BAR = 0.7  # of the median seed's score
+_MOST_BY_INBOUND = 8  # a score is at most so many times the chance along the links alone
+
+# Tuned on the Indie Map graph, for the members reached in 6,000 requests
+_BASE_ODDS = 0.02  # of a site for which no link speaks
+_FAR_LINK = 10  # a link from a far site says as much against an untried site as so many from near ones
+_VOTE_DILUTION = 1.25  # a vote falls with this power of the site's number of links
+
+_LEAST_LINKED_SEEDS = 3  # with fewer, the seeds are taken for lists of a community and not for its members
+_STALE_VOTE = 1.5  # a vote is sent again when it has changed by this factor
+
+
+class Estimate(NamedTuple):
+    """What was last worked out for a site that has been read. It is all that the site's neighbours need of it."""
+
+    nearness: float = 0.0
+    either_way: float = 0.0  # the chance of the walk that takes links in either direction
+    along: float = 0.0  # the chance of the walk that follows links
 
 
 @dataclass(slots=True, eq=False)
-class Node:
-    """A site in one crawl's graph. Its `nearness`, `vote` and `credit` are those that its neighbours were sent."""
+class SiteNode:
+    """A site in one crawl's graph: a row of the table `nearness`."""
 
     site: int
     is_seed: bool = False
-    is_listed: bool = False  # a seed links to it
     is_read: bool = False
+    likeness: float = 0.0  # of its text to the seeds', in log odds
+    turn: float = 0.0  # the sites with the lowest are reviewed next
     inbound: int = 0
-    near_inbound: float = 0.0  # the nearness of its sources, summed
-    votes: float = 0.0  # of its sources
-    credits: float = 0.0  # of its targets
-    likeness: float = 0.0  # of its text, in log odds
-    nearness: float = 0.0
+    near_inbound: float = 0.0  # the `sent_nearness` of its sources, summed
+    votes: float = 0.0  # the `vote` of its sources, summed
+    sent_nearness: float = 0.0
     vote: float = 0.0
-    credit: float = 0.0
-    targets: tuple[int, ...] = ()
-    sources: tuple[int, ...] = ()
+    estimate: Estimate = field(default_factory=Estimate)
+    targets: "array[int]" = field(default_factory=partial(array, "q"))
+    sources: "array[int]" = field(default_factory=partial(array, "q"))  # the first MAX_SOURCES of the `inbound`
+
+    @property
+    def nearness(self) -> float:
+        return self.estimate.nearness
 
     @property
     def links(self) -> int:
         return len(self.targets)
 
     @property
-    def share(self) -> float:
-        """Of its links, that lead back to near sites."""
-        return max(self.credits, 0.0) / (1 + self.links)
-
-    @property
-    def far_inbound(self) -> float:
-        return max(self.inbound - self.near_inbound, 0.0)
-
-    @property
-    def fame(self) -> float:
-        return self.near_inbound + _FAR_LINK * self.far_inbound
-
-    @property
     def promise(self) -> float:
-        """What a first look at it is worth."""
-        return self.votes / math.sqrt(1 + self.fame)
+        """What a first look at it is worth. A site that many link to is likelier to be famous than to be a member."""
+        far_inbound = max(self.inbound - self.near_inbound, 0.0)
+        return self.votes / math.sqrt(1 + self.near_inbound + _FAR_LINK * far_inbound)
 
 
-class Scale(NamedTuple):
-    """What sites are measured against. Communities differ in how much they link among themselves."""
+@dataclass(slots=True)
+class Reviews:
+    """What the reviews of one crawl have come to, for all its runs and workers: a row of `nearness_reviews`."""
 
-    bar: float = _MIN_BAR  # the share at which a site is as likely near as not
-    listed_odds: float = 0.0
-    sites_read: int = 1
+    bar: float = 0.0  # the score at which a site is as likely near as not; 0 while no seed leads to another
+    turn: float = 0.0  # the latest that has come
+    pending: int = 0  # sites that were read, or showed new links, since the last review
 
-
-def scale_of(sample: Sequence[Node], sites_read: int) -> Scale:
-    seeds = [node for node in sample if node.is_seed]
-    # Seeds that others link to are a community. Those that nobody links to may be mere lists of one.
-    doubt = 1 + sum(node.links for node in seeds) + sum(node.inbound for node in seeds) ** 2
-    scale = Scale(listed_odds=min(_LISTED_SITES / doubt, _MAX_LISTED_ODDS), sites_read=max(sites_read, 1))
-    known = sorted((node.share, 1 if node.is_seed else _listed_odds(node, scale)) for node in sample if node.links)
-    totals = list(accumulate(weight for _, weight in known))
-    median = next((share for (share, _), total in zip(known, totals, strict=True) if total >= totals[-1] / 2), 0.0)
-    return scale._replace(bar=_MIN_BAR + median / 4)
+    def is_due(self, sites_read: int) -> bool:
+        """When the graph has changed by a tenth, but often enough in a large one for every site to get its turn."""
+        return self.pending > min(sites_read // 10, REVIEWED_SITES // 4)
 
 
-def _listed_odds(node: Node, scale: Scale) -> float:
-    return node.is_listed * scale.listed_odds * (1 + node.near_inbound) / (1 + node.fame)
+class StoredGraph(Protocol):
+    """Where a `NearGraph` finds the sites that it has not got in memory. Both leave out those that are not stored."""
+
+    def nodes(self, sites: Collection[int]) -> Iterable[SiteNode]: ...
+
+    def estimates(self, sites: Collection[int]) -> Mapping[int, Estimate]:
+        """Of the sites that have been read."""
 
 
-def _rarity(node: Node, scale: Scale) -> float:
-    """Next to 0 for a giant: a site that very many link to, or most of the few that were read."""
-    not_linking = 1.0 if node.is_seed else max(1 - node.inbound / scale.sites_read, 0.0)
-    return not_linking**3 / (1 + (node.fame / _GIANT) ** 2)
+class NearGraph:
+    """The part of a crawl's graph that one commit touches. Its caller stores the nodes in `changed` afterwards."""
 
+    def __init__(self, stored: StoredGraph, reviews: Reviews, sites_read: int) -> None:
+        self.nodes: dict[int, SiteNode] = {}
+        self.changed: set[SiteNode] = set()
+        self.reviews = reviews
+        self._stored = stored
+        self._sites_read = sites_read
+        self._has_all_read = False  # whether each site that has been read is in `nodes`
 
-def judge(node: Node, scale: Scale) -> tuple[float, float, float]:
-    """The nearness, vote and credit of a site that has been read."""
-    # Less than one link's worth of credit counts for less still, or far sites would vouch for each other.
-    by_links = (node.share / scale.bar) ** 2 * min(node.credits, 1.0)
-    odds = (_BASE_ODDS + _listed_odds(node, scale) + by_links) * math.exp(node.likeness)
-    odds /= 1 + (node.far_inbound / min(_GIANT / 5, 2 + scale.sites_read / 4)) ** 4  # a giant belongs to no community
-    nearness = 1.0 if node.is_seed else odds / (1 + odds)
-    credit = nearness * _rarity(node, scale)
-    # Many links to near sites make a good guide, and more so if it has few others.
-    return nearness, credit * (2 + node.credits) ** 2 / (1 + node.links / 3) ** 1.4, credit
+    def load(self, sites: Iterable[int]) -> list[SiteNode]:
+        """The nodes of these sites. Those that the graph lacks are made."""
+        wanted = dict.fromkeys(sites)
+        self.load_stored(wanted)
+        for site in wanted:
+            if site not in self.nodes:
+                self.nodes[site] = SiteNode(site)
+        return [self.nodes[site] for site in wanted]
 
+    def load_stored(self, sites: Collection[int]) -> list[SiteNode]:
+        """The nodes of those among these sites that the graph has."""
+        if missing := [site for site in sites if site not in self.nodes]:
+            self.nodes |= {node.site: node for node in self._stored.nodes(missing)}
+        return [self.nodes[site] for site in sites if site in self.nodes]
 
-class Graph:
-    """The nodes that one batch of pages touches."""
+    def measured_seeds(self, stored: Iterable[int]) -> list[SiteNode]:
+        """The stored choice of seeds, brought up to date with the nodes that have changed."""
+        return _fair_sample(node for node in {*self.load(stored), *self.changed} if node.is_seed and node.is_read)
 
-    def __init__(self, read: Callable[[Collection[int]], Iterable[Node]]) -> None:
-        self.nodes: dict[int, Node] = {}
-        self.verdicts: dict[int, float] = {}  # the exact nearness of those that were judged
-        self._read = read
-        self._unsettled: set[Node] = set()
+    # What pages show
 
-    def load(self, sites: Iterable[int]) -> None:
-        if missing := set(sites) - self.nodes.keys():
-            self.nodes |= {node.site: node for node in self._read(missing)}
-            self.nodes |= {site: Node(site) for site in missing - self.nodes.keys()}
-
-    def link(self, source: Node, sites: Iterable[int]) -> None:
-        """A site's links count once, however many of its pages hold them."""
+    def link(self, source: SiteNode, sites: Iterable[int]) -> list[SiteNode]:
+        """Add the links that are new, and return their targets. A link counts once, however many pages hold it."""
         known = {source.site, *source.targets}
-        added = [site for site in dict.fromkeys(sites) if site not in known][: MAX_TARGETS - source.links]
-        source.targets += tuple(added)
-        for site in added:
-            target = self.nodes[site]
-            target.is_listed |= source.is_seed
+        new_sites = [site for site in dict.fromkeys(sites) if site not in known]
+        targets = self.load(new_sites[: MAX_TARGETS - source.links])
+        for target in targets:
+            source.targets.append(target.site)
+            if len(target.sources) < MAX_SOURCES:
+                target.sources.append(source.site)
             target.inbound += 1
-            target.near_inbound += source.nearness
+            target.near_inbound += source.sent_nearness
             target.votes += source.vote
-            if target.inbound <= MAX_SOURCES:
-                target.sources += (source.site,)
-                source.credits += target.credit
-            if target.is_read:
-                self._unsettled.add(target)
-        self._unsettled.add(source)
+        self.changed.update([source, *targets])
+        return targets
 
-    def redirect(self, source: Node, sites: Iterable[int]) -> None:
-        """What was said of an old address is meant for the new one. A shortener's share is less for each."""
-        for site in set(sites).difference(source.targets):
-            target = self.nodes[site]
-            target.votes += source.votes / (1 + source.links)
-            target.is_listed |= source.is_listed
-            self.link(source, [site])
+    def redirect(self, source: SiteNode, sites: Iterable[int]) -> None:
+        """The votes for an old address are meant for the new one. Those for a link shortener are shared out."""
+        for target in self.link(source, sites):
+            target.votes += source.votes / source.links
 
-    def settle(self, scale: Scale, also: Iterable[Node] = ()) -> None:
-        self._unsettled.update(also)
-        for _ in range(_ROUNDS):
-            nodes, self._unsettled = sorted(self._unsettled, key=lambda node: node.site), set()
-            verdicts = [(node, *judge(node, scale)) for node in nodes if node.is_read]
-            self.verdicts |= {node.site: nearness for node, nearness, *_ in verdicts}
-            forward = [verdict for verdict in verdicts if _has_moved(*verdict[:3])]
-            backward = [(node, credit) for node, *_, credit in verdicts if _differ(node.credit, credit, 0.02)]
-            self.load(chain(*(node.targets for node, *_ in forward), *(node.sources for node, _ in backward)))
-            for node, nearness, vote, _ in forward:
-                self._send_forward(node, nearness, vote)
-            for node, credit in backward:
-                self._send_back(node, credit)
+    # Judging
 
-    def _send_forward(self, node: Node, nearness: float, vote: float) -> None:
-        more_nearness, more_votes = nearness - node.nearness, vote - node.vote
-        node.nearness, node.vote = nearness, vote
-        for site in node.targets:
-            target = self.nodes[site]
-            target.near_inbound += more_nearness
-            target.votes += more_votes
-            if target.is_read:
-                self._unsettled.add(target)
+    def judge(self, nodes: Collection[SiteNode], seeds: Sequence[SiteNode]) -> None:
+        """Work out the nearness and the votes of these sites, which have been read. `seeds` are the measured ones."""
+        self._judge(nodes, seeds, is_review=False)
 
-    def _send_back(self, node: Node, credit: float) -> None:
-        more, node.credit = credit - node.credit, credit
-        for site in node.sources:
-            source = self.nodes[site]
-            source.credits += more
-            self._unsettled.add(source)
+    def review(self, due: Sequence[int], seeds: Sequence[SiteNode]) -> None:
+        """Set the bar anew, and judge again the REVIEWED_SITES whose turn it is."""
+        nodes = {*self.load(due), *seeds, *(node for node in self.changed if node.is_read)}
+        self._has_all_read = len(due) < REVIEWED_SITES
+        self.reviews.turn = max([self.reviews.turn, *(self.nodes[site].turn for site in due)])
+        self._judge(nodes, seeds, is_review=True)
+        self.reviews.pending = 0
+
+    def _judge(self, nodes: Collection[SiteNode], seeds: Sequence[SiteNode], is_review: bool) -> None:
+        ordered = sorted(nodes, key=lambda node: node.site)  # so that the same pages give the same figures
+        stand_ins = _stand_ins_for(seeds)
+        around = self._estimates_around(ordered)
+        self._walk(ordered, around, stand_ins)
+        if is_review:
+            self.reviews.bar = self._bar(seeds, stand_ins)
+        for node in ordered:
+            nearness = _nearness(node, self.reviews.bar, is_stand_in=node.site in stand_ins)
+            node.estimate = around[node.site] = node.estimate._replace(nearness=nearness)
+            # The nearer a site, the sooner its next turn, so a large crawl spends its reviews on the community.
+            node.turn = self.reviews.turn + 1 / max(nearness, _BASE_ODDS)
+        self.changed.update(ordered)
+        self._send_votes(ordered, around)
+
+    def _estimates_around(self, nodes: Iterable[SiteNode]) -> dict[int, Estimate]:
+        if self._has_all_read:
+            return {node.site: node.estimate for node in self.nodes.values() if node.is_read}
+        neighbours: set[int] = set()
+        for node in nodes:
+            neighbours.update(node.targets, node.sources)
+        loaded = [self.nodes[site] for site in neighbours if site in self.nodes]
+        stored = self._stored.estimates([site for site in neighbours if site not in self.nodes])
+        return {**stored, **{node.site: node.estimate for node in loaded if node.is_read}}
+
+    def _walk(self, nodes: Sequence[SiteNode], around: Mapping[int, Estimate], stand_ins: Set[int]) -> None:
+        """Bring the two chances of each node up to date."""
+        either_way = walks.solve(
+            {node.site: self._either_way(node, stand_ins) for node in nodes},
+            {site: estimate.either_way for site, estimate in around.items()},
+        )
+        along = walks.solve(
+            {node.site: self._along(node, stand_ins) for node in nodes},
+            {site: estimate.along for site, estimate in around.items()},
+        )
+        for node in nodes:
+            node.estimate = Estimate(node.nearness, either_way[node.site], along[node.site])
+
+    def _either_way(self, node: SiteNode, stand_ins: Set[int]) -> walks.Place:
+        if self._is_giant(node):
+            return _DEAD_END
+        exit_count = max(node.links + node.inbound, 1)
+        is_goal = node.is_seed or node.site in stand_ins
+        return walks.Place(node.targets + node.sources, exit_count, is_goal, node.estimate.either_way)
+
+    def _along(self, node: SiteNode, stand_ins: Set[int]) -> walks.Place:
+        if self._is_giant(node):
+            return _DEAD_END
+        is_goal = node.is_seed or node.site in stand_ins
+        return walks.Place(node.targets, max(node.links, 1), is_goal, node.estimate.along)
+
+    def _is_giant(self, node: SiteNode) -> bool:
+        """Most sites link to it, and it does not link back. It belongs to no community, and joins no two."""
+        return not node.is_seed and node.inbound - node.links > self._sites_read / 2
+
+    def _bar(self, seeds: Sequence[SiteNode], stand_ins: Set[int]) -> float:
+        """Each seed is scored as if it were none. One that leads to no other tells nothing of the community."""
+        examples = _fair_sample(self._read_among(stand_ins)) if stand_ins else seeds
+        either_way = partial(self._places, partial(self._either_way, stand_ins=stand_ins))
+        along = partial(self._places, partial(self._along, stand_ins=stand_ins))
+        scores = [
+            _score(walks.chance_of_another_goal(node.site, either_way), walks.chance_of_another_goal(node.site, along))
+            for node in examples
+        ]
+        return _BAR * median([score for score in scores if score] or [0.0])
+
+    def _places(self, place_of: Callable[[SiteNode], walks.Place], sites: Collection[int]) -> dict[int, walks.Place]:
+        return {node.site: place_of(node) for node in self._read_among(sites)}
+
+    def _read_among(self, sites: Collection[int]) -> list[SiteNode]:
+        if not self._has_all_read:
+            self.load_stored(sites)
+        return [node for node in map(self.nodes.get, sites) if node and node.is_read]
+
+    def _send_votes(self, nodes: Iterable[SiteNode], around: Mapping[int, Estimate]) -> None:
+        """A vote is sent to each target, so it is sent again only when it has changed much."""
+        votes = {node: _vote(node, around) for node in nodes}
+        stale = [node for node, vote in votes.items() if not node.vote / _STALE_VOTE <= vote <= node.vote * _STALE_VOTE]
+        self.load(site for node in stale for site in node.targets)
+        for node in stale:
+            more_nearness = node.nearness - node.sent_nearness
+            more_votes = votes[node] - node.vote
+            node.sent_nearness = node.nearness
+            node.vote = votes[node]
+            for site in node.targets:
+                target = self.nodes[site]
+                target.near_inbound += more_nearness
+                target.votes += more_votes
+                self.changed.add(target)
 
 
-class Gauge:
-    """The scale and the topic. Each run works them out from the stored sample."""
-
-    def __init__(self) -> None:
-        self.scale, self.topic = Scale(), Topic({}, set())
-        self._sampled = 0
-
-    def is_due(self, sites_read: int, sampled: int) -> bool:
-        has_grown = sites_read > _GROWTH * self.scale.sites_read or sampled > _GROWTH * self._sampled
-        return has_grown or sites_read < _FEW_SITES
-
-    def calibrate(self, graph: Graph, sample: Mapping[int, Words], sites_read: int) -> None:
-        """Measure anew, and judge the sample again."""
-        graph.load(sample)
-        nodes = [graph.nodes[site] for site in sample]
-        if len(sample) != self._sampled:
-            self._sampled = len(sample)
-            self.topic = _topic_of(nodes, {site: words for site, words in sample.items() if words})
-            for node in nodes:
-                node.likeness = self.topic.evidence(node.site, sample[node.site])
-        for _ in range(2):  # the scale and the verdicts depend on each other
-            self.scale = scale_of(nodes, sites_read)
-            graph.settle(self.scale, also=nodes)
+_DEAD_END = walks.Place(exits=(), exit_count=1, is_goal=False, chance=0.0)
 
 
-def _topic_of(nodes: Sequence[Node], texts: Mapping[int, Words]) -> Topic:
-    seeds = {node.site for node in nodes if node.is_seed}
-    if (topic := Topic(texts, seeds)) or len(seeds) >= _LISTED_SITES:
-        return topic
-    # A seed that is only a list has no topic of its own, so the sites that it lists stand in.
-    return Topic(texts, {node.site for node in nodes if node.is_listed})
+def _fair_sample(nodes: Iterable[SiteNode]) -> list[SiteNode]:
+    """Ids are hashes, so the lowest are a fair sample."""
+    return sorted(nodes, key=lambda node: node.site)[:MEASURED_SEEDS]
 
 
-def _has_moved(node: Node, nearness: float, vote: float) -> bool:
-    is_other_verdict = (nearness >= NEAR) != (node.nearness >= NEAR) or abs(nearness - node.nearness) > 0.25
-    return not node.vote or is_other_verdict or _differ(node.vote, vote, 0.02)
+def _stand_ins_for(seeds: Sequence[SiteNode]) -> set[int]:
+    """The sites that count as seeds as well: while next to nobody links to the seeds, those that they link to."""
+    if sum(seed.inbound > 0 for seed in seeds) >= _LEAST_LINKED_SEEDS:
+        return set()
+    return {site for seed in seeds for site in seed.targets}
 
 
-def _differ(sent: float, now: float, least: float) -> bool:
-    return max(sent, now) > _MUCH * min(sent, now) + least
+def shown(nearness: float) -> float:
+    """Rounded down, so that only a near site shows as 0.5, and only a seed as 1."""
+    return math.floor(nearness * 100) / 100
+
+
+def _score(either_way: float, along: float) -> float:
+    return max(min(either_way, _MOST_BY_INBOUND * along), 0.0)
+
+
+def _nearness(node: SiteNode, bar: float, is_stand_in: bool) -> float:
+    if node.is_seed:
+        return 1.0
+    own_part = walks.STOP * is_stand_in  # being listed is no proof
+    score = _score(node.estimate.either_way - own_part, node.estimate.along - own_part)
+    by_links = score / bar if bar else 0.0
+    odds = (_BASE_ODDS + by_links) * math.exp(node.likeness)
+    return odds / (1 + odds)
+
+
+def _vote(node: SiteNode, around: Mapping[int, Estimate]) -> float:
+    """Many links to near sites make a good guide, and more so if it has few others."""
+    near_links = sum(around[site].nearness for site in node.targets if site in around)
+    return float(node.nearness * (2 + near_links) ** 2 / (1 + node.links) ** _VOTE_DILUTION)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from squicrawl.model.plan import Plan
 from squicrawl.model.records import Tier, UrlRecord
 from squicrawl.model.sites import Lane, SiteQueue
-from squicrawl.policy.nearness import NEAR, Gauge, Node
+from squicrawl.policy.likeness import Topic
+from squicrawl.policy.nearness import NEAR, SiteNode
 from squicrawl.policy.site import QueuedUrl, Site
 from squicrawl.policy.yields import YieldModel, names_too_many
 
@@ -164,13 +165,15 @@ class NearRanking(Ranking):
 
     def __init__(self, plan: Plan, saved: str | None = None) -> None:
         super().__init__(plan, saved)
-        self.gauge = Gauge()
+        # frontier/nearness.py keeps these two up to date.
+        self.sites_read = 0
+        self.topic = Topic({}, set())
 
     def trials_at_once(self, workers: int) -> int:
         """The more is known, the less one page changes it."""
-        return math.ceil((FIRST_TRIALS + self.gauge.scale.sites_read / SITES_PER_TRIAL) / workers)
+        return math.ceil((FIRST_TRIALS + self.sites_read / SITES_PER_TRIAL) / workers)
 
-    def rerank(self, queue: SiteQueue, node: Node) -> bool:
+    def rerank(self, queue: SiteQueue, node: SiteNode) -> bool:
         """Returns whether the queue has changed."""
         worth = node.promise
         if node.is_read:

@@ -4,12 +4,9 @@ import random
 from collections import Counter
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scrapy import Request
 
 from squicrawl.policy.likeness import Topic, words_of
-from squicrawl.policy.nearness import Graph, Scale
 from squicrawl.spiders.links import LinksSpider
 from tests import topics
 from tests.graph import Simulation, together
@@ -184,19 +181,3 @@ def test_a_site_that_becomes_a_seed_is_near(simulate, db):
     options = {"db": db, "crawl": "mine", "order": "near"}
     assert nearness(simulate(routes, seed="http://s0.test/", **options))["s2.test"] < 0.5
     assert nearness(simulate(routes, seed="http://s0.test/ http://s2.test/", **options))["s2.test"] == 1
-
-
-@given(st.lists(st.tuples(st.integers(0, 9), st.lists(st.integers(0, 14), max_size=6)), max_size=25))
-def test_what_a_site_has_received_is_what_its_neighbours_have_sent(pages):
-    stored = {}
-    for site, targets in pages:
-        graph = Graph(lambda sites: [stored[site] for site in sites if site in stored])
-        graph.load([site, *targets])
-        graph.nodes[site].is_read, graph.nodes[site].is_seed = True, site < 2
-        graph.link(graph.nodes[site], targets)
-        graph.settle(Scale(bar=0.1, sites_read=10))
-        stored.update(graph.nodes)
-    for node in stored.values():
-        assert 0 <= node.nearness <= 1 and node.inbound == len(set(node.sources))
-        assert node.votes == pytest.approx(sum(stored[site].vote for site in node.sources))
-        assert node.credits == pytest.approx(sum(stored[site].credit for site in node.targets))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from squicrawl.store.database import Database
-from squicrawl.store.migrations.version3 import descriptions, documents, feeds, members
+from squicrawl.store.migrations.version3 import descriptions, documents, feeds, members, nearness
 from squicrawl.store.schema import Schema
 
 # In the order in which they run.
@@ -12,6 +12,7 @@ _PARTS: list[Callable[[Database, Schema], None]] = [
     descriptions.migrate,
     feeds.migrate,
     members.migrate,
+    nearness.migrate,
 ]
 
 
