@@ -37,7 +37,10 @@ _BASE_ODDS = 0.02  # of a site for which no link speaks
 _FAR_LINK = 10  # a link from a far site says as much against an untried site as so many from near ones
 _VOTE_DILUTION = 1.25  # a vote falls with this power of the site's number of links
 
-_LEAST_LINKED_SEEDS = 3  # with fewer, the seeds are taken for lists of a community and not for its members
+# So few seeds, with so few of them linked to, are taken for lists of a community and not for its members
+_MOST_LISTS = 4
+_MOST_LINKED_LISTS = 2
+
 _STALE_VOTE = 1.5  # a vote is sent again when it has changed by this factor
 
 
@@ -92,7 +95,7 @@ class Reviews:
 
     def is_due(self, sites_read: int) -> bool:
         """When the graph has changed by a tenth, but often enough in a large one for every site to get its turn."""
-        return self.pending > min(sites_read // 10, REVIEWED_SITES // 4)
+        return self.pending >= min(max(sites_read // 10, 1), REVIEWED_SITES // 4)
 
 
 class StoredGraph(Protocol):
@@ -223,10 +226,13 @@ class NearGraph:
 
     def _is_giant(self, node: SiteNode) -> bool:
         """Most sites link to it, and it does not link back. It belongs to no community, and joins no two."""
-        return not node.is_seed and node.inbound - node.links > self._sites_read / 2
+        half = self._sites_read / 2
+        if node.is_seed or node.inbound <= half:
+            return False
+        return node.inbound - len(set(node.targets).intersection(node.sources)) > half
 
     def _bar(self, seeds: Sequence[SiteNode], stand_ins: Set[int]) -> float:
-        """Each seed is scored as if it were none. One that leads to no other tells nothing of the community."""
+        """Each seed is scored as if it were none. If most lead to no other, the weakest that does sets the bar."""
         examples = _fair_sample(self._read_among(stand_ins)) if stand_ins else seeds
         either_way = partial(self._places, partial(self._either_way, stand_ins=stand_ins))
         along = partial(self._places, partial(self._along, stand_ins=stand_ins))
@@ -234,7 +240,9 @@ class NearGraph:
             _score(walks.chance_of_another_goal(node.site, either_way), walks.chance_of_another_goal(node.site, along))
             for node in examples
         ]
-        return _BAR * median([score for score in scores if score] or [0.0])
+        if not any(scores):
+            return 0.0
+        return _BAR * max(median(scores), min(filter(None, scores)))
 
     def _places(self, place_of: Callable[[SiteNode], walks.Place], sites: Collection[int]) -> dict[int, walks.Place]:
         return {node.site: place_of(node) for node in self._read_among(sites)}
@@ -270,8 +278,8 @@ def _fair_sample(nodes: Iterable[SiteNode]) -> list[SiteNode]:
 
 
 def _stand_ins_for(seeds: Sequence[SiteNode]) -> set[int]:
-    """The sites that count as seeds as well: while next to nobody links to the seeds, those that they link to."""
-    if sum(seed.inbound > 0 for seed in seeds) >= _LEAST_LINKED_SEEDS:
+    """The sites that a walk may stop on as well: where the seeds are lists, those that they list."""
+    if len(seeds) > _MOST_LISTS or sum(seed.inbound > 0 for seed in seeds) > _MOST_LINKED_LISTS:
         return set()
     return {site for seed in seeds for site in seed.targets}
 
@@ -290,7 +298,7 @@ def _nearness(node: SiteNode, bar: float, is_stand_in: bool) -> float:
         return 1.0
     own_part = walks.STOP * is_stand_in  # being listed is no proof
     score = _score(node.estimate.either_way - own_part, node.estimate.along - own_part)
-    by_links = score / bar if bar else 0.0
+    by_links = score / bar if bar else float(score > 0)  # while no seed leads to another, any way to one will do
     odds = (_BASE_ODDS + by_links) * math.exp(node.likeness)
     return odds / (1 + odds)
 
