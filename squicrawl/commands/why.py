@@ -1,8 +1,10 @@
+"""The `why` command: how a crawl came to a URL or a site, what it did there, and what makes the site near."""
+
 import argparse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from squicrawl.cli import StoreCommand, add_crawl_option, named_crawl
+from squicrawl.cli import StoreCommand, add_crawl_option, listed, named_crawl
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from squicrawl.model.urls import Target
     from squicrawl.store.crawls import Crawl
     from squicrawl.store.database import Database
+    from squicrawl.store.nearness import Grounds, NearNeighbour
     from squicrawl.store.ways import Way
 
 _VERDICTS = {
@@ -20,6 +23,7 @@ _VERDICTS = {
     State.QUEUED: "is queued",
     State.SKIPPED: "was skipped",
 }
+_NEIGHBOURS_SHOWN = 8
 
 
 class Command(StoreCommand):
@@ -27,7 +31,7 @@ class Command(StoreCommand):
         return "URL|SITE [--crawl NAME]"
 
     def short_desc(self) -> str:
-        return "Show the links from the seed to a URL or a site, or the rule that skipped it"
+        return "Show the links that led to a URL or a site and that make it near, or the rule that skipped it"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -49,7 +53,7 @@ class Command(StoreCommand):
 
 
 def _answer(database: "Database", crawls: "list[Crawl]", target: "Target") -> Iterator[str]:
-    from squicrawl.store import blocks, ways
+    from squicrawl.store import blocks, nearness, ways
 
     url = without_email(target.url)
     if block := blocks.read(database, target.site).covering(target.site, target.url):
@@ -63,10 +67,13 @@ def _answer(database: "Database", crawls: "list[Crawl]", target: "Target") -> It
         else:
             yield f"{url} is not known: no link to it or to its site has been taken from any page"
     for crawl, way in found:
-        yield from _told(way, crawl.name)
+        yield from _way_lines(way, crawl.name)
+        grounds = nearness.grounds(database, crawl.id, target.site)
+        if grounds and not grounds.is_seed:
+            yield from _nearness_lines(grounds, target.root)
 
 
-def _told(way: "Way", crawl: str) -> Iterator[str]:
+def _way_lines(way: "Way", crawl: str) -> Iterator[str]:
     last = way.steps[-1]
     verdict = "redirects" if last.reason is Reason.REDIRECT else _VERDICTS[last.state]
     if last.state is State.QUEUED and last.was_fetched:
@@ -77,3 +84,17 @@ def _told(way: "Way", crawl: str) -> Iterator[str]:
         yield "     …  a page that has since been removed"
     for number, step in enumerate(way.steps, 0 if way.is_from_seed else way.steps[0].depth):
         yield f"  {number or 'seed':>4}  {without_email(step.url)}"
+
+
+def _nearness_lines(grounds: "Grounds", root: str) -> Iterator[str]:
+    yield f"{root} is {'near' if grounds.is_near else 'not near'}: its nearness is {grounds.nearness:.2f}"
+    yield f"  Seeds and near sites that it links to: {_share(grounds.links_to, grounds.links)}"
+    yield f"  Seeds and near sites that link to it: {_share(grounds.linked_from, grounds.inbound)}"
+    if grounds.likeness:
+        yield f"  Its text is {'like' if grounds.likeness > 0 else 'unlike'} the seeds'"
+
+
+def _share(neighbours: "list[NearNeighbour]", total: int) -> str:
+    names = [f"{site.root} ({'seed' if site.is_seed else f'{site.nearness:.2f}'})" for site in neighbours]
+    share = f"{len(names):,} of {total:,}"
+    return f"{share}: {listed(names, _NEIGHBOURS_SHOWN)}" if names else share
