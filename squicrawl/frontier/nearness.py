@@ -1,7 +1,7 @@
 """With `order=near`: enter what pages show into the crawl's graph, and rank the sites that it changes.
 
-A run calls `begin` as it opens, `enter` in each commit and `finish` as it ends, all under the frontier's lock.
-Everything is read from the store and written back, so other workers and later runs go on from there.
+A run calls `begin` as it opens, `enter` in each commit, and `catch_up` when it runs out of work and when it ends.
+All need the frontier's lock. Everything is read from the store and written back, for other workers and later runs.
 """
 
 import math
@@ -59,13 +59,17 @@ def enter(context: Context, changes: Changes, outcomes: Sequence[Outcome]) -> No
         update.save()
 
 
-def finish(context: Context) -> None:
-    """Review once more, so that the verdicts which a user reads take in the run's last pages."""
-    if isinstance(context.ranking, NearRanking):
-        changes = Changes(context)
-        update = _Update(context, context.ranking, changes)
-        update.save(must_review=update.is_out_of_date)
-        changes.write()
+def catch_up(context: Context) -> bool:
+    """Review what is pending, when no site is held. Returns whether any was: a site that proves near gets more work."""
+    if not isinstance(context.ranking, NearRanking):
+        return False
+    changes = Changes(context)
+    update = _Update(context, context.ranking, changes)
+    if not update.is_out_of_date:
+        return False
+    update.save(must_review=True)
+    changes.write()
+    return True
 
 
 def _rebuild(context: Context, ranking: NearRanking) -> None:

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from squicrawl.frontier import commit
+from squicrawl.frontier import commit, nearness
 from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.context import Context
 from squicrawl.frontier.loader import loader_for, needs_urls
@@ -269,6 +269,8 @@ class StoreSync:
 
     def _load_sites(self) -> None:
         self._renew()
+        if self.is_drained and nearness.catch_up(self._context):
+            self._renew()
         is_waiting = not any(self._active.ready) and not self._loader.has_more
         if gained := self.revisits.admit(self.is_drained, is_waiting):
             commit.update_held(self._active.sites, gained)
@@ -286,6 +288,7 @@ class StoreSync:
     def _end(self, state: RunState, detail: str | None) -> None:
         database, run = self._database, self._context.run
         self._loader.put_down(list(self._active.sites.values()), time.monotonic())
+        nearness.catch_up(self._context)
         runs.end(database, run.id, state, detail)
         if self.is_drained or not queues.has_work_before(database, run.crawl, math.inf):
             crawls.finish(database, run.crawl, run.pass_)
