@@ -1,9 +1,14 @@
-"""What a page asks of crawlers, through <meta> elements and X-Robots-Tag."""
+"""What a page asks of crawlers, through <meta> elements and X-Robots-Tag. The spiders ask, for each response."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+# The directives that we obey. A page's record keeps only the <meta> elements that have one.
+FORBIDS = re.compile(r"(?i)\b(?:noindex|nofollow|none)\b")
+_ADDRESSEE = re.compile(r"\s*([a-z][\w-]*)\s*:(.*)")
 _TAKES_A_VALUE = ("max-", "unavailable_after")
+_SPACE_BEFORE_VALUE = re.compile(r":\s+")
+_SEPARATOR = re.compile(r"[\s,;]+")
 
 
 def directives_for(agents: Iterable[str], metas: Iterable[tuple[str, str]], headers: Iterable[bytes]) -> set[str]:
@@ -11,11 +16,22 @@ def directives_for(agents: Iterable[str], metas: Iterable[tuple[str, str]], head
     ours = {"robots", *agents}
     said = [content for name, content in metas if name in ours]
     for header in headers:
-        addressee = "robots"
-        for part in header.decode("latin-1").lower().split(","):
-            if (named := re.match(r"\s*([a-z][\w-]*)\s*:(.*)", part)) and not named[1].startswith(_TAKES_A_VALUE):
-                addressee, part = named[1], named[2]
-            if addressee in ours:
-                said.append(part)
-    words = set(re.split(r"[\s,;]+", re.sub(r":\s+", ":", " ".join(said).lower()))) if said else set()
+        said += _addressed_to(ours, header.decode("latin-1").lower())
+    if not said:
+        return set()
+    # A value stays with its name, so that `max-image-preview: none` is not taken for `none`.
+    words = set(_SEPARATOR.split(_SPACE_BEFORE_VALUE.sub(":", " ".join(said).lower())))
     return words | {"noindex", "nofollow"} if "none" in words else words
+
+
+def _addressed_to(ours: Collection[str], header: str) -> list[str]:
+    """In a header, an agent's name and a colon address all that follows to that agent."""
+    addressee = "robots"
+    said = []
+    for part in header.split(","):
+        named = _ADDRESSEE.match(part)
+        if named and not named[1].startswith(_TAKES_A_VALUE):
+            addressee, part = named.groups()
+        if addressee in ours:
+            said.append(part)
+    return said

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from turbohtml import Element, Node
 
 from squicrawl.extract import fingerprints, published, text
+from squicrawl.extract.directives import FORBIDS
 from squicrawl.extract.hrefs import Resolver
 from squicrawl.extract.language import language_code, language_of
 from squicrawl.extract.links import feeds_of, head_links_of, is_for_comments, links_of, refreshes_of
@@ -55,7 +56,9 @@ class Html(NamedTuple):
     url: str
     title: str | None
     description: str | None
-    directives: tuple[tuple[str, str], ...]  # the name, in lower case, and the content of each <meta name>
+    directives: tuple[
+        tuple[str, str], ...
+    ]  # the name, in lower case, and the content of each <meta> that forbids something
     declared_language: str | None
     feeds: tuple[Target, ...]  # those that it declares, the best first
     links: tuple[Target, ...]  # each place that it leads to, once
@@ -65,10 +68,14 @@ class Html(NamedTuple):
     is_shell: bool  # there is next to nothing here until scripts have run
     raw_text: str  # all text as it stands in the markup, for comparing pages
     images: str  # their addresses, likewise
-    outline: int  # a fingerprint that is blind to numbers, for finding traps
-    template: int | None  # one that is blind to the site's name, if the page is small enough to be a placeholder
+    template: int | None  # a fingerprint without the site's name, if it is small enough to be a placeholder
     visible_text: str  # empty without Extras.VISIBLE_TEXT
     text: PageText | None  # None without Extras.MAIN_TEXT
+
+    @property
+    def outline(self) -> int:
+        """A fingerprint that is blind to numbers. Trap detection asks for that of only some pages."""
+        return fingerprints.outline_of(self.url, self.title, self.raw_text)
 
     @property
     def feed_links(self) -> list[Target]:
@@ -94,7 +101,7 @@ def read_html(source: Source, extras: Extras) -> Html:
     page = source.parse()
     resolver = Resolver(_base_of(page, source.url), source.encoding)
     title = _title_of(page)
-    named_metas, metas = _metas_of(page)
+    directives, metas = _metas_of(page)
     declared_language = _declared_language(page, metas)
     head_links = head_links_of(page)
     links = links_of(page, resolver, refreshes_of(page, source.url, source.refresh), head_links.pages)
@@ -109,33 +116,27 @@ def read_html(source: Source, extras: Extras) -> Html:
     if len(source.markup) <= fingerprints.MAX_MARKUP and links.with_repeats <= 2 * fingerprints.MAX_LINKS:
         template = fingerprints.template_of(source.url, title, raw_text, images, links.targets, is_shell)
 
-    visible_lines: list[str] = []
+    visible_text = ""
     page_text = None
-    if Extras.MAIN_TEXT in extras:
+    if extras:
         leads_away = _leads_away(source.url, resolver)
-        body_dates = [] if head_date else published.dates_in_body(page, leads_away)
+        needs_date = Extras.MAIN_TEXT in extras and not head_date
+        body_dates = published.dates_in_body(page, leads_away) if needs_date else []
         visible_lines = text.take_visible_lines(page)
-        text.clear_landmarks(page)
-        listing = listing_of(page, leads_away)
-        is_list = listing.is_whole_page and not (head_date and head_date.is_of_post)
-        date = head_date.date if head_date else published.own_date(body_dates, listing)
-        main, rest = text.take_main_text(page, visible_lines)
-        page_text = PageText(
-            main=main,
-            rest=rest,
-            language=language_of(text.without_code(main, page), declared_language),
-            published=None if is_list else date,
-            canonical=_canonical_of(head_links.canonicals, resolver),
-            is_list=is_list,
-        )
-    elif Extras.VISIBLE_TEXT in extras:
-        visible_lines = text.take_visible_lines(page)
+        if Extras.VISIBLE_TEXT in extras:
+            visible_text = text.joined(visible_lines)
+        if Extras.MAIN_TEXT in extras:
+            text.clear_landmarks(page)
+            is_list, date = _kind_and_date(page, head_date, body_dates, leads_away)
+            main, rest = text.take_main_text(page, visible_lines)
+            language = language_of(text.without_code(main, page), declared_language)
+            page_text = PageText(main, rest, language, date, _canonical_of(head_links.canonicals, resolver), is_list)
 
     return Html(
         url=source.url,
         title=title,
         description=_one_line(metas.get("description", "")),
-        directives=named_metas,
+        directives=directives,
         declared_language=declared_language,
         feeds=feeds_of(head_links.feeds, resolver) if head_links.feeds else (),
         links=links.targets,
@@ -145,11 +146,22 @@ def read_html(source: Source, extras: Extras) -> Html:
         is_shell=is_shell,
         raw_text=raw_text,
         images=images,
-        outline=fingerprints.outline_of(source.url, title, raw_text),
         template=template,
-        visible_text=text.joined(visible_lines) if Extras.VISIBLE_TEXT in extras else "",
+        visible_text=visible_text,
         text=page_text,
     )
+
+
+def _kind_and_date(
+    page: Node, head_date: published.HeadDate | None, body_dates: list[published.BodyDate], leads_away: LeadsAway
+) -> tuple[bool, str | None]:
+    """Whether the page is a list of posts, and if it is none, its own date."""
+    if head_date and head_date.is_of_post:
+        return False, head_date.date
+    listing = listing_of(page, leads_away)
+    if listing.is_whole_page:
+        return True, None
+    return False, head_date.date if head_date else published.own_date(body_dates, listing)
 
 
 def _base_of(page: Node, url: str) -> str:
@@ -169,19 +181,18 @@ def _one_line(words: str) -> str | None:
 
 
 def _metas_of(page: Node) -> tuple[tuple[tuple[str, str], ...], dict[str, str]]:
-    """Each <meta name> with its content; and the first content under each name, property or http-equiv."""
-    named = []
-    first: dict[str, str] = {}
+    """The directives, and the first content under each name, property or http-equiv."""
+    directives = []
+    contents: dict[str, str] = {}
     for meta in page.select("meta[content]"):
+        name = (meta.attr("name") or meta.attr("http-equiv") or "").lower()
         content = meta.attr("content") or ""
-        if name := meta.attr("name"):
-            named.append((name.lower(), content))
-        key = meta.attr("property") or name or meta.attr("http-equiv")
-        if key:
-            first.setdefault(key.lower(), content)
-        if name and name != key:
-            first.setdefault(name.lower(), content)
-    return tuple(named), first
+        contents.setdefault(name, content)
+        if rdfa_name := meta.attr("property"):
+            contents.setdefault(rdfa_name.lower(), content)
+        if name and "no" in content.lower() and FORBIDS.search(content):
+            directives.append((name, content))
+    return tuple(directives), contents
 
 
 def _declared_language(page: Node, metas: dict[str, str]) -> str | None:

@@ -14,6 +14,8 @@ _SAMPLE_LENGTH = 150
 # Writers in other scripts quote much code and many names, so a minority of a text's bytes decides for their script.
 _MIN_SHARE_OF_SCRIPT = 0.3
 _MIN_SHARE_OF_DECLARED_SCRIPT = 0.05
+_ENGLISH_WORDS = (" the ", " and ", " that ", " with ", " you ", " this ", " from ")  # no other language has them
+_MIN_ENGLISH_WORDS = 5
 
 _LATIN_OR_NO_LETTER = re.compile(r"[\x00-\u036f\u1e00-\u2e7f\U0001f000-\U0001faff]+")
 _ROWS = [row.split() for row in read_list("languages")]
@@ -37,6 +39,8 @@ def language_code(tag: str) -> str | None:
 def language_of(text: str, declared: str | None = None) -> str | None:
     """An ISO 639-1 code, or None. Templates often declare the wrong one, so `declared` counts only in doubt."""
     sample = _sample_of(text)
+    if declared in (None, "en") and _is_plainly_english(sample):
+        return "en"
     detected = _by_other_script(sample, declared) or _detect(sample)
     if declared and declared not in _DETECTABLE and detected != "en":
         # The detector takes a language that it does not know, such as Galician, for its nearest neighbour.
@@ -49,6 +53,12 @@ def _sample_of(text: str) -> str:
     step = max(len(text) // _SAMPLES, _SAMPLE_LENGTH)
     starts = range(0, len(text), step)[:_SAMPLES]
     return " ".join(text[start : start + _SAMPLE_LENGTH] for start in starts)
+
+
+def _is_plainly_english(sample: str) -> bool:
+    """Half of the web passes this test, which costs a twentieth of the detector."""
+    is_latin = _size(sample) - len(sample) < _MIN_SHARE_OF_DECLARED_SCRIPT * len(sample)
+    return is_latin and sum(map(sample.count, _ENGLISH_WORDS)) >= _MIN_ENGLISH_WORDS
 
 
 def _by_other_script(sample: str, declared: str | None) -> str | None:

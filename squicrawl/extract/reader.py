@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from scrapy.http import Response
@@ -25,7 +26,8 @@ _BACKLOG_FOR_NEW_WORKER = 32  # pages
 _MAX_BACKLOG = 8 << 20  # bytes of pages that wait to be read, past which no new request is sent
 _LARGE_DOCUMENT = 300_000  # bytes of a feed or sitemap; other sites should not wait while a larger one is read
 _SOCKET_BUFFER = 2 << 20  # so that a worker has pages to go on with while the main thread is busy
-_RECEIVED_AT_ONCE = 1 << 18
+_RECEIVED_AT_ONCE = 1 << 18  # bytes
+_PIECES_AT_ONCE = 64
 
 
 class Reading(NamedTuple):
@@ -44,7 +46,10 @@ class Reader:
         self._extras = extras
         self._on_handover = on_handover
         self._workers: list[Worker] = []
-        self._most_workers = max(1, min(_usable_cores() - 1, MAX_WORKERS))
+        spare_cores = _usable_cores() - 1
+        # With no core to spare, a worker is only for its limits, which only the search for main text needs.
+        needs_worker = Extras.MAIN_TEXT in extras
+        self._most_workers = max(min(spare_cores, MAX_WORKERS), int(needs_worker))
         self._backlog = 0
 
     @property
@@ -64,7 +69,7 @@ class Reader:
 
     async def read_page(self, source: Source) -> Html:
         size = len(source.markup)
-        if size <= MAX_READ_IN_PLACE:
+        if size <= MAX_READ_IN_PLACE or not self._most_workers:
             return read_html(source.bounded(), self._extras)
         reading = Reading(Job(source, self._extras), asyncio.get_running_loop().create_future())
         self._on_handover()
@@ -120,8 +125,7 @@ class Worker:
         self._on_end = on_end
         self._loop = asyncio.get_running_loop()
         self._unanswered: deque[Reading] = deque()
-        self._unsent: deque[Job] = deque()
-        self._sending = memoryview(b"")  # what is left of a message that did not fit into the socket
+        self._unsent: deque[memoryview] = deque()
         self._received = bytearray()
         self._socket, theirs = socket.socketpair()
         with theirs:
@@ -143,8 +147,9 @@ class Worker:
 
     def submit(self, reading: Reading) -> None:
         self._unanswered.append(reading)
-        self._unsent.append(reading.job)
-        if not self._sending and not self._send_what_fits():
+        is_waiting_for_room = bool(self._unsent)
+        self._unsent.extend(map(memoryview, worker.pack_job(reading.job)))
+        if not is_waiting_for_room and not self._send_what_fits():
             self._loop.add_writer(self._socket.fileno(), self._send_more)
 
     def stop(self) -> list[Reading]:
@@ -162,12 +167,15 @@ class Worker:
 
     def _send_what_fits(self) -> bool:
         """Returns whether that was everything."""
-        while self._sending or self._unsent:
-            self._sending = self._sending or memoryview(worker.pack_job(self._unsent.popleft()))
+        while self._unsent:
             try:
-                self._sending = self._sending[self._socket.send(self._sending) :]
+                sent = self._socket.sendmsg(islice(self._unsent, _PIECES_AT_ONCE))
             except (BlockingIOError, ConnectionError):  # `_receive` notices a process that has ended
                 return False
+            while self._unsent and sent >= len(self._unsent[0]):
+                sent -= len(self._unsent.popleft())
+            if sent:
+                self._unsent[0] = self._unsent[0][sent:]
         return True
 
     def _receive(self) -> None:
@@ -188,10 +196,10 @@ class Worker:
                 result.set_result(worker.unpack_html(message))
 
     def _take_message(self) -> bytearray | None:
-        start = worker.LENGTH.size
+        start = worker.ANSWER_SIZE.size
         if len(self._received) < start:
             return None
-        end = start + worker.LENGTH.unpack_from(self._received)[0]
+        end = start + worker.ANSWER_SIZE.unpack_from(self._received)[0]
         if len(self._received) < end:
             return None
         message = self._received[start:end]

@@ -8,6 +8,7 @@ import turbohtml
 from frostwork.encoding import decode
 
 MAX_TAGS = 200_000
+_SHORTEST_TAG = len("<p>")
 # A tree costs at most the size of the markup times the depth of its elements. Under these limits, that is little.
 MAX_NESTING_TAGS = 16_000
 MAX_NESTING_SIZE = 1_000_000
@@ -37,7 +38,7 @@ class Source(NamedTuple):
     def bounded(self) -> "Source":
         """Flattened if it may be deep, and so safe to read in a process that has no limits."""
         size = len(self.markup)
-        if size < 2 * MAX_NESTING_TAGS:  # too short for so many tags
+        if size < _SHORTEST_TAG * MAX_NESTING_TAGS:  # too short for so many tags
             return self
         most_tags = min(MAX_NESTING_TAGS, _MAX_TAGS_TIMES_SIZE // size)
         may_be_deep = size > MAX_NESTING_SIZE or self._utf8().count(b"<") > most_tags
@@ -61,7 +62,7 @@ class Source(NamedTuple):
             markup = decode(markup, self.encoding)
         if isinstance(markup, str):
             markup = markup.encode(errors="replace")
-        if len(markup) <= 2 * MAX_TAGS or markup.count(b"<") <= MAX_TAGS:
+        if len(markup) <= _SHORTEST_TAG * MAX_TAGS or markup.count(b"<") <= MAX_TAGS:
             return markup
         first_too_many = next(islice(re.finditer(b"<", markup), MAX_TAGS, None))
         return markup[: first_too_many.start()]

@@ -6,7 +6,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from itertools import islice
+from itertools import filterfalse, islice
 
 import turbohtml
 from turbohtml import Element, Node, Text
@@ -19,7 +19,7 @@ MIN_PROSE = 60  # characters; shorter lines are mostly labels and links
 MIN_SHARE = 1 / 3  # of a page's prose, for its main text
 _MAX_WIDENINGS = 6
 
-_NOT_TEXT = ("script", "style", "title", "iframe", "noembed", "noframes")
+_NOT_TEXT = "script, style, title, iframe, noembed, noframes"
 # A hidden body only waits for its scripts. The reading of a ruby would split its word.
 _UNSEEN = "[hidden]:not(html, body), rt, rp"
 _LANDMARKS = """nav, aside, footer, dialog, figcaption, svg, button, select,
@@ -29,9 +29,11 @@ _MENTIONS = ", ".join(f"[class*={word}], [id^={word}]" for word in sorted(_BOILE
 _LIKELY_BOILERPLATE = f"header, form, :is(div, section, ul, p):is({_MENTIONS})"
 _CLASS_WORD = re.compile(r"(?<!\S)(?:tag|category)-\S*|([A-Za-z][a-z]*)")  # a post's tags name its subject
 # turbohtml would number a list, render a row as one line even if a whole page is laid out in it, and join the others.
-_AS_DIVS = frozenset(("ol", "table", "tr", "center", "dir", "fieldset", "hgroup", "legend", "marquee", "search"))
-_SPACED = "td, th, button, dialog, form, label, option, textarea"
-_TO_SET_APART = ", ".join((*sorted(_AS_DIVS), _SPACED, "a + a"))
+_AS_DIVS = frozenset(
+    ("ol", "table", "tr", "center", "dir", "fieldset", "hgroup", "legend", "marquee", "search", "option")
+)
+_SPACED = ("td", "th", "button", "dialog", "form", "label", "textarea")
+_TO_SET_APART = (*_AS_DIVS, *_SPACED)
 _LAYOUT = turbohtml.PlainText(layout="strict", bullet="")
 # Combining marks are neither letters nor spaces. Sorting a run of them takes quadratic time, and 30 is Unicode's limit.
 _PILE_OF_MARKS = re.compile(r"([^\w\s\x00-\u02ff]{30})[^\w\s\x00-\u02ff]+")
@@ -39,21 +41,21 @@ _PILE_OF_MARKS = re.compile(r"([^\w\s\x00-\u02ff]{30})[^\w\s\x00-\u02ff]+")
 
 def take_raw_text(page: Node) -> str:
     """Each piece of text as it stands in the markup, on a line. Cheap, and good enough to compare pages."""
-    for element in [element for tag in _NOT_TEXT for element in page.find_all(tag)]:
-        element.clear()
+    page.remove(_NOT_TEXT)
     return "\n".join(page.stripped_strings)
 
 
 def take_visible_lines(page: Node) -> list[str]:
     page.remove(_UNSEEN)
-    for element in page.select(_TO_SET_APART):
+    for link in page.select("a + a"):
+        if isinstance(link.previous_sibling, Element):  # links that touch are a menu
+            link.insert_before(Text(" "))
+    for element in list(page.iter_elements(_TO_SET_APART)):
         if element.tag in _AS_DIVS:
             element.tag = "div"
-        elif element.tag != "a":
+        else:
             element.insert_before(Text(" "))
             element.insert_after(Text(" "))
-        elif isinstance(element.previous_sibling, Element):  # links that touch are a menu
-            element.insert_before(Text(" "))
     return _lines(page)
 
 
@@ -65,12 +67,12 @@ def clear_landmarks(page: Node) -> None:
 
 def take_main_text(page: Node, visible_lines: list[str]) -> tuple[str, str]:
     """The main text and the rest. A page with no main text has all of its text as that."""
-    lines = _main_lines(page)
+    lines = _main_lines(page, visible_lines)
     main = joined(lines)
     if not main:
         return joined(visible_lines), ""
     taken = set(lines)
-    return main, joined(line for line in visible_lines if line not in taken)
+    return main, joined(filterfalse(taken.__contains__, visible_lines))
 
 
 def without_code(text: str, page: Node) -> str:
@@ -82,8 +84,10 @@ def without_code(text: str, page: Node) -> str:
 
 
 def joined(lines: Iterable[str]) -> str:
-    """Clean, with line feeds between its paragraphs."""
-    return normalized("\n".join(filter(None, map(clean, lines))))
+    """Lines that are stripped, as one clean text."""
+    # Most lines are clean already, and this test costs a fraction of a call.
+    cleaned = [line if line.isprintable() and "  " not in line and "@" not in line else clean(line) for line in lines]
+    return normalized("\n".join(filter(None, cleaned)))
 
 
 def normalized(text: str) -> str:
@@ -93,8 +97,8 @@ def normalized(text: str) -> str:
     return unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", text))
 
 
-def _main_lines(page: Node) -> list[str]:
-    content, lines = _content_of(page)
+def _main_lines(page: Node, visible_lines: list[str]) -> list[str]:
+    content, lines = _content_of(page, visible_lines)
     blocks = list(filter(_is_boilerplate, content.select(_LIKELY_BOILERPLATE)))
     for block in blocks:
         block.clear()
@@ -108,14 +112,22 @@ def _is_boilerplate(block: Element) -> bool:
     return is_named or block.tag in ("header", "form")
 
 
-def _content_of(page: Node) -> tuple[Node, list[str]]:
+def _content_of(page: Node, visible_lines: list[str]) -> tuple[Node, list[str]]:
     """turbohtml finds the densest block. In a manual or a list of posts that is one of many, so it is widened."""
-    whole = _lines(page)
-    if (enough := MIN_SHARE * _prose(whole)) and (densest := page.main_content()):
-        for block in (densest, *islice(densest.ancestors, _MAX_WIDENINGS)):
-            if _prose(lines := _lines(block)) > enough:
-                return block, lines
-    return page, whole
+    prose = _prose(visible_lines)
+    densest = page.main_content() if prose else None
+    if densest is None:
+        return page, _lines(page)
+    lines = _lines(densest)
+    if _prose(lines) > MIN_SHARE * prose:  # the usual case, in which the whole page need not be rendered again
+        return densest, lines
+    outside_landmarks = _lines(page)
+    enough = MIN_SHARE * _prose(outside_landmarks)
+    for block in (densest, *islice(densest.ancestors, _MAX_WIDENINGS)):
+        lines = _lines(block)
+        if _prose(lines) > enough:
+            return block, lines
+    return page, outside_landmarks
 
 
 def _lines(node: Node) -> list[str]:
@@ -123,4 +135,4 @@ def _lines(node: Node) -> list[str]:
 
 
 def _prose(lines: list[str]) -> int:
-    return sum(length for length in map(len, lines) if length > MIN_PROSE)
+    return sum([length for length in map(len, lines) if length > MIN_PROSE])

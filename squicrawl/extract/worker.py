@@ -13,7 +13,7 @@ import struct
 import sys
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from squicrawl.extract.html import Extras, Html, read_html
 from squicrawl.extract.source import Source
@@ -24,7 +24,9 @@ MAX_MEMORY = 200 << 20
 MAX_CPU_SECONDS = 0.5  # a real page of 1 MB takes about a fiftieth of this
 MAX_CPU_SECONDS_FLATTENED = 20.0  # that takes linear time, so this only guards against a fault
 READY = b"R"  # the first byte that a worker sends
-LENGTH = struct.Struct("Q")  # comes before each message
+ANSWER_SIZE = struct.Struct("Q")  # comes before each answer
+_JOB_SIZES = struct.Struct("QQ")  # come before each job: those of its fields and of its markup
+_LINKS_FIELD = Html._fields.index("links")
 
 _as_target = partial(tuple.__new__, Target)
 
@@ -37,28 +39,37 @@ class Job(NamedTuple):
     flattens: bool = False  # for the last try, after the page has ended two workers
 
 
-def pack_job(job: Job) -> bytes:
-    return _pack((*job.source, job.extras.value, job.flattens))
+def pack_job(job: Job) -> list[bytes]:
+    """The markup follows the other fields as it is, which spares both processes a copy of it."""
+    markup, *details = job.source
+    is_text = isinstance(markup, str)
+    body = markup.encode(errors="replace") if isinstance(markup, str) else markup
+    fields = pickle.dumps((details, is_text, job.extras.value, job.flattens))
+    return [_JOB_SIZES.pack(len(fields), len(body)) + fields, body]
 
 
-def unpack_job(message: bytes) -> Job:
-    *source, extras, flattens = pickle.loads(message)
-    return Job(Source(*source), Extras(extras), flattens)
+def _receive_job(connection: socket.socket) -> Job | None:
+    """None once the crawl has closed the socket, which it does however it ends."""
+    header = connection.recv(_JOB_SIZES.size, socket.MSG_WAITALL)
+    if not header:
+        return None
+    fields, body = (connection.recv(size, socket.MSG_WAITALL) for size in _JOB_SIZES.unpack(header))
+    details, is_text, extras, flattens = pickle.loads(fields)
+    return Job(Source(body.decode() if is_text else body, *details), Extras(extras), flattens)
 
 
-def pack_html(html: Html) -> bytes:
-    """Links travel as plain tuples, which pickle ten times as fast as named ones."""
-    return _pack(html._replace(links=tuple(map(tuple, html.links))))  # type: ignore[arg-type]
+def _pack_html(html: Html) -> bytes:
+    """The record and its links travel as plain tuples, which pickle many times as fast as named ones."""
+    fields = list(html)
+    fields[_LINKS_FIELD] = list(map(tuple, html.links))
+    message = pickle.dumps(fields, pickle.HIGHEST_PROTOCOL)
+    return ANSWER_SIZE.pack(len(message)) + message
 
 
 def unpack_html(message: bytes | bytearray) -> Html:
-    html: Html = pickle.loads(message)
-    return html._replace(links=tuple(map(_as_target, html.links)))
-
-
-def _pack(value: Any) -> bytes:
-    message = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    return LENGTH.pack(len(message)) + message
+    fields = pickle.loads(message)
+    fields[_LINKS_FIELD] = tuple(map(_as_target, fields[_LINKS_FIELD]))
+    return Html._make(fields)
 
 
 def _read(job: Job) -> Html:
@@ -80,12 +91,9 @@ def _limit_memory() -> None:
 
 
 def _serve(connection: socket.socket) -> None:
-    """Answers each job in turn, until the crawl closes the socket, which it does however it ends."""
     connection.sendall(READY)
-    while header := connection.recv(LENGTH.size, socket.MSG_WAITALL):
-        (size,) = LENGTH.unpack(header)
-        job = unpack_job(connection.recv(size, socket.MSG_WAITALL))
-        connection.sendall(pack_html(_read(job)))
+    while job := _receive_job(connection):
+        connection.sendall(_pack_html(_read(job)))
 
 
 def main() -> None:
@@ -93,6 +101,7 @@ def main() -> None:
     _limit_memory()
     read_html(Source("", "http://example.org/"), Extras.MAIN_TEXT)  # loads the lists, outside any page's time
     gc.freeze()
+    gc.set_threshold(50_000)  # reading makes many objects and hardly any cycles
     _serve(socket.socket(fileno=sys.stdin.fileno()))
 
 

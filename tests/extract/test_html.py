@@ -79,7 +79,7 @@ def test_title_description_and_directives():
         '<meta name=ROBOTS content=noindex><meta name=Description content="Write to  ann@b.test">'
     )
     assert (page.title, page.description) == ("Café menu", "Write to …")
-    assert page.directives[0] == ("robots", "noindex")
+    assert page.directives == (("robots", "noindex"),)
     assert (page_of("<p>").title, page_of("<p>").description) == (None, None)
 
 

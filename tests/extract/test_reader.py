@@ -91,3 +91,35 @@ def test_a_worker_that_cannot_start_is_an_error(monkeypatch):
     monkeypatch.setattr("sys.executable", "false")
     with pytest.raises(RuntimeError, match="does not start"):
         read_in_worker([PAGE])
+
+
+@pytest.mark.parametrize(("extras", "count"), [(Extras.NONE, 0), (Extras.MAIN_TEXT, 1)])
+def test_on_one_core_only_main_text_takes_a_worker(monkeypatch, extras, count):
+    async def run():
+        with closing(Reader(extras)) as reader:
+            await reader.read_page(Source(PAGE, URL))
+            return len(workers())
+
+    monkeypatch.setattr("squicrawl.extract.reader._usable_cores", lambda: 1)
+    assert asyncio.run(run()) == count
+
+
+@pytest.mark.parametrize(("cores", "count"), [(2, 1), (8, 2)])
+def test_a_backlog_takes_further_workers_while_there_are_spare_cores(monkeypatch, cores, count):
+    async def work(reader):
+        await asyncio.gather(*(reader.read_page(Source(PAGE, URL)) for _ in range(100)))
+        return len(workers())
+
+    monkeypatch.setattr("squicrawl.extract.reader._usable_cores", lambda: cores)
+    assert with_reader(work) == count
+
+
+def test_a_reader_is_behind_only_while_many_bytes_wait():
+    async def work(reader):
+        readings = asyncio.gather(*(reader.read_page(Source(b" " * 1_000_000, URL)) for _ in range(9)))
+        await asyncio.sleep(0)
+        was_behind = reader.is_behind
+        await readings
+        return was_behind, reader.is_behind
+
+    assert with_reader(work) == (True, False)
