@@ -80,7 +80,7 @@ def add_entry(feed: Feed, element: Element, url: str) -> None:
     feed.add(
         guid=text_of(guid),
         link=_entry_link(element, guid, url),
-        enclosure=_enclosure(element, url),
+        enclosure=_enclosure(element, url) or (_thumbnail(element, url) if content is None else None),
         title=_title(first("title", "media:title")),
         published=text_of(first("published", "pubdate", "issued", "date")),
         updated=text_of(first("updated", "modified")),
@@ -114,12 +114,16 @@ def _entry_link(entry: Element, guid: Element | None, url: str) -> str | None:
 
 
 def _enclosure(entry: Element, url: str) -> Enclosure | None:
-    """The entry's media file. Failing that, its thumbnail, which is all that a video's entry may have to show."""
     links = [link for link in _children(entry, "link") if _relation(link) == "enclosure"]
     for child in (*links, *_children(entry, "enclosure"), *_children(entry, "media:content")):
         link = _link(child, url)
         if link and _AVATAR not in link:
             return Enclosure(link, child.get("type") or child.get("medium") or "")
+    return None
+
+
+def _thumbnail(entry: Element, url: str) -> Enclosure | None:
+    """It may be all that a video's entry has to show. Beside a whole post it is mostly the author's picture."""
     for parent in (entry, *_children(entry, "media:group")):
         for thumbnail in _children(parent, "media:thumbnail"):
             if link := _link(thumbnail, url):
