@@ -7,7 +7,7 @@ from benchmarks import webs
 from benchmarks.harness import bench, say
 from squicrawl.search.index import Folder
 from squicrawl.store import documents, open_database
-from tests.test_feeds import atom, opml, sitemap
+from tests.blogs import atom, opml, sitemap
 from tests.web import page
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from functools import cache
 
 from benchmarks.harness import bench, say
-from tests.test_feeds import opml, rss
+from tests.blogs import opml, rss
 from tests.web import Reply, prose, robots
 
 BLOGS, POSTS, WORDS = 1000, 10, 300

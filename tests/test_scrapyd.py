@@ -13,10 +13,10 @@ from urllib.parse import urlencode
 import psutil
 import pytest
 
+from tests.blogs import atom
 from tests.cli import ROOT, only_on, until
 from tests.postgres import free_port
 from tests.test_crawl import SMALL_WEB, tree
-from tests.test_feeds import atom
 from tests.web import Reply
 
 BIN = Path(sys.executable).parent

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from squicrawl.model.reasons import Reason
-from squicrawl.net.failures import Failure
-from tests.test_feeds import Planet, atom, opml, paged, rss, sitemap
+from tests.blogs import DailyRuns, atom, opml, paged, refuse, rss, sitemap
 from tests.web import Reply, page, redirect, robots
 
 A, B = "http://a.test/feed", "http://b.test/feed"
@@ -16,24 +14,6 @@ SPAM = {
     "a.test/spam": atom([666]),
     "a.test/sitemap.xml": sitemap({f"http://a.test/{n}": None for n in range(300)}),
 }
-
-
-def refuse(hit):
-    raise Failure(Reason.REFUSED)
-
-
-@pytest.fixture
-def read(simulate, clock, tmp_path):
-    return Planet(simulate, clock, str(tmp_path / "planet.db"))
-
-
-@pytest.fixture
-def listing(tmp_path):
-    def listing(*urls):
-        (path := tmp_path / "blogs.opml").write_text(opml(*urls).body)
-        return {"seed": None, "seed_file": str(path)}
-
-    return listing
 
 
 @pytest.mark.parametrize("lapsed", [SPAM["a.test"], page(), SPAM["a.test/sitemap.xml"], opml("http://a.test/spam")])
@@ -89,7 +69,7 @@ def test_a_blog_with_no_post_for_half_a_year_is_silent(read):
 
 
 def test_a_permanent_move_counts_once_its_target_is_a_feed(simulate, clock, db):
-    read = Planet(simulate, clock, db)
+    read = DailyRuns(simulate, clock, db)
     read({"a.test": atom([1])})
     assert read({"a.test/feed": redirect(B, 301), "b.test": atom([2, 1])}).posts == [2, 1]  # its link is new
     assert read({"b.test": atom([2, 1])}).pages() == [B]
@@ -155,7 +135,7 @@ def test_every_run_polls_the_feeds_before_it_resumes_a_history(read):
 
 
 def test_an_edit_of_the_list_costs_only_its_new_blogs(simulate, clock, db, listing):
-    read = Planet(simulate, clock, db)
+    read = DailyRuns(simulate, clock, db)
     routes = {"a.test": paged(range(6)), "b.test": atom([10]), "c.test": atom([20])}
     read(routes, **listing(A, B))
     edited = read(routes, **listing(A, "http://c.test/feed"))
@@ -200,7 +180,9 @@ def blogs_of_release_1(*news):
 
 
 def test_what_release_1_stored_opens_whole_and_is_not_read_again(read):
-    Path(read.db).write_bytes(gzip.decompress(Path(__file__).with_name("store").joinpath("feeds1.db.gz").read_bytes()))
+    Path(read.db).write_bytes(
+        gzip.decompress(Path(__file__).parents[2].joinpath("store").joinpath("feeds1.db.gz").read_bytes())
+    )
     unchanged = read(blogs_of_release_1(), seed="http://l.test/", text="1")
     assert [entry["title"] for entry in unchanged.entries] == ["Note 2"]  # which that release lost
     assert len(read.shown()) == 10 and not {B, f"{A}?from=3"} & set(unchanged.pages())

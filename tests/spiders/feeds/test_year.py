@@ -4,8 +4,7 @@ import random
 from pathlib import Path
 
 from squicrawl.model.text import timestamp
-from tests.test_feed_recovery import refuse
-from tests.test_feeds import Planet, opml, rss, sitemap
+from tests.blogs import DailyRuns, opml, refuse, rss, sitemap
 from tests.web import Reply, page, redirect, robots
 
 BLOGS, DAYS, WINDOW = 50, 365, 12
@@ -50,7 +49,7 @@ class Blog:
 
 def test_a_year_of_daily_runs_stores_every_post_once(simulate, clock, tmp_path):
     rng, blogs, listing = random.Random(1), [Blog(number) for number in range(BLOGS + 4)], tmp_path / "blogs.opml"
-    read, listed = Planet(simulate, clock, str(tmp_path / "planet.db")), blogs[:BLOGS]
+    read, listed = DailyRuns(simulate, clock, str(tmp_path / "planet.db")), blogs[:BLOGS]
     sizes, paths, alerts, due = [], set(), [], set()
 
     def web(hit):

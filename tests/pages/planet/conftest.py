@@ -1,0 +1,3 @@
+from tests.blogs import listing, read
+
+__all__ = ["listing", "read"]
