@@ -261,3 +261,9 @@ def failure_of(database: Database, site: int) -> SiteFailure | None:
         order by length(url), fetched_at desc limit 1"""
     rows = database.query(sql, site, Reason.REDIRECT.value)
     return SiteFailure(*rows[0]) if rows else None
+
+
+def has_failing_robots(database: Database, site: int) -> bool:
+    """Whether the site answers, but not with a robots.txt that could ever be read. It may read the whole table."""
+    sql = "select 1 from robots where site = ? and has_answered and tries > 0 and lines is null limit 1"
+    return bool(database.query(sql, site))

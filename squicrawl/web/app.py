@@ -12,7 +12,7 @@ from squicrawl.model.errors import StoreError
 from squicrawl.model.text import printable
 from squicrawl.model.urls import host_of
 from squicrawl.store.database import Database
-from squicrawl.web import render, search_pages, site_pages, status_page
+from squicrawl.web import new_pages, render, search_pages, site_pages, status_page
 from squicrawl.web.audience import Audience, is_loopback, shows_sign_of_proxy
 from squicrawl.web.errors import VisitorError
 from squicrawl.web.limits import QueryLimits
@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 _VIEWS: dict[str, Callable[..., Any]] = {
     "/": search_pages.as_page,
     "/search.json": search_pages.as_json,
+    "/new": new_pages.as_page,
+    "/new.atom": new_pages.as_atom,
     "/random": site_pages.random_site,
     "/sites": site_pages.listing,
     "/sites/": site_pages.listing,

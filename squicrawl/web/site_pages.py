@@ -10,7 +10,7 @@ import bottle
 from squicrawl.model.sites import SiteState
 from squicrawl.model.text import without_email
 from squicrawl.model.urls import origin_of, path_of, site_id, target_of, typed_target
-from squicrawl.store import crawls, directory, ways
+from squicrawl.store import crawls, directory, nearness, ways
 from squicrawl.store.directory import ListedSite, Order, SiteQuery
 from squicrawl.web.errors import VisitorError
 from squicrawl.web.visit import Visit
@@ -20,6 +20,8 @@ ROWS_IN_BRIEF = 12  # of each list on a site's own page
 _MAX_LOOKUP_LENGTH = 300
 _MAX_LOOKUP_WORDS = 5
 _STATES = {state.name.lower(): state for state in SiteState}
+_FAILING = (SiteState.DEAD, SiteState.WALLED)
+_SILENT = (SiteState.DEAD, SiteState.UNTRIED)
 _ORDERS = {order.value: order for order in Order}
 
 
@@ -57,8 +59,10 @@ def site(visit: Visit, root: str) -> str:
     with visit.limits.bounded(database):
         shown = _require_site(visit, root)
         details = {
-            "failure": directory.failure_of(database, shown.id) if shown.state is not SiteState.ALIVE else None,
+            "failure": directory.failure_of(database, shown.id) if shown.state in _FAILING else None,
+            "has_failing_robots": shown.state in _SILENT and directory.has_failing_robots(database, shown.id),
             "way": _way_to(visit, shown),
+            "grounds": _grounds_of_nearness(visit, shown),
             "inbound": directory.linking_to(database, visit.visibility, shown.id, ROWS_IN_BRIEF),
             "outbound": directory.linked_from(database, visit.visibility, shown.id, ROWS_IN_BRIEF),
             "entries": directory.entries_of(database, visit.visibility, shown.id),
@@ -128,8 +132,27 @@ def _way_to(visit: Visit, site: ListedSite) -> WayToSite | None:
 def _stored_way(visit: Visit, site: ListedSite) -> ways.Way | None:
     database = visit.database
     home = target_of(site.url) if site.url else None
-    for crawl in [visit.members.crawl] if visit.members else [crawl.id for crawl in crawls.select(database)]:
+    for crawl in _crawls_shown(visit):
         # Looking for the site's nearest URL means reading all of them, so its own address is tried first.
         if way := (home and ways.to_url(database, crawl, home)) or ways.to_site(database, crawl, site.id):
             return way
     return None
+
+
+def _grounds_of_nearness(visit: Visit, site: ListedSite) -> nearness.Grounds | None:
+    """In the latest crawl that has measured the site, unless it is a seed there."""
+    measured = (nearness.grounds(visit.database, crawl, site.id) for crawl in _crawls_shown(visit))
+    grounds = next(filter(None, measured), None)
+    if grounds is None or grounds.is_seed:
+        return None
+
+    def visible(neighbours: list[nearness.NearNeighbour]) -> list[nearness.NearNeighbour]:
+        shown = visit.visibility.sites_among(visit.database, [site_id(other.root) for other in neighbours])
+        return [other for other in neighbours if site_id(other.root) in shown]
+
+    return grounds._replace(links_to=visible(grounds.links_to), linked_from=visible(grounds.linked_from))
+
+
+def _crawls_shown(visit: Visit) -> list[int]:
+    """The one that ran last comes first."""
+    return [visit.members.crawl] if visit.members else [crawl.id for crawl in crawls.select(visit.database)]

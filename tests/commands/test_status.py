@@ -38,12 +38,14 @@ def test_crawls_are_listed_by_name(run):
     assert [line.split()[0] for line in run("crawls").out.splitlines()] == ["Name", "front", unnamed["name"]]
     latest, other = run.status(), run.status("--crawl", unnamed["name"])
     assert (latest["pages"], len(latest["runs"]), other["pages"], len(other["runs"])) == (1, 2, 3, 1)
-    assert set(KEYS_OF_0_1_0.split()) < set(latest) and "Runs of all crawls" in run("status").out
+    assert set(KEYS_OF_0_1_0.split()) < set(latest)
+    assert "Runs of all crawls" in run("status").out
 
 
 def test_the_rate_is_the_recent_one_of_a_run_that_is_going(run, clock):
     crawl = run.crawl(WEB).crawl_id
-    assert run.status()["pages_per_second"] == 0 and "a second" not in run("status").out
+    assert run.status()["pages_per_second"] == 0
+    assert "a second" not in run("status").out
     with running(run, crawl, rate=9.0):
         assert "lately 9.0 a second" in run("status").out
         clock.now += 12
@@ -90,9 +92,11 @@ def test_a_week_of_failure_is_told_once_whichever_crawl_ran_last(run, clock):
         run.crawl(BLOGS | {"a.test/two.xml": Reply(status=404)}, **feeds)
         run.crawl(WEB, seed="http://b.test/")
         told += [line for line in run("status").out.splitlines() if "Failing for a week:" in line]
-    assert len(told) == 1 and "two.xml" in told[0]
+    assert len(told) == 1
+    assert "two.xml" in told[0]
     (feed,) = run.status()["feeds"]
-    assert (feed["url"], feed["kind"]) == ("http://a.test/two.xml", "failing") and "404" in feed["trouble"]
+    assert (feed["url"], feed["kind"]) == ("http://a.test/two.xml", "failing")
+    assert "404" in feed["trouble"]
 
 
 @only_on("sqlite")
@@ -102,5 +106,6 @@ def test_the_summary_names_the_traps_that_were_left(run, caplog):
     with caplog.at_level(logging.INFO, "squicrawl.extensions.progress"):
         run.crawl({f"{host}/": front for host, front in traps.items()}, seed=" ".join(f"http://{h}/" for h in hosts))
     left = [line for line in caplog.messages if line.startswith("Left ")]
-    assert len(left) == 10 and left[0].startswith("Left 2 URLs on t5.test (trap: URL keeps growing), such as http://t5")
+    assert len(left) == 10
+    assert left[0].startswith("Left 2 URLs on t5.test (trap: URL keeps growing), such as http://t5")
     assert "And 2 more traps" in caplog.text

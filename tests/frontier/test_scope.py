@@ -53,7 +53,8 @@ def test_links_seen_before_a_seed_redirects_are_judged_again(simulate):
 
 def test_overlong_urls_are_not_stored_whole(simulate):
     crawl = simulate({"start.test/": page("/" + "x" * 90_000, "a", head=f"<base href=/{'y' * 90_000}/>")})
-    assert "URL too long" in crawl.reasons().values() and max(map(len, crawl.reasons())) < 300
+    assert "URL too long" in crawl.reasons().values()
+    assert max(map(len, crawl.reasons())) < 300
 
 
 def test_a_page_that_insists_on_a_session_id_is_fetched(simulate):
@@ -63,7 +64,8 @@ def test_a_page_that_insists_on_a_session_id_is_fetched(simulate):
         )
 
     crawl = simulate({"start.test": shop})
-    assert [item["error"] for item in crawl.items].count(None) == 2 and len(crawl.pages()) == 6
+    assert [item["error"] for item in crawl.items].count(None) == 2
+    assert len(crawl.pages()) == 6
     assert "redirect loop" in crawl.reasons().values()
 
 

@@ -46,7 +46,8 @@ def test_every_page_on_a_phone(cli, chromium):
         tab.goto(address)
         tab.fill("[name=q]", 'otter OR "><b>')
         tab.click("button")
-        assert tab.locator(".results li").count() == 10 and tab.locator("mark").first.inner_text() == "otter"
+        assert tab.locator(".results li").count() == 10
+        assert tab.locator("mark").first.inner_text() == "otter"
         assert "<img src=x onerror=alert(1)><b>" in tab.inner_text(".results")
         assert_sound(tab)
         tab.click("[rel=next]")
@@ -74,12 +75,14 @@ def test_every_page_on_a_phone(cli, chromium):
         tab.click("text=Status")
         assert "finished" in tab.inner_text("#runs")
         assert_sound(tab)
-        assert tab.goto(f"{address}nowhere").status == 404 and tab.locator("[name=q]").is_visible()
+        assert tab.goto(f"{address}nowhere").status == 404
+        assert tab.locator("[name=q]").is_visible()
 
         requests = []
         tab.on("request", lambda request: requests.append(request.url))
         tab.goto((cli.folder / "out.html").as_uri())
-        assert len(requests) == 1 and tab.locator(".plot, .graph").count() == 2
+        assert len(requests) == 1
+        assert tab.locator(".plot, .graph").count() == 2
         assert tab.evaluate(SMALLEST_LABEL) >= 12
         assert tab.locator("#hits tr").nth(1).inner_text().split()[:3] == ["http://a.test/", "otter", "30"]
         assert_sound(tab)

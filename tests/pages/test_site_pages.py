@@ -1,10 +1,13 @@
 import threading
 
+import pytest
+
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.store import directory
 from squicrawl.web import limits, site_pages
 from tests.cli import only_on
 from tests.pages.visitor import visitor
+from tests.ring import Ring
 from tests.web import Reply, page, redirect
 
 GERMAN = "Der Fischotter lebt an den Ufern der Flüsse, und er ist ein sehr guter Schwimmer, der in der Nacht jagt."
@@ -26,24 +29,26 @@ def test_sites_are_looked_up_filtered_and_sorted(db, simulate, monkeypatch):
         return get(f"/sites?{query}").texts(".root")
 
     every = get("/sites")
-    assert every.text("h1") == "5 sites" and every.texts(".root")[0] == "zoo.test"
-    assert "https://a.b.test:8443/" in every.hrefs("#sites a") and "alive (3)" in every.texts("option")
+    assert every.text("h1") == "5 sites"
+    assert every.texts(".root")[0] == "zoo.test"
+    assert "https://a.b.test:8443/" in every.hrefs("#sites a")
+    assert "alive (3)" in every.texts("option")
     assert roots("sort=name") == ["b.test", "gone.test", "old.test", "start.test", "zoo.test"]
-    assert (
-        roots("sort=pages")[:2] == ["b.test", "start.test"] and len(roots("sort=newest") + roots("sort=nearest")) == 10
-    )
-    assert roots("state=dead") == ["gone.test"] and roots("state=moved") == ["old.test"]
+    assert roots("sort=pages")[:2] == ["b.test", "start.test"]
+    assert len(roots("sort=newest") + roots("sort=nearest")) == 10
+    assert roots("state=dead") == ["gone.test"]
+    assert roots("state=moved") == ["old.test"]
     assert roots("language=de") == roots("q=%C3%BCber+FL") == roots("q=https://a.b.test:8443/1") == ["b.test"]
     assert roots("q=ZO") == roots("q=%25") == roots("q=otters") == ["zoo.test"]
-    assert roots("to=zoo.test&sort=name") == ["b.test", "old.test", "start.test"] and roots("from=b.test") == [
-        "zoo.test"
-    ]
+    assert roots("to=zoo.test&sort=name") == ["b.test", "old.test", "start.test"]
+    assert roots("from=b.test") == ["zoo.test"]
     assert "No site fits" in get("/sites?q=zoo&state=dead").text()
 
     monkeypatch.setattr(site_pages, "ROWS_PER_PAGE", 2)
     monkeypatch.setattr(directory, "MAX_LISTED", 3)
     first = get("/sites?sort=name")
-    assert first.text("h1") == "5 sites" and "The first 3 are listed" in first.text()
+    assert first.text("h1") == "5 sites"
+    assert "The first 3 are listed" in first.text()
     assert get(*first.hrefs("[rel=next]")).texts(".root") == ["old.test"]
 
 
@@ -51,12 +56,15 @@ def test_each_site_has_a_page(db, simulate):
     simulate(ROUTES, db=db, text="1")
     get = visitor(db)
     site = get("/sites/b.test")
-    assert site.text("h1") == "b.test alive" and site.text(".lead") == "Über Flüsse"
+    assert site.text("h1") == "b.test alive"
+    assert site.text(".lead") == "Über Flüsse"
     assert site.hrefs(".facts a")[0] == "https://a.b.test:8443/"
     assert site.hrefs("#way a") == ["http://start.test/", "http://start.test/friends", "https://a.b.test:8443/"]
-    assert site.texts("#inbound a") == ["start.test"] and site.texts("#outbound a") == ["zoo.test"]
+    assert site.texts("#inbound a") == ["start.test"]
+    assert site.texts("#outbound a") == ["zoo.test"]
     assert site.texts("#pages a") == ["Über Flüsse", "Inner", "Inner"]
-    assert get("/sites/a.b.test").text("h1") == "b.test alive" and get("/sites/unmet.test").status == 404
+    assert get("/sites/a.b.test").text("h1") == "b.test alive"
+    assert get("/sites/unmet.test").status == 404
     assert "/sites/zoo.test" in get("/sites/old.test").hrefs(".facts a")
     assert get("/sites/gone.test").hrefs("#way a")[-1] == "http://gone.test/"
 
@@ -80,7 +88,9 @@ def test_a_list_that_takes_too_long_is_stopped(db, simulate, clock, monkeypatch)
     monkeypatch.setattr(directory, "listing", endless)
     monkeypatch.setattr(limits, "MAX_SECONDS", 0.3)
     answer = visitor(db)("/sites")
-    assert answer.status == 503 and "took too long" in answer.text() and "Retry-After" in answer.headers
+    assert answer.status == 503
+    assert "took too long" in answer.text()
+    assert "Retry-After" in answer.headers
 
 
 @only_on("sqlite")
@@ -100,8 +110,36 @@ def test_costly_lists_are_kept_and_take_turns(db, simulate, clock, monkeypatch):
         monkeypatch.setattr(limits, name, value)
     monkeypatch.setattr(directory, "listing", slow)
     get = visitor(db)
-    assert get("/sites").body == get("/sites").body and (len(made), refusals) == (1, [503])
+    assert get("/sites").body == get("/sites").body
+    assert (len(made), refusals) == (1, [503])
     clock.now += limits.CACHED_FOR
-    assert get("/sites").status == 200 and len(made) == 2
+    assert get("/sites").status == 200
+    assert len(made) == 2
     simulate({}, db=db, seed="http://another.test/")
     assert get("/sites").text("h1") == "6 sites"
+
+
+@pytest.mark.parametrize(
+    ("host", "routes", "notice"),
+    [
+        ("a.test", {"a.test/": Reply(status=404)}, "It answered with HTTP 404."),
+        ("a.test", {"a.test/": Reply(status=500)}, "It answered with HTTP 500."),
+        ("a.test", {"a.test/": Reply(status=403)}, "It answered with HTTP 403."),
+        ("a.test", {"a.test/robots.txt": Reply(status=500), "a.test/": Reply(status=500)}, "robots.txt with an error"),
+        ("dead.test", {}, "It does not answer: no such host."),
+    ],
+)
+def test_a_failing_site_is_shown_with_what_it_answered(simulate, host, routes, notice):
+    crawl = simulate({"start.test/": page(f"http://{host}/"), **routes})
+    assert notice in visitor(crawl.db)(f"/sites/{host}").text(".notice")
+
+
+def test_a_near_site_shows_the_links_that_make_it_so(simulate):
+    seeds = "http://heronwatch.test/ http://mossbook.test/ http://tidelines.test/"
+    db = simulate(Ring(), seed=seeds, order="near", crawl="ring").db
+    site = visitor(db)("/sites/owlhours.test")
+    assert site.text("#nearness h2").startswith("Near the seeds")
+    assert {"heronwatch.test", "fernery.test"} <= set(site.texts("#nearness a"))
+    assert not visitor(db)("/sites/heronwatch.test").find("#nearness")
+    without_seeds = visitor(db, crawl="ring", roles=["near"])("/sites/owlhours.test")
+    assert set(without_seeds.texts("#nearness a")) == {"fernery.test"}
