@@ -1,4 +1,4 @@
-"""One life of the browser and its driver. If either dies or hangs, all of it is thrown away."""
+"""One life of the browser and its driver, for `browser.renderer`. If either dies or hangs, both are thrown away."""
 
 import asyncio
 import itertools
@@ -34,12 +34,17 @@ _FLAGS = (
     "--js-flags=--max-old-space-size=512",
 )
 _PAGES_PER_TAB = 20  # then it is replaced, which keeps memory level
+_DRIVER_ARGUMENT = "run-driver"  # tells Playwright's process from the crawl's other children
+_WATCH_INTERVAL = 0.1
+# In seconds. A browser that takes longer than these has frozen.
+_STOP_TIMERS_TIMEOUT = 2.0
+_CLOSE_TAB_TIMEOUT = 5.0
 _CLOSE_TIMEOUT = 1.5
 _LEAVE_TIMEOUT_MS = 3000  # for a tab's last page to make way
 
 
 class NoBrowser(Exception):
-    pass
+    """Neither Playwright's Chromium nor the system's is installed."""
 
 
 @dataclass(slots=True)
@@ -52,9 +57,10 @@ class Tab:
 
 
 class Chromium:
-    """scrapy-playwright starts its driver when it is built into a crawl; this starts it on first need instead.
+    """A running browser, which lends out tabs and loads pages in them.
 
-    That takes two of its private names. tests/test_render.py covers them.
+    scrapy-playwright starts its driver when it is built into a crawl. Starting it on first need instead takes two of
+    its private names, which the tests of rendering cover.
     """
 
     def __init__(self, crawler: Crawler, user_agent: str) -> None:
@@ -68,16 +74,16 @@ class Chromium:
 
     async def start(self) -> None:
         handler = self._handler
-        others = set(psutil.Process().children())
+        others = _running_drivers()
         try:
             await handler._launch()
         finally:
-            self._drivers = set(psutil.Process().children()) - others
+            self._drivers = _running_drivers() - others
         self._watcher = asyncio.create_task(self._watch_driver())
         given = handler.config.launch_options
+        playwrights_own = handler.browser_provider.browser_type.executable_path
         handler.config.launch_options = {
-            "executable_path": given.get("executable_path")
-            or _find(handler.browser_provider.browser_type.executable_path),
+            "executable_path": given.get("executable_path") or _find_program(playwrights_own),
             "chromium_sandbox": os.geteuid() != 0,
             "handle_sigint": False,
             **given,
@@ -90,7 +96,7 @@ class Chromium:
     async def _watch_driver(self) -> None:
         """Calls to a driver that was killed would wait for ever."""
         while self._has_driver() and not self.died.done():
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(_WATCH_INTERVAL)
         self._mark_dead()
 
     def _has_driver(self) -> bool:
@@ -106,16 +112,18 @@ class Chromium:
     async def load(
         self, tab: Tab, url: str, answer: Callable[[Route], Awaitable[None]], settle: Callable[[Page], Awaitable[None]]
     ) -> str:
+        """Returns the page's markup once `settle` has returned. `answer` gets each of the page's requests."""
+
         async def prepare(page: Page, _: Request) -> None:
             if tab.page is None:
                 tab.page = page
-                await page.context.add_init_script(
-                    resources.files("squicrawl.browser").joinpath("watch.js").read_text()
-                )
+                script = resources.files("squicrawl.browser").joinpath("watch.js").read_text()
+                await page.context.add_init_script(script)
                 await page.context.route("**", lambda route: route.abort())
                 page.on("popup", lambda popup: popup.close())
             await page.route("**", answer)  # the latest route wins, so scrapy-playwright's own is never used
 
+        timeout = _LEAVE_TIMEOUT_MS if tab.uses else 0  # 0 is no limit; the renderer has its own
         meta: dict[str, Any] = {
             "verbatim_url": True,
             "playwright": True,
@@ -124,26 +132,23 @@ class Chromium:
             "playwright_page": tab.page,
             "playwright_include_page": True,
             "playwright_page_init_callback": prepare,
-            "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": _LEAVE_TIMEOUT_MS * bool(tab.uses)},
+            "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": timeout},
             "playwright_page_methods": [PageMethod(settle)],
         }
-        return str((await self._handler.download_request(Request(url, meta=meta))).text)
+        response = await self._handler.download_request(Request(url, meta=meta))
+        return str(response.text)
 
     async def put_back(self, tab: Tab, is_sound: bool) -> None:
         """A tab that is kept has its timers stopped, which also shows that it has not frozen."""
         tab.uses += 1
         if self.died.done():
             return
-        if (
-            is_sound
-            and tab.page
-            and tab.uses < _PAGES_PER_TAB
-            and await _in_time(tab.page.evaluate("squicrawlStop()"), 2)
-        ):
+        may_keep = is_sound and tab.uses < _PAGES_PER_TAB
+        if may_keep and tab.page and await _finish_within(_STOP_TIMERS_TIMEOUT, tab.page.evaluate("squicrawlStop()")):
             self._spare.append(tab)
-        elif (context := self._handler.context_wrappers.get(tab.name)) and not await _in_time(
-            context.context.close(), 5
-        ):
+            return
+        wrapper = self._handler.context_wrappers.get(tab.name)
+        if wrapper and not await _finish_within(_CLOSE_TAB_TIMEOUT, wrapper.context.close()):
             self._mark_dead()
 
     async def close(self) -> None:
@@ -152,13 +157,14 @@ class Chromium:
         with suppress(psutil.Error):
             processes += [child for driver in self._drivers for child in driver.children(recursive=True)]
         if self._has_driver():
-            await _in_time(self._handler.close(), _CLOSE_TIMEOUT)
+            await _finish_within(_CLOSE_TIMEOUT, self._handler.close())
         for process in processes:  # if the driver died first, Chromium has ended with its pipe
             with suppress(psutil.Error):
                 process.kill()
 
 
-async def _in_time(work: Awaitable[object], seconds: float) -> bool:
+async def _finish_within(seconds: float, work: Awaitable[object]) -> bool:
+    """Returns whether the work succeeded in time."""
     try:
         await asyncio.wait_for(work, seconds)
     except Exception:  # a dying driver raises plain Exceptions
@@ -166,10 +172,22 @@ async def _in_time(work: Awaitable[object], seconds: float) -> bool:
     return True
 
 
-def _find(playwrights_own: str) -> str:
-    found = (
-        playwrights_own if Path(playwrights_own).exists() else next(filter(None, map(shutil.which, _PROGRAMS)), None)
-    )
-    if not found:
-        raise NoBrowser
-    return found
+def _running_drivers() -> set[psutil.Process]:
+    children = psutil.Process().children()
+    return {child for child in children if _DRIVER_ARGUMENT in _command_of(child)}
+
+
+def _command_of(process: psutil.Process) -> list[str]:
+    try:
+        return list(process.cmdline())
+    except psutil.Error:  # it has just ended
+        return []
+
+
+def _find_program(playwrights_own: str) -> str:
+    if Path(playwrights_own).exists():
+        return playwrights_own
+    for name in _PROGRAMS:
+        if path := shutil.which(name):
+            return path
+    raise NoBrowser

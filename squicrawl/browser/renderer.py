@@ -1,4 +1,4 @@
-"""Render pages under a hard deadline, replacing the browser when it dies."""
+"""Render pages under a hard deadline, replacing the browser when it dies. The render middleware calls it."""
 
 import asyncio
 import logging
@@ -9,11 +9,12 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse
 
 from squicrawl.browser.chromium import Chromium, NoBrowser, Tab
-from squicrawl.browser.traffic import Downloader, ScriptCache, Traffic
+from squicrawl.browser.traffic import Fetcher, ScriptCache, Traffic
 
 logger = logging.getLogger(__name__)
 
 _START_TIMEOUT = 60.0
+_WAIT_FOR_DEATH = 0.2  # seconds by which the news of a dead browser may follow the error that it caused
 _ADVICE = (
     "Some pages need a browser, and %s. They are kept as they came, and a later pass renders them. "
     "To get one, install your system's `chromium` package or run `playwright install chromium`."
@@ -30,12 +31,15 @@ logging.getLogger("asyncio").addFilter(_is_not_from_playwright)
 
 
 class Renderer:
-    def __init__(self, crawler: Crawler, downloader: Downloader, user_agent: str) -> None:
-        self._crawler, self._user_agent = crawler, user_agent
+    """Renders a few pages at a time in one browser, which it starts for the first."""
+
+    def __init__(self, crawler: Crawler, fetcher: Fetcher, user_agent: str) -> None:
+        self._crawler = crawler
+        self._user_agent = user_agent
         self._timeout = crawler.settings.getfloat("SQUICRAWL_RENDER_TIMEOUT")
         self._max_size = crawler.settings.getint("SQUICRAWL_PAGE_MAXSIZE")
         self._slots = asyncio.Semaphore(max(crawler.settings.getint("SQUICRAWL_RENDER_PAGES"), 1))
-        self._cache = ScriptCache(downloader)
+        self._cache = ScriptCache(fetcher)
         self._starting = asyncio.Lock()
         self._browser: Chromium | None = None
         self._is_unavailable = False
@@ -44,15 +48,17 @@ class Renderer:
         """The page's markup after its scripts have run, or None."""
         async with self._slots:
             for is_first_try in (True, False):
-                browser = await self._running_browser()
+                browser = await self._ensure_browser()
                 if browser is None:
                     return None
                 tab = browser.take_tab(may_be_used=is_first_try)
-                traffic = Traffic(response, self._cache, asyncio.get_running_loop().time() + self._timeout)
+                deadline = asyncio.get_running_loop().time() + self._timeout
+                traffic = Traffic(response, self._cache, deadline)
                 markup = await self._render_in(browser, tab, response.url, traffic)
-                is_innocent = browser.died.done() or (tab.uses and not traffic.has_begun)  # of another page's doing
+                # Another page may have killed the browser, or have frozen this tab before ours began to load.
+                deserves_retry = browser.died.done() or (tab.uses > 0 and not traffic.has_begun)
                 await browser.put_back(tab, is_sound=markup is not None)
-                if markup is not None or not is_innocent:
+                if markup is not None or not deserves_retry:
                     return markup
         return None
 
@@ -62,15 +68,15 @@ class Renderer:
             either: list[asyncio.Future[Any]] = [loading, browser.died]
             await asyncio.wait(either, timeout=self._timeout, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            departures = traffic.end()
+            extra_links = traffic.end()
             is_cut_short = loading.cancel()
         if is_cut_short or loading.cancelled() or loading.exception():
             logger.debug("Could not render %s: %s", url, "cut short" if is_cut_short else loading)
-            await asyncio.wait([browser.died], timeout=0.2)  # the news of a death may follow the error
+            await asyncio.wait([browser.died], timeout=_WAIT_FOR_DEATH)
             return None
-        return loading.result()[: self._max_size] + departures
+        return loading.result()[: self._max_size] + extra_links
 
-    async def _running_browser(self) -> Chromium | None:
+    async def _ensure_browser(self) -> Chromium | None:
         async with self._starting:
             if self._browser and self._browser.died.done():
                 await self.close()
@@ -79,13 +85,20 @@ class Renderer:
                 try:
                     await asyncio.wait_for(self._browser.start(), _START_TIMEOUT)
                 except Exception as error:
-                    reason = f"it would not start ({str(error).splitlines()[0] if str(error) else 'timeout'})"
-                    logger.warning(_ADVICE, "none is installed" if isinstance(error, NoBrowser) else reason)
+                    logger.warning(_ADVICE, _why_unavailable(error))
                     self._is_unavailable = True
                     await self.close()
             return self._browser
 
     async def close(self) -> None:
-        browser, self._browser = self._browser, None
+        browser = self._browser
+        self._browser = None
         if browser:
             await browser.close()
+
+
+def _why_unavailable(error: Exception) -> str:
+    if isinstance(error, NoBrowser):
+        return "none is installed"
+    first_line = str(error).partition("\n")[0]
+    return f"it would not start ({first_line or 'timeout'})"

@@ -1,12 +1,14 @@
-"""Answer the requests of one page that is being rendered."""
+"""Answer the requests of one page that is being rendered. `browser.renderer` makes a `Traffic` for each page."""
 
 import asyncio
 import html
-from collections import OrderedDict
 from collections.abc import Coroutine
 from contextlib import suppress
+from functools import partial
+from http import HTTPStatus
 from typing import Any, Protocol
 
+from cachetools import LRUCache
 from playwright.async_api import Error, Page, Route
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Request, Response
@@ -15,57 +17,64 @@ MAX_REQUESTS = 60  # for one page
 MAX_SIZE = 10 * 1024 * 1024  # of one script or piece of data
 PATIENCE = 2.7  # seconds that timers and changes are waited for, once nothing is being fetched
 _CACHE_SIZE = 32 * 1024 * 1024
-_PASSED_ON = ("accept", "content-type", "origin", "x-requested-with")
+_CACHED_OVERHEAD = 20_000  # bytes that a response and its task take besides the body
+_MAX_ROUNDS = 8  # of fetching, after each of which the page's scripts may ask for more
+_TIME_TO_TAKE_PAGE = 1.0  # seconds before the deadline
+_MAX_DESTINATIONS = 200
+_RESPONSE_HEADERS = ("content-type", "access-control-")  # how the names of those that the page gets begin
+_REQUEST_HEADERS = ("accept", "content-type", "origin", "x-requested-with")
 
 
-class Downloader(Protocol):
-    """What fetches for the browser."""
+Fetch = asyncio.Task[Response | None]
+
+
+class Fetcher(Protocol):
+    """What fetches for the browser: the crawl's downloader, with all of its manners."""
 
     async def fetch_unscheduled(self, request: Request) -> Response: ...
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]: ...
 
 
 class ScriptCache:
-    """A site's pages share their scripts, and each request for one would cost the site's delay."""
+    """Fetches for all pages. A site's pages share their scripts, and each request for one would cost its delay."""
 
-    def __init__(self, downloader: Downloader) -> None:
-        self._downloader = downloader
-        self._scripts: OrderedDict[str, asyncio.Task[Response | None]] = OrderedDict()
+    def __init__(self, fetcher: Fetcher) -> None:
+        self._fetcher = fetcher
+        self._scripts: LRUCache[str, Fetch] = LRUCache(_CACHE_SIZE, getsizeof=_size_of)
 
-    def fetch(self, request: Request, is_script: bool) -> asyncio.Task[Response | None]:
+    def fetch(self, request: Request, is_script: bool) -> Fetch:
         if is_script and request.url in self._scripts:
-            self._scripts.move_to_end(request.url)
             return self._scripts[request.url]
-        task = self._downloader.spawn(self._fetch(request))
+        task = self._fetcher.spawn(self._fetch(request))
         if is_script:
             self._scripts[request.url] = task
-            task.add_done_callback(self._trim)
+            task.add_done_callback(partial(self._keep_if_sound, request.url))
         return task
 
     async def _fetch(self, request: Request) -> Response | None:
         with suppress(IgnoreRequest):
-            response = await self._downloader.fetch_unscheduled(request)
-            return None if response.flags else response
+            response = await self._fetcher.fetch_unscheduled(request)
+            return None if response.flags else response  # a flag says why its body is not whole
         return None
 
-    def _trim(self, _: object) -> None:
-        size = 0
-        for url, task in reversed(list(self._scripts.items())):
-            if task.done():
-                response = None if task.cancelled() or task.exception() else task.result()
-                size += len(response.body) + 20_000 if response else 0
-                if not response or response.status >= 500 or size > _CACHE_SIZE:
-                    del self._scripts[url]
+    def _keep_if_sound(self, url: str, task: Fetch) -> None:
+        """It is entered anew, since only now is its size known."""
+        self._scripts.pop(url, None)
+        response = _response_of(task)
+        if response and response.status < HTTPStatus.INTERNAL_SERVER_ERROR:
+            self._scripts[url] = task
 
 
 class Traffic:
     """The page itself comes from the response that we have. Of the rest, only scripts and their data are fetched."""
 
     def __init__(self, response: HtmlResponse, cache: ScriptCache, deadline: float) -> None:
-        self._response, self._cache, self._deadline = response, cache, deadline
+        self._response = response
+        self._cache = cache
+        self._deadline = deadline
         self._has_page = False
-        self._fetches: dict[asyncio.Task[Response | None], bool] = {}  # with whether it is a script
-        self._departures: list[str] = []
+        self._fetches: dict[Fetch, bool] = {}  # with whether it is a script
+        self._destinations: list[str] = []  # where the page tried to go
         self._is_over = False
         self.has_begun = False
 
@@ -78,18 +87,17 @@ class Traffic:
         if request.is_navigation_request():
             if self._has_page or request.frame.parent_frame:
                 # "No content" leaves the page as it is. The URL becomes a link, to be crawled like any other.
-                self._departures += [request.url] if request.method == "GET" else []
-                await route.fulfill(status=204)
+                if request.method == "GET":
+                    self._destinations.append(request.url)
+                await route.fulfill(status=HTTPStatus.NO_CONTENT)
             else:
                 self._has_page = True
                 await route.fulfill(body=self._response.text, content_type="text/html; charset=utf-8")
         elif request.resource_type == "stylesheet":
             await route.fulfill(body="", content_type="text/css")
         elif response := await self._fetch(route):
-            names = ("content-type", "access-control-")
-            headers = {
-                name: value for name, value in response.headers.to_tuple_list() if name.lower().startswith(names)
-            }
+            received = response.headers.to_tuple_list()
+            headers = {name: value for name, value in received if name.lower().startswith(_RESPONSE_HEADERS)}
             await route.fulfill(status=response.status, headers=headers, body=response.body)
         else:
             await route.abort()
@@ -99,34 +107,47 @@ class Traffic:
         is_wanted = asked.resource_type in ("script", "xhr", "fetch") and asked.method in ("GET", "POST")
         if self._is_over or not is_wanted or len(self._fetches) >= MAX_REQUESTS or not asked.url.startswith("http"):
             return None
-        headers = {name: value for name, value in asked.headers.items() if name in _PASSED_ON}
+        headers = {name: value for name, value in asked.headers.items() if name in _REQUEST_HEADERS}
         meta = {"verbatim_url": True, "download_maxsize": MAX_SIZE}
         request = Request(asked.url, method=asked.method, headers=headers, body=asked.post_data_buffer, meta=meta)
-        task = self._cache.fetch(request, is_script := asked.resource_type == "script")
+        is_script = asked.resource_type == "script"
+        task = self._cache.fetch(request, is_script)
         self._fetches[task] = is_script
         await asyncio.wait([task])
-        return None if task.cancelled() or task.exception() else task.result()
+        return _response_of(task)
 
     async def settle(self, page: Page) -> None:
         """Wait until nothing more is coming, or until there is just time left to take what has come."""
-        loop = asyncio.get_running_loop()
         self.has_begun = True
         await page.wait_for_load_state("load", timeout=0)
-        for _ in range(8):
-            fetches = len(self._fetches)
-            left = self._deadline - 1 - loop.time()
+        for _ in range(_MAX_ROUNDS):
+            fetches_before = len(self._fetches)
             if pending := [task for task in self._fetches if not task.done()]:
-                await asyncio.wait(pending, timeout=max(left, 0))
-                left = self._deadline - 1 - loop.time()
-            opened = await page.evaluate("ms => squicrawlQuiet(ms)", 1000 * min(PATIENCE, left))
-            if left <= 0 or len(self._fetches) == fetches:
+                await asyncio.wait(pending, timeout=max(self._time_left(), 0))
+            time_left = self._time_left()
+            opened = await page.evaluate("ms => squicrawlQuiet(ms)", 1000 * min(PATIENCE, time_left))
+            if time_left <= 0 or len(self._fetches) == fetches_before:
                 break
-        self._departures += map(str, opened[:100])
+        self._destinations += map(str, opened[:_MAX_DESTINATIONS])
+
+    def _time_left(self) -> float:
+        return self._deadline - _TIME_TO_TAKE_PAGE - asyncio.get_running_loop().time()
 
     def end(self) -> str:
         """Returns, as markup, links to where the page tried to go."""
         self._is_over = True
         for task, is_script in self._fetches.items():
-            if not is_script:
+            if not is_script:  # other pages may be waiting for a script
                 task.cancel()
-        return "".join(f'<a href="{html.escape(url)}"></a>' for url in self._departures[:200])
+        return "".join(f'<a href="{html.escape(url)}"></a>' for url in self._destinations[:_MAX_DESTINATIONS])
+
+
+def _response_of(task: Fetch) -> Response | None:
+    """None while it is under way, and if it has failed."""
+    has_succeeded = task.done() and not task.cancelled() and not task.exception()
+    return task.result() if has_succeeded else None
+
+
+def _size_of(task: Fetch) -> int:
+    response = _response_of(task)
+    return _CACHED_OVERHEAD + (len(response.body) if response else 0)

@@ -14,7 +14,7 @@ _MAX_HREF = 8_192  # a longer one is cut, and is still refused as too long
 _MAX_CHARACTERS = 4_000_000
 _CHARACTERS_PER_LINK = 40
 _CHARACTERS_PER_PARAMETER = 10
-_MAX_CACHED = 300  # characters
+_MAX_CACHED = 300  # characters of a URL, so that the cache stays small
 
 _ABSOLUTE = ("https://", "http://")
 _NOT_FROM_ROOT = ("//", "/\\", "/\t", "/\n", "/\r")

@@ -1,4 +1,7 @@
-"""XML as the web really serves it. A damaged document is cut into its records, so that a flaw costs one at most."""
+"""XML as the web really serves it. A damaged document is cut into its records, so that a flaw costs one at most.
+
+The readers of feeds, OPML lists and sitemaps share this.
+"""
 
 import re
 from collections.abc import Iterator
@@ -66,7 +69,8 @@ def refuse_entities(text: str) -> None:
 def elements(text: str, recover: bool = False) -> Iterator[Element]:
     """Each element as it closes, so that the caller can empty what it has read. The root comes last.
 
-    Raises Damaged at a flaw, unless asked to `recover`, which may lose anything after it. An undeclared prefix is none.
+    Raises Damaged at a flaw, unless asked to `recover`, which may lose anything after it.
+    An undeclared prefix does not count as a flaw.
     """
     refuse_entities(text)
     if not recover and text.count("<![CDATA[") > text.count("]]>"):  # it would end in a later record, unnoticed
@@ -86,7 +90,8 @@ def elements(text: str, recover: bool = False) -> Iterator[Element]:
 def cut_up(text: str, names: str) -> Pieces:
     """`names` are those of the records' elements, between bars."""
     root = root_name(text)
-    text = _STRAY.sub(_escape, _NOT_XML.sub("", text[_prologue_end(text) :]))
+    text = _NOT_XML.sub("", text[_prologue_end(text) :])
+    text = _STRAY.sub(_escape, text)
     name = rf"(?:[\w.-]{{1,32}}:)?(?:{names})"
     # Tags that text follows are more likely quoted in a record than the bounds of one.
     marks = re.compile(
@@ -95,16 +100,22 @@ def cut_up(text: str, names: str) -> Pieces:
     )
     frame: list[str] = []
     records: list[str] = []
-    lost, position, is_open, is_cut = 0, 0, False, True
+    lost = 0
+    position = 0  # up to which the text has gone into the frame or the records
+    is_open = False  # whether that is inside a record
+    is_cut = True
     for mark in marks.finditer(text):
         is_bound = mark["bound"] is not None
         lost += bool(mark["end"]) - bool(mark["start"])
         if mark["start"] and (is_bound or not is_open):
             (records if is_open else frame).append(text[position : mark.start()])
-            position, is_open, is_cut = mark.start(), True, True
+            position = mark.start()
+            is_open = True
+            is_cut = True
         elif mark["end"] and is_bound and is_open:
             records.append(text[position : mark.end()])
-            position, is_open = mark.end(), False
+            position = mark.end()
+            is_open = False
         elif mark["last"]:
             is_cut = False
     (records if is_open else frame).append(text[position:])
@@ -112,13 +123,17 @@ def cut_up(text: str, names: str) -> Pieces:
 
 
 def name_of(element: Element) -> str:
-    return element.tag.rpartition("}")[2].rpartition(":")[2].lower() if isinstance(element.tag, str) else ""
+    """In lower case, without its namespace or prefix. Empty for a comment or a processing instruction."""
+    if not isinstance(element.tag, str):
+        return ""
+    return element.tag.rpartition("}")[2].rpartition(":")[2].lower()
 
 
 def text_of(element: Element | None) -> str:
     if element is None:
         return ""
-    return ("".join(map(str, element.itertext())) if len(element) else element.text or "").strip()
+    text = "".join(map(str, element.itertext())) if len(element) else element.text
+    return (text or "").strip()
 
 
 def _prologue_end(text: str) -> int:
@@ -127,6 +142,7 @@ def _prologue_end(text: str) -> int:
 
 
 def _escape(stray: re.Match[str]) -> str:
+    """What stands in well-formed XML for a stray `<`, `&`, HTML entity or half of a CDATA section."""
     if stray["cdata"] or stray["dropped"]:
         return stray["cdata"] or ""
     if stray[0] == "<":

@@ -1,4 +1,4 @@
-"""Unpack compressed bodies, never past a limit."""
+"""Unpack compressed bodies, never past a limit. The HTTP client calls it, and the store takes `zstd` from here."""
 
 import sys
 from collections.abc import Callable
@@ -18,7 +18,10 @@ else:
 __all__ = ["GZIP_MAGIC", "unpack", "zstd"]
 
 GZIP_MAGIC = b"\x1f\x8b"
-_GZIP, _ZLIB, _RAW_DEFLATE = 31, 15, -15  # zlib's `wbits`
+# The values of zlib's `wbits` for each format.
+_GZIP = 31
+_ZLIB = 15
+_RAW_DEFLATE = -15
 _PIECE_SIZE = 64 * 1024
 _MOST_MEMBERS = 20_000
 _ERRORS: Any = (isal_zlib.error, brotli.error, zstd.ZstdError)
@@ -32,8 +35,8 @@ def unpack(body: bytes, coding: str, limit: int) -> bytes:
         if coding == "zstd":
             return _unpack_members(body, zstd.ZstdDecompressor, limit)
         if coding == "deflate":
-            has_header = int.from_bytes(body[:2]) % 31 == 0 and body[:1].hex().endswith("8")
-            return isal_zlib.decompressobj(_ZLIB if has_header else _RAW_DEFLATE).decompress(body, limit + 1)
+            decompressor = isal_zlib.decompressobj(_ZLIB if _has_zlib_header(body) else _RAW_DEFLATE)
+            return decompressor.decompress(body, limit + 1)
         if coding == "br":
             return bytes(brotli.Decompressor().process(body, output_buffer_limit=limit + 1)[: limit + 1])
     except _ERRORS as error:
@@ -41,18 +44,27 @@ def unpack(body: bytes, coding: str, limit: int) -> bytes:
     return body
 
 
+def _has_zlib_header(body: bytes) -> bool:
+    """Some servers leave it out. By RFC 1950 its first byte names method 8, and its two are a multiple of 31."""
+    return bool(body) and body[0] & 0x0F == 8 and int.from_bytes(body[:2]) % 31 == 0
+
+
 def _unpack_members(body: bytes, new_decompressor: Callable[[], Any], limit: int) -> bytes:
     """Several gzip members or zstd frames are one body; anything else after them is ignored, as by browsers.
 
     The body is fed in pieces, since what is left over is copied at the end of each member.
     """
-    view, parts, room, at = memoryview(body), [], limit + 1, 0
+    view = memoryview(body)
+    parts = []
+    room = limit + 1
+    at = 0
     for member in range(_MOST_MEMBERS):
         decompressor = new_decompressor()
         try:
             while at < len(body) and room and not decompressor.eof:
                 parts.append(decompressor.decompress(view[at : at + _PIECE_SIZE], room))
-                at, room = min(at + _PIECE_SIZE, len(body)), room - len(parts[-1])
+                at = min(at + _PIECE_SIZE, len(body))
+                room -= len(parts[-1])
         except _ERRORS:
             if not member:
                 raise

@@ -1,4 +1,7 @@
-"""Know a document by how it starts, since its name and its Content-Type are often wrong."""
+"""Know a document by how it starts, since its name and its Content-Type are often wrong.
+
+The HTTP client asks whether a body is worth downloading, and `extract.document` how to read it.
+"""
 
 import re
 from enum import Enum, auto
@@ -6,8 +9,8 @@ from enum import Enum, auto
 from frostwork.encoding import bom_encoding, decode
 
 from squicrawl.extract.markup import root_name
+from squicrawl.extract.packing import GZIP_MAGIC
 
-_GZIP_MAGIC = b"\x1f\x8b"
 _USUAL_PAGE = re.compile(rb"(?i)\s*+(?:<!doctype html[^<>\[]*+>\s*+)?<html[\s>]")
 _JSON_FEED = re.compile(r'jsonfeed\.org|"(?:feed_url|home_page_url|content_html|content_text|date_published)"\s*:')
 _VERSIONED_ITEMS = re.compile(r'(?s)(?=.*"version"\s*:).*"items"\s*:\s*\[')
@@ -16,6 +19,8 @@ _OUTLINE = re.compile(r"(?i)<outline\b[^<]*xmlUrl")
 
 
 class Kind(Enum):
+    """What a body is."""
+
     PAGE = auto()
     PLAIN_TEXT = auto()
     XML_FEED = auto()
@@ -42,7 +47,7 @@ _KIND_OF_ROOT = {
 
 def kind_of(start: bytes, content_type: str) -> Kind:
     """What a body is, from its first kilobyte or more. `content_type` is in lower case, and may be empty."""
-    if start.startswith(_GZIP_MAGIC):
+    if start.startswith(GZIP_MAGIC):
         return Kind.GZIP
     if "html" in content_type and _USUAL_PAGE.match(start):
         return Kind.PAGE

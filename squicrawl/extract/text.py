@@ -15,6 +15,7 @@ from squicrawl.lists import read_list
 from squicrawl.model.text import clean
 
 MAX_PARAGRAPHS = 100_000  # what follows is one paragraph
+# These two are checked against the main text of 181 news articles.
 MIN_PROSE = 60  # characters; shorter lines are mostly labels and links
 MIN_SHARE = 1 / 3  # of a page's prose, for its main text
 _MAX_WIDENINGS = 6
@@ -98,6 +99,7 @@ def normalized(text: str) -> str:
 
 
 def _main_lines(page: Node, visible_lines: list[str]) -> list[str]:
+    """The content without its boilerplate, unless that holds half of its prose, and so is misnamed."""
     content, lines = _content_of(page, visible_lines)
     blocks = list(filter(_is_boilerplate, content.select(_LIKELY_BOILERPLATE)))
     for block in blocks:

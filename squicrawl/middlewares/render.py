@@ -22,13 +22,17 @@ if TYPE_CHECKING:
 
 RENDERED = "playwright"  # a flag of the response, as scrapy-playwright sets it
 FREE_MISSES = 3  # renders that may add nothing before a site must show that rendering pays
-MISSES_PER_HIT = 4
-MAX_WAITING_PER_SITE = 8
+MISSES_PER_HIT = 4  # further ones, for each that has added something
+MAX_WAITING_PER_SITE = 8  # pages that may wait for the browser while the site's next ones are fetched
 
 
 class RenderMiddleware:
+    """A downloader middleware. It replaces a response by the page as it stands after its scripts have run."""
+
     def __init__(self, crawler: Crawler, run: Run) -> None:
-        self._crawler, self._run, self._mode = crawler, run, run.plan.render
+        self._crawler = crawler
+        self._run = run
+        self._mode = run.plan.render
         self._renderer: Renderer | None = None
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Pages that test whether the visitor is a person, in place of the page that was asked for."""
+"""Pages that test whether the visitor is a person, in place of the page that was asked for. They count as failures."""
 
 from squicrawl.extract.html import Html
 from squicrawl.lists import read_list
@@ -12,14 +12,14 @@ _MAX_MARKUP = 100_000
 
 def is_challenge(page: Html, body: bytes) -> bool:
     """Of a page that was served as if all were well. A captcha alone is no sign: it may only guard a form."""
-    return len(page.links) <= MAX_LINKS and _has(_MARKS, body) and len(page.raw_text.split()) <= MAX_WORDS
+    return len(page.links) <= MAX_LINKS and _has_any(_MARKS, body) and len(page.raw_text.split()) <= MAX_WORDS
 
 
 def is_challenge_for_outage(body: bytes) -> bool:
     """Of a page that was served with a 503."""
-    return _has([b"captcha", b"challenge", *_MARKS], body)
+    return _has_any([b"captcha", b"challenge", *_MARKS], body)
 
 
-def _has(marks: list[bytes], body: bytes) -> bool:
+def _has_any(marks: list[bytes], body: bytes) -> bool:
     markup = body[:_MAX_MARKUP].lower()
     return any(mark in markup for mark in marks)

@@ -1,4 +1,7 @@
-"""What a page says, once all that changes by itself is set aside: request ids, clocks, dates and calendar grids."""
+"""What a page says, once all that changes by itself is set aside: request ids, clocks, dates and calendar grids.
+
+`policy.traps` compares this between the pages of a site.
+"""
 
 import re
 import string
@@ -29,6 +32,8 @@ _DATE = re.compile(
 
 
 class Content(NamedTuple):
+    """What a page says, in the parts that can be new."""
+
     phrases: set[bytes]  # the runs of words between numbers and punctuation, and the images
     figures: list[int]  # the numbers that neither a date nor the URL explains
     is_numbered: bool  # its title has a number that is no date, and it bears no id or time
@@ -37,13 +42,15 @@ class Content(NamedTuple):
 def content_of(url: str, page: Html) -> Content:
     host = host_of(url)
     title = (page.title or "").replace(host, "")
-    lines = [title, *filter(str.strip, page.raw_text[:MAX_COMPARED].replace(host, "").split("\n"))]
+    body = page.raw_text[:MAX_COMPARED].replace(host, "")
+    lines = [title, *filter(str.strip, body.split("\n"))]
     # Most lines have no number, and are spared the slow patterns.
-    wording, text = "\n".join(filterfalse(DIGIT.search, lines)), "\n".join(filter(DIGIT.search, lines))
+    wording = "\n".join(filterfalse(DIGIT.search, lines))
+    text = "\n".join(filter(DIGIT.search, lines))
     steady, stamps = STAMP.subn("\n", text)
     if stamps <= _MAX_STAMPS:
         text = _DATE.sub(_without_numbers, steady)
-    phrases = set(map(bytes.strip, f"{wording}\n{text}".encode(errors="replace").translate(_TO_LINES).split(b"\n")))
+    phrases = _phrases_of(f"{wording}\n{text}")
     phrases.add(_images_of(page).replace(host, "").encode(errors="replace"))
     # A page that names its own number, or its neighbours', says nothing by that.
     echoes = {int(number) + step for number in _NUMBER.findall(path_of(url)) for step in (-1, 0, 1)}
@@ -54,6 +61,11 @@ def content_of(url: str, page: Html) -> Content:
 
 def fingerprint(phrases: set[bytes]) -> int:
     return crc32(b"\n".join(sorted(phrases)))
+
+
+def _phrases_of(text: str) -> set[bytes]:
+    one_to_a_line = text.encode(errors="replace").translate(_TO_LINES)
+    return set(map(bytes.strip, one_to_a_line.split(b"\n")))
 
 
 def _without_numbers(date: re.Match[str]) -> str:
@@ -69,10 +81,12 @@ def _without_grids(numbers: list[int]) -> list[int]:
     """Without the days of a month laid out side by side, and the numbers of the weeks between them."""
     if not set(numbers).issuperset(_SHORTEST_MONTH):
         return numbers
+    # A day is one of two neighbours that count on by one, or from the end of a month to the 1st.
     steps = [b == a + 1 or (b == 1 and a >= _SHORTEST_MONTH[-1]) for a, b in pairwise(numbers)]
     is_day = [before or after for before, after in pairwise([False, *steps, False])]
     if sum(is_day) < len(_SHORTEST_MONTH) - _WEEKS_IN_GRID:
         return numbers
+    # A number that is no day, and stands just before one, may be that of a week.
     is_week = [not here and after for here, after in pairwise([*is_day, False])]
     has_weeks = sum(is_week) >= _WEEKS_IN_GRID
     return [n for n, day, week in zip(numbers, is_day, is_week, strict=True) if not day and not (has_weeks and week)]
