@@ -13,7 +13,7 @@ from squicrawl.extract.document import read_document
 from squicrawl.extract.html import Extras, read_html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.robots import Rules, lines_for
-from squicrawl.extract.source import Source
+from squicrawl.extract.source import PageSource
 from squicrawl.model.errors import BadArgument
 from squicrawl.search.query import parse_keywords, parse_query
 from squicrawl.seeds.file import parse_seed_file
@@ -131,5 +131,5 @@ def _read_robots(text):
 
 
 def _read_page(text):
-    page = read_html(Source(text, "http://a.test/b/", "cp1251").bounded(), Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)
+    page = read_html(PageSource(text, "http://a.test/b/", "cp1251").bounded(), Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)
     assert all(link.url.isascii() for link in (*page.links, *page.feed_links))

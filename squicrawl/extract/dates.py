@@ -29,7 +29,7 @@ _LONGEST = 100
 def parse_date(text: str) -> str | None:
     """A UTC timestamp that sorts. A date with no zone is taken as UTC, and one such as 01/02/2024 is not guessed at."""
     moment = _moment_in(text)
-    return moment and _timestamp(moment.astimezone(UTC))
+    return _timestamp(moment.astimezone(UTC)) if moment else None
 
 
 def parse_stated_date(text: str) -> str | None:

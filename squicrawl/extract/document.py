@@ -16,11 +16,11 @@ from squicrawl.extract.markup import Unreadable, is_mostly_utf8
 from squicrawl.extract.opml import Opml, read_opml
 from squicrawl.extract.sitemap import Sitemap, read_text_sitemap, read_xml_sitemap
 from squicrawl.extract.sniffing import Kind, kind_of
-from squicrawl.extract.source import Source
+from squicrawl.extract.source import PageSource
 from squicrawl.model.reasons import Reason
 
 Document = Html | Feed | Opml | Sitemap
-Unread = Source | Feed | Opml | Sitemap | None  # a page is left for the caller to read, in the process of its choice
+Unread = PageSource | Feed | Opml | Sitemap | None  # the caller chooses the process that reads a page
 
 _SNIFFED_SIZE = 20_000
 
@@ -40,11 +40,11 @@ def read_document(text: str, url: str, content_type: str = "", encoding: str = "
     return _read_here(_read_text(text, url, content_type, encoding), Extras.VISIBLE_TEXT)
 
 
-def source_of(response: Response) -> Source | None:
+def source_of(response: Response) -> PageSource | None:
     """The usual case, which needs no decoding: a response that is served as text and starts as a page does."""
     content_type = _header(response, b"Content-Type").lower()
     if isinstance(response, TextResponse) and kind_of(response.body[:_SNIFFED_SIZE], content_type) is Kind.PAGE:
-        return Source(response.body, response.url, response.encoding, _header(response, b"Refresh"))
+        return PageSource(response.body, response.url, response.encoding, _header(response, b"Refresh"))
     return None
 
 
@@ -59,7 +59,7 @@ def read_other(response: Response) -> Unread:
 
 
 def _read_here(found: Unread, extras: Extras = Extras.NONE) -> Document | None:
-    return read_html(found.bounded(), extras) if isinstance(found, Source) else found
+    return read_html(found.bounded(), extras) if isinstance(found, PageSource) else found
 
 
 def _header(response: Response, name: bytes) -> str:
@@ -73,9 +73,9 @@ def _read_text(text: str, url: str, content_type: str, encoding: str) -> Unread:
     try:
         match kind:
             case Kind.PAGE:
-                return Source(text, url, encoding)
+                return PageSource(text, url, encoding)
             case Kind.PLAIN_TEXT:
-                return Source(f"<pre>{html.escape(text)}", url)
+                return PageSource(f"<pre>{html.escape(text)}", url)
             case Kind.XML_FEED:
                 return read_xml_feed(text, url)
             case Kind.JSON_FEED:

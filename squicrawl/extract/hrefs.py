@@ -25,7 +25,7 @@ _LONG_HOST = re.compile(r"(?i)(?:[a-z]+:|[/\\]{2})[/\\]*+[^/\\?#]{300}")
 _cached_target = lru_cache(maxsize=20_000)(target_of)
 
 
-class Resolver:
+class HrefResolver:
     """Resolves the hrefs of one page, against its base URL and in its encoding."""
 
     def __init__(self, base: str, encoding: str) -> None:

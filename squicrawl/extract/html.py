@@ -11,11 +11,11 @@ from turbohtml import Element, Node
 
 from squicrawl.extract import fingerprints, published, text
 from squicrawl.extract.directives import FORBIDS
-from squicrawl.extract.hrefs import Resolver
+from squicrawl.extract.hrefs import HrefResolver
 from squicrawl.extract.language import language_code, language_of
 from squicrawl.extract.links import feeds_of, head_links_of, is_for_comments, links_of, refreshes_of
 from squicrawl.extract.listing import LeadsAway, listing_of
-from squicrawl.extract.source import Source
+from squicrawl.extract.source import PageSource
 from squicrawl.model.text import clean_title, has_email
 from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of, target_of
 
@@ -93,13 +93,13 @@ class Html(NamedTuple):
 
 def read_markup(markup: str, url: str, extras: Extras = Extras.VISIBLE_TEXT) -> Html:
     """Read in this process, as for a feed's entry or a saved page."""
-    return read_html(Source(markup, url).bounded(), extras)
+    return read_html(PageSource(markup, url).bounded(), extras)
 
 
-def read_html(source: Source, extras: Extras) -> Html:
+def read_html(source: PageSource, extras: Extras) -> Html:
     """Deep markup can cost a minute here, so either limit the process or pass `source.bounded()`."""
     page = source.parse()
-    resolver = Resolver(_base_of(page, source.url), source.encoding)
+    resolver = HrefResolver(_base_of(page, source.url), source.encoding)
     title = _title_of(page)
     directives, metas = _metas_of(page)
     declared_language = _declared_language(page, metas)
@@ -202,7 +202,7 @@ def _declared_language(page: Node, metas: dict[str, str]) -> str | None:
     return next(filter(None, map(language_code, filter(None, tags))), None)
 
 
-def _canonical_of(hrefs: list[str], resolver: Resolver) -> str | None:
+def _canonical_of(hrefs: list[str], resolver: HrefResolver) -> str | None:
     """A page that names two different ones names none."""
     urls = [target.url for target in resolver.targets_of(hrefs)]
     return urls[0] if len(urls) == 1 and not has_email(urls[0]) else None
@@ -219,7 +219,7 @@ def _is_nearly_empty(page: Node, raw_text: str) -> bool:
     return len(words) - len(notice_words) < _SHELL_WORDS and letters < _SHELL_LETTERS
 
 
-def _leads_away(url: str, resolver: Resolver) -> LeadsAway:
+def _leads_away(url: str, resolver: HrefResolver) -> LeadsAway:
     here = target_of(url)
 
     def leads_away(anchor: Element) -> bool:

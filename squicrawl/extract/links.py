@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from turbohtml import Element, Node
 
-from squicrawl.extract.hrefs import Resolver
+from squicrawl.extract.hrefs import HrefResolver
 from squicrawl.model.text import has_email
 from squicrawl.model.urls import Target, path_of, resolve
 
@@ -34,7 +34,7 @@ class HeadLinks(NamedTuple):
     canonicals: list[str]
 
 
-class Links(NamedTuple):
+class PageLinks(NamedTuple):
     """Each place that a page leads to, with the text and the place of the first link that leads there."""
 
     targets: tuple[Target, ...]
@@ -62,7 +62,7 @@ def head_links_of(page: Node) -> HeadLinks:
     return found
 
 
-def feeds_of(hrefs: list[str], resolver: Resolver) -> tuple[Target, ...]:
+def feeds_of(hrefs: list[str], resolver: HrefResolver) -> tuple[Target, ...]:
     """Those of comments come last. One whose URL holds an e-mail address is left out, since a site's feed is shown."""
     feeds = [feed for feed in resolver.targets_of(hrefs[:_MAX_FEEDS]) if not has_email(feed.url)]
     return tuple(sorted(feeds, key=is_for_comments))
@@ -85,7 +85,7 @@ def refreshes_of(page: Node, url: str, header: str) -> list[str]:
     return hrefs
 
 
-def links_of(page: Node, resolver: Resolver, refreshes: list[str], in_head: list[str]) -> Links:
+def links_of(page: Node, resolver: HrefResolver, refreshes: list[str], in_head: list[str]) -> PageLinks:
     """Refreshes come first, then the body's links, then the head's.
 
     Links with rel=nofollow come last of all, so that any other link to the same place wins.
@@ -106,7 +106,7 @@ def links_of(page: Node, resolver: Resolver, refreshes: list[str], in_head: list
     element_of = dict(zip(reversed(in_body + nofollow_hrefs), reversed(followed + nofollow), strict=True))
     elements = [element_of.get(href) for href in href_of.values()]
     only_nofollow = set(nofollow_hrefs).difference(followed_hrefs) if nofollow else set()
-    return Links(
+    return PageLinks(
         targets=tuple(href_of),
         texts=tuple(map(_text_of, elements)),
         places=tuple(map(_place_of, elements)),

@@ -16,7 +16,7 @@ from squicrawl.extract import worker
 from squicrawl.extract.document import Document, documents, read_other, source_of
 from squicrawl.extract.html import Extras, Html, read_html
 from squicrawl.extract.markup import Unreadable
-from squicrawl.extract.source import Source
+from squicrawl.extract.source import PageSource
 from squicrawl.extract.worker import Job
 from squicrawl.model.reasons import Reason
 
@@ -64,10 +64,10 @@ class Reader:
                 document = await asyncio.to_thread(read_other, response)
             else:
                 document = found or read_other(response)
-            documents[response] = await self.read_page(document) if isinstance(document, Source) else document
+            documents[response] = await self.read_page(document) if isinstance(document, PageSource) else document
         return documents[response]
 
-    async def read_page(self, source: Source) -> Html:
+    async def read_page(self, source: PageSource) -> Html:
         size = len(source.markup)
         if size <= MAX_READ_IN_PLACE or not self._most_workers:
             return read_html(source.bounded(), self._extras)

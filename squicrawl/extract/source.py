@@ -22,7 +22,7 @@ _INLINE_TAG = re.compile(rb"(?i)</?(?:%s)(?=[\s/>])" % _INLINE_ELEMENTS)
 _SELF_CLOSED = re.compile(rb"(<(script|iframe)\s[^<>]*+(?<=/)>)")
 
 
-class Source(NamedTuple):
+class PageSource(NamedTuple):
     """All that is needed to read one HTML page."""
 
     markup: bytes | str
@@ -30,12 +30,12 @@ class Source(NamedTuple):
     encoding: str = "utf-8"  # of the page as it was served, which its links' queries are sent in
     refresh: str = ""  # its Refresh header
 
-    def flattened(self) -> "Source":
+    def flattened(self) -> "PageSource":
         """The same links and words with no nesting: each tag that could nest becomes an empty element."""
         markup = _INLINE_TAG.sub(b"<img ", self._utf8())  # unlike <br>, this breaks no word
         return self._replace(markup=_NESTING_TAG.sub(b"<br ", markup).decode(errors="replace"))
 
-    def bounded(self) -> "Source":
+    def bounded(self) -> "PageSource":
         """Flattened if it may be deep, and so safe to read in a process that has no limits."""
         size = len(self.markup)
         if size < _SHORTEST_TAG * MAX_NESTING_TAGS:  # too short for so many tags

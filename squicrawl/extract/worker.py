@@ -16,7 +16,7 @@ from functools import partial
 from typing import NamedTuple
 
 from squicrawl.extract.html import Extras, Html, read_html
-from squicrawl.extract.source import Source
+from squicrawl.extract.source import PageSource
 from squicrawl.model.allocator import tune_allocator
 from squicrawl.model.urls import Target
 
@@ -34,7 +34,7 @@ _as_target = partial(tuple.__new__, Target)
 class Job(NamedTuple):
     """One page to read."""
 
-    source: Source
+    source: PageSource
     extras: Extras
     flattens: bool = False  # for the last try, after the page has ended two workers
 
@@ -55,12 +55,12 @@ def _receive_job(connection: socket.socket) -> Job | None:
         return None
     fields, body = (connection.recv(size, socket.MSG_WAITALL) for size in _JOB_SIZES.unpack(header))
     details, is_text, extras, flattens = pickle.loads(fields)
-    return Job(Source(body.decode() if is_text else body, *details), Extras(extras), flattens)
+    return Job(PageSource(body.decode() if is_text else body, *details), Extras(extras), flattens)
 
 
 def _pack_html(html: Html) -> bytes:
     """The record and its links travel as plain tuples, which pickle many times as fast as named ones."""
-    fields = list(html)
+    fields: list[object] = list(html)
     fields[_LINKS_FIELD] = list(map(tuple, html.links))
     message = pickle.dumps(fields, pickle.HIGHEST_PROTOCOL)
     return ANSWER_SIZE.pack(len(message)) + message
@@ -99,7 +99,7 @@ def _serve(connection: socket.socket) -> None:
 def main() -> None:
     tune_allocator()
     _limit_memory()
-    read_html(Source("", "http://example.org/"), Extras.MAIN_TEXT)  # loads the lists, outside any page's time
+    read_html(PageSource("", "http://example.org/"), Extras.MAIN_TEXT)  # loads the lists, outside any page's time
     gc.freeze()
     gc.set_threshold(50_000)  # reading makes many objects and hardly any cycles
     _serve(socket.socket(fileno=sys.stdin.fileno()))

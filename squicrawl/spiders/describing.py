@@ -1,9 +1,10 @@
-"""What a page tells of its site."""
+"""What a page tells of its site. `LinksSpider` asks, for each page that it keeps."""
 
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.html import Html
 from squicrawl.extract.language import language_of
 from squicrawl.model.sites import SiteReport
+from squicrawl.model.text import has_email
 from squicrawl.policy.placeholders import Templates
 from squicrawl.policy.states import is_front_door
 from squicrawl.spiders.reading import Page
@@ -13,9 +14,12 @@ _TELLING_PAGES = 3  # a site's first, which may describe it until its front door
 
 def describe(page: Page, templates: Templates) -> SiteReport:
     """Note what the next pages of the site need to know, and report the rest for the store."""
-    document, record, site = page.document, page.task.record, page.task.site
+    document = page.document
+    record = page.task.record
+    site = page.task.site
     if not isinstance(document, Html):
-        return SiteReport(page.title, record.url if isinstance(document, Feed) else None)
+        is_feed = isinstance(document, Feed) and not has_email(record.url)
+        return SiteReport(page.title, record.url if is_feed else None)
     is_front = is_front_door(record, site.root)
     is_telling = is_front or site.queue.pages < _TELLING_PAGES
     description = document.description if is_telling and not page.hides_text else None
@@ -25,12 +29,14 @@ def describe(page: Page, templates: Templates) -> SiteReport:
     if is_front or not site.history.language:
         if document.text:
             language = document.text.language
-        elif is_telling:
+        elif is_telling:  # with `text=0`, only these few pages are worth detecting it
             language = language_of(document.raw_text, document.declared_language)
         site.history.language = language or site.history.language
 
+    # A placeholder gives one page for any address, so two different inner pages show that a site is none.
     template = document.template if is_telling or not site.has_own_pages else None
     copies = 0 if template is None else templates.add_sighting(template, site.root)
     is_own = template is None or (copies < 2 and site.last_template not in (None, template))
-    site.last_template, site.has_own_pages = template, is_own and not is_front
+    site.last_template = template
+    site.has_own_pages = is_own and not is_front
     return SiteReport(page.title, feed, description, language, template, copies)

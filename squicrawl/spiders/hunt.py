@@ -25,6 +25,8 @@ from squicrawl.store.pages import save_hits
 
 
 class HuntSpider(LinksSpider):
+    """Adds `keywords` and `summary` to each page's item. A seed's links are followed whether it matches or not."""
+
     name = "hunt"
     _arguments = (*(name for name in LinksSpider._arguments if name != "order"), "keywords")
     _default_depth = 4
@@ -39,7 +41,9 @@ class HuntSpider(LinksSpider):
 
     def _first_items(self) -> Iterator[Any]:
         """A saved page that gave the seeds is searched too, once in each pass."""
-        run, path, saved = self._run.context.run, seed_path(vars(self)), self._seed_file and self._seed_file.page
+        run = self._run.context.run
+        path = seed_path(vars(self))
+        saved = self._seed_file and self._seed_file.page
         if path and saved and run.opening is not Opening.RESUMED:
             url = path.resolve().as_uri()
             item = page_item(Outcome(UrlRecord(0, 0, url), Ending.FETCHED), "", None, None, saved.title)
@@ -49,23 +53,30 @@ class HuntSpider(LinksSpider):
             yield item
 
     def _follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
-        record, outcome, memo = page.task.record, parsed.outcome, page.task.memo or Memo()
-        counts, summary = {}, None
+        record = page.task.record
+        outcome = parsed.outcome
+        memo = page.task.memo or Memo()
+        counts: dict[str, int] = {}
+        summary = None
         if outcome.ending is Ending.UNCHANGED:
-            counts, summary = memo.get("keywords", {}), memo.get("summary")
+            counts = memo.get("keywords", {})
+            summary = memo.get("summary")
         elif outcome.is_indexed and isinstance(page.document, Html):
             counts, summary = self._search(page.document, record.url)
             summary = None if page.hides_text else summary
             outcome = outcome._replace(memo=Memo(**outcome.memo or {}, keywords=counts, summary=summary))
         parsed = parsed._replace(outcome=outcome, fields={"keywords": counts, "summary": summary})
-        matches, is_seed = sum(counts.values()), not record.depth
+        matches = sum(counts.values())
+        is_seed = not record.depth
         refusal = refusal or (None if matches or is_seed else Reason.UNMATCHED)
         return super()._follow(page, parsed, hunt_priority(matches, is_seed), refusal)
 
     def _search(self, page: Html, url: str) -> tuple[dict[str, int], str | None]:
         """Keywords are counted in the visible text, and in the title only if they stand nowhere else."""
-        title, text = page.title or "", page.visible_text.replace("\n", " ")
-        folded_title, folded = fold(title), fold(text)
+        title = page.title or ""
+        text = page.visible_text.replace("\n", " ")
+        folded_title = fold(title)
+        folded = fold(text)
         in_text = {term: count(term, folded) for term in self._terms.values()}
         counts = {term: found or count(term, folded_title) for term, found in in_text.items()}
         if not any(counts.values()) or not holds(self._query, counts, f"{folded_title} {folded}", url):

@@ -41,7 +41,12 @@ def _log_refusal(failure: Any, request: Request) -> Any:
 
 def on_trial(spider: type[BaseSpider]) -> type[BaseSpider]:
     class OnTrial(spider):  # type: ignore[valid-type, misc]
-        start_urls, seed, seed_file, crawl = (), None, None, None
+        """The spider with no seeds, no stored crawl and no check of its own arguments."""
+
+        start_urls = ()
+        seed = None
+        seed_file = None
+        crawl = None
 
         @classmethod
         def update_settings(cls, settings: BaseSettings) -> None:
@@ -54,6 +59,6 @@ def on_trial(spider: type[BaseSpider]) -> type[BaseSpider]:
 
         async def start(self) -> AsyncIterator[Any]:
             return
-            yield
+            yield  # makes this an asynchronous generator, which yields nothing
 
     return OnTrial

@@ -9,7 +9,7 @@ from contextlib import closing
 from squicrawl.extract.hrefs import MAX_LINKS
 from squicrawl.extract.html import Extras, read_html
 from squicrawl.extract.reader import Reader
-from squicrawl.extract.source import Source
+from squicrawl.extract.source import PageSource
 
 URL = "http://a.test/d/"
 SIZE_LIMIT = 5 << 20
@@ -49,7 +49,7 @@ def _piece(rng):
 def read_whole(markup):
     """Read a page as a crawl does and as a feed's entry is, and check what must hold of any."""
     in_worker = read_in_worker([markup])[0]
-    in_place = read_html(Source(markup, URL).bounded(), Extras.VISIBLE_TEXT)
+    in_place = read_html(PageSource(markup, URL).bounded(), Extras.VISIBLE_TEXT)
     for page in (in_worker, in_place):
         assert FIRST_LINK in [link.url for link in page.links]
         assert len(page.links) <= MAX_LINKS
@@ -63,7 +63,7 @@ def read_whole(markup):
 def read_in_worker(markups):
     async def read():
         with closing(Reader(Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)) as reader:
-            return await asyncio.gather(*(reader.read_page(Source(markup, URL)) for markup in markups))
+            return await asyncio.gather(*(reader.read_page(PageSource(markup, URL)) for markup in markups))
 
     return asyncio.run(read())
 

@@ -9,7 +9,7 @@ from squicrawl.extract import worker
 from squicrawl.extract.document import document_of
 from squicrawl.extract.html import Extras, read_html
 from squicrawl.extract.reader import MAX_READ_IN_PLACE, Reader
-from squicrawl.extract.source import Source
+from squicrawl.extract.source import PageSource
 from tests.extract.generated import URL, read_in_worker
 
 STORY = "The otters came back to the river in spring, and the whole village went down to watch them play."
@@ -33,7 +33,7 @@ def workers():
 
 def test_a_worker_gives_the_record_that_reading_in_place_does():
     (page,) = read_in_worker([PAGE])
-    assert page == read_html(Source(PAGE, URL), Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)
+    assert page == read_html(PageSource(PAGE, URL), Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)
     assert page.links[0].url == "http://a.test/more"
 
 
@@ -51,22 +51,22 @@ def test_a_page_too_costly_for_a_tree_gives_its_links_and_words_and_harms_no_oth
 
 def test_a_killed_worker_is_replaced():
     async def work(reader):
-        await reader.read_page(Source(PAGE, URL))
+        await reader.read_page(PageSource(PAGE, URL))
         (child,) = workers()
         child.kill()
         while child.status() != psutil.STATUS_ZOMBIE:  # with no turn of the loop, so the reader does not know yet
             pass
-        return await reader.read_page(Source(PAGE, URL))
+        return await reader.read_page(PageSource(PAGE, URL))
 
     assert with_reader(work).text.rest == "Menu"
 
 
 def test_a_cancelled_reading_does_not_give_its_record_to_the_next():
     async def work(reader):
-        first = asyncio.create_task(reader.read_page(Source(f"<title>First</title>{PADDING}", URL)))
+        first = asyncio.create_task(reader.read_page(PageSource(f"<title>First</title>{PADDING}", URL)))
         await asyncio.sleep(0)
         first.cancel()
-        return await reader.read_page(Source(f"<title>Second</title>{PADDING}", URL))
+        return await reader.read_page(PageSource(f"<title>Second</title>{PADDING}", URL))
 
     assert with_reader(work).title == "Second"
 
@@ -97,7 +97,7 @@ def test_a_worker_that_cannot_start_is_an_error(monkeypatch):
 def test_on_one_core_only_main_text_takes_a_worker(monkeypatch, extras, count):
     async def run():
         with closing(Reader(extras)) as reader:
-            await reader.read_page(Source(PAGE, URL))
+            await reader.read_page(PageSource(PAGE, URL))
             return len(workers())
 
     monkeypatch.setattr("squicrawl.extract.reader._usable_cores", lambda: 1)
@@ -107,7 +107,7 @@ def test_on_one_core_only_main_text_takes_a_worker(monkeypatch, extras, count):
 @pytest.mark.parametrize(("cores", "count"), [(2, 1), (8, 2)])
 def test_a_backlog_takes_further_workers_while_there_are_spare_cores(monkeypatch, cores, count):
     async def work(reader):
-        await asyncio.gather(*(reader.read_page(Source(PAGE, URL)) for _ in range(100)))
+        await asyncio.gather(*(reader.read_page(PageSource(PAGE, URL)) for _ in range(100)))
         return len(workers())
 
     monkeypatch.setattr("squicrawl.extract.reader._usable_cores", lambda: cores)
@@ -116,7 +116,7 @@ def test_a_backlog_takes_further_workers_while_there_are_spare_cores(monkeypatch
 
 def test_a_reader_is_behind_only_while_many_bytes_wait():
     async def work(reader):
-        readings = asyncio.gather(*(reader.read_page(Source(b" " * 1_000_000, URL)) for _ in range(9)))
+        readings = asyncio.gather(*(reader.read_page(PageSource(b" " * 1_000_000, URL)) for _ in range(9)))
         await asyncio.sleep(0)
         was_behind = reader.is_behind
         await readings

@@ -1,0 +1,75 @@
+"""Apply one of a spider's Rules to a page, a feed, a list or a sitemap. `LinksSpider` does so for each response."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scrapy.http import HtmlResponse, Response
+from scrapy.link import Link
+from scrapy.spiders import Rule
+
+from squicrawl.extract.document import Document
+from squicrawl.extract.feed import Feed
+from squicrawl.extract.html import Html
+from squicrawl.extract.opml import Opml
+from squicrawl.extract.sitemap import Sitemap
+from squicrawl.linkextractor import LinkExtractor
+from squicrawl.model.urls import Target, origin_of, target_of
+
+
+class RuleLinks(NamedTuple):
+    """What one rule takes from a page."""
+
+    number: int
+    rule: Rule
+    targets: dict[Target, Link]  # each place once, with the first link to it that may be followed, or else the first
+
+    @property
+    def followed(self) -> list[Target]:
+        return [target for target, link in self.targets.items() if not link.nofollow]
+
+
+def apply_rule(number: int, rule: Rule, response: Response, document: Document, feed: Target | None) -> RuleLinks:
+    """`feed` is the site's own, if the crawl wants it. No extractor finds it, since a <link> names it."""
+    links = rule.process_links(_extract_links(rule, response, document, feed))  # type: ignore[operator]
+    # The page's own links were resolved when it was read. Only those that the user's code made are new.
+    resolved = {target.url: target for target in document.links} if isinstance(document, Html) else {}
+    link_to: dict[Target, Link] = {}
+    for link in links:
+        target = resolved.get(link.url) or target_of(link.url, response.url)
+        if target is None:
+            continue
+        first = link_to.setdefault(target, link)
+        if first.nofollow and not link.nofollow:
+            link_to[target] = link
+    return RuleLinks(number, rule, link_to)
+
+
+def _extract_links(rule: Rule, response: Response, document: Document, feed: Target | None) -> list[Link]:
+    extractor = rule.link_extractor
+    if not isinstance(document, Html):
+        return [Link(url) for url in _urls_in(document) if extractor.matches(url)]
+    is_quick = isinstance(extractor, LinkExtractor) and extractor.is_quick
+    if not is_quick and not isinstance(response, HtmlResponse):
+        return []  # Scrapy's own extractor reads only what is served as HTML
+    links = extractor.extract_links(response)  # type: ignore[arg-type]
+    is_plain = is_quick and type(extractor) is LinkExtractor  # a subclass has the last word on its links
+    if feed and is_plain and extractor.matches(feed.url):
+        links.append(Link(feed.url, "feed"))
+    return links
+
+
+def _urls_in(document: Opml | Feed | Sitemap) -> Iterator[str]:
+    """The sites of a list, the links of a feed's posts, the pages of a sitemap."""
+    if isinstance(document, Opml):
+        for outline in document.outlines:
+            feed = target_of(outline.feed or "")
+            site_of_feed = origin_of(feed.url) if feed else outline.feed
+            yield outline.include or outline.page or site_of_feed or ""
+    elif isinstance(document, Feed):
+        if document.home:
+            yield document.home
+        for entry in document.entries:
+            yield entry.url
+            yield from (link.url for link in entry.links)
+    else:
+        yield from (url for url, _ in document.entries)
