@@ -1,29 +1,44 @@
-"""A planet of 1,000 blogs: its first run, and a day's run when nothing has changed."""
+"""A planet of 1,000 blogs: its first run, a day's run when nothing has changed, and the export of its site."""
 
+import random
 import sqlite3
 from contextlib import closing
 from functools import cache
 
-from benchmarks.harness import bench, say
-from tests.blogs import opml, rss
+from benchmarks.harness import QUIET, bench, say
+from squicrawl.extract.packing import zstd
+from squicrawl.model.plan import DAY
+from squicrawl.model.text import timestamp
+from squicrawl.store import feeds, open_database
+from squicrawl.store.feeds import Kind, Source
+from tests.blogs import NEW_YEAR, opml, post, rss
 from tests.web import Reply, prose, robots
 
-BLOGS, POSTS, WORDS = 1000, 10, 300
-_POST = "<guid>{0}</guid><link>/{0}</link><title>Post {0}</title>"
-_POST += "<pubDate>2026-01-01</pubDate><description>{1}</description>"
+BLOGS = 1000
+POSTS_IN_A_FEED = 10
+POSTS_STORED = 100  # of each blog, for the export
+WORDS = 300
 
 
 def planet():
-    for name, has_etag in (("answered with 304", True), ("sent whole, with no validators", False)):
-        with bench(_blogs(has_etag)) as made:
-            listing = made.folder / "blogs.opml"
-            listing.write_text(made.web.real(opml(*(f"http://blog{n}.test/feed" for n in range(BLOGS))).body))
-            options = {"spider": "feeds", "seed": "http://blog0.test/feed", "seed_file": listing}
-            first = made.ours(**options)
-            days = sorted((_next_day(made, options) for _ in range(3)), key=lambda cost: cost.cpu)
-            if has_etag:
-                say(f"first run, {BLOGS * POSTS:,} entries", f"{first.cpu:.2f} CPU s")
-            say(f"a day, {name}", f"{days[1].cpu:.2f} CPU s with start-up, {len(days[1].hits):,} requests")
+    _runs("answered with 304", has_etag=True)
+    _runs("sent whole, with no validators", has_etag=False)
+    with bench({}) as made:
+        store_planet(made.db)
+        cost = made.measure(lambda: made.launch("export", "entries", "-o", "public/", **QUIET))
+        say(f"export, {BLOGS * POSTS_STORED:,} entries", f"{cost.wall:.2f} s with start-up, {cost.peak_mb:.0f} MB")
+
+
+def _runs(name, has_etag):
+    with bench(_blogs(has_etag)) as made:
+        listing = made.folder / "blogs.opml"
+        listing.write_text(made.web.real(opml(*(f"http://blog{n}.test/feed" for n in range(BLOGS))).body))
+        options = {"spider": "feeds", "seed": "http://blog0.test/feed", "seed_file": listing}
+        first = made.ours(**options)
+        days = sorted((_next_day(made, options) for _ in range(3)), key=lambda cost: cost.cpu)
+        if has_etag:
+            say(f"first run, {BLOGS * POSTS_IN_A_FEED:,} entries", f"{first.cpu:.2f} CPU s")
+        say(f"a day, {name}", f"{days[1].cpu:.2f} CPU s with start-up, {len(days[1].hits):,} requests")
 
 
 def _next_day(made, options):
@@ -34,7 +49,9 @@ def _next_day(made, options):
 
 
 def _blogs(has_etag):
-    body = cache(lambda host: rss(*(_POST.format(n, prose((host, n), WORDS)) for n in range(POSTS))).body)
+    @cache
+    def body(host):
+        return rss(*(post(f"Post-{n}", 0, f"<p>{prose((host, n), WORDS)}</p>") for n in range(POSTS_IN_A_FEED))).body
 
     def answer(hit):
         if hit.path == "/robots.txt":
@@ -42,3 +59,28 @@ def _blogs(has_etag):
         return Reply(body(hit.host), type="application/rss+xml", headers={"ETag": '"1"'} if has_etag else {})
 
     return answer
+
+
+def store_planet(db):
+    """Write the rows directly, in a random order, as years of runs would leave them."""
+    rng = random.Random(1)
+    texts = [prose(n, WORDS) for n in range(100)]
+    packed = [zstd.compress(f"<p>{text}</p>".encode()) for text in texts]
+    urls = [f"http://blog{blog}.test/feed" for blog in range(BLOGS)]
+    entries = []
+    for blog, feed in enumerate(urls):
+        for number in range(POSTS_STORED):
+            date = timestamp(NEW_YEAR - rng.randrange(1000 * DAY))
+            url = feed.replace("feed", f"posts/{number}")
+            summary = rng.choice(texts)[:300]
+            entries.append(
+                (rng.getrandbits(63), blog, blog, blog, url, feed, f"Post {number}", date, summary, date, date)
+            )
+    with open_database(db, "crawl") as database, database.transaction():
+        sources = (
+            Source.new(blog, url, Kind.FEED)._replace(feed_id=blog, title=url[7:-5]) for blog, url in enumerate(urls)
+        )
+        feeds.put(database, 1, sources)
+        columns = "id, site, feed_site, feed_id, url, feed, title, published, summary, first_seen, date"
+        database.put("entries", columns, entries)
+        database.put("entry_contents", "id, html", [(entry[0], rng.choice(packed)) for entry in entries])

@@ -1,11 +1,12 @@
 """`feeds`: read OPML lists, feeds with their archives, and sitemaps. No other link is followed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
+from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from squicrawl.engine.origins import FoundLink
@@ -43,6 +44,13 @@ class FeedsSpider(BaseSpider):
         settings.set("DOWNLOAD_DELAY", 5.0, "spider")
         super().update_settings(settings)
 
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        """The round begins here, so that the run's first line counts the feeds that it will ask."""
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        spider._round.begin(spider._seed_sources())
+        return spider
+
     def _checked(self, plan: Plan) -> Plan:
         if plan.full_text and not plan.text:
             raise BadArgument("full_text=1 reads pages for their text, which text=0 would not keep")
@@ -59,10 +67,6 @@ class FeedsSpider(BaseSpider):
     @cached_property
     def _polls(self) -> Polls:
         return Polls(self._run, self._reader, self._round.version)
-
-    def _first_items(self) -> Iterable[Any]:
-        self._round.begin(self._seed_sources())
-        return ()
 
     def _seed_sources(self) -> list[Source]:
         outlines = self._seed_file.outlines if self._seed_file else {}

@@ -298,3 +298,11 @@ def test_from_a_list_to_a_planet(cli, web):
     cli.run("export", "sites", "-o", "out.opml")
     assert len(ElementTree.parse(cli.folder / "out.opml").findall("body/outline")) == 10
     assert [feed["state"] for feed in cli.table("feeds")] == ["ok"] * 10
+
+
+def test_a_second_run_says_how_many_urls_it_asks(read, listing, caplog):
+    feeds = [f"http://blog{n}.test/feed" for n in range(30)]
+    read(lambda hit: atom([1]), **listing(*feeds))
+    with caplog.at_level("INFO"):
+        read(lambda hit: atom([1]), **listing(*feeds))
+    assert "A new pass, over 30 URLs." in caplog.messages
