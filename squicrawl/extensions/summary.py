@@ -89,7 +89,7 @@ class Summary:
         option = f" -s SQUICRAWL_DB={shlex.quote(self._database.name)}" if is_database_typed else ""
         steps = ["search WORDS"] if self._run.plan.text else []
         steps.append("report -o report.html")
-        steps.append("export entries -o planet.html" if self._reads_feeds else "export sites -o sites.csv")
+        steps.append("export entries -o planet/" if self._reads_feeds else "export sites -o sites.csv")
         yield "To see what was found:"
         for step in steps:
             yield f"  {_command_to_type()} {step}{option}"

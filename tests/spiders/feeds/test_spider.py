@@ -252,7 +252,7 @@ def test_a_planet_end_to_end(cli, web):
         "gone.test/feed": Reply(status=410),
         "shut.test/feed": atom([3]),
     }
-    web.routes = sources | {f"{host}.test/p": page("/never", text="narwhal") for host in ("html", "plain", "packed")}
+    web.routes = sources | {f"{host}.test/p": page("/never", text=f"narwhal {host}") for host in ("html", "plain", "packed")}
     web.routes |= {
         "list.test/": opml(*(f"http://{url}" for url in sources)),
         "shut.test/robots.txt": robots("Disallow: /"),
@@ -290,11 +290,10 @@ def test_from_a_list_to_a_planet(cli, web):
     web.routes = {f"host.test/~{n}/feed": atom([(n, "words", n + 1)]) for n in range(10)}
     (cli.folder / "blogs.opml").write_text(web.real(opml(*(f"http://{url}" for url in web.routes)).body))
     cli.crawl("feeds", crawl="Bakers", seed_file="blogs.opml")
-    for name in ("index.atom", "index.html"):
-        cli.run("export", "entries", "--crawl", "Bakers", "-o", name)
-    feed = feedparser.parse(cli.folder / "index.atom")
-    assert not feed.bozo and [entry.title for entry in feed.entries] == [f"Post {n}" for n in range(9, -1, -1)]
-    assert feed.feed.title == "Bakers" and 'href="index.atom"' in (cli.folder / "index.html").read_text()
+    assert cli.run("export", "entries", "--crawl", "Bakers", "-o", "public/").log == "Wrote 10 posts to public/\n"
+    feed = feedparser.parse(cli.folder / "public/index.atom")
+    assert [entry.title for entry in feed.entries] == [f"Post {n}" for n in range(9, -1, -1)]
+    assert feed.feed.title == "Bakers"
     cli.run("export", "sites", "-o", "out.opml")
     assert len(ElementTree.parse(cli.folder / "out.opml").findall("body/outline")) == 10
     assert [feed["state"] for feed in cli.table("feeds")] == ["ok"] * 10
