@@ -1,3 +1,5 @@
+"""The `block` command: set, list and lift blocks."""
+
 import argparse
 import sys
 from contextlib import suppress
@@ -19,7 +21,7 @@ class Command(StoreCommand):
         return "[TARGET ...] [--file FILE] [--undo]"
 
     def short_desc(self) -> str:
-        return "Stop crawling sites, hosts or folders, and remove what was stored from them"
+        return "Stop crawling sites, hosts, paths or pages, and remove what was stored from them"
 
     def long_desc(self) -> str:
         return f"{self.short_desc()}. With no target, list the blocks."
@@ -36,9 +38,11 @@ class Command(StoreCommand):
         targets = typed_targets(self.exactly(len(args), args))
         for name in opts.file:
             targets += listed_targets(_read(name), name)
-        roots = {Block.of(target): target.root for target in targets}
-        if roots:
-            (self._unblock if opts.undo else self._block)(roots)
+        named = list(dict.fromkeys(map(Block.of, targets)))
+        if named and opts.undo:
+            self._unblock(named)
+        elif named:
+            self._block(named)
         elif opts.undo:
             raise BadArgument("--undo needs a target; `block` alone lists them")
         else:
@@ -53,36 +57,31 @@ class Command(StoreCommand):
                 return
         print("Nothing is blocked.", file=sys.stderr)
 
-    def _block(self, roots: "dict[Block, str]") -> None:
+    def _block(self, named: "list[Block]") -> None:
         from squicrawl.search.upkeep import purge
-        from squicrawl.seeds.blocklist import is_shared_by_sites
         from squicrawl.store import blocks
 
         with self.database("crawl") as database:
-            removed = blocks.block(database, roots)
+            removed = blocks.block(database, named)
             purge(database)
-        print(f"Blocked {_names(roots)} and removed {counted(removed, 'page')}.")
-        if shared := [root for block, root in roots.items() if not block.host and is_shared_by_sites(root)]:
-            print(f"The names under {listed(shared, _NAMED)} are sites of their own, which are not blocked.")
+        print(f"Blocked {_names(named)} and removed {counted(removed, 'page')}.")
+        if spared := [suffix for block in named for suffix in block.spared.split()]:
+            print(f"The names under {listed(spared, _NAMED)} are sites of their own, which are not blocked.")
 
-    def _unblock(self, roots: "dict[Block, str]") -> None:
+    def _unblock(self, named: "list[Block]") -> None:
         from squicrawl.store import blocks
 
         with self.database("edit") as database:
-            lifted = {block: roots[block] for block in blocks.unblock(database, list(roots))}
+            lifted = blocks.unblock(database, named)
             left = blocks.read(database)
-        wider = {
-            around: root
-            for block, root in roots.items()
-            if (around := left.covering(block.site, f"http://{block.name(root)}{'' if block.folder else '/'}"))
-        }
-        missing = {block: root for block, root in roots.items() if block not in lifted}
+        wider = list(dict.fromkeys(filter(None, (left.covering(block.url) for block in named))))
+        if wider and not lifted:
+            raise BadArgument(f"the block is of {_names(wider)}; undo that")
         if not lifted:
-            raise BadArgument(
-                f"the block is of {_names(wider)}; undo that" if wider else f"{_names(missing)} is not blocked"
-            )
+            raise BadArgument(f"{_names(named)} is not blocked")
         print(f"Unblocked {_names(lifted)}. A place is crawled again once a link or a seed leads to it.")
-        if missing:
+        lifted_urls = {block.url for block in lifted}
+        if missing := [block for block in named if block.url not in lifted_urls]:
             print(f"There was no block of {_names(missing)}.")
         if wider:
             print(f"Still blocked: {_names(wider)}.")
@@ -95,5 +94,5 @@ def _read(name: str) -> bytes:
         raise BadArgument(f"cannot read {name}: {error.strerror}") from error
 
 
-def _names(roots: "dict[Block, str]") -> str:
-    return listed([without_email(block.name(root)) for block, root in roots.items()], _NAMED)
+def _names(blocks: "list[Block]") -> str:
+    return listed([without_email(block.name) for block in blocks], _NAMED)

@@ -56,8 +56,8 @@ def _answer(database: "Database", crawls: "list[Crawl]", target: "Target") -> It
     from squicrawl.store import blocks, nearness, ways
 
     url = without_email(target.url)
-    if block := blocks.read(database, target.site).covering(target.site, target.url):
-        yield f"{url} is not crawled: {without_email(block.name(target.root))} is blocked"
+    if block := blocks.covering(database, target.url):
+        yield f"{url} is not crawled: {without_email(block.name)} is blocked"
         return
     found = [(crawl, way) for crawl in crawls if (way := ways.to_url(database, crawl.id, target))]
     if not found:

@@ -34,7 +34,7 @@ class Batch:
 
         def kept(outcome: Outcome) -> Outcome:
             targets = outcome.targets
-            if targets and blocklist.touches(target.site for target in targets):
+            if targets:
                 targets = [target for target in targets if not blocklist.covers(target.site, target.url)]
             return outcome._replace(targets=targets, links=[link for link in outcome.links if is_kept(link.record)])
 

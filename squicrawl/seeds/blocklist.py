@@ -7,7 +7,8 @@ from pathlib import Path
 from w3lib.encoding import html_to_unicode
 
 from squicrawl.model.errors import BadArgument
-from squicrawl.model.urls import Target, root_of
+from squicrawl.model.suffixes import is_shared_by_sites
+from squicrawl.model.urls import Target
 from squicrawl.seeds.table import lines_of, read_table
 from squicrawl.seeds.typed import FILE_NAME, required_seed, split_seeds
 
@@ -33,7 +34,15 @@ def typed_targets(words: list[str]) -> list[Target]:
         if FILE_NAME.fullmatch(word) or (len(word) <= _MAX_FILE_NAME and Path(word).is_file()):
             raise BadArgument(f"{word!r} looks like a file; to block what it lists, use --file {word}")
     names = (name for word in words for name in split_seeds(word) or [word])
-    return [required_seed(_without_wildcard(name)).target for name in names]
+    return list(map(_typed_target, names))
+
+
+def _typed_target(name: str) -> Target:
+    target = required_seed(_without_wildcard(name)).target
+    # Without its tracking parameters or its fragment, the URL of one page could stand for a whole site.
+    if ("?" in name or "/#" in name) and "?" not in target.url:
+        return target._replace(url=f"{target.url}?")
+    return target
 
 
 def listed_targets(body: bytes, name: str) -> list[Target]:
@@ -78,7 +87,7 @@ def _without_wildcard(text: str) -> str:
     text = _ANYTHING_IN_A_FOLDER.sub("/", text)
     words = re.split(r"[\s,;]", text.partition(" #")[0])
     if patterns := [word for word in words if "*" in word and "." in word]:
-        raise BadArgument(f"{patterns[0][:80]!r} is a pattern; name a site, a host or a folder")
+        raise BadArgument(f"{patterns[0][:80]!r} is a pattern; name a site, a host or a path")
     return text
 
 
@@ -87,8 +96,3 @@ def _whole_host(wildcard: re.Match[str]) -> str:
     if is_shared_by_sites(host):
         raise BadArgument(f"each name under {host} is a site of its own; list the ones to block, or use -a deny=")
     return host
-
-
-def is_shared_by_sites(host: str) -> bool:
-    """Whether each name under a host is a site of its own, as under a top-level domain or a hosting platform."""
-    return root_of(f"any.{host}").startswith("any.")

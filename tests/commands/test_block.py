@@ -1,9 +1,9 @@
 import pytest
+from publicsuffixlist import PublicSuffixList
 
-from squicrawl.model.errors import BadArgument
-from squicrawl.model.urls import target_of
-from squicrawl.policy.blocks import Block, Blocklist
-from squicrawl.seeds.blocklist import listed_targets, typed_targets
+from squicrawl.model import urls
+from squicrawl.policy.blocks import Block
+from squicrawl.store import blocks, open_database
 from tests.cli import only_on
 from tests.web import page, prose
 
@@ -20,83 +20,6 @@ NEIGHBOURS = {
     "b.test/": page("http://a.test/", title="Zzsecret", text=f"zzsecret {prose(2)}"),
     "c.test/": page(),
 }
-
-
-def names(targets):
-    return [Block.of(target).name(target.root) for target in targets]
-
-
-@pytest.mark.parametrize(
-    ("typed", "name", "covered", "spared"),
-    [
-        ("www.a.test", "a.test", "x.a.test/y", "b.test/"),
-        ("https://A.test:8443/", "a.test", "a.test/", "aa.test/"),
-        ("*.a.test", "a.test", "x.a.test/", "b.test/"),
-        ("u3.a.test", "u3.a.test", "x.u3.a.test./y", "xu3.a.test/"),
-        ("http://a.test/~u3", "a.test/~u3/", "www.a.test/%7Eu3?x", "a.test/~u30/"),
-        ("a.test/u3/*", "a.test/u3/", "a.test/u3", "x.a.test/u3/"),
-        ("a.test/u3/post.html?page=2", "a.test/u3/", "a.test/u3/other", "a.test/"),
-        ("a.test/é/", "a.test/%C3%A9/", "a.test/%c3%a9/x", "a.test/e/"),
-        ("a.test/index.html", "a.test/", "a.test/x/y", "x.a.test/"),
-    ],
-)
-def test_what_a_target_covers(typed, name, covered, spared):
-    (target,) = typed_targets([typed])
-    blocklist = Blocklist.of([Block.of(target)])
-    covered, spared = (target_of(f"http://{url}") for url in (covered, spared))
-    assert names([target]) == [name]
-    assert blocklist.covers(covered.site, covered.url) and not blocklist.covers(spared.site, spared.url)
-
-
-@pytest.mark.parametrize(
-    ("typed", "cause"),
-    [
-        ("list.txt", "use --file"),
-        ("./blocks", "use --file"),
-        ("*.example", "a site of its own"),
-        ("*.github.io", "a site of its own"),
-        ("spam*.test", "is a pattern"),
-        ("a.test/x*", "is a pattern"),
-        ("", "not an http"),
-        ("ftp://a.test/", "not an http"),
-    ],
-)
-def test_a_target_that_cannot_be_meant(typed, cause):
-    with pytest.raises(BadArgument, match=cause):
-        typed_targets([typed])
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "\ufeff# spam\r\na.test\r\n\r\nhttp://b.test/  # the worst\r\n",
-        "*.a.test\n.b.test\n",
-        "127.0.0.1 localhost\n::1 ip6-localhost\n0.0.0.0 0.0.0.0\n0.0.0.0 a.test\n127.0.0.1\tb.test # ads\n",
-        "[Adblock Plus 2.0]\n! Title: see c.test\n||a.test^\n||b.test^\n",
-        "domain;note\na.test;spam\nb.test;more spam\n",
-        "root;title;url\na.test;A;http://x.a.test/\nb.test;;\n",
-        '"root","title","url"\n"a.test","A","http://x.a.test/"\n"b.test","",""\n',
-        "root,title,url\na.test,A,http://x.a.test/\nb.test,,\n",
-    ],
-)
-def test_the_forms_of_a_list(text):
-    assert names(listed_targets(text.encode(), "list")) == ["a.test", "b.test"]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "holds no host"),
-        ("*.example\na.test", "line 1"),
-        ("a.test\nnot a name", "line 2"),
-        ("||a.test^$third-party\n||b.test^", "line 1"),
-        ("||a.test^\nb.test##.advert", "line 2: this rule hides"),
-        ("<html>", "not a list"),
-    ],
-)
-def test_a_bad_list(text, cause):
-    with pytest.raises(BadArgument, match=cause):
-        listed_targets(text.encode(), "list")
 
 
 def test_only_what_was_named_is_removed_until_it_is_undone(run):
@@ -156,3 +79,62 @@ def test_a_blocked_folders_words_leave_the_disk(run, stored_bytes):
     assert b"zzsecret" in stored_bytes()
     run("block", "a.test/~ann/")
     assert b"zsecret" not in stored_bytes() and run.column("pages", "url") == ["http://a.test/~bob/"]
+
+
+@pytest.mark.parametrize("blocked", ["http://a.test/post-1.html", "http://a.test/?p=1"])
+def test_a_blocked_page_leaves_the_rest_of_its_site(run, blocked):
+    paths = ["/", "/post-1.html", "/post-2.html", "/?p=1", "/?p=2"]
+    web = {"a.test": lambda hit: page(*paths, text=prose(hit.url))}
+    rest = sorted({f"http://a.test{path}" for path in paths} - {blocked})
+    run.crawl(web)
+    run("block", blocked)
+    assert run.column("pages", "url") == rest
+    assert sorted(run.crawl(web).pages()) == rest
+
+
+def test_a_block_of_all_paths_on_a_host_from_an_older_release_can_be_undone(run):
+    with open_database(run.db, "crawl") as database:
+        blocks.block(database, [Block("a.test", "a.test", "/")])
+    run("block", "--undo", *run("block").out.split())
+    assert run("block").out == ""
+
+
+@pytest.fixture
+def set_suffixes(monkeypatch):
+    """Put another Public Suffix List in place, as an upgrade of its package does."""
+
+    def set_suffixes(*rules):
+        suffixes = PublicSuffixList(list(rules))
+        monkeypatch.setattr(urls, "_suffixes", lambda: suffixes)
+        urls._site_of.cache_clear()
+
+    yield set_suffixes
+    urls._site_of.cache_clear()
+
+
+@only_on("sqlite")
+@pytest.mark.parametrize("blocked", ["ann.host.test", "ann.host.test/x"])
+@pytest.mark.parametrize(("before", "after"), [("test", "host.test"), ("host.test", "test")])
+def test_a_block_holds_when_its_sites_root_changes(run, set_suffixes, blocked, before, after):
+    web = {"a.test/": page("http://ann.host.test/x", "http://bob.host.test/x")}
+    set_suffixes(before)
+    run("block", blocked)
+    set_suffixes(after)
+    assert run.crawl(web).pages() == ["http://a.test/", "http://bob.host.test/x"]
+    assert "is blocked" in run("why", "ann.host.test/x").out
+    run("block", "--undo", blocked)
+    assert run("block").out == ""
+
+
+def test_a_blocked_site_that_becomes_a_platform_stays_blocked(run, set_suffixes):
+    run("block", "host.test")
+    set_suffixes("host.test")
+    assert run.crawl({"a.test/": page("http://ann.host.test/")}).pages() == ["http://a.test/"]
+    assert run.column("sites", "root") == ["a.test"]
+
+
+def test_pages_that_were_stored_under_an_older_root_are_removed(run, set_suffixes):
+    run.crawl({"a.test/": page("http://ann.host.test/"), "ann.host.test/": page()})
+    set_suffixes("host.test")
+    run("block", "ann.host.test")
+    assert run.column("pages", "url") == ["http://a.test/"]

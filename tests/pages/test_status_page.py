@@ -18,7 +18,7 @@ def test_the_status_page_shows_a_crash_blocks_and_each_crawl(db, simulate, clock
     simulate(ROUTES, db=db, crawl="whole")
     clock.now += 60
     with open_database(db, "edit") as database:
-        database.put("blocks", "site, host, folder, root", [(1, "", "", "shy.test")])
+        database.put("blocks", "site, host, path, root", [(1, "", "", "shy.test")])
     get = visitor(db)
     latest = get("/status")
     assert latest.text("h1") == "whole not running"

@@ -3,7 +3,6 @@
 import pytest
 
 from squicrawl.model.plan import DAY
-from squicrawl.model.urls import site_of
 from squicrawl.policy.blocks import Block
 from squicrawl.store import blocks, open_database
 from tests.blogs import NEW_YEAR, post, rss
@@ -109,7 +108,7 @@ def test_entries_that_deny_matches_are_left_out_for_as_long_as_it_is_given(read)
 def test_the_sidebar_has_a_site_with_no_feed_but_no_blocked_blog(read):
     read({"a.test": days(1), "b.test": days(2), "c.test/": page()}, seed=f"{A} {B} http://c.test/")
     with open_database(read.db, "edit") as database:
-        blocks.block(database, {Block(site_of(B)): "b.test"})
+        blocks.block(database, [Block("b.test")])
     assert [(blog.name, blog.feed) for blog in read.planet().blogs] == [("a.test", A), ("c.test", None)]
 
 

@@ -21,9 +21,10 @@ create table turns (  -- the waits that runs impose on one another
 create table blocks (  -- Block in policy/blocks.py
     site bigint not null,
     host text not null,
-    folder text not null,
+    path text not null,
     root text not null,
-    primary key (site, host, folder)
+    spared text not null default '',
+    primary key (site, host, path)
 ) {clustered};
 
 create table editions (  -- a number that rises with each change, so that a run need not read a table to see one
