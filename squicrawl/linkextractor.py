@@ -36,7 +36,7 @@ class LinkExtractor(linkextractors.LinkExtractor):
         page = _page_of(response) if self.is_quick else None
         if page is None:
             return super().extract_links(response)
-        links = [Link(target.url, text) for target, text in zip(page.links, page.link_texts, strict=True)]
+        links = list(map(Link, [target.url for target in page.links], page.link_texts))
         if page.unfollowed:
             for link, target in zip(links, page.links, strict=True):
                 link.nofollow = target in page.unfollowed

@@ -16,8 +16,8 @@ from squicrawl.extract import worker
 from squicrawl.extract.document import Document, documents, read_other, source_of
 from squicrawl.extract.html import Extras, Html, read_html
 from squicrawl.extract.markup import Unreadable
+from squicrawl.extract.messages import READY, Job, RecordUnpacker, pack_job
 from squicrawl.extract.source import PageSource
-from squicrawl.extract.worker import Job
 from squicrawl.model.reasons import Reason
 
 MAX_READ_IN_PLACE = 2_000  # bytes; such a page cannot be costly, and sending it away would cost as much as reading it
@@ -27,7 +27,7 @@ _MAX_BACKLOG = 8 << 20  # bytes of pages that wait to be read, past which no new
 _LARGE_DOCUMENT = 300_000  # bytes of a feed or sitemap; other sites should not wait while a larger one is read
 _SOCKET_BUFFER = 2 << 20  # so that a worker has pages to go on with while the main thread is busy
 _RECEIVED_AT_ONCE = 1 << 18  # bytes
-_PIECES_AT_ONCE = 64
+_PIECES_AT_ONCE = 1024  # the most that one system call takes
 
 
 class Reading(NamedTuple):
@@ -126,7 +126,7 @@ class Worker:
         self._loop = asyncio.get_running_loop()
         self._unanswered: deque[Reading] = deque()
         self._unsent: deque[memoryview] = deque()
-        self._received = bytearray()
+        self._unpacker = RecordUnpacker()
         self._socket, theirs = socket.socketpair()
         with theirs:
             for end in (self._socket, theirs):
@@ -147,10 +147,10 @@ class Worker:
 
     def submit(self, reading: Reading) -> None:
         self._unanswered.append(reading)
-        is_waiting_for_room = bool(self._unsent)
-        self._unsent.extend(map(memoryview, worker.pack_job(reading.job)))
-        if not is_waiting_for_room and not self._send_what_fits():
-            self._loop.add_writer(self._socket.fileno(), self._send_more)
+        if not self._unsent:
+            # The pages of one turn of the loop leave together, in the next, and wake the worker only once.
+            self._loop.add_writer(self._socket.fileno(), self._send)
+        self._unsent.extend(map(memoryview, pack_job(reading.job)))
 
     def stop(self) -> list[Reading]:
         """Returns the readings that it has not answered."""
@@ -161,22 +161,17 @@ class Worker:
         self._process.wait()
         return list(self._unanswered)
 
-    def _send_more(self) -> None:
-        if self._send_what_fits():
+    def _send(self) -> None:
+        try:
+            sent = self._socket.sendmsg(islice(self._unsent, _PIECES_AT_ONCE))
+        except (BlockingIOError, ConnectionError):  # `_receive` notices a process that has ended
+            return
+        while self._unsent and sent >= len(self._unsent[0]):
+            sent -= len(self._unsent.popleft())
+        if self._unsent:
+            self._unsent[0] = self._unsent[0][sent:]
+        else:
             self._loop.remove_writer(self._socket.fileno())
-
-    def _send_what_fits(self) -> bool:
-        """Returns whether that was everything."""
-        while self._unsent:
-            try:
-                sent = self._socket.sendmsg(islice(self._unsent, _PIECES_AT_ONCE))
-            except (BlockingIOError, ConnectionError):  # `_receive` notices a process that has ended
-                return False
-            while self._unsent and sent >= len(self._unsent[0]):
-                sent -= len(self._unsent.popleft())
-            if sent:
-                self._unsent[0] = self._unsent[0][sent:]
-        return True
 
     def _receive(self) -> None:
         try:
@@ -188,23 +183,12 @@ class Worker:
         if not data:
             self._on_end(self)
             return
-        self._received += data if self.has_started else data.removeprefix(worker.READY)
+        records = self._unpacker.feed(data if self.has_started else data.removeprefix(READY))
         self.has_started = True
-        while message := self._take_message():
+        for record in records:
             result = self._unanswered.popleft().result
             if not result.done():
-                result.set_result(worker.unpack_html(message))
-
-    def _take_message(self) -> bytearray | None:
-        start = worker.ANSWER_SIZE.size
-        if len(self._received) < start:
-            return None
-        end = start + worker.ANSWER_SIZE.unpack_from(self._received)[0]
-        if len(self._received) < end:
-            return None
-        message = self._received[start:end]
-        del self._received[:end]
-        return message
+                result.set_result(record)
 
 
 def _usable_cores() -> int:

@@ -1,6 +1,6 @@
 """Apply one of a spider's Rules to a page, a feed, a list or a sitemap. `LinksSpider` does so for each response."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from scrapy.http import HtmlResponse, Response
@@ -31,17 +31,25 @@ class RuleLinks(NamedTuple):
 def apply_rule(number: int, rule: Rule, response: Response, document: Document, feed: Target | None) -> RuleLinks:
     """`feed` is the site's own, if the crawl wants it. No extractor finds it, since a <link> names it."""
     links = rule.process_links(_extract_links(rule, response, document, feed))  # type: ignore[operator]
-    # The page's own links were resolved when it was read. Only those that the user's code made are new.
-    resolved = {target.url: target for target in document.links} if isinstance(document, Html) else {}
+    on_page = document.links if isinstance(document, Html) else ()
+    return RuleLinks(number, rule, _by_target(list(links), on_page, response.url))
+
+
+def _by_target(links: list[Link], on_page: Sequence[Target], base: str) -> dict[Target, Link]:
+    """The page's own links were resolved when it was read. Only those that the user's code made are resolved here."""
+    urls = [target.url for target in on_page]
+    if [link.url for link in links] == urls:  # the usual case: the rule has taken each link as it is
+        return dict(zip(on_page, links, strict=True))
+    resolved = dict(zip(urls, on_page, strict=True))
     link_to: dict[Target, Link] = {}
     for link in links:
-        target = resolved.get(link.url) or target_of(link.url, response.url)
+        target = resolved.get(link.url) or target_of(link.url, base)
         if target is None:
             continue
         first = link_to.setdefault(target, link)
         if first.nofollow and not link.nofollow:
             link_to[target] = link
-    return RuleLinks(number, rule, link_to)
+    return link_to
 
 
 def _extract_links(rule: Rule, response: Response, document: Document, feed: Target | None) -> list[Link]:
