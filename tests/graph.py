@@ -14,7 +14,7 @@ from scrapy.crawler import Crawler
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import host_of, path_of, root_of
 from squicrawl.net.failures import Failure
-from squicrawl.net.http.bodies import Limits
+from squicrawl.net.http.bodies import BodyLimits
 from squicrawl.net.http.reply import Reply
 from squicrawl.spiders.links import LinksSpider
 from squicrawl.store import exporting, open_database, overview
@@ -106,7 +106,7 @@ class _Network:
         is_unchanged = "ETag" in sent.headers and headers.get("if-none-match") == sent.headers["ETag"]
         fields = [f"{name}: {value}" for name, value in ({"Content-Type": sent.type} | sent.headers).items()]
         takes_any = "download_maxsize" in request.meta or request.meta.get("any_body", False)
-        with closing(Reply(request, Limits(1 << 30, 1 << 30, takes_any), address="127.0.0.1")) as reply:
+        with closing(Reply(request, BodyLimits(1 << 30, 1 << 30, takes_any), address="127.0.0.1")) as reply:
             for line in (f"HTTP/1.1 {304 if is_unchanged else sent.status}", *fields, "\n"):
                 reply.on_header(line.encode())
             reply.on_body(b"" if is_unchanged else sent.body.encode() if isinstance(sent.body, str) else sent.body)

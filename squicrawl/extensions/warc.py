@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from http import HTTPStatus
 from http.client import responses
 from io import BytesIO
 from pathlib import Path
@@ -23,22 +24,27 @@ from squicrawl.model.errors import Problem
 from squicrawl.model.paths import typed_path
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import path_of, resolve
-from squicrawl.net.responses import flaw_of
+from squicrawl.net.responses import GZIP_FILES, flaw_of
 
 FILE_SIZE = 1_000_000_000  # as the standard advises
+_MARKER_SUFFIX = ".open"
 _SECRET_WORDS = ("auth", "cookie", "token", "secret", "password", "session", "key")
 _FRAMING = ("content-length", "transfer-encoding")
 _TRUNCATIONS = {Reason.TOO_LARGE: "length", Reason.INCOMPLETE: "disconnect", Reason.TIMEOUT: "time"}
+_NOT_MODIFIED_PROFILE = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 
 
 class WarcArchive:
+    """The extension that writes a run's WARC files. Records reach the disk before the commit of their pages."""
+
     def __init__(self, folder: Path, file_size: int = FILE_SIZE) -> None:
-        self._folder, self._file_size = folder, file_size
+        self._folder = folder
+        self._file_size = file_size
         self._file: _WarcFile | None = None
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            for marker in folder.glob(f"*{_WarcFile.MARKER}"):
-                _WarcFile.mend(marker)
+            for marker in folder.glob(f"*{_MARKER_SUFFIX}"):
+                _mend_killed_file(marker)
         except OSError as error:
             raise Problem(f"cannot write WARC files to {folder}: {error.strerror}") from error
 
@@ -46,14 +52,15 @@ class WarcArchive:
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not (folder := crawler.settings["SQUICRAWL_WARC"]):
             raise NotConfigured
-        run, archive = run_of(crawler), cls(typed_path(folder))
+        run = run_of(crawler)
+        archive = cls(typed_path(folder))
         run.before_commit.append(archive.save)
         crawler.signals.connect(archive.response_downloaded, signals.response_downloaded)
         crawler.signals.connect(archive._spider_closed, signals.spider_closed)
         return archive
 
     def response_downloaded(self, response: Response, request: Request) -> None:
-        if url := resolve(response.url):
+        if url := resolve(response.url):  # which has no credentials
             self._file = self._file or _WarcFile(self._folder)
             self._file.add(url, request, response)
 
@@ -62,7 +69,8 @@ class WarcArchive:
             self.close()
 
     def close(self) -> None:
-        file, self._file = self._file, None
+        file = self._file
+        self._file = None
         if file:
             file.close()
 
@@ -74,15 +82,13 @@ class WarcArchive:
 
 
 class _WarcFile:
-    """While it is open, a locked marker beside it holds the size up to which its records are whole."""
-
-    MARKER = ".open"
+    """One WARC file. While it is open, a locked marker beside it holds the size up to which its records are whole."""
 
     def __init__(self, folder: Path) -> None:
         from warcio import WARCWriter  # type: ignore[import-untyped]
 
         name = f"squicrawl-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{secrets.token_hex(4)}.warc.gz"
-        self._marker_path = folder / f"{name}{self.MARKER}"
+        self._marker_path = folder / f"{name}{_MARKER_SUFFIX}"
         self._marker: int | None = None
         self._output = OutputFile(folder / name, "xb")
         self._writer: Any = WARCWriter(self._output, gzip=True, warc_version="1.1")
@@ -94,23 +100,11 @@ class _WarcFile:
             os.write(self._marker, b"0")
 
     def add(self, url: str, request: Request, response: Response) -> None:
-        from warcio import StatusAndHeaders
-
-        # The body has no transfer coding left, and whoever unpacks it also removes its Content-Encoding.
-        received = [*_kept(response.headers), ("Content-Length", str(len(response.body)))]
-        status = StatusAndHeaders(
-            f"{response.status} {responses.get(response.status, 'Unknown')}", received, "HTTP/1.1"
-        )
-        sent = dict([("Host", url.split("/")[2]), *_kept(request.headers)])
-        asked = StatusAndHeaders(f"{request.method} {path_of(url)} HTTP/1.1", [*sent.items()], is_http_request=True)
-        cut_by = (flaw := flaw_of(response)) and _TRUNCATIONS.get(flaw, "unspecified")
-        noted = {"WARC-Truncated": cut_by, "WARC-IP-Address": response.ip_address}
-        notes = {name: str(value) for name, value in noted.items() if value}
-        create, body = self._writer.create_warc_record, response.body
-        self._writer.write_request_response_pair(
-            create(url, "request", BytesIO(), 0, http_headers=asked),  # its body may hold a password
-            create(url, "response", BytesIO(body), len(body), warc_headers_dict=notes, http_headers=status),
-        )
+        is_revisit = response.status == HTTPStatus.NOT_MODIFIED
+        answer = self._revisit_record(url, response) if is_revisit else self._response_record(url, response)
+        if response.ip_address:
+            answer.rec_headers.add_header("WARC-IP-Address", str(response.ip_address))
+        self._writer.write_request_response_pair(self._request_record(url, request), answer)
 
     def save(self) -> int:
         """Returns the file's size."""
@@ -127,21 +121,52 @@ class _WarcFile:
                 self._marker_path.unlink(missing_ok=True)
                 os.close(self._marker)
 
-    @staticmethod
-    def mend(marker_path: Path) -> None:
-        """Cut a killed run's file back to its last save. The pages after that were not committed, and come again."""
-        with suppress(BlockingIOError, FileNotFoundError), marker_path.open("rb") as marker:
-            fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            path, whole_size = marker_path.with_suffix(""), marker.read()
-            if os.fstat(marker.fileno()).st_nlink and whole_size.isdigit():  # it was not closed or begun just now
-                marker_path.unlink()
-                if int(whole_size):
-                    os.truncate(path, min(int(whole_size), path.stat().st_size))
-                else:
-                    path.unlink()
+    def _request_record(self, url: str, request: Request) -> Any:
+        """It has no body, which may hold a password."""
+        from warcio import StatusAndHeaders
+
+        headers = {"Host": url.split("/")[2], **dict(_without_secrets(request.headers))}
+        head = StatusAndHeaders(f"{request.method} {path_of(url)} HTTP/1.1", [*headers.items()], is_http_request=True)
+        return self._writer.create_warc_record(url, "request", BytesIO(), 0, http_headers=head)
+
+    def _response_record(self, url: str, response: Response) -> Any:
+        """The body has no transfer coding left, and whoever unpacks it also removes its Content-Encoding."""
+        from warcio import StatusAndHeaders
+
+        body = GZIP_FILES.get(response, response.body)
+        headers = [*_without_secrets(response.headers), ("Content-Length", str(len(body)))]
+        head = StatusAndHeaders(f"{response.status} {responses.get(response.status, 'Unknown')}", headers, "HTTP/1.1")
+        flaw = flaw_of(response)
+        fields = {"WARC-Truncated": _TRUNCATIONS.get(flaw, "unspecified")} if flaw else {}
+        return self._writer.create_warc_record(
+            url, "response", BytesIO(body), len(body), warc_headers_dict=fields, http_headers=head
+        )
+
+    def _revisit_record(self, url: str, response: Response) -> Any:
+        """It has no HTTP head. pywb would replay a 304 in it as a blank page, where now it shows the last capture."""
+        fields = {"WARC-Profile": _NOT_MODIFIED_PROFILE, "WARC-Refers-To-Target-URI": url}
+        return self._writer.create_warc_record(url, "revisit", warc_headers_dict=fields)
 
 
-def _kept(headers: Headers) -> Iterator[tuple[str, str]]:
+def _mend_killed_file(marker_path: Path) -> None:
+    """Cut a killed run's file back to its last save. The pages after that were not committed, and come again."""
+    with suppress(BlockingIOError, FileNotFoundError), marker_path.open("rb") as marker:
+        fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)  # which fails while its run lives
+        whole_size = marker.read()
+        was_just_closed = not os.fstat(marker.fileno()).st_nlink
+        was_just_begun = not whole_size.isdigit()
+        if was_just_closed or was_just_begun:
+            return
+        marker_path.unlink()
+        path = marker_path.with_suffix("")
+        if int(whole_size):
+            os.truncate(path, min(int(whole_size), path.stat().st_size))
+        else:
+            path.unlink()
+
+
+def _without_secrets(headers: Headers) -> Iterator[tuple[str, str]]:
+    """The headers that framed the body are left out too."""
     for raw_name, values in headers.items():
         name = raw_name.decode("latin-1")
         if name.lower() not in _FRAMING and not any(word in name.lower() for word in _SECRET_WORDS):

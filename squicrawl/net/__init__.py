@@ -1,1 +1,1 @@
-"""Getting bytes from the web: names, the address guard, connections, and the gate that every request passes."""
+"""Getting bytes from the web. The rest of the crawler asks `network.Network`, which joins the parts below it."""

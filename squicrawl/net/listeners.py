@@ -1,6 +1,6 @@
 """Scrapy's `headers_received` and `bytes_received` signals."""
 
-from typing import Any
+from functools import partial
 
 from pydispatch import dispatcher
 from scrapy import signals
@@ -29,17 +29,20 @@ class Listeners:
         self._stop: StopDownload | None = None
 
     def __call__(self, reply: Reply, chunk: bytes | None) -> bool:
-        arguments: dict[str, Any] = {"signal": signals.bytes_received, "data": chunk}
+        """Tell of the headers if `chunk` is None, and else of that chunk. Returns whether to go on."""
+        send = partial(self._crawler.signals.send_catch_log, request=reply.request, spider=self._crawler.spider)
         if chunk is None:
-            length = reply.header(b"Content-Length")
-            arguments = {"signal": signals.headers_received, "headers": Headers(reply.headers)}
-            arguments["body_length"] = int(length) if length.isdecimal() else None
-        results = self._crawler.signals.send_catch_log(request=reply.request, spider=self._crawler.spider, **arguments)
+            stated_length = reply.headers.get(b"Content-Length", [b""])[-1]
+            length = int(stated_length) if stated_length.isdigit() else None
+            results = send(signals.headers_received, headers=Headers(reply.headers), body_length=length)
+        else:
+            results = send(signals.bytes_received, data=chunk)
         errors = (getattr(result, "value", None) for _, result in results)
         self._stop = next((error for error in errors if isinstance(error, StopDownload)), None)
         return self._stop is None
 
     def finish(self, response: Response) -> None:
+        """Mark a response that a handler stopped, and raise if it asked for that."""
         if self._stop:
             response.flags.append("download_stopped")
             if self._stop.fail:

@@ -5,6 +5,7 @@ import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote_from_bytes
+from weakref import WeakKeyDictionary
 
 from scrapy.http import Response
 
@@ -12,6 +13,8 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import resolve
 
 REDIRECTS = (301, 302, 303, 307, 308)
+# The body as it was served, for each response that was a gzip file and has been unpacked. The WARC archive needs it.
+GZIP_FILES: WeakKeyDictionary[Response, bytes] = WeakKeyDictionary()
 _LONGEST_WAIT = 366 * 86_400.0
 _ASCII = bytes(range(32, 127))
 
@@ -24,10 +27,14 @@ def header(response: Response, name: bytes) -> str | None:
 
 def flaw_of(response: Response) -> Reason | None:
     """Why its body is not whole."""
-    return next((flag for flag in response.flags if isinstance(flag, Reason)), None) if response.flags else None
+    for flag in response.flags:
+        if isinstance(flag, Reason):
+            return flag
+    return None
 
 
 def redirect_of(response: Response) -> str | None:
+    """The http(s) URL that it redirects to, if any."""
     if response.status not in REDIRECTS or not (location := header(response, b"Location")):
         return None
     return resolve(quote_from_bytes(location.encode("latin-1"), _ASCII), response.url)
@@ -46,7 +53,10 @@ def retry_after(value: str | None, date: str | None, now: float) -> float | None
     if re.fullmatch(r"\s*[0-9]+(\.[0-9]*)?\s*", value):
         return min(float(value), _LONGEST_WAIT)
     until = _timestamp(value)
-    return None if until is None else min(max(until - (_timestamp(date or "") or now), 0), _LONGEST_WAIT)
+    if until is None:
+        return None
+    server_now = _timestamp(date or "") or now
+    return min(max(until - server_now, 0), _LONGEST_WAIT)
 
 
 def _timestamp(date: str) -> float | None:

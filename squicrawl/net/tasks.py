@@ -32,22 +32,29 @@ class Tasks:
 
 
 class SharedCheck:
-    """Each caller gets the result of a run that began after its call. Runs are `interval` apart."""
+    """A check that many failed requests want at once, and so share. Runs are `interval` apart.
+
+    Each caller gets the result of a run that began after its call.
+    """
 
     def __init__(self, check: Callable[[], Awaitable[bool]], interval: float, tasks: Tasks) -> None:
-        self._check, self._tasks, self.interval = check, tasks, interval
+        self.interval = interval
+        self._check = check
+        self._tasks = tasks
         self._next: asyncio.Task[bool] | None = None
         self._running = asyncio.Lock()
         self._ended_at = 0.0
 
     def request(self) -> asyncio.Task[bool]:
-        self._next = self._next or self._tasks.start(self._run())
+        """Have it run soon."""
+        self._next = self._next or self._tasks.start(self._run_in_turn())
         return self._next
 
-    async def passes(self) -> bool:
+    async def run(self) -> bool:
+        """Returns whether it passed."""
         return await asyncio.shield(self.request())
 
-    async def _run(self) -> bool:
+    async def _run_in_turn(self) -> bool:
         async with self._running:
             await asyncio.sleep(self._ended_at + self.interval - time.monotonic())
             self._next = None

@@ -10,6 +10,8 @@ from warcio.cli import main as warcio
 
 from squicrawl.extensions.warc import WarcArchive
 from squicrawl.model.reasons import Reason
+from squicrawl.net.http.bodies import BodyLimits
+from squicrawl.net.http.reply import Reply
 
 
 def archive_page(archive, name, **response):
@@ -51,3 +53,30 @@ def test_a_killed_runs_warc_file_is_mended_and_a_live_ones_is_left(tmp_path):
     live.close()
     assert set(archived(tmp_path)) == {b"saved", b"live"}
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_page_that_is_not_modified_is_a_revisit_of_its_last_capture(tmp_path):
+    archive = WarcArchive(tmp_path)
+    archive_page(archive, "same", status=304)
+    archive.close()
+    assert archived(tmp_path) == {}
+    records = ArchiveIterator(io.BytesIO(next(tmp_path.iterdir()).read_bytes()))
+    (revisit,) = (record for record in records if record.rec_type == "revisit")
+    assert revisit.rec_headers["WARC-Profile"].endswith("/server-not-modified")
+    assert revisit.rec_headers["WARC-Refers-To-Target-URI"] == "http://a.test/same"
+    assert revisit.http_headers is None
+
+
+def test_a_gzipped_sitemap_is_kept_as_it_was_served(tmp_path):
+    sitemap = b'<?xml version="1.0"?><urlset/>'
+    served = gzip.compress(sitemap)
+    reply = Reply(Request("http://a.test/sitemap.xml.gz"), BodyLimits(9000, 9000), address="127.0.0.1")
+    for line in (b"HTTP/1.1 200 OK", b"Content-Type: application/gzip", b"\n"):
+        reply.on_header(line)
+    reply.on_body(served)
+    response = reply.to_response()
+    archive = WarcArchive(tmp_path)
+    archive.response_downloaded(response, reply.request)
+    archive.close()
+    assert response.body == sitemap
+    assert list(archived(tmp_path)) == [served]

@@ -1,6 +1,6 @@
 import pytest
 
-from squicrawl.net.http.client import _Handle
+from squicrawl.net.http.handle import Handle
 from squicrawl.net.routing.guard import Guard
 from tests.web import page
 
@@ -28,5 +28,5 @@ def test_only_the_allowed_addresses_of_a_name_are_connected_to(web, connect):
 
 
 def test_an_address_that_libcurl_finds_by_itself_gets_no_socket(web, wire, monkeypatch):
-    monkeypatch.setattr(_Handle, "_pin", lambda self, route: [f"a.test:{web.port}:127.0.0.2"])
+    monkeypatch.setattr(Handle, "_pin", lambda self, route: [f"a.test:{web.port}:127.0.0.2"])
     assert wire.get("http://a.test/") == "cannot connect" and web.connections == 0

@@ -1,8 +1,10 @@
+import asyncio
 import math
 import socketserver
 import time
 
 import pytest
+from scrapy import Request
 
 from squicrawl.net.dns.throttle import Throttle
 from tests.net.servers import serving
@@ -80,7 +82,10 @@ def test_a_resolver_with_a_rate_limit_loses_no_site(web, connect, rest):
 def test_one_lucky_control_does_not_make_an_overloaded_resolver_believed(web, wire, says):
     wire.statuses(sites(3))
     web.resolve = lambda name: says if name == "a.test" and web.lookups.count(name) <= 3 else address_of(name)
-    wire.network._servers.throttle.slow_down()
+    throttle = wire.network._servers.throttle
+    for _ in range(500):
+        throttle.note_answer()
+    throttle.slow_down()
     assert wire.status("http://a.test/") == 200
 
 
@@ -96,3 +101,25 @@ def test_lookups_slow_to_what_was_answered_say_so_and_recover(clock, caplog):
         clock.now += 60
         throttle.note_answer()
     assert throttle.rate == math.inf
+
+
+def test_our_own_stall_is_not_taken_for_a_slow_resolver(web, connect, caplog):
+    wire = connect(DNS_TIMEOUT=0.2)
+    wire.statuses(sites(1))
+
+    async def stall_while_a_question_is_out():
+        locating = asyncio.create_task(wire.network.locate(Request("http://new.test/")))
+        for _ in range(3):
+            await asyncio.sleep(0)
+        time.sleep(0.3)
+        return await locating
+
+    assert wire.run(stall_while_a_question_is_out()) == address_of("new.test")
+    assert web.lookups.count("new.test") == 1
+    assert not caplog.records
+
+
+def test_many_dead_names_do_not_slow_the_lookups(wire, caplog):
+    wire.statuses(sites(3))
+    assert set(wire.statuses(sites(300, "dead"))) == {"no such host"}
+    assert not caplog.records

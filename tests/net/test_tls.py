@@ -15,6 +15,11 @@ from OpenSSL import crypto
 from tests.net.servers import server_context, serving
 from tests.web import Reply, address_of, page
 
+# HTTP/2 frames: a length, a type, flags and a stream. The answer's one byte says `:status 200`.
+EMPTY_SETTINGS_FRAME = bytes.fromhex("000000 04 00 00000000")
+FIRST_REQUEST_FRAME_HEAD = bytes.fromhex("01 05 00000001")
+FIRST_ANSWER_FRAME = bytes.fromhex("000001 01 05 00000001 88")
+
 
 @pytest.fixture(autouse=True)
 def pages(web):
@@ -140,3 +145,25 @@ def test_http2_is_offered_and_given_up_if_it_is_broken(authority, wire):
     with serving(OnlyClaimsHttp2, address_of("a.test")) as port:
         assert [wire.status(f"https://a.test:{port}/") for _ in range(2)] == ["connection lost", 200]
     assert spoken == ["h2", "http/1.1"]
+
+
+def test_a_retry_does_not_use_an_http2_connection_that_died_silently(authority, wire):
+    context = server_context(authority.issue_cert("a.test"))
+    context.set_alpn_protocols(["h2"])
+
+    class AnswersOnce(socketserver.BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError), context.wrap_socket(self.request, server_side=True) as secure:
+                secure.sendall(EMPTY_SETTINGS_FRAME)
+                received = b""
+                while FIRST_REQUEST_FRAME_HEAD not in received:
+                    received += secure.recv(4096)
+                secure.sendall(FIRST_ANSWER_FRAME)
+                while secure.recv(4096):
+                    pass
+
+    with serving(AnswersOnce, address_of("a.test")) as port:
+        url = f"https://a.test:{port}/"
+        assert wire.get(url).protocol == "HTTP/2"
+        assert wire.status(url, meta={"download_timeout": 0.2}) == "timeout"
+        assert [wire.status(url, meta={"download_timeout": 5}) for _ in range(2)] == [200, 200]

@@ -1,7 +1,8 @@
-"""Which bodies are worth downloading, and how much of each."""
+"""Which bodies are worth downloading, how much of each, and what each unpacks to."""
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.packing import GZIP_MAGIC, unpack
@@ -17,13 +18,21 @@ _MEDIA = re.compile(
 )
 
 
+class DecodedBody(NamedTuple):
+    """A body as spiders read it."""
+
+    content: bytes
+    flaw: Reason | None = None  # why it is not whole
+    gzip_file: bytes | None = None  # the file that it was in, such as sitemap.xml.gz
+
+
 @dataclass(frozen=True, slots=True)
-class Limits:
-    """Each holds for the packed and for the unpacked size."""
+class BodyLimits:
+    """The bytes that a `Reply` may take, packed or unpacked. A limit of 0 means that the body is not wanted."""
 
     page: int
     document: int  # a feed, a list or a sitemap
-    takes_any: bool = False
+    takes_any: bool = False  # whatever its kind, up to `document`, and a gzip file stays packed
 
     def by_headers(self, status: int, content_type: str) -> int:
         if self.takes_any:
@@ -37,7 +46,8 @@ class Limits:
         if self.takes_any:
             return self.document
         try:
-            start = _decode(start, codings, SNIFF_SIZE, opens_files=True, most_packed=self.page)
+            start = _without_codings(start, codings, SNIFF_SIZE, most_packed=self.page)
+            start = unpack(start, "gzip", SNIFF_SIZE)
         except Unreadable:
             return self.page
         kind = kind_of(start[:SNIFF_SIZE], content_type) if start else Kind.UNDECIDED
@@ -45,20 +55,24 @@ class Limits:
             return self.page
         return 0 if kind in (Kind.OTHER, Kind.GZIP) else self.document
 
-    def decode(self, body: bytes, codings: str, limit: int) -> tuple[bytes, Reason | None]:
-        """The body as it is read, and why it is not whole."""
+    def decode(self, body: bytes, codings: str, limit: int) -> DecodedBody:
+        gzip_file = None
         try:
-            body = _decode(body, codings, limit, opens_files=not self.takes_any, most_packed=limit)
+            content = _without_codings(body, codings, limit, most_packed=limit)
+            if content.startswith(GZIP_MAGIC) and not self.takes_any:
+                gzip_file = content
+                content = unpack(gzip_file, "gzip", limit)
         except Unreadable:
-            return b"", Reason.BAD_COMPRESSION
-        return (body[:limit], Reason.TOO_LARGE) if len(body) > limit else (body, None)
+            return DecodedBody(b"", Reason.BAD_COMPRESSION)
+        flaw = Reason.TOO_LARGE if len(content) > limit else None
+        return DecodedBody(content[:limit], flaw, gzip_file)
 
 
-def _decode(body: bytes, codings: str, limit: int, opens_files: bool, most_packed: int) -> bytes:
-    """`opens_files` also unpacks a gzip file, such as sitemap.xml.gz."""
-    if codings:
-        first, *later = codings.split(",")[-_MOST_CODINGS:]
-        for coding in reversed(later):
-            body = unpack(body, coding.strip(), most_packed)
-        body = unpack(body, first.strip(), limit)
-    return unpack(body, "gzip", limit) if opens_files and body.startswith(GZIP_MAGIC) else body
+def _without_codings(body: bytes, codings: str, limit: int, most_packed: int) -> bytes:
+    """`codings` is the value of Content-Encoding, which lists them in the order in which they were applied."""
+    if not codings:
+        return body
+    first, *later = codings.split(",")[-_MOST_CODINGS:]
+    for coding in reversed(later):
+        body = unpack(body, coding.strip(), most_packed)
+    return unpack(body, first.strip(), limit)

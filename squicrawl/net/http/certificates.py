@@ -27,7 +27,8 @@ class TrustStore:
     def locations(self) -> tuple[str | None, str | None]:
         """A file of roots and a folder of them. At least one is given."""
         paths = ssl.get_default_verify_paths()
-        file = folder = None
+        file = None
+        folder = None
         with suppress(OSError):
             file = paths.cafile if paths.cafile and _PEM in Path(paths.cafile).read_bytes() else None
         with suppress(OSError):
@@ -35,17 +36,22 @@ class TrustStore:
         return (file, folder) if file or folder else (certifi.where(), None)
 
     async def complete(self, sent: list[bytes], fetch: Callable[[str], Awaitable[bytes]]) -> bytes | None:
-        """The issuers of a server's certificate up to a trusted root, as PEM. Those that it did not send are fetched
-        from where the certificates say, as browsers do."""
+        """The issuers of a server's certificate up to a trusted root, as PEM.
+
+        Those that it did not send are fetched from where the certificates say, as browsers do.
+        """
         known = [certificate for pem in sent for certificate in _parse(pem)]
-        wanting = known[:1]
-        for _ in range(_MOST_MISSING + 1):
-            if not wanting or (issuers := self._verified_issuers(known)):
-                return issuers if wanting else None
-            url = _issuer_url(_top_of_chain(wanting[0], known))
-            wanting = _parse(await fetch(url)) if url else []
-            known += wanting
-        return None
+        if not known:
+            return None
+        for _ in range(_MOST_MISSING):
+            if issuers := self._verified_issuers(known):
+                return issuers
+            url = _issuer_url(_top_of_chain(known))
+            fetched = _parse(await fetch(url)) if url else []
+            if not fetched:
+                return None
+            known += fetched
+        return self._verified_issuers(known)
 
     @cached_property
     def _roots(self) -> "X509Store":
@@ -63,10 +69,12 @@ class TrustStore:
             chain = crypto.X509StoreContext(self._roots, leaf, others).get_verified_chain()
         except crypto.X509StoreContextError:
             return None
-        return b"".join(crypto.dump_certificate(crypto.FILETYPE_PEM, issuer) for issuer in chain[1:] or chain)
+        issuers = chain[1:] or chain  # a trusted root may itself be the server's certificate
+        return b"".join(crypto.dump_certificate(crypto.FILETYPE_PEM, issuer) for issuer in issuers)
 
 
 def _parse(data: bytes) -> list["Certificate"]:
+    """Issuers publish their certificates as PEM, DER or PKCS #7."""
     from cryptography import x509
     from cryptography.hazmat.primitives.serialization import pkcs7
 
@@ -77,7 +85,9 @@ def _parse(data: bytes) -> list["Certificate"]:
     return []
 
 
-def _top_of_chain(certificate: "Certificate", known: list["Certificate"]) -> "Certificate":
+def _top_of_chain(known: list["Certificate"]) -> "Certificate":
+    """The last that can be reached from the server's own certificate, which is the first."""
+    certificate = known[0]
     by_subject = {each.subject: each for each in known}
     while issuer := by_subject.pop(certificate.issuer, None):
         certificate = issuer

@@ -11,47 +11,49 @@ from typing import IO
 from scrapy.http import HtmlResponse, Request, Response, TextResponse, XmlResponse
 
 from squicrawl.model.reasons import Reason
-from squicrawl.net.http.bodies import SNIFF_SIZE, Limits
+from squicrawl.net.http.bodies import SNIFF_SIZE, BodyLimits, DecodedBody
+from squicrawl.net.http.content_type import content_type_of
+from squicrawl.net.responses import GZIP_FILES
 
 LARGE_BODY = 256 * 1024  # past this size a body is kept on disk until it is whole
 _SNIFF_PACKED_SIZE = 4 * SNIFF_SIZE  # enough to unpack a kilobyte from
+_STOP = 0  # what a callback returns for libcurl to end the transfer
 _parse_address = lru_cache(4096)(ip_address)
 
 
 @dataclass(slots=True, eq=False)
 class Reply:
-    """libcurl calls the `on_` methods, which stop the transfer by returning 0."""
+    """Gathers one answer. libcurl calls the `on_` methods, which stop the transfer once the body is not wanted."""
 
     request: Request
-    limits: Limits
+    limits: BodyLimits
     # Told of the headers, with None, and of each part of the body. It returns whether to go on.
     listener: Callable[["Reply", bytes | None], bool] | None = None
-    address: str = ""  # that was connected to; empty until the request is sent
+    address: str = ""  # that the request was sent to; empty until then
     protocol: str = ""
     answered_at: float = 0.0
     status: int = 0
     headers: dict[bytes, list[bytes]] = field(default_factory=dict)
-    size: int = 0
+    size: int = 0  # of the body so far, as it came
     flaw: Reason | None = None  # why the body is not whole
     is_stopped: bool = False  # by us
     disk_error: OSError | None = None
-    _lines: list[bytes] = field(default_factory=list)
+    _content_type: str = ""  # in lower case, as is the next
+    _codings: str = ""
+    _head_lines: list[bytes] = field(default_factory=list)
     _chunks: list[bytes] = field(default_factory=list)
     _file: IO[bytes] | None = None
     _limit: int = 0
     _is_sniffed: bool = False
 
-    def header(self, name: bytes) -> str:
-        values = self.headers.get(name)
-        return values[-1].decode("latin-1").lower() if values else ""
-
     def on_header(self, line: bytes) -> int | None:
         if self.status or not self.address:
             return None  # a trailer, or a proxy's answer to CONNECT
         if line not in (b"\r\n", b"\n"):
-            self._lines.append(line)
+            self._head_lines.append(line)
             return None
-        lines, self._lines = self._lines, []
+        lines = self._head_lines
+        self._head_lines = []
         return self._read_head(lines) if lines else None
 
     def on_body(self, chunk: bytes) -> int | None:
@@ -59,46 +61,40 @@ class Reply:
         self._chunks.append(chunk)
         if self.listener and not self.listener(self, chunk):
             return self._stop(None)
-        if not self._is_sniffed and self.size >= (_SNIFF_PACKED_SIZE if self._codings() else SNIFF_SIZE):
+        if not self._is_sniffed and self.size >= (_SNIFF_PACKED_SIZE if self._codings else SNIFF_SIZE):
             self._sniff()
         if self.size > self._limit:
             return self._stop(Reason.TOO_LARGE if self._limit else Reason.NOT_A_PAGE)
-        return self._spool() if self.size > LARGE_BODY else None
+        return self._move_to_disk() if self.size > LARGE_BODY else None
 
-    def is_large(self) -> bool:
-        """A small body may unpack to much."""
+    def unpack_if_small(self) -> bool:
+        """Returns whether the body is small when unpacked. If so, `to_response` need not unpack it again."""
         if self.size > LARGE_BODY:
-            return True
+            return False
         packed = b"".join(self._chunks)
-        if self._codings() == "gzip" and int.from_bytes(packed[-4:], "little") > LARGE_BODY:  # gzip ends with its size
-            return True
-        body, flaw = self.limits.decode(packed, self._codings(), LARGE_BODY)
-        if not flaw:  # it need not be unpacked again
-            self._chunks = [body]
-            self.headers.pop(b"Content-Encoding", None)
-        return flaw is Reason.TOO_LARGE
+        if self._codings == "gzip" and int.from_bytes(packed[-4:], "little") > LARGE_BODY:  # gzip ends with its size
+            return False
+        body = self.limits.decode(packed, self._codings, LARGE_BODY)
+        if not body.flaw:
+            self._chunks = [body.gzip_file or body.content]
+            self._forget_codings()
+        return body.flaw is not Reason.TOO_LARGE
 
     def to_response(self) -> Response:
         """A body that is not whole has the reason as the response's flag."""
-        body, flaw = self._take_body()
-        content_type = self.header(b"Content-Type")
-        made: type[Response] = TextResponse
-        if "html" in content_type or not content_type:
-            made = HtmlResponse
-        elif "xml" in content_type:
-            made = XmlResponse
-        elif self.limits.takes_any and not content_type.startswith("text/") and "json" not in content_type:
-            made = Response
-        response = made(
+        body = self._take_body()
+        response = self._response_class()(
             self.request.url,
             self.status,
-            body=body,
-            flags=[flaw] if flaw else None,
+            body=body.content,
+            flags=[body.flaw] if body.flaw else None,
             request=self.request,
             ip_address=_parse_address(self.address),
             protocol=self.protocol,
         )
         dict.update(response.headers, self.headers)  # they are in the form that Headers would give them, slowly
+        if body.gzip_file:
+            GZIP_FILES[response] = body.gzip_file
         return response
 
     def close(self) -> None:
@@ -108,35 +104,57 @@ class Reply:
 
     def _read_head(self, lines: list[bytes]) -> int | None:
         protocol, rest = lines[0].split(None, 1)
-        if (status := int(rest[:3])) < 200:
+        status = int(rest[:3])
+        if status < 200:  # such as early hints: the real head follows
             return None
-        self.protocol, self.status, headers = protocol.decode().upper(), status, self.headers
-        for line in lines[1:]:
-            name, _, value = line.partition(b":")
-            headers.setdefault(name.strip().title(), []).append(value.strip())
+        self.status = status
+        self.protocol = protocol.decode().upper()
         self.answered_at = time.monotonic()
-        self._limit = self.limits.by_headers(status, self.header(b"Content-Type"))
-        self._is_sniffed = status >= 300
+        self._read_headers(lines[1:])
+        self._limit = self.limits.by_headers(status, self._content_type)
+        self._is_sniffed = status >= 300  # the kind of an error page does not matter
         if self.listener and not self.listener(self, None):
             return self._stop(None)
-        return None if self._limit or self.request.method == "HEAD" else self._stop(Reason.NOT_A_PAGE)
+        if not self._limit and self.request.method != "HEAD":
+            return self._stop(Reason.NOT_A_PAGE)
+        return None
 
-    def _codings(self) -> str:
-        values = self.headers.get(b"Content-Encoding")
-        return b",".join(values).decode("latin-1").lower() if values else ""
+    def _read_headers(self, lines: list[bytes]) -> None:
+        headers = self.headers
+        for line in lines:
+            name, _, value = line.partition(b":")
+            headers.setdefault(name.strip().title(), []).append(value.strip())
+        if types := headers.get(b"Content-Type"):
+            if len(types) > 1 or b"," in types[0] or types[0].startswith(b"*"):
+                types[:] = [content_type_of(types)]
+            self._content_type = types[0].decode("latin-1").lower()
+        if codings := headers.get(b"Content-Encoding"):
+            self._codings = b",".join(codings).decode("latin-1").lower()
+
+    def _response_class(self) -> type[Response]:
+        content_type = self._content_type
+        if "html" in content_type or not content_type:
+            return HtmlResponse
+        if "xml" in content_type:
+            return XmlResponse
+        if self.limits.takes_any and not content_type.startswith("text/") and "json" not in content_type:
+            return Response
+        return TextResponse
 
     def _sniff(self) -> None:
-        start, codings = b"".join(self._chunks), self._codings()
-        if codings == "gzip" and not self._is_sniffed:  # all of it would be unpacked, however little is asked for
+        """Set the limit by what the body turns out to be."""
+        start = b"".join(self._chunks)
+        if self._codings == "gzip" and not self._is_sniffed:  # all of it would be unpacked, however little is asked for
             start = start[:SNIFF_SIZE]
         self._is_sniffed = True
-        self._limit = self.limits.by_start(start, self.header(b"Content-Type"), codings)
+        self._limit = self.limits.by_start(start, self._content_type, self._codings)
 
     def _stop(self, flaw: Reason | None) -> int:
-        self.is_stopped, self.flaw = True, flaw
-        return 0
+        self.is_stopped = True
+        self.flaw = flaw
+        return _STOP
 
-    def _spool(self) -> int | None:
+    def _move_to_disk(self) -> int | None:
         try:
             self._file = self._file or TemporaryFile(buffering=0)  # noqa: SIM115
             unwritten = b"".join(self._chunks)
@@ -144,21 +162,26 @@ class Reply:
                 unwritten = unwritten[self._file.write(unwritten) :]
         except OSError as error:
             self.disk_error = error
-            return 0
+            return _STOP
         self._chunks.clear()
         return None
 
-    def _take_body(self) -> tuple[bytes, Reason | None]:
+    def _take_body(self) -> DecodedBody:
         if self._file:
             self._file.seek(0)
             self._chunks.insert(0, self._file.read())
         if not self.size:
-            return b"", self.flaw
+            return DecodedBody(b"", self.flaw)
         if self.status < 300 and (not self._is_sniffed or self._limit > self.limits.page):
             self._sniff()  # again, as some codings give nothing until much of the body has come
-        body, self._chunks = b"".join(self._chunks), []
+        packed = b"".join(self._chunks)
+        self._chunks.clear()
         if not self._limit:
-            return b"", Reason.NOT_A_PAGE
-        body, flaw = self.limits.decode(body, self._codings(), self._limit)
+            return DecodedBody(b"", Reason.NOT_A_PAGE)
+        body = self.limits.decode(packed, self._codings, self._limit)
+        self._forget_codings()
+        return body._replace(flaw=self.flaw) if self.flaw else body
+
+    def _forget_codings(self) -> None:
+        self._codings = ""
         self.headers.pop(b"Content-Encoding", None)
-        return body, self.flaw or flaw

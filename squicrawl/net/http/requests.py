@@ -17,10 +17,13 @@ _NOT_FOR_THE_SERVER = (b"Content-Length", b"Proxy-Authorization")  # libcurl cou
 
 
 class RequestEncoder:
+    """Gives `Fetcher` the header lines and the options of each request, with the settings' defaults."""
+
     def __init__(self, settings: BaseSettings, user_agent: str) -> None:
         try:
             named = {"User-Agent": user_agent, **settings.getdict("DEFAULT_REQUEST_HEADERS")}
-            headers = Headers({name: str(it) if isinstance(it, float) else it for name, it in named.items()})
+            # Headers takes whole numbers, but not others.
+            headers = Headers({name: str(each) if isinstance(each, float) else each for name, each in named.items()})
         except (TypeError, ValueError) as error:
             raise BadArgument(f"DEFAULT_REQUEST_HEADERS: {error}") from None
         self._defaults = {**_UNSENT, **_by_name(headers)}
@@ -28,7 +31,9 @@ class RequestEncoder:
         self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
 
     def headers(self, request: Request) -> list[bytes]:
-        return _lines(self._defaults | _by_name(request.headers)) if request.headers else self._default_lines
+        if not request.headers:
+            return self._default_lines
+        return _lines(self._defaults | _by_name(request.headers))
 
     def options(self, request: Request, is_proxied: bool) -> dict[int, Any]:
         """Empty for a plain GET."""

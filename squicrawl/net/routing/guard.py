@@ -23,6 +23,8 @@ _REMEMBERED_ADDRESSES = 4096
 
 
 class Guard:
+    """`Router` asks `allows` of each address. It passes public ones, and those in the given networks."""
+
     def __init__(self, networks: Iterable[str]) -> None:
         try:
             self._networks = [ip_network(network, strict=False) for network in networks]
@@ -40,6 +42,6 @@ def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
     """An IPv6 address that only carries an IPv4 one is judged as that."""
     if isinstance(address, IPv4Address):
         return address
-    return (
-        IPv4Address(address.packed[-4:]) if address in _NAT64 else address.ipv4_mapped or address.sixtofour or address
-    )
+    if address in _NAT64:
+        return IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or address
