@@ -41,7 +41,8 @@ from tests.web import Reply, page, robots
 )
 def test_a_bad_argument_gets_one_line(cli, words, cause):
     outcome = cli.run(*words.split(), code=2)
-    assert cause in outcome.log and len(outcome.log.splitlines()) == 1
+    assert cause in outcome.log
+    assert len(outcome.log.splitlines()) == 1
     assert not (cli.folder / "sites.db").exists()
 
 
@@ -58,7 +59,8 @@ def test_a_bad_argument_gets_one_line(cli, words, cause):
 def test_an_unreachable_seed_gets_one_line(cli, web, seed, cause):
     web.routes = {"shut.test/robots.txt": robots("Disallow: /")}
     log = cli.crawl(seed=seed or f"http://127.0.0.1:{free_port()}/", settings={"RETRY_TIMES": 0}, code=1).log
-    assert cause in log and len(log.splitlines()) == 1
+    assert cause in log
+    assert len(log.splitlines()) == 1
 
 
 @only_on("sqlite")
@@ -67,7 +69,8 @@ def test_a_terminal_gets_a_live_line(cli, web):
     ours, theirs = pty.openpty()
     cli.start(seed="http://a.test/", options={"stderr": theirs}).wait()
     shown = os.read(ours, 10_000).decode()
-    assert re.search(r"\r\x1b\[K1 site, 1 page, 1 queued, [\d.]+ pages/s, 0 errors", shown) and "INFO" not in shown
+    assert re.search(r"\r\x1b\[K1 site, 1 page, 1 queued, [\d.]+ pages/s, 0 errors", shown)
+    assert "INFO" not in shown
 
 
 def test_every_command_and_setting_is_documented():

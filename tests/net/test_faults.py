@@ -8,7 +8,8 @@ pytestmark = only_on("sqlite")
 
 
 def test_a_reset_or_a_body_that_is_cut_or_stalls_is_tried_again(cli, web):
-    cut = Reply(raw=b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 900\r\n\r\n<a href=/kept>")
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 900\r\n\r\n"
+    cut = Reply(raw=head + web.real_bytes(b"<a href=http://kept.test/>"))
     replies = {
         "reset": (in_turn(Reply(raw=b""), Reply(raw=b""), page()), None),
         "cutonce": (in_turn(cut, page()), None),
@@ -22,14 +23,15 @@ def test_a_reset_or_a_body_that_is_cut_or_stalls_is_tried_again(cli, web):
     assert {name: items[f"http://{name}.test/"]["error"] for name in replies} == {
         name: error for name, (_, error) in replies.items()
     }
-    assert "http://cut.test/kept" in items
+    assert "http://kept.test/" in items
 
 
 def test_many_kept_connections_under_a_low_file_limit(cli, web):
     web.routes = tree(600, 1)
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))}
     items = cli.crawl(seed="http://s0.test/", text=0, options=limit).items
-    assert len(items) == 600 and all(item["indexed"] for item in items)
+    assert len(items) == 600
+    assert all(item["indexed"] for item in items)
 
 
 def test_the_crawl_waits_while_the_network_is_away(cli, web):
@@ -40,4 +42,5 @@ def test_the_crawl_waits_while_the_network_is_away(cli, web):
     until(lambda: "network seems to be down" in process.stderr.readline())
     web.up()
     outcome = cli.finish(process)
-    assert len(outcome.items) == 240 and all(item["indexed"] for item in outcome.items)
+    assert len(outcome.items) == 240
+    assert all(item["indexed"] for item in outcome.items)

@@ -22,11 +22,13 @@ def test_only_the_allowed_addresses_of_a_name_are_connected_to(web, connect):
     web.resolve = {"both.test": ["127.0.0.2", "127.0.0.3"], "inner.test": "127.0.0.2"}.get
     wire = connect(SQUICRAWL_ALLOW_NETWORKS="127.0.0.3")
     assert wire.get("http://inner.test/") == wire.get(f"http://0x7f.2:{web.port}/") == "private address"
-    assert str(wire.get("http://both.test/").ip_address) == "127.0.0.3" and web.connections == 1
+    assert str(wire.get("http://both.test/").ip_address) == "127.0.0.3"
+    assert web.connections == 1
     wire.network.trust("inner.test")
     assert wire.status("http://inner.test/") == 200
 
 
 def test_an_address_that_libcurl_finds_by_itself_gets_no_socket(web, wire, monkeypatch):
     monkeypatch.setattr(Handle, "_pin", lambda self, route: [f"a.test:{web.port}:127.0.0.2"])
-    assert wire.get("http://a.test/") == "cannot connect" and web.connections == 0
+    assert wire.get("http://a.test/") == "cannot connect"
+    assert web.connections == 0

@@ -62,7 +62,8 @@ def test_odd_responses_are_read_whole(web, wire):
 
 def test_a_length_that_is_no_number_is_ignored_at_the_next_try(web, wire):
     web.routes = lambda hit: Reply(raw=with_header(b"Content-Length: 42;"))
-    assert wire.get("http://a.test/") == "connection lost" and len(web.hits) == 1
+    assert wire.get("http://a.test/") == "connection lost"
+    assert len(web.hits) == 1
     assert wire.get("http://a.test/").body == BODY
 
 
@@ -125,7 +126,8 @@ def test_only_large_responses_wait_until_earlier_ones_are_let_go(web, wire, monk
         third = asyncio.create_task(wire.attempt("http://packed.test/"))
         assert (await wire.attempt("http://small.test/")).status == 200
         await asyncio.sleep(0.1)
-        assert not second.done() and not third.done()
+        assert not second.done()
+        assert not third.done()
         size = len(held.body)
         del held
         assert len((await second).body) == size
@@ -148,7 +150,8 @@ def test_timeouts(web, connect):
     assert wire.status("http://a.test/late") == 200
     assert wire.get("http://a.test/late", meta={"download_timeout": 0.1}) == "timeout"
     dripped = wire.get("http://a.test/drip", meta={"download_timeout": 0.4})
-    assert dripped.flags == ["timeout"] and dripped.body.startswith(b"<p>")
+    assert dripped.flags == ["timeout"]
+    assert dripped.body.startswith(b"<p>")
 
 
 def test_a_request_is_sent_as_it_is_on_a_kept_connection(web, connect):
@@ -162,7 +165,8 @@ def test_a_request_is_sent_as_it_is_on_a_kept_connection(web, connect):
     assert (first.path, first.headers) == ("/a?b=c", usual | {"x-two": "1  X-Evil: 2"})
     assert (put.method, put.body, put.headers["content-length"]) == ("PUT", b"\0data", "5")
     assert (plain.method, plain.path, plain.headers) == ("GET", "/", usual | {"x-gone": "x"})
-    assert web.connections == 1 and response.meta["download_latency"] > 0
+    assert web.connections == 1
+    assert response.meta["download_latency"] > 0
     assert (str(response.ip_address), response.protocol) == (web.resolve("a.test"), "HTTP/1.1")
     assert wire.get("http://a.test/", method="HEAD").body == b""
 
@@ -203,7 +207,8 @@ def test_signal_handlers_see_a_download_and_may_stop_it(web, wire):
 
     wire.crawler.signals.connect(on_headers, signals.headers_received)
     wire.crawler.signals.connect(on_bytes, signals.bytes_received)
-    assert wire.get("http://a.test/").body == BODY and seen == [(b"text/html; charset=utf-8", len(BODY)), BODY]
+    assert wire.get("http://a.test/").body == BODY
+    assert seen == [(b"text/html; charset=utf-8", len(BODY)), BODY]
     stopped = wire.get("http://a.test/stop")
     assert (stopped.body, stopped.flags) == (b"", ["download_stopped"])
     with pytest.raises(StopDownload) as raised:

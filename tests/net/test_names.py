@@ -40,7 +40,8 @@ def test_search_domains_are_for_names_that_the_user_typed(web, connect, monkeypa
     for host in ("wiki", "docs.eu"):
         wire.network.trust(host)
     urls = [f"http://{host}:{web.port}/" for host in ("wiki", "docs.eu", "linked")]
-    assert wire.statuses(urls) == [200, 200, "no such host"] and "linked.corp.test" not in web.lookups
+    assert wire.statuses(urls) == [200, 200, "no such host"]
+    assert "linked.corp.test" not in web.lookups
     assert wire.status("http://a.test/", meta={"proxy": f"relay:{web.port}"}) == 200
 
 
@@ -57,7 +58,8 @@ def test_a_broken_name_is_blamed_and_a_dead_one_is_remembered(web, connect, capl
     wire = connect(DNS_TIMEOUT=0.5)
     urls = [f"http://{name}.test/" for name in ("a", "silent", "broken", "dead")]
     assert wire.statuses(urls) == [200, "DNS failure", "DNS failure", "no such host"]
-    assert wire.get("http://dead.test/2") == "no such host" and web.lookups.count("dead.test") == 2
+    assert wire.get("http://dead.test/2") == "no such host"
+    assert web.lookups.count("dead.test") == 2
     assert not caplog.records
 
 
@@ -95,7 +97,8 @@ def test_lookups_slow_to_what_was_answered_say_so_and_recover(clock, caplog):
         for _ in range(100):
             throttle.note_answer()
         throttle.slow_down()
-        assert throttle.rate == 40 and "lookups slow down" in caplog.text
+        assert throttle.rate == 40
+        assert "lookups slow down" in caplog.text
         throttle.note_answer()
         assert 40 < throttle.rate < 41
         clock.now += 60

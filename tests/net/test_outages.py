@@ -36,11 +36,13 @@ def test_an_outage_marks_no_site_whatever_the_resolver_says(web, connect, caplog
     async def during():
         return await asyncio.gather(*map(wire.attempt, NEW + KNOWN))
 
-    assert set(wire.run(during())) == {"postponed"} and wire.network.needs_backout()
+    assert set(wire.run(during())) == {"postponed"}
+    assert wire.network.needs_backout()
     web.resolve = address_of
     web.up()
     assert wire.statuses([*NEW, "http://dead.test/"]) == [200] * len(NEW) + ["no such host"]
-    assert caplog.text.count("seems to be down") == 1 and not wire.network.needs_backout()
+    assert caplog.text.count("seems to be down") == 1
+    assert not wire.network.needs_backout()
     assert str(wire.get(NEW[0]).ip_address) == address_of("new0.test")
 
 
@@ -54,14 +56,16 @@ def test_one_site_that_goes_down_is_no_outage(web, wire):
     web.resolve = lambda name: "127.0.0.2" if name.startswith("www") else "127.0.0.3"
     assert wire.statuses(["http://a.test/", "http://www.a.test/"]) == [200, 200]
     web.down(with_dns=False)
-    assert wire.get("http://a.test/") == "connection refused" and not wire.network.needs_backout()
+    assert wire.get("http://a.test/") == "connection refused"
+    assert not wire.network.needs_backout()
 
 
 def test_the_wait_for_the_network_ends(web, wire, monkeypatch):
     monkeypatch.setattr(outage, "GIVE_UP_AFTER", 0.1)
     wire.statuses(KNOWN)
     web.down()
-    assert wire.statuses(KNOWN[:1]) == ["postponed"] and "the next run resumes" in str(wire.problems[0])
+    assert wire.statuses(KNOWN[:1]) == ["postponed"]
+    assert "the next run resumes" in str(wire.problems[0])
 
 
 @pytest.mark.parametrize("says", [NXDOMAIN, SILENCE])
@@ -70,9 +74,11 @@ def test_a_run_that_starts_offline_stops_and_marks_no_site(web, connect, monkeyp
     web.resolve = lambda name: says
     wire = connect(DNS_TIMEOUT=0.3)
     wire.network.trust("seed.test")
-    assert wire.get(NEW[0]) == "postponed" and "is this machine online?" in str(wire.problems[0])
+    assert wire.get(NEW[0]) == "postponed"
+    assert "is this machine online?" in str(wire.problems[0])
 
 
 def test_a_mistyped_seed_is_no_outage(wire):
     wire.network.trust("dead.test")
-    assert wire.get("http://dead.test/") == "no such host" and not wire.problems
+    assert wire.get("http://dead.test/") == "no such host"
+    assert not wire.problems

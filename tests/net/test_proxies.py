@@ -37,7 +37,8 @@ def test_proxy_variables(urls, connect, monkeypatch, variables, asked):
         for name, value in variables.items():
             monkeypatch.setenv(name, value.format(f"127.0.0.1:{port}"))
         wire = connect()
-        assert all(b"<title>" in wire.get(url).body for url in urls) and log == asked
+        assert all(b"<title>" in wire.get(url).body for url in urls)
+        assert log == asked
 
 
 def test_a_request_chooses_its_proxy(web, urls, connect, monkeypatch, unused_port):
@@ -62,8 +63,10 @@ def test_a_proxy_that_is_away_is_waited_for(web, urls, connect, monkeypatch, unu
     monkeypatch.setenv("all_proxy", f"user:secret@127.0.0.1:{unused_port}")
     wire = connect()
     with serving(socketserver.BaseRequestHandler, port=unused_port if is_forwarded else 0):
-        assert [wire.get(url) for url in urls] == ["postponed"] * 2 and wire.network.needs_backout()
-    assert f"proxy http://127.0.0.1:{unused_port} does not answer" in caplog.text and not web.connections
+        assert [wire.get(url) for url in urls] == ["postponed"] * 2
+        assert wire.network.needs_backout()
+    assert f"proxy http://127.0.0.1:{unused_port} does not answer" in caplog.text
+    assert not web.connections
     with serving(relay([]), port=unused_port):
         assert wire.statuses(urls) == [200, 200]
 
@@ -73,7 +76,8 @@ def test_a_proxy_that_never_answers_stops_the_run(urls, connect, monkeypatch, un
     monkeypatch.setattr(outage, "GIVE_UP_AT_START", 0.1)
     monkeypatch.setenv("all_proxy", f"{host}:{unused_port}")
     wire = connect()
-    assert wire.statuses(urls) == ["postponed"] * 2 and "does not answer" in str(wire.problems[0])
+    assert wire.statuses(urls) == ["postponed"] * 2
+    assert "does not answer" in str(wire.problems[0])
 
 
 @pytest.mark.parametrize("scheme", ["http", "socks5h"])
@@ -82,7 +86,8 @@ def test_a_proxy_that_refuses_us_stops_the_run(urls, connect, monkeypatch, schem
         monkeypatch.setenv("all_proxy", f"{scheme}://127.0.0.1:{port}")
         for url in urls:
             wire = connect()
-            assert wire.get(url) == "postponed" and "refuses" in str(wire.problems[0])
+            assert wire.get(url) == "postponed"
+            assert "refuses" in str(wire.problems[0])
 
 
 def test_a_site_that_the_proxy_cannot_reach_is_blamed(urls, connect, monkeypatch):
@@ -105,6 +110,8 @@ def test_a_proxy_over_tls_is_verified(web, authority, serve_tls, connect, monkey
     monkeypatch.setenv("http_proxy", f"https://relay.test:{serve_tls(authority.issue_cert(certified))}")
     wire = connect()
     if certified == "relay.test":
-        assert wire.status("http://a.test/") == 200 and not web.connections
+        assert wire.status("http://a.test/") == 200
+        assert not web.connections
     else:
-        assert wire.status("http://a.test/") == "postponed" and "bad certificate" in str(wire.problems[0])
+        assert wire.status("http://a.test/") == "postponed"
+        assert "bad certificate" in str(wire.problems[0])

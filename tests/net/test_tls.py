@@ -73,7 +73,8 @@ def test_a_certificate_cannot_lead_into_a_private_address(authority, serve_tls, 
     middle, wire = authority.create_child_ca(), connect(SQUICRAWL_ALLOW_NETWORKS="")
     wire.network.trust("a.test")
     port = serve_tls(without_chain(middle, f"http://ca.test:{web.port}/"))
-    assert wire.get(f"https://a.test:{port}/") == "bad certificate" and web.connections == 0
+    assert wire.get(f"https://a.test:{port}/") == "bad certificate"
+    assert web.connections == 0
 
 
 def test_the_roots_are_loaded_once(authority, serve_tls, wire, tmp_path):
@@ -138,9 +139,7 @@ def test_http2_is_offered_and_given_up_if_it_is_broken(authority, wire):
                 spoken.append(secure.selected_alpn_protocol())
                 secure.recv(4096)
                 secure.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
-                with suppress(OSError):
-                    while secure.recv(4096):
-                        pass
+                time.sleep(0.05)  # so that the answer is read before the connection is reset
 
     with serving(OnlyClaimsHttp2, address_of("a.test")) as port:
         assert [wire.status(f"https://a.test:{port}/") for _ in range(2)] == ["connection lost", 200]
