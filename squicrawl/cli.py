@@ -11,12 +11,13 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn, TextIO
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TextIO
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
+from squicrawl import settings as defaults
 from squicrawl.model.errors import FAILURE_LOGGER, BadArgument, Problem
 from squicrawl.model.program import program_name
 from squicrawl.model.sites import Role
@@ -56,6 +57,10 @@ class OneLineErrors(NamedCommand):
     """A command that does its job in `work`, and ends on a `Problem` with one line and its exit status."""
 
     requires_project = True
+    # A user's own project has not read our settings module.
+    default_settings: ClassVar[dict[str, Any]] = {
+        name: value for name, value in vars(defaults).items() if name.startswith("SQUICRAWL_")
+    }
     settings: Settings
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
