@@ -184,7 +184,8 @@ def test_spidermon_and_scrapy_poet(cli, web):
     web.routes = KITCHEN | shut | {"a.test/": page("/recipe/1", *(f"http://{url}" for url in shut))}
     log = cli.launch("crawl", "watched", "-a", "seed=http://a.test/", "-s", "DOWNLOAD_DELAY=0", "-O", "-:jsonl")
     items, log = log.communicate()
-    assert '{"dish": "Soup"}' in items and "Found 30 Responses with status code=403" in log
+    assert '{"dish": "Soup"}' in items
+    assert "Found 30 Responses with status code=403" in log
 
 
 @only_on("sqlite")
@@ -198,7 +199,9 @@ def test_fetch_and_shell_have_our_manners_and_store_nothing(cli, web):
     code = "response.css('h1::text').get()"
     assert cli.run("shell", *quick, "links", "http://a.test/old", "-c", code).out == "Soup\n"
     parsed = cli.run("parse", *quick, "recipes", "-c", "recipe", "http://a.test/recipe/1")
-    assert "Soup" in parsed.out and "resume" not in parsed.log and ":memory:" not in parsed.log
+    assert "Soup" in parsed.out
+    assert "resume" not in parsed.log
+    assert ":memory:" not in parsed.log
     assert cli.run("shell", "./mine.py", "-c", "'Recipes' in response.text").out == "True\n"
     assert all(hit.headers["user-agent"].startswith("squicrawl/") for hit in web.hits)
     assert not list(cli.folder.glob("sites.db*"))

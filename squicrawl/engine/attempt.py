@@ -70,8 +70,10 @@ class Attempt:
     # Items
 
     def expect(self, draft: Draft, is_page: bool = False) -> None:
-        # A pipeline may change the item in place, and a hunt's keywords within it too.
-        fields = {name: dict(value) if type(value) is dict else value for name, value in draft.item.items()}
+        fields = dict(draft.item)
+        for name, value in fields.items():
+            if type(value) is dict:  # a pipeline may change a hunt's keywords in place, and the outcome holds them too
+                draft.item[name] = dict(value)
         self._pending[id(draft.item)] = draft.item, PendingItem(self, draft.row, fields, is_page)
 
     def claim(self, item: Any) -> PendingItem | None:

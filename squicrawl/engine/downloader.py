@@ -26,7 +26,8 @@ from squicrawl.net.failures import Failure, Postponed
 from squicrawl.net.responses import redirect_of
 from squicrawl.policy.robots import Verdict
 
-MAX_RENDERING = 500  # pages that may wait for the browser without counting against CONCURRENT_REQUESTS
+MAX_UNCOUNTED = 500  # requests that may wait, as for the browser, without counting against CONCURRENT_REQUESTS
+_UNFINISHED_PER_DOWNLOAD = 1.5  # bounds the responses that wait in memory for the spider and the pipelines
 
 
 class Downloader:
@@ -49,10 +50,12 @@ class Downloader:
 
     def needs_backout(self) -> bool:
         """Answered requests make room before they are parsed, so that the network and the CPU work at the same time."""
-        uncounted = min(self._uncounted, MAX_RENDERING)
-        if len(self._tasks) - uncounted >= self._concurrency or self._run.reader.is_behind:
+        uncounted = min(self._uncounted, MAX_UNCOUNTED)
+        downloading = len(self._tasks) - uncounted
+        unfinished = self._frontier.under_way - uncounted
+        if downloading >= self._concurrency or unfinished >= int(self._concurrency * _UNFINISHED_PER_DOWNLOAD):
             return True
-        return self._frontier.under_way - uncounted >= self._concurrency * 3 // 2 or self._run.network.needs_backout()
+        return self._run.reader.is_behind or self._run.network.needs_backout()
 
     @contextmanager
     def uncounted(self) -> Iterator[None]:
@@ -116,19 +119,24 @@ class Downloader:
         """For the browser, and for user code that awaits a request. All manners hold, at each redirect too."""
         with self.uncounted():
             for _ in range(self._crawler.settings.getint("REDIRECT_MAX_TIMES") + 1):
-                if not (url := resolve(request.url)):
-                    raise Failure(Reason.NOT_HTTP)
-                meta = {name: value for name, value in request.meta.items() if name != ATTEMPT}
-                async with self._site_locks.setdefault(site_of(url), asyncio.Lock()):
-                    meta |= {CRAWL_DELAY: await self._crawl_delay(url), "verbatim_url": True, "any_body": True}
-                    response = await self._download(request.replace(url=url, meta=meta))
-                if not (onward := redirect_of(response)) or not self._may_redirect(request, response.status):
+                response = await self._download_if_allowed(request)
+                location = redirect_of(response)
+                if not location or not self._may_redirect(request, response.status):
                     return response
-                meta = {name: value for name, value in meta.items() if name not in LOGIN_META}
-                request = Request(
-                    onward, request.callback, headers={"Accept": request.headers.get("Accept")}, meta=meta
-                )
+                meta = {name: value for name, value in request.meta.items() if name not in LOGIN_META}
+                headers = {"Accept": request.headers.get("Accept")}
+                request = Request(location, request.callback, headers=headers, meta=meta | {"verbatim_url": True})
         raise Failure(Reason.TOO_MANY_REDIRECTS)
+
+    async def _download_if_allowed(self, request: Request) -> Response:
+        """The frontier does not know of this request, so such requests to one site wait for each other here."""
+        url = resolve(request.url)
+        if url is None:
+            raise Failure(Reason.NOT_HTTP)
+        meta = {name: value for name, value in request.meta.items() if name != ATTEMPT}
+        async with self._site_locks.setdefault(site_of(url), asyncio.Lock()):
+            meta |= {CRAWL_DELAY: await self._crawl_delay(url), "verbatim_url": True, "any_body": True}
+            return await self._download(request.replace(url=url, meta=meta))
 
     async def _crawl_delay(self, url: str) -> float:
         """Raises if robots.txt does not allow the URL."""
@@ -144,6 +152,7 @@ class Downloader:
         return 0.0
 
     async def _download(self, request: Request) -> Response:
+        """A request that a middleware returns in place of a response is made at once, since it has no queue."""
         while not self._is_stopped:
             result = await self.middleware.download_async(self._transfers.transfer, request)
             if not isinstance(result, Request):

@@ -25,7 +25,7 @@ class Logins:
 
         The cookies that a site has set by itself are private only once there has been a login there.
         """
-        has_cookie = b"Cookie" in request.headers.keys()  # noqa: SIM118 (the view does not normalise the name again)
+        has_cookie = bool(request.headers) and b"Cookie" in request.headers
         has_own_cookie = bool(request.cookies) or (has_cookie and not has_cookie_jar)
         if request.body or has_own_cookie or _has_credentials(request.headers.keys()):
             self._sites.add(site_of(request.url))

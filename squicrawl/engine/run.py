@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.spiders import CrawlSpider
 
-from squicrawl.engine import wiring
+from squicrawl.engine import options, wiring
 from squicrawl.engine.crashes import CrashGuard
 from squicrawl.engine.intake import Intake
 from squicrawl.engine.logins import Logins
@@ -44,18 +44,18 @@ class Run:
 
     def __init__(self, crawler: Crawler, spider: CrawlSpider, plan: Plan) -> None:
         settings = crawler.settings
-        wiring.check(settings)
+        options.check(settings)
         wiring.set_feed_modes(settings)
         self._crawler = crawler
         self.plan = plan
         self.has_fetched = False  # any page, even if a pipeline dropped its item
         self.failure: Problem | None = None
         self._closing: asyncio.Task[None] | None = None
-        self.user_agent = wiring.user_agent(settings)
+        self.user_agent = options.user_agent(settings)
         self.network = Network(crawler, self.user_agent, self.fail)
         for seed in plan.seeds:
             self.network.trust(host_of(seed.target.url))
-        self.manners = wiring.manners(settings, self.network.concurrency)
+        self.manners = options.manners(settings, self.network.concurrency)
         limits = settings.getint("URLLENGTH_LIMIT"), settings.getint("REDIRECT_MAX_TIMES")
         scope = Scope(plan, *limits, getattr(spider, "allowed_domains", None) or ())
         with ExitStack() as stack:

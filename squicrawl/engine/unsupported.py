@@ -1,6 +1,7 @@
 """Scrapy's settings and `meta` keys that our spiders cannot honour. Each is refused by name, never ignored."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ OUR_PARTS = {
 
 
 def _by_name(names_by_cause: dict[str, str]) -> dict[str, str]:
+    """Turn a table of causes, each with names between spaces, into one of names."""
     return {name: cause for cause, names in names_by_cause.items() for name in names.split()}
 
 
@@ -66,7 +68,7 @@ META = _by_name(
 _PLAYWRIGHT = "it takes scrapy-playwright's download handler, which DOWNLOAD_HANDLERS can name"
 # Where Scrapy's default is not what our spiders do.
 _OUR_WAY = {"RANDOMIZE_DOWNLOAD_DELAY": False, "DOWNLOAD_DELAY_JITTER": 0, "CONCURRENT_REQUESTS_PER_IP": 0}
-_SLOT_KEYS = {"delay": float, "concurrency": int}
+_SLOT_KEYS = ("delay", "concurrency")
 
 
 def has_other_handlers(settings: BaseSettings) -> bool:
@@ -74,7 +76,7 @@ def has_other_handlers(settings: BaseSettings) -> bool:
     return any(handler not in (OUR_HANDLER, None) for handler in handlers.values())
 
 
-def check_settings(settings: BaseSettings) -> None:
+def refuse_unsupported(settings: BaseSettings) -> None:
     """An add-on's settings, and any that ask for what is done anyway, pass."""
     given = [name for name in settings if (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES["addon"]]
     for name in map(str, given):
@@ -89,10 +91,12 @@ def check_settings(settings: BaseSettings) -> None:
 
 
 def refusal_of_meta(meta: Mapping[str, Any], settings: BaseSettings) -> BadArgument | None:
+    """The error for the first key of a request's `meta` that asks for what cannot be done."""
     for key, value in meta.items():
         cause = _PLAYWRIGHT if str(key).startswith("playwright_") else META.get(key)
         is_off = value is None or (value is False and cause != _OTHER_HANDLER)
-        if cause and not is_off and not (cause in (_OTHER_HANDLER, _PLAYWRIGHT) and has_other_handlers(settings)):
+        is_for_their_handler = cause in (_OTHER_HANDLER, _PLAYWRIGHT) and has_other_handlers(settings)
+        if cause and not is_off and not is_for_their_handler:
             return _refusal(f"meta[{key!r}]", cause)
     return None
 
@@ -103,9 +107,9 @@ def _check_slots(settings: BaseSettings) -> None:
             for key, value in slot.items():
                 if key not in _SLOT_KEYS and value:
                     raise _refusal(f"{key!r} in DOWNLOAD_SLOTS", "a slot has a delay and a concurrency")
-                if key in _SLOT_KEYS and not (key == "concurrency") <= _SLOT_KEYS[key](value) < float("inf"):
-                    raise ValueError
-    except (AttributeError, TypeError, ValueError):
+            if not 0 <= float(slot.get("delay", 0)) < math.inf or int(slot.get("concurrency", 1)) < 1:
+                raise ValueError
+    except (AttributeError, OverflowError, TypeError, ValueError):
         raise BadArgument('DOWNLOAD_SLOTS must be like {"example.org": {"delay": 4, "concurrency": 1}}') from None
 
 

@@ -8,8 +8,8 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
+from squicrawl.engine.options import max_size
 from squicrawl.engine.run import MAX_SIZE, Run, run_of
-from squicrawl.engine.wiring import max_size
 from squicrawl.model.errors import StoreError
 
 logger = logging.getLogger(__name__)

@@ -1,5 +1,7 @@
 """Begin a run: of a new crawl, or of one that is resumed, edited, or ready for a new pass."""
 
+import logging
+
 from squicrawl.frontier import nearness
 from squicrawl.frontier.clock import JUMP, SharedClock
 from squicrawl.frontier.context import Context
@@ -16,6 +18,8 @@ from squicrawl.seeds.arguments import make_plan
 from squicrawl.store import crawls, roles, runs, waits
 from squicrawl.store.database import Database
 
+logger = logging.getLogger(__name__)
+
 
 def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job: str | None) -> Context:
     with database.transaction(is_long=True):
@@ -26,6 +30,8 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
         living = runs.living(database, now, manners.delay)
         known = crawls.meant_by(database, plan)
         crawl = known or crawls.create(database, plan)
+        if not known and not plan.crawl and len(crawls.select(database, "spider = ?", plan.spider)) > 1:
+            logger.info("This is a new crawl, %s: no earlier one has these seeds and arguments.", crawl.name)
         before = make_plan(plan.spider, crawl.arguments) if crawl.arguments != plan.arguments() else plan
         edit = Edit.between(before, plan)
         workers = [run for run in living if run.crawl == crawl.id]

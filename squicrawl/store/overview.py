@@ -106,7 +106,7 @@ def of_crawls(database: Database) -> list[dict[str, Any]]:
                 "name": crawl.name,
                 "spider": crawl.spider,
                 "seeds": crawl.arguments["seed"],
-                "arguments": crawl.arguments,
+                "arguments": crawl.public_arguments,
                 **{name: counts[name] for name in ("sites", "pages", "urls", "queued")},
                 "running": crawl.id in running,
                 "last_run": next(iter(run_log.recent(database, crawl.id, most=1)), None),

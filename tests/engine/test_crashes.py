@@ -65,7 +65,8 @@ def test_a_page_that_froze_a_run_is_set_aside_by_the_next(cli, crawl):
     frozen.kill()
     frozen.wait()
     outcome = cli.finish(crawl("Freeze"))
-    assert outcome.code == 0 and "Setting aside http://a.test/bad" in outcome.log
+    assert outcome.code == 0
+    assert "Setting aside http://a.test/bad" in outcome.log
     assert cli.reasons() == {
         "http://a.test/": None,
         "http://a.test/good": None,

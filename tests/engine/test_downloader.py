@@ -1,0 +1,53 @@
+"""Download handlers, slots, signals and stats, as a user of Scrapy knows them."""
+
+from itertools import pairwise
+
+from scrapy import signals
+from scrapy.http import HtmlResponse
+
+from tests.engine.parts import HOME, WEB
+from tests.graph import Simulation
+from tests.web import page, robots
+
+
+def gaps(hits):
+    return [later.time - earlier.time for earlier, later in pairwise(hits)]
+
+
+def test_a_users_handler_gets_our_robots_txt_and_delays(simulate, clock):
+    times = {}
+
+    class Handler:
+        lazy = True
+
+        async def download_request(self, request):
+            times[request.url] = clock.now
+            assert request.headers["User-Agent"].startswith(b"squicrawl/")
+            reply = robots("Disallow: /b") if "robots" in request.url else page("/a", "/b")
+            return HtmlResponse(request.url, body=reply.body.encode(), headers={"Content-Type": reply.type})
+
+        async def close(self):
+            pass
+
+    crawl = simulate({}, settings={"DOWNLOAD_HANDLERS": {"http": Handler}, "DOWNLOAD_DELAY": 3, "DNSCACHE_SIZE": 5})
+    assert not crawl.hits
+    assert list(times) == [HOME + "robots.txt", HOME, HOME + "a"]
+    assert times[HOME + "a"] - 3 >= times[HOME] >= times[HOME + "robots.txt"] + 3
+
+
+def test_download_slots_give_one_host_its_own_delay(simulate):
+    routes = dict.fromkeys(("start.test", "slow.test"), page("/a", "/b", "http://slow.test/"))
+    crawl = simulate(routes, settings={"DOWNLOAD_DELAY": 1, "DOWNLOAD_SLOTS": '{"slow.test": {"delay": 4}}'})
+    assert min(gaps(crawl.requests_to("slow.test"))) >= 4 > 2 > max(gaps(crawl.requests_to("start.test")))
+
+
+def test_download_signals_and_stats(clock, tmp_path):
+    crawl, heard = Simulation(WEB, clock, str(tmp_path / "db"), seed=HOME), []
+    names = ["request_reached_downloader", "response_downloaded", "request_left_downloader"]
+    sent = [getattr(signals, name) for name in names]
+    for each in sent:
+        crawl.crawler.signals.connect(lambda signal: heard.append(signal), each, weak=False)
+    stats = crawl.run().crawler.stats.get_stats()
+    assert heard == sent * 4
+    assert stats["downloader/request_count"] == stats["downloader/response_count"] == 4
+    assert (stats["downloader/response_status_count/200"], stats["downloader/response_status_count/404"]) == (3, 1)

@@ -1,0 +1,132 @@
+"""How each request is classified, whatever the user's middlewares do to it."""
+
+import pytest
+from scrapy import Request, signals
+from scrapy.spiders import Rule
+
+from squicrawl.linkextractor import LinkExtractor
+from squicrawl.spiders.feeds import FeedsSpider
+from tests.engine.parts import HOME, WEB, asking, downloading_with, mapping_output, own_items, seen, spider_with
+from tests.graph import Simulation, _Network
+from tests.web import Reply, in_turn, page, redirect
+
+LEADING_OUT = WEB | {"start.test/": page("/a", "http://other.test/"), "other.test/": page()}
+
+
+def rebuilt(output):
+    return Request(output.url) if isinstance(output, Request) else output
+
+
+def moved_away(output):
+    return Request("http://other.test/") if isinstance(output, Request) else output
+
+
+def depths(crawl):
+    return {record["url"]: record["depth"] for record in crawl.table("urls")}
+
+
+@pytest.fixture
+def trusted(monkeypatch):
+    """The hosts that may have a private address."""
+    hosts = set()
+    monkeypatch.setattr(_Network, "trust", lambda self, host: hosts.add(host))
+    return hosts
+
+
+@pytest.mark.parametrize("order", [1, 500])
+def test_rebuilt_requests_are_links_of_their_page(simulate, trusted, order):
+    crawl = simulate(LEADING_OUT, settings=mapping_output(rebuilt, order), depth=1)
+    assert depths(crawl) == {HOME: 0, HOME + "a": 1, "http://other.test/": 1, HOME + "b": 2}
+    assert HOME + "b" not in crawl.pages()
+    assert trusted == {"start.test"}
+
+
+def test_the_scope_holds_for_a_request_that_a_middleware_adds(simulate):
+    crawl = simulate(LEADING_OUT, settings=mapping_output(moved_away), scope="site")
+    assert crawl.pages() == [HOME]
+
+
+def test_what_an_errback_yields_is_a_link_of_the_page_that_failed(simulate):
+    def fall_back(failure):
+        return Request(HOME + "a")
+
+    spider = asking(Request("http://dead.test/", errback=fall_back))
+    settings = mapping_output(lambda output: rebuilt(output) if getattr(output, "url", "") == HOME + "a" else output)
+    assert depths(simulate(WEB, spider=spider, settings=settings))[HOME + "a"] == 2
+
+
+def test_rebuilding_a_sitemaps_requests_changes_nothing(simulate):
+    sitemap = f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"><url><loc>{HOME}a</loc></url></urlset>'
+    routes = WEB | {"start.test/": Reply(sitemap, type="application/xml")}
+    crawl = simulate(routes, spider=FeedsSpider, settings=mapping_output(rebuilt))
+    assert [(item["url"], item["indexed"]) for item in crawl.items] == [(HOME, True), (HOME + "a", True)]
+
+
+def test_a_request_that_is_given_to_the_engine_is_no_seed(simulate, trusted):
+    def parse_start_url(self, response):
+        self.crawler.engine.crawl(Request("http://other.test/"))
+
+    crawl = simulate(LEADING_OUT, spider=spider_with(rules=[], parse_start_url=parse_start_url), scope="site")
+    assert crawl.reasons()["http://other.test/"] == "out of scope"
+    assert trusted == {"start.test"}
+
+
+def test_start_makes_seeds_even_through_a_middleware_that_rebuilds_them(simulate, trusted):
+    class Rebuild:
+        async def process_start(self, start):
+            async for request in start:
+                yield Request(request.url)
+
+    async def start(self):
+        yield Request("http://other.test/")
+
+    crawl = simulate(
+        LEADING_OUT, spider=spider_with(start=start), seed=None, settings={"SPIDER_MIDDLEWARES": {Rebuild: 1}}
+    )
+    assert depths(crawl) == {"http://other.test/": 0}
+    assert trusted == {"other.test"}
+
+
+@pytest.mark.parametrize(
+    "again", [lambda request: request.replace(dont_filter=True), lambda request: Request(request.url, dont_filter=True)]
+)
+def test_a_middlewares_retry_is_the_same_request(simulate, again):
+    def process_response(request, response):
+        return again(request) if response.body == b"busy" else response
+
+    routes = WEB | {"start.test/a": in_turn(Reply("busy"), page("/b"))}
+    spider = spider_with(rules=[Rule(LinkExtractor(), seen, follow=True)])
+    settings = downloading_with(process_response=process_response) | {"DOWNLOAD_DELAY": 5}
+    crawl = simulate(routes, spider=spider, settings=settings)
+    assert [item["saw"] for item in own_items(crawl)] == [HOME + "a", HOME + "b"]
+    assert depths(crawl) == {HOME: 0, HOME + "a": 1, HOME + "b": 2}
+    assert crawl.hits[3].time - crawl.hits[2].time >= 5
+
+
+@pytest.mark.parametrize(("to", "saw"), [(HOME + "b", [HOME + "b"]), ("http://other.test/", [])])
+def test_a_url_that_a_middleware_rewrites_is_a_redirect(simulate, to, saw):
+    def process_request(request):
+        return request.replace(url=to) if request.url == HOME + "a" else None
+
+    spider = spider_with(rules=[Rule(LinkExtractor(), seen)])
+    crawl = simulate(WEB, spider=spider, settings=downloading_with(process_request=process_request), scope="site")
+    assert [item["saw"] for item in own_items(crawl)] == saw
+    assert depths(crawl)[to] == 1
+
+
+def test_only_the_links_that_may_be_followed_become_requests(clock, tmp_path):
+    routes = WEB | {"start.test/": page("/a", "/logo.png", "http://other.test/"), "start.test/a": redirect("/b")}
+    crawl = Simulation(routes, clock, str(tmp_path / "db"), seed=HOME, scope="site")
+    scheduled = []
+    crawl.crawler.signals.connect(lambda request: scheduled.append(request.url), signals.request_scheduled, weak=False)
+    reasons = crawl.run().reasons()
+    assert scheduled == [HOME + "a"]
+    assert reasons[HOME + "logo.png"] == "not a page"
+    assert reasons["http://other.test/"] == "out of scope"
+
+
+def test_a_page_whose_middleware_raised_is_read_again(simulate, db):
+    settings = mapping_output(lambda output: 1 / 0 if isinstance(output, Request) else output)
+    first = simulate(WEB, db=db, settings=settings)
+    assert first.reasons() == {HOME: "the callback failed"}
+    assert simulate(WEB, db=db).pages() == [HOME, HOME + "a", HOME + "b"]
