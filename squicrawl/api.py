@@ -1,14 +1,15 @@
-"""What a crawl has stored, for a Python program. The commands `search` and `export` read through this class too."""
+"""What a crawl has stored, for a Python program. The commands `search` and `export` use this module too."""
 
 import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from squicrawl.model.errors import BadArgument, Problem
-from squicrawl.model.sites import Role
+from squicrawl.model.sites import Role, SiteState
 from squicrawl.model.units import seconds_in
 from squicrawl.store import crawls, exporting, open_database
 from squicrawl.store.members import Members
@@ -60,25 +61,59 @@ class Database:
         return results.search(self._store, query, limit, members=members, newest=newest)
 
     def export(
-        self, name: str, crawl: str | None = None, since: Moment | None = None, limit: int | None = None
+        self,
+        name: str,
+        crawl: str | None = None,
+        since: Moment | None = None,
+        limit: int | None = None,
+        states: Collection[str] = (),
+        roles: Collection[str] = (),
     ) -> Iterator[dict[str, Any]]:
-        """The records of `export NAME`, read as they are asked for."""
-        if name not in exporting.EXPORTS:
-            raise BadArgument(f"cannot export {name!r}; choose from {', '.join(exporting.EXPORTS)}")
-        selection = exporting.Selection(self._crawl_id(crawl), None if since is None else seconds_at(since), limit)
+        """The records of `export NAME`, read as they are asked for. The arguments are that command's options."""
+        selection = selection_of(name, crawl, since, limit, states, roles)
+        if crawl is not None:
+            selection = replace(selection, crawl=crawls.required(self._store, crawl).id)
         return exporting.records(self._store, name, selection)
 
     def _members(self, crawl: str | None, roles: Collection[str]) -> Members | None:
-        if not set(roles) <= set(Role):
-            raise BadArgument(f"roles must be a list of some of {', '.join(Role)}, not {roles!r}")
-        if crawl is not None:
-            return Members(self._store, crawls.required(self._store, crawl), map(Role, roles or Role))
-        if roles:
-            raise BadArgument("--role needs --crawl, since a site has its role in one crawl")
-        return None
+        wanted = _roles(roles, crawl)
+        return None if crawl is None else Members(self._store, crawls.required(self._store, crawl), wanted or Role)
 
-    def _crawl_id(self, name: str | None) -> int | None:
-        return None if name is None else crawls.required(self._store, name).id
+
+def selection_of(
+    name: str,
+    crawl: str | None,
+    since: Moment | None,
+    limit: int | None,
+    states: Collection[str],
+    roles: Collection[str],
+) -> exporting.Selection:
+    """Check what is asked of an export, for `Database.export` and the command alike. They add the crawl's id."""
+    if name not in exporting.EXPORTS:
+        raise BadArgument(f"cannot export {name!r}; choose from {', '.join(exporting.EXPORTS)}")
+    if (states or roles) and name not in ("sites", "links"):
+        raise BadArgument(f"--state and --role choose among sites, so they are for sites and links, not for {name}")
+    return exporting.Selection(
+        since=None if since is None else seconds_at(since),
+        limit=limit,
+        states=_states(states) or None,
+        roles=_roles(roles, crawl) or None,
+    )
+
+
+def _roles(names: Collection[str], crawl: str | None) -> frozenset[Role]:
+    if not set(names) <= set(Role):
+        raise BadArgument(f"roles must be a list of some of {', '.join(Role)}, not {names!r}")
+    if names and crawl is None:
+        raise BadArgument("--role needs --crawl, since a site has its role in one crawl")
+    return frozenset(map(Role, names))
+
+
+def _states(names: Collection[str]) -> frozenset[SiteState]:
+    by_name = {state.name.lower(): state for state in SiteState}
+    if not set(names) <= by_name.keys():
+        raise BadArgument(f"--state must be some of {', '.join(by_name)}, not {names!r}")
+    return frozenset(by_name[name] for name in names)
 
 
 def seconds_at(moment: Moment) -> int:

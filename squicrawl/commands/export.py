@@ -3,26 +3,28 @@
 import argparse
 import io
 import sys
-import time
-from contextlib import suppress
-from datetime import UTC, datetime
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from squicrawl.cli import StoreCommand, add_crawl_option, add_theme_options, crawl_id, replacing
+from squicrawl.cli import StoreCommand, add_crawl_option, add_theme_options, crawl_id, parse_roles, replacing
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.progress import progress
 from squicrawl.model.text import counted, printable
-from squicrawl.model.units import seconds_in
 
 if TYPE_CHECKING:
     from squicrawl.store.database import Database
     from squicrawl.store.exporting import Selection
 
 _FORMATS = (".jsonl", ".json", ".csv")
-_FOLDER = "/"  # in the place of a suffix
-_MORE_FORMATS = {"sites": (".opml",), "feeds": (".opml",), "entries": (".atom", ".html")}
+_FOLDER = "FOLDER/"  # in the place of a suffix
+_MORE_FORMATS = {
+    "sites": (".opml",),
+    "feeds": (".opml",),
+    "links": (".graphml",),
+    "entries": (".atom", ".html", _FOLDER),
+}
 
 
 class Command(StoreCommand):
@@ -32,49 +34,52 @@ class Command(StoreCommand):
         return f"{'|'.join(EXPORTS)} [-o FILE] [--crawl NAME] [--since WHEN] [--limit N]"
 
     def short_desc(self) -> str:
-        return "Write out the database, as JSON lines, CSV, OPML or a planet"
+        return "Write out the database, as JSON, CSV, OPML, GraphML or a planet"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         formats = ".jsonl, .json or .csv, with .gz or not; for sites and feeds also .opml; for entries .atom or .html"
-        formats += ", or FOLDER/ for a whole planet"
+        formats += ", or FOLDER/ for a whole planet; for links .graphml"
         parser.add_argument("-o", "-O", "--output", metavar="FILE", help=formats)
         add_crawl_option(parser)
-        parser.add_argument("--since", type=_moment, metavar="WHEN", help="a date, or an age such as 7d")
+        parser.add_argument("--since", metavar="WHEN", help="a date, or an age such as 7d")
         parser.add_argument("--limit", type=_count, metavar="N", help="at most N records; of entries, the newest")
+        parser.add_argument("--state", type=_names, default=(), help="only the sites in these states, between commas")
+        parser.add_argument("--role", metavar="ROLES", help="with --crawl, only the sites that are seed, near or other")
         add_theme_options(parser)
         parser.add_argument("--url", metavar="URL", help="where a planet's folder is served, for the links in its feed")
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.store.exporting import EXPORTS, Selection
+        from squicrawl.api import selection_of
 
         (name,) = self.exactly(1, args)
-        if name not in EXPORTS:
-            raise BadArgument(f"cannot export {name!r}; choose from {', '.join(EXPORTS)}")
+        roles = () if opts.role is None else parse_roles(opts.role)
+        selection = selection_of(name, opts.crawl, opts.since, opts.limit, opts.state, roles)
         output = None if opts.output in (None, "-") else Path(opts.output)
-        is_folder = name == "entries" and output is not None and (opts.output.endswith("/") or output.is_dir())
-        suffix = _FOLDER if is_folder else _format_of(output, name) if output else ".jsonl"
-        is_planet = suffix in (_FOLDER, *_MORE_FORMATS["entries"])
+        suffix = _format_of(opts.output, name) if output else ".jsonl"
+        is_planet = suffix in _MORE_FORMATS["entries"]
         if not is_planet and (opts.title, opts.templates, opts.url) != (None, None, None):
             raise BadArgument("--title, --templates and --url are for a planet: export entries -o FOLDER/")
         with self.database() as database:
-            selection = Selection(crawl_id(database, opts.crawl), opts.since, opts.limit)
+            selection = replace(selection, crawl=crawl_id(database, opts.crawl))
             if output is None:
                 _write(database, name, selection, suffix, _standard_output())
             elif is_planet:
                 _write_planet(database, selection, opts, output, suffix)
             else:
                 with replacing(output) as file:
-                    count = _write(database, name, selection, suffix, file)
-                print(f"Wrote {counted(count, 'record')} to {printable(str(output))}", file=sys.stderr)
+                    written = _write(database, name, selection, suffix, file)
+                print(f"Wrote {written} to {printable(str(output))}", file=sys.stderr)
 
 
-def _write(database: "Database", name: str, selection: "Selection", suffix: str, file: TextIO) -> int:
-    """Write one export in the format that the suffix names, and return the number of its records."""
+def _write(database: "Database", name: str, selection: "Selection", suffix: str, file: TextIO) -> str:
+    """Write one export in the format that the suffix names, and return in words how much it held."""
     from squicrawl import exports
     from squicrawl.store import exporting
     from squicrawl.store.exporting.feeds import subscriptions
 
+    if suffix == ".graphml":
+        return _write_graph(database, selection, file)
     if suffix == ".opml":
         records = subscriptions(database, selection, of_sites_too=name == "sites")
         records = islice(records, selection.limit)
@@ -84,12 +89,27 @@ def _write(database: "Database", name: str, selection: "Selection", suffix: str,
     if not may_be_paged:  # a line of progress would spoil a pager's screen
         records = progress(records, f"Exporting {name}")
     if suffix == ".opml":
-        return exports.write_opml(records, file)
-    if suffix == ".csv":
-        return exports.write_csv(records, exporting.fields_of(database, name, selection), file)
-    if suffix == ".json":
-        return exports.write_json_array(records, file)
-    return exports.write_json_lines(records, file)
+        count = exports.write_opml(records, file)
+    elif suffix == ".csv":
+        count = exports.write_csv(records, exporting.fields_of(database, name, selection), file)
+    elif suffix == ".json":
+        count = exports.write_json_array(records, file)
+    else:
+        count = exports.write_json_lines(records, file)
+    return counted(count, "record")
+
+
+def _write_graph(database: "Database", selection: "Selection", file: TextIO) -> str:
+    from squicrawl.graphml import GraphMLWriter
+    from squicrawl.store import exporting
+
+    of_sites = replace(selection, since=None, limit=None)  # those two choose among the links
+    site_fields = exporting.fields_of(database, "sites", of_sites)
+    graph = GraphMLWriter(file, site_fields, exporting.fields_of(database, "links", selection))
+    sites = graph.write_sites(progress(exporting.records(database, "sites", of_sites), "Exporting sites"))
+    links = graph.write_links(progress(exporting.records(database, "links", selection), "Exporting links"))
+    graph.finish()
+    return f"{counted(sites, 'site')} and {counted(links, 'link')}"
 
 
 def _write_planet(
@@ -110,11 +130,13 @@ def _write_planet(
         print(note, file=sys.stderr)
 
 
-def _format_of(output: Path, name: str) -> str:
-    suffix = Path(output.name.lower().removesuffix(".gz")).suffix.replace(".jl", ".jsonl")
-    if suffix not in (formats := (*_FORMATS, *_MORE_FORMATS.get(name, ()))):
-        choice = f"{', '.join(formats)}, with .gz or not{', or FOLDER/' if name == 'entries' else ''}"
-        raise BadArgument(f"cannot write {name} to {output}; use one of {choice}")
+def _format_of(output: str, name: str) -> str:
+    formats = (*_FORMATS, *_MORE_FORMATS.get(name, ()))
+    if _FOLDER in formats and (output.endswith("/") or Path(output).is_dir()):
+        return _FOLDER
+    suffix = Path(output.lower().removesuffix(".gz")).suffix.replace(".jl", ".jsonl")
+    if suffix not in formats:
+        raise BadArgument(f"cannot write {name} to {output}; use one of {', '.join(formats)}, with .gz or not")
     return suffix
 
 
@@ -124,14 +146,8 @@ def _standard_output() -> TextIO:
     return sys.stdout
 
 
-def _moment(text: str) -> int:
-    """Seconds since 1970. A date with no zone is in UTC, as all exported times are."""
-    if (age := seconds_in(text)) is not None:
-        return max(int(time.time()) - age, 0)
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text.strip())
-        return max(int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()), 0)
-    raise argparse.ArgumentTypeError(f"{text!r} is neither a date such as 2027-01-31 nor an age such as 12h or 7d")
+def _names(text: str) -> list[str]:
+    return text.lower().replace(",", " ").split() or [text]
 
 
 def _count(text: str) -> int:

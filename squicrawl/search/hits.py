@@ -5,7 +5,7 @@ from typing import NamedTuple
 from squicrawl.model.urls import id_within, site_of
 from squicrawl.search.matching import excerpt, marked
 from squicrawl.search.query import Term, parse_keywords, terms_of
-from squicrawl.store import documents, findings, overview
+from squicrawl.store import documents, findings
 from squicrawl.store.database import Database
 from squicrawl.store.documents import Document
 
@@ -38,7 +38,7 @@ def hunt(database: Database, crawl: int, asked: str, most: int) -> Hunt:
 def top_hits(database: Database, crawl: int, most: int) -> list[Hit]:
     return [
         Hit(url, keyword, count, _summary(database, url, keyword, summary))
-        for url, keyword, count, summary in overview.top_hits(database, crawl, most)
+        for url, keyword, count, summary in findings.top_hits(database, crawl, most)
     ]
 
 

@@ -53,3 +53,14 @@ def keyword_totals(database: Database, crawl: int) -> dict[str, tuple[int, int]]
     """For each keyword that was found, on how many pages, and how often in all."""
     sql = "select keyword, count(*), sum(count) from hits where crawl = ? group by keyword"
     return {keyword: (pages, int(count)) for keyword, pages, count in database.query(sql, crawl)}
+
+
+def top_hits(database: Database, crawl: int, most: int) -> list[tuple[str, str, int, str | None]]:
+    """(URL, keyword, count, summary). The keywords take turns, so that a common one cannot crowd out a rare one."""
+    sql = """
+        select url, keyword, count, summary from (
+            select url, keyword, count, summary, row_number() over (partition by keyword order by count desc, url) place
+            from hits where crawl = ?
+            order by place, count desc, keyword limit ?) chosen
+        order by count desc, url, keyword"""
+    return database.query(sql, crawl, most)

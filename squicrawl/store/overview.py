@@ -147,8 +147,3 @@ def traps(database: Database, crawl: int, most: int) -> tuple[list[Trap], int]:
     rows = database.query(sql, crawl, most)
     total = rows[0][-1] if rows else 0
     return [Trap(root, Reason.of(code), count, url) for root, code, count, url, _ in rows], total
-
-
-def top_hits(database: Database, crawl: int, most: int) -> list[tuple[str, str, int, str | None]]:
-    sql = "select url, keyword, count, summary from hits where crawl = ? order by count desc, url, keyword limit ?"
-    return database.query(sql, crawl, most)

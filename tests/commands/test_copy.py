@@ -1,5 +1,6 @@
 from squicrawl.model.runs import RunState
 from squicrawl.spiders.feeds import FeedsSpider
+from squicrawl.spiders.hunt import HuntSpider
 from squicrawl.store import exporting, open_database, runs
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
@@ -10,6 +11,7 @@ from tests.web import page
 def test_a_copy_has_every_record(run, postgres_server):
     run.crawl({"a.test/": page("http://b.test/", "http://c.test/")}, text=1, order="near")
     run.crawl(BLOGS, seed="http://a.test/one.xml", spider=FeedsSpider, text=1)
+    run.crawl({"d.test/": page(text="otter")}, seed="http://d.test/", spider=HuntSpider, keywords="otter")
     run("block", "c.test")
 
     def contents():

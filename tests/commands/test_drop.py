@@ -21,8 +21,9 @@ def random_web(number):
 
 def exports(run, *words):
     tables = {name: run.json("export", name, *words) for name in ("pages", "urls", "sites", "links", "text")}
+    ignored = dict.fromkeys(tables, TIMES) | {"sites": (*TIMES, "role", "depth", "notes")}  # which only --crawl gives
     return {
-        name: sorted(str([cell for cell in record.items() if cell[0] not in TIMES]) for record in records)
+        name: sorted(str([cell for cell in record.items() if cell[0] not in ignored[name]]) for record in records)
         for name, records in tables.items()
     }
 

@@ -5,11 +5,13 @@ import os
 import re
 
 import feedparser
+import networkx
 import pytest
 
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import timestamp
 from squicrawl.spiders.feeds import FeedsSpider
+from squicrawl.spiders.hunt import HuntSpider
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
 from tests.web import page, prose, redirect
@@ -104,6 +106,11 @@ def test_feeds_and_a_planet(run, tmp_path):
     [
         ("pages --since yesterday", "neither a date"),
         ("pages --since 01/02/2027", "neither a date"),
+        ("sites --state sleepy", "some of untried, alive"),
+        ("sites --role near", "--role needs --crawl"),
+        ("sites --role friend", "some of seed, near, other"),
+        ("pages --state alive", "not for pages"),
+        ("sites -o sites.graphml", "use one of"),
         ("pages --limit 0", "above 0"),
         ("pages -o pages.gz", "use one of .jsonl, .json, .csv"),
         ("pages -o pages.atom", "use one of .jsonl, .json, .csv"),
@@ -125,3 +132,64 @@ def test_a_link_a_pipe_and_a_files_mode_are_kept(run, tmp_path):
             run("export", "sites", "-o", output)
         assert reader.read() == private.read_text() == run("export", "sites").out
     assert link.is_symlink() and pipe.is_fifo() and private.stat().st_mode & 0o777 == 0o600
+
+
+@only_on("sqlite")
+def test_a_file_gets_its_count_and_json_is_an_array(run, tmp_path):
+    run.crawl(WEB)
+    assert run("export", "sites", "-o", "sites.json").log == "Wrote 4 records to sites.json\n"
+    assert json.loads((tmp_path / "sites.json").read_text()) == run.json("export", "sites")
+    assert run("export", "hits", "-o", "none.json").log == "Wrote 0 records to none.json\n"
+    assert json.loads((tmp_path / "none.json").read_text()) == []
+
+
+def crawl_a_ring(run, tmp_path):
+    """Five members are listed, and a sixth is near. All of them link to a shop."""
+    members = [f"http://m{n}.test/" for n in range(6)]
+    web = {f"m{n}.test/": page(*members, "http://shop.test/", title=f"<M{n}> & \x0b\ufffe") for n in range(6)}
+    (tmp_path / "ring.csv").write_text("url,owner\n" + "".join(f"{url},Ann\n" for url in members[:5]))
+    web["shop.test/"] = page("http://dead.test/")
+    run.crawl(web, seed=None, seed_file=str(tmp_path / "ring.csv"), order="near", crawl="ring")
+
+
+def test_the_sites_of_a_crawl_have_a_role_a_depth_and_notes(run, tmp_path):
+    crawl_a_ring(run, tmp_path)
+    run.crawl({"m5.test/": page()}, seed="http://m5.test/", order="near", crawl="later")
+    sites = {site["root"]: site for site in run.json("export", "sites", "--crawl", "ring")}
+    facts = {root: (site["role"], site["depth"], site["notes"]) for root, site in sites.items()}
+    assert facts["m0.test"] == ("seed", 0, {"owner": "Ann"})
+    assert facts["m5.test"] == ("near", 1, {})
+    assert facts["dead.test"] == ("other", 2, {})
+    assert 0.5 <= sites["m5.test"]["nearness"] < 1
+    assert run.column("sites", "root", "--crawl", "ring", "--role", "near") == ["m5.test"]
+    assert run.column("sites", "root", "--crawl", "ring", "--role", "other", "--state", "Alive,moved") == ["shop.test"]
+    assert run.column("sites", "root", "--state", "dead") == ["dead.test"]
+
+
+def test_networkx_reads_the_graph_with_each_sites_fields(run, tmp_path):
+    crawl_a_ring(run, tmp_path)
+    written = run("export", "links", "--crawl", "ring", "-o", "ring.graphml.gz").log
+    graph = networkx.read_graphml(tmp_path / "ring.graphml.gz")
+    links = run.json("export", "links", "--crawl", "ring")
+    assert written.startswith("Wrote 8 sites and 37 links")
+    assert sorted(graph) == run.column("sites", "root", "--crawl", "ring")
+    assert sorted(graph.edges) == sorted((link["source"], link["target"]) for link in links)
+    seed = graph.nodes["m0.test"]
+    assert (seed["role"], seed["inbound"], seed["nearness"]) == ("seed", 5, 1.0)
+    assert seed["title"].startswith("<M0> &")
+    assert json.loads(seed["notes"]) == {"owner": "Ann"}
+    assert graph.edges["m0.test", "shop.test"]["pages"] == 1
+
+
+def test_the_hits_of_hunts(run, clock):
+    web = {"a.test/": page("/x", text="An otter met an otter and a newt."), "a.test/x": page(text="One newt.")}
+    run.crawl(web, spider=HuntSpider, keywords="otter,newt", crawl="both")
+    clock.now += 10 * DAY
+    run.crawl(web, seed="http://a.test/x", spider=HuntSpider, keywords="newt", crawl="newts")
+    (otter,) = (hit for hit in run.json("export", "hits") if hit["keyword"] == "otter")
+    assert list(otter) == ["url", "root", "keyword", "count", "summary"]
+    assert (otter["url"], otter["root"], otter["count"]) == ("http://a.test/", "a.test", 2)
+    assert "An otter met" in otter["summary"]
+    assert run.column("hits", "keyword") == ["newt", "newt", "otter"]
+    assert run.column("hits", "url", "--crawl", "newts") == ["http://a.test/x"]
+    assert run.column("hits", "url", "--since", "7d") == ["http://a.test/x"]

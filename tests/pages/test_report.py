@@ -66,6 +66,21 @@ def test_each_hit_has_a_summary_of_its_own_keyword(db, simulate):
     assert "No stored text shows it" in report_on(simulate(routes, **hunt)).rows("#hits")[1]
 
 
+def test_a_common_keyword_does_not_crowd_out_a_rare_one(db, simulate, monkeypatch):
+    routes = {
+        "start.test/": page(*(f"/{n}" for n in range(5)), text="One newt."),
+        **{f"start.test/{n}": page(text="otter " * (n + 2)) for n in range(5)},
+    }
+    monkeypatch.setattr(report, "HITS", 3)
+    shown = report_on(simulate(routes, db=db, spider=HuntSpider, keywords="otter,newt"))
+    hits = [row.split()[:3] for row in shown.rows("#hits")]
+    assert hits == [
+        ["http://start.test/4", "otter", "6"],
+        ["http://start.test/3", "otter", "5"],
+        ["http://start.test/", "newt", "1"],
+    ]
+
+
 def test_failing_feeds_are_listed_up_to_a_limit(simulate):
     outlines = "".join(f'<outline xmlUrl="http://b{n}.test/feed"/>' for n in range(101))
     routes = {"start.test/": Reply(f'<opml version="2.0"><body>{outlines}</body></opml>', type="text/xml")}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from squicrawl.store.database import Database
-from squicrawl.store.exporting import entries, feeds, links, pages, sites, text, urls
+from squicrawl.store.exporting import entries, feeds, hits, links, pages, sites, text, urls
 from squicrawl.store.exporting.base import EVERYTHING, Export, Record, Selection
 
 __all__ = ["EXPORTS", "Record", "Selection", "fields_of", "records"]
@@ -18,6 +18,7 @@ EXPORTS: Mapping[str, Export] = {
     "sites": sites,
     "links": links,
     "text": text,
+    "hits": hits,
     "entries": entries,
     "feeds": feeds,
 }

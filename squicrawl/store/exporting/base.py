@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from squicrawl.model.sites import Role, SiteState
 from squicrawl.model.text import timestamp
 from squicrawl.store.database import Database
 
@@ -17,6 +18,8 @@ class Selection:
     crawl: int | None = None
     since: float | None = None  # seconds since 1970
     limit: int | None = None  # applied by `exporting.records`, so an export needs it only to choose an order
+    states: frozenset[SiteState] | None = None  # of sites
+    roles: frozenset[Role] | None = None  # of sites, in `crawl`
 
 
 EVERYTHING = Selection()

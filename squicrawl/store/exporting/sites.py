@@ -2,37 +2,75 @@
 
 from collections.abc import Iterator, Sequence
 
+from squicrawl.model.batching import batches
 from squicrawl.model.sites import SiteState
 from squicrawl.model.text import timestamp
+from squicrawl.policy.nearness import shown
+from squicrawl.store import roles
 from squicrawl.store.database import Database
 from squicrawl.store.directory import PAGE_COUNT
 from squicrawl.store.exporting.base import Record, Selection, root_of_site, select_list
-from squicrawl.store.holdings import knows_the_site
+from squicrawl.store.holdings import IS_OF_THE_SITE, knows_the_site
 
 _FIELDS = (
     *("root", "title", "pages", "inbound", "first_seen", "feed"),
     *("url", "state", "moved_to", "language", "description", "last_seen", "nearness"),
 )
+_FIELDS_OF_A_CRAWL = ("role", "depth", "notes")
 _STATE_NAMES = {state.value: state.name.lower() for state in SiteState}
 
 
 def fields(database: Database, selection: Selection) -> Sequence[str]:
-    return _FIELDS
+    return _FIELDS if selection.crawl is None else _FIELDS + _FIELDS_OF_A_CRAWL
 
 
 def records(database: Database, selection: Selection) -> Iterator[Record]:
-    pages = PAGE_COUNT
-    condition = "true"
+    names = fields(database, selection)
+    columns = select_list(names, **_expressions(selection.crawl))
+    for rows in batches(database.scan(f"id, {columns}", f"sites where {_condition(selection)}", "id")):
+        sites = {key: _readable(dict(zip(names, cells, strict=True))) for key, *cells in rows}
+        if selection.crawl is not None:
+            _add_what_the_crawl_knows(database, selection.crawl, sites)
+        yield from sites.values()
+
+
+def _expressions(crawl: int | None) -> dict[str, str]:
+    """SQL for the fields that are no column of `sites`, or that have another value in one crawl."""
+    expressions = {"pages": PAGE_COUNT, "moved_to": root_of_site("sites.moved_to")}
+    if crawl is None:
+        return expressions
+    return expressions | {
+        "pages": f"coalesce((select pages from queues where crawl = {crawl} and site = sites.id), 0)",
+        "nearness": f"(select n.nearness from nearness n where crawl = {crawl} and site = sites.id and is_read)",
+        "role": roles.role_sql(crawl, "sites.id"),
+        "depth": f"(select min(f.depth) from frontier f where f.crawl = {crawl} and {IS_OF_THE_SITE})",
+        "notes": "null",
+    }
+
+
+def _condition(selection: Selection) -> str:
+    conditions = ["true"]
     if selection.since is not None:
-        condition = f"(first_seen >= {selection.since} or last_seen >= {selection.since})"
+        conditions.append(f"(first_seen >= {selection.since} or last_seen >= {selection.since})")
+    if selection.states is not None:
+        conditions.append(f"state in ({', '.join(str(state.value) for state in selection.states)})")
     if selection.crawl is not None:
-        pages = f"coalesce((select pages from queues where crawl = {selection.crawl} and site = sites.id), 0)"
-        condition += f" and {knows_the_site(selection.crawl)}"
-    columns = select_list(_FIELDS, pages=pages, moved_to=root_of_site("sites.moved_to"))
-    for row in database.scan(columns, f"sites where {condition}", "id"):
-        site = dict(zip(_FIELDS, row, strict=True))
-        site["state"] = _STATE_NAMES[site["state"]]
-        site["first_seen"] = timestamp(site["first_seen"])
-        site["last_seen"] = site["last_seen"] and timestamp(site["last_seen"])
-        site["nearness"] = site["nearness"] and round(site["nearness"], 4)
-        yield site
+        conditions.append(knows_the_site(selection.crawl))
+        if selection.roles is not None:
+            wanted = ", ".join(f"'{role}'" for role in selection.roles)
+            conditions.append(f"{roles.role_sql(selection.crawl, 'sites.id')} in ({wanted})")
+    return " and ".join(conditions)
+
+
+def _readable(site: Record) -> Record:
+    site["state"] = _STATE_NAMES[site["state"]]
+    site["first_seen"] = timestamp(site["first_seen"])
+    site["last_seen"] = site["last_seen"] and timestamp(site["last_seen"])
+    return site
+
+
+def _add_what_the_crawl_knows(database: Database, crawl: int, sites: dict[int, Record]) -> None:
+    notes = roles.notes_of(database, crawl, sites)
+    for key, site in sites.items():
+        site["notes"] = notes.get(key, {})
+        site["nearness"] = site["nearness"] and shown(site["nearness"])
