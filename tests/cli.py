@@ -40,7 +40,7 @@ class Cli:
         self.web, self.folder, self.db = web, folder, db
         self.env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")} | {
             "PYTHONDONTWRITEBYTECODE": "",
-            "PYTHONPATH": str(ROOT),
+            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests/startup")]),
             "SQUICRAWL_DB": db,
             "SQUICRAWL_ALLOW_NETWORKS": "127.0.0.0/8",
             "SQUICRAWL_DNS_SERVERS": f"127.0.0.1:{web.dns_port}",

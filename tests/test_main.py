@@ -1,6 +1,7 @@
 """The first things that a user types."""
 
 import runpy
+import subprocess
 import sys
 
 import pytest
@@ -72,3 +73,23 @@ def test_following_the_summary_of_a_run_with_two_seeds_loses_nothing(cli, web):
     assert "squicrawl search WORDS" in second
     assert "FEED_MODE" not in second
     assert len((cli.folder / "pages.jsonl").read_text().splitlines()) == 3
+
+
+@only_on("sqlite")
+def test_a_crawl_is_searched_and_exported(cli, web):
+    web.routes = {"a.test/": page("http://b.test/"), "b.test/": page(title="Otters", text="Otters float on rivers.")}
+    cli.crawl(seed="http://a.test/")
+    assert cli.search("floating otter") == ["http://b.test/"]
+    cli.run("export", "sites", "-o", "sites.csv")
+    assert "b.test,Otters" in (cli.folder / "sites.csv").read_text()
+
+
+@only_on("sqlite")
+def test_a_deprecation_in_our_code_is_an_error_in_a_process_that_a_test_starts(cli):
+    code = "import warnings; warnings.warn_explicit('old', DeprecationWarning, 'a.py', 1, 'squicrawl.a')"
+    assert subprocess.run([sys.executable, "-c", code], env=cli.env, capture_output=True).returncode == 1
+
+
+def test_make_lists_its_targets():
+    listed = subprocess.run(["make", "help"], cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert "make crawl " in listed
