@@ -286,7 +286,7 @@ def _stand_ins_for(seeds: Sequence[SiteNode]) -> set[int]:
 
 def shown(nearness: float) -> float:
     """Rounded down, so that only a near site shows as 0.5, and only a seed as 1."""
-    return math.floor(nearness * 100) / 100
+    return math.floor(round(nearness * 100, 9)) / 100
 
 
 def _score(either_way: float, along: float) -> float:
