@@ -1,6 +1,7 @@
 """What all commands share. It stands outside `commands`, where Scrapy takes every class for a command."""
 
 import argparse
+import gc
 import gzip
 import io
 import logging
@@ -74,6 +75,7 @@ class OneLineErrors(NamedCommand):
             leave(BadArgument(str(error)))
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        gc.freeze()  # what imports have made lives to the end, and no collection, not even that at exit, need look at it
         logging.getLogger(FAILURE_LOGGER).addFilter(lambda _: False)  # `leave` says the same, once
         try:
             self.work(args, opts)
