@@ -1,6 +1,7 @@
 """The links of a parsed page: where they lead, what they say and where they stand. `extract.html` asks."""
 
 import re
+import sys
 from typing import NamedTuple
 
 from turbohtml import Element, Node
@@ -138,7 +139,7 @@ def _place_of(element: Element | None) -> str:
     if element is None:
         return IN_HEAD
     landmark = element.closest(_LANDMARKS)
-    return landmark.tag if landmark else ""
+    return sys.intern(landmark.tag) if landmark else ""  # so that each name is pickled once
 
 
 def _is_feed(media_type: str, href: str) -> bool:
