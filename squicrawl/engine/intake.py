@@ -26,6 +26,7 @@ from squicrawl.model.records import NO_RULE, Notes, UrlRecord
 from squicrawl.model.urls import Target, host_of, id_within, resolve, target_of
 from squicrawl.net.network import Network
 from squicrawl.policy.ranking import Rank, chosen
+from squicrawl.policy.scope import looks_like_a_file
 
 logger = logging.getLogger(__name__)
 
@@ -108,7 +109,7 @@ class Intake:
         target, rule = link.target, link.rule
         record = _record_below(attempt.task.record, target, link.notes)
         refusal = link.refusal or self._scope.refusal(record)
-        if refusal is Reason.NOT_A_PAGE and rule and _wants_file(rule, target.url):
+        if refusal in (None, Reason.NOT_A_PAGE) and rule and _wants_file(rule, target.url):
             link = link._replace(notes={**link.notes, "request": {}})
             refusal = None
         may_be_changed = rule is not None and rule.process_request is not _UNCHANGED_REQUEST
@@ -249,5 +250,7 @@ def _exact_target(url: str) -> Target | None:
 
 def _wants_file(rule: Rule, url: str) -> bool:
     """Whether a rule has a callback for files of this kind, by its extractor's `deny_extensions`."""
+    if not (rule.callback and looks_like_a_file(url)):
+        return False
     denied = getattr(rule.link_extractor, "deny_extensions", ())
-    return bool(rule.callback) and not url_has_any_extension(url, denied)
+    return not url_has_any_extension(url, denied)

@@ -39,6 +39,9 @@ class Scope:
         # For each site, its seeds, each with the prefixes of the URLs that it takes in.
         self._prefixes: dict[int, dict[str, tuple[str, ...]]] = {}
         self._rebuild()
+        # A `links` crawl of a single site is how people check their own, so it tries the links to its files too.
+        seed_sites = {seed.target.site for seed in plan.seeds}
+        self._own_site = seed_sites.pop() if len(seed_sites) == 1 and plan.spider == "links" else None
 
     def refusal(self, record: UrlRecord) -> Reason | None:
         """Depth is judged last, so that a URL refused for it needs nothing else once a shorter way is found."""
@@ -53,11 +56,19 @@ class Scope:
         if reason := self.filter_refusal(record.url):
             return reason
         was_asked_for = "is_listed" in record.notes or "request" in record.notes
-        if not was_asked_for and (reason := _refusal_by_looks(record.url)):
+        if not was_asked_for and (reason := self._refusal_by_looks(record)):
             return reason
         if self.max_depth is not None and record.depth > self.max_depth:
             return Reason.TOO_DEEP
         return None
+
+    def _refusal_by_looks(self, record: UrlRecord) -> Reason | None:
+        """Whether the URL alone shows that it is a file, an action such as logging out, or a trap."""
+        if looks_like_a_file(record.url) and record.site != self._own_site:
+            return Reason.NOT_A_PAGE
+        if is_action(record.url):
+            return Reason.ACTION
+        return growth_in(record.url)
 
     def filter_refusal(self, url: str) -> Reason | None:
         """What `deny` and `allow` say."""
@@ -127,14 +138,8 @@ class Scope:
         self._prefixes.setdefault(site_of(seed), {})[_plain(seed)] = prefixes
 
 
-def _refusal_by_looks(url: str) -> Reason | None:
-    """Whether the URL alone shows that it is a file, an action such as logging out, or a trap."""
-    extension = url.partition("?")[0].rpartition(".")[2].lower()
-    if extension in _NOT_PAGES:
-        return Reason.NOT_A_PAGE
-    if is_action(url):
-        return Reason.ACTION
-    return growth_in(url)
+def looks_like_a_file(url: str) -> bool:
+    return url.partition("?")[0].rpartition(".")[2].lower() in _NOT_PAGES
 
 
 def starts_of(seed: str) -> tuple[str, ...]:

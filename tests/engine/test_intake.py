@@ -5,6 +5,7 @@ from scrapy import Request, signals
 from scrapy.spiders import Rule
 
 from squicrawl.linkextractor import LinkExtractor
+from squicrawl.model.reasons import Reason
 from squicrawl.spiders.feeds import FeedsSpider
 from tests.engine.parts import HOME, WEB, asking, downloading_with, mapping_output, own_items, seen, spider_with
 from tests.graph import Simulation, _Network
@@ -115,13 +116,13 @@ def test_a_url_that_a_middleware_rewrites_is_a_redirect(simulate, to, saw):
 
 
 def test_only_the_links_that_may_be_followed_become_requests(clock, tmp_path):
-    routes = WEB | {"start.test/": page("/a", "/logo.png", "http://other.test/"), "start.test/a": redirect("/b")}
+    routes = WEB | {"start.test/": page("/a", "/wp-login.php", "http://other.test/"), "start.test/a": redirect("/b")}
     crawl = Simulation(routes, clock, str(tmp_path / "db"), seed=HOME, scope="site")
     scheduled = []
     crawl.crawler.signals.connect(lambda request: scheduled.append(request.url), signals.request_scheduled, weak=False)
     reasons = crawl.run().reasons()
     assert scheduled == [HOME + "a"]
-    assert reasons[HOME + "logo.png"] == "not a page"
+    assert reasons[HOME + "wp-login.php"] == Reason.ACTION.value
     assert reasons["http://other.test/"] == "out of scope"
 
 

@@ -4,7 +4,7 @@ from tests.web import Reply, page, redirect
 
 LINKS = [
     "/docs/a",
-    "/docs/b.pdf",
+    "http://other.test/b.pdf",
     "/blog/c",
     "http://sub.start.test/docs/d",
     "http://other.test/",

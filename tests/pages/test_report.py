@@ -57,6 +57,18 @@ def test_broken_links_name_the_pages_that_hold_them(db, simulate, monkeypatch):
     assert "a sample of 1 page" in sampled.text("#broken-note") and len(sampled.find(".holders a")) == 63
 
 
+def test_the_files_of_a_crawls_only_site_are_checked(simulate):
+    routes = {
+        "start.test/": page("/gone.pdf", "/gone.png", "/there.pdf", "http://other.test/gone.pdf"),
+        "start.test/there.pdf": Reply(b"%PDF-", type="application/pdf"),
+    }
+    alone = simulate(routes)
+    broken = [row.split()[0] for row in report_on(alone).rows("#broken")]
+    assert broken == ["http://start.test/gone.pdf", "http://start.test/gone.png"]
+    assert not alone.requests_to("other.test")
+    assert len(simulate(routes, seed="http://start.test/ http://second.test/").pages()) == 2
+
+
 def test_each_hit_has_a_summary_of_its_own_keyword(db, simulate):
     routes = {"start.test/": page(text=f"An otter swims. {prose(1, 80)} The beavers build. {prose(2)} Another otter.")}
     hunt = {"spider": HuntSpider, "keywords": "Otter,beav*,sea lion"}
