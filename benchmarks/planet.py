@@ -7,10 +7,10 @@ from functools import cache
 
 from benchmarks.harness import QUIET, bench, say
 from squicrawl.extract.packing import zstd
+from squicrawl.model.feeds import Subscription
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import timestamp
 from squicrawl.store import feeds, open_database
-from squicrawl.store.feeds import Kind, Source
 from tests.blogs import NEW_YEAR, opml, post, rss
 from tests.web import Reply, prose, robots
 
@@ -77,10 +77,10 @@ def store_planet(db):
                 (rng.getrandbits(63), blog, blog, blog, url, feed, f"Post {number}", date, summary, date, date)
             )
     with open_database(db, "crawl") as database, database.transaction():
-        sources = (
-            Source.new(blog, url, Kind.FEED)._replace(feed_id=blog, title=url[7:-5]) for blog, url in enumerate(urls)
-        )
-        feeds.put(database, 1, sources)
+        blogs = [
+            Subscription.new(blog, url)._replace(feed_id=blog, title=f"Blog {blog}") for blog, url in enumerate(urls)
+        ]
+        feeds.put(database, 1, blogs)
         columns = "id, site, feed_site, feed_id, url, feed, title, published, summary, first_seen, date"
         database.put("entries", columns, entries)
         database.put("entry_contents", "id, html", [(entry[0], rng.choice(packed)) for entry in entries])

@@ -1,10 +1,9 @@
-"""The table `feeds`: the URLs on a crawl's list, and the state of each."""
+"""The tables `feeds` and `polls`: each crawl's subscriptions. The `feeds` spider reads and revises them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from enum import IntEnum
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from squicrawl.model.feeds import Poll, Subscription, SubscriptionKind
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import site_of
 from squicrawl.policy.blocks import Blocklist
@@ -13,88 +12,49 @@ from squicrawl.store.database import Database, Row
 from squicrawl.store.packing import pack_ids, unpack_ids
 
 GONE = Reason.of(410).value
+WITH_POLLS = "feeds join polls using (crawl, id)"
 # SQL for the date of a feed's newest entry, in a query of the table `feeds`.
 LAST_ENTRY = "(select nullif(max(date), '') from entries e where e.feed_id = feeds.feed_id)"
 
-
-class Kind(IntEnum):
-    """What a listed URL has proved to be. Once that is a feed or a list, anything else there is a failure."""
-
-    UNKNOWN = 0
-    LISTED_AS_FEED = 1
-    FEED = 2
-    HOME = 3  # a page that names a feed
-    LIST = 4
-    SITE = 5  # a sitemap, or a page that leads to one
+_FIELDS = [name for name in Subscription._fields if name != "poll"]
+_POLL_COLUMNS = ", ".join(Poll._fields)
+_SELECT = f"select {', '.join(_FIELDS)}, {_POLL_COLUMNS} from {WITH_POLLS}"
 
 
-class Source(NamedTuple):
-    id: int
-    url: str
-    address: str
-    polled: int
-    kind: Kind = Kind.UNKNOWN
-    is_seed: bool = False
-    is_listed: bool = True
-    is_retired: bool = False
-    awaited: int | None = None
-    feed_id: int | None = None
-    read_from: int | None = None
-    title: str | None = None
-    home: str | None = None
-    is_history_whole: bool = False
-    error: str | None = None
-    failing_since: int | None = None
-    retry_at: int | None = None
-    reported_at: int | None = None
-    name: str | None = None
-    has_login: bool = False
-    deny: str | None = None
+class SubscriptionChange(NamedTuple):
+    """A subscription's revision. Only what differs is written, since a feed and its older pages may share a commit."""
 
-    @classmethod
-    def new(cls, key: int, url: str, kind: Kind = Kind.UNKNOWN) -> "Source":
-        return cls(key, url, url, key, kind)
-
-
-_COLUMNS = ", ".join(Source._fields)
-
-
-class Update(NamedTuple):
-    """Only what has changed, since a feed and its older pages may share a commit."""
-
-    id: int
-    columns: Mapping[str, Any]
-
-    @classmethod
-    def between(cls, before: Source, after: Source) -> list["Update"]:
-        changed = {name: new for name, old, new in zip(Source._fields, before, after, strict=True) if old != new}
-        return [cls(before.id, changed)] if changed else []
+    before: Subscription
+    after: Subscription
 
     @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["Update"]) -> None:
-        for key, columns in rows:
-            assignments = ", ".join(f"{name} = ?" for name in columns)
-            values = (+value if isinstance(value, Kind) else value for value in columns.values())
-            database.query(f"update feeds set {assignments} where crawl = ? and id = ?", *values, crawl, key)
-            if "address" in columns:
-                feed_id = "select feed_id from feeds where crawl = ? and id = ?"
-                database.query(
-                    f"update entries set feed = ? where feed_id = ({feed_id})", columns["address"], crawl, key
-                )
+    def save(database: Database, crawl: int, rows: Sequence["SubscriptionChange"]) -> None:
+        for before, after in rows:
+            old_cells = _cells(before)
+            changed = {name: cell for name, cell in _cells(after).items() if cell != old_cells[name]}
+            if changed:
+                assignments = ", ".join(f"{name} = ?" for name in changed)
+                sql = f"update feeds set {assignments} where crawl = ? and id = ?"
+                database.query(sql, *changed.values(), crawl, after.id)
+            if after.poll != before.poll:
+                database.replace("polls", "crawl, id", _POLL_COLUMNS, [(crawl, after.id, *after.poll)])
+            if "address" in changed and after.feed_id is not None:
+                database.query("update entries set feed = ? where feed_id = ?", after.address, after.feed_id)
 
 
-class Members(NamedTuple):
-    """What a list names now."""
+class ListContents(NamedTuple):
+    """What an OPML list names now, staged for the commit."""
 
     id: int
-    sources: Sequence[Source]
+    members: Sequence[Subscription]
 
     @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["Members"]) -> None:
-        for key, sources in rows:
-            add(database, crawl, sources)
-            set_members(database, crawl, key, [source.id for source in sources])
-        relist(database, crawl)
+    def save(database: Database, crawl: int, rows: Sequence["ListContents"]) -> None:
+        for key, members in rows:
+            _add(database, crawl, members)
+            packed = pack_ids([member.id for member in members])
+            database.query("update feeds set members = ? where crawl = ? and id = ?", packed, crawl, key)
+        _mark_listed(database, crawl)
 
 
 def of_crawl_sql(crawl: int | None) -> str:
@@ -102,73 +62,37 @@ def of_crawl_sql(crawl: int | None) -> str:
     return "true" if crawl is None else f"crawl = {crawl:d}"
 
 
-def get(database: Database, crawl: int, keys: Collection[int]) -> dict[int, Source]:
-    rows = database.query(f"select {_COLUMNS} from feeds where crawl = ? and id in (?)", crawl, list(keys))
-    return {row[0]: _source(row) for row in rows}
+def get(database: Database, crawl: int, keys: Collection[int]) -> dict[int, Subscription]:
+    rows = database.query(f"{_SELECT} where crawl = ? and id in (?)", crawl, list(keys))
+    return {row[0]: _subscription(row) for row in rows}
 
 
-def of_crawl(database: Database, crawl: int) -> list[Source]:
-    return [*map(_source, database.query(f"select {_COLUMNS} from feeds where crawl = ?", crawl))]
+def of_crawl(database: Database, crawl: int) -> list[Subscription]:
+    return [_subscription(row) for row in database.query(f"{_SELECT} where crawl = ?", crawl)]
 
 
-def put(database: Database, crawl: int, sources: Iterable[Source]) -> None:
-    rows = [(crawl, *source._replace(kind=+source.kind)) for source in sources]  # type: ignore[arg-type]
-    database.put("feeds", f"crawl, {_COLUMNS}", rows)
+def put(database: Database, crawl: int, subscriptions: Collection[Subscription]) -> None:
+    database.put("feeds", f"crawl, {', '.join(_FIELDS)}", [(crawl, *_cells(each).values()) for each in subscriptions])
+    database.put("polls", f"crawl, id, {_POLL_COLUMNS}", [(crawl, each.id, *each.poll) for each in subscriptions])
 
 
-def add(database: Database, crawl: int, sources: Sequence[Source]) -> None:
-    """Add the new ones, and note what their list now says of the others."""
-    new = {source.id: source for source in sources}
-    for known in get(database, crawl, new).values():
-        listed = new.pop(known.id)
-        Update.save(
-            database, crawl, Update.between(known, known._replace(name=listed.name, has_login=listed.has_login))
-        )
-    if new:
-        put(database, crawl, new.values())
-        # If a redirect led to one before, it is fetched in full, as a 304 would not tell its kind.
-        forget_validators(database, crawl, list(new))
+def set_seeds(database: Database, crawl: int, seeds: Sequence[Subscription]) -> None:
+    _add(database, crawl, seeds)
+    _set_flag(database, crawl, "is_seed", {seed.id for seed in seeds})
+    _mark_listed(database, crawl)
 
 
 def forget_validators(database: Database, crawl: int, keys: list[int]) -> None:
+    """Have these URLs answered in full the next time."""
     database.query("update memos set notes = null where crawl = ? and id in (?)", crawl, keys)
 
 
-def set_members(database: Database, crawl: int, key: int, members: Sequence[int]) -> None:
-    database.query("update feeds set members = ? where crawl = ? and id = ?", pack_ids(members), crawl, key)
-
-
-def set_seeds(database: Database, crawl: int, seeds: Sequence[Source]) -> None:
-    add(database, crawl, seeds)
-    _set_flag(database, crawl, "is_seed", {seed.id for seed in seeds})
-    relist(database, crawl)
-
-
-def relist(database: Database, crawl: int) -> None:
-    """Mark what the seeds lead to, through any depth of lists."""
-    lists = database.query("select id, members from feeds where crawl = ? and members is not null", crawl)
-    members = defaultdict(tuple[int, ...], {key: unpack_ids(packed) for key, packed in lists})
-    listed = reached = _flagged(database, crawl, "is_seed")
-    while reached := {member for key in reached for member in members[key]} - listed:
-        listed |= reached
-    _set_flag(database, crawl, "is_listed", listed)
-
-
-def _flagged(database: Database, crawl: int, flag: str) -> set[int]:
-    return {key for (key,) in database.query(f"select id from feeds where crawl = ? and {flag}", crawl)}
-
-
-def _set_flag(database: Database, crawl: int, flag: str, keys: set[int]) -> None:
-    if changed := keys ^ _flagged(database, crawl, flag):
-        database.query(f"update feeds set {flag} = not {flag} where crawl = ? and id in (?)", crawl, list(changed))
-
-
-def identity(database: Database, keys: list[int]) -> int | None:
+def known_feed_id(database: Database, url_ids: list[int]) -> int | None:
     """The id that any crawl has given to a feed at one of these URLs."""
     read_there = "select feed_id from feeds where read_from in (?) order by crawl"
     listed_there = """
         select feed_id from crawls c cross join feeds f where f.crawl = c.id and f.id in (?) and feed_id is not null"""
-    found: int | None = database.value(read_there, keys) or database.value(listed_there, keys)
+    found: int | None = database.value(read_there, url_ids) or database.value(listed_there, url_ids)
     return found
 
 
@@ -189,19 +113,61 @@ def remove_blocked(database: Database, blocklist: Blocklist) -> list[int]:
 
 
 def entry_ids(database: Database, crawl: int) -> Iterator[int]:
-    held = "entries where feed_id in (select feed_id from feeds where crawl = ?)"
-    return (key for (key,) in database.scan("id", held, "id", crawl))
+    of_its_feeds = "entries where feed_id in (select feed_id from feeds where crawl = ?)"
+    return (key for (key,) in database.scan("id", of_its_feeds, "id", crawl))
 
 
 def drop(database: Database, crawl: int) -> list[int]:
     """Remove a crawl's feeds, and the entries that no other crawl holds. Returns the ids of those."""
-    held = "select feed_id from feeds where crawl {} ? and feed_id is not null"
-    sql = f"select id from entries where feed_id in ({held.format('=')} except {held.format('<>')})"
+    sql = """
+        select id from entries where feed_id in (
+            select feed_id from feeds where crawl = ? except select feed_id from feeds where crawl <> ?)"""
     removed = [key for (key,) in database.query(sql, crawl, crawl)]
     entries.remove(database, removed)
     database.query("delete from feeds where crawl = ?", crawl)
     return removed
 
 
-def _source(row: Row) -> Source:
-    return Source._make((*row[:4], Kind(row[4]), *row[5:]))
+def _add(database: Database, crawl: int, listed: Iterable[Subscription]) -> None:
+    """Add the new ones, and note what their list now says of the others."""
+    new = {subscription.id: subscription for subscription in listed}
+    for known in get(database, crawl, new).values():
+        as_listed = new.pop(known.id)
+        revised = known._replace(name=as_listed.name, has_login=as_listed.has_login)
+        SubscriptionChange.save(database, crawl, [SubscriptionChange(known, revised)])
+    if new:
+        put(database, crawl, new.values())
+        # A redirect may have led to one of them before, and a 304 would not tell what kind it is.
+        forget_validators(database, crawl, list(new))
+
+
+def _mark_listed(database: Database, crawl: int) -> None:
+    """Mark what the seeds lead to, through any depth of lists."""
+    lists = database.query("select id, members from feeds where crawl = ? and members is not null", crawl)
+    members = {key: unpack_ids(packed) for key, packed in lists}
+    listed: set[int] = set()
+    reached = _flagged(database, crawl, "is_seed")
+    while reached:
+        listed |= reached
+        reached = {member for key in reached for member in members.get(key, ())} - listed
+    _set_flag(database, crawl, "is_listed", listed)
+
+
+def _flagged(database: Database, crawl: int, flag: str) -> set[int]:
+    return {key for (key,) in database.query(f"select id from feeds where crawl = ? and {flag}", crawl)}
+
+
+def _set_flag(database: Database, crawl: int, flag: str, keys: set[int]) -> None:
+    """Make the flag true of these subscriptions, and false of all others."""
+    if changed := keys ^ _flagged(database, crawl, flag):
+        database.query(f"update feeds set {flag} = not {flag} where crawl = ? and id in (?)", crawl, list(changed))
+
+
+def _cells(subscription: Subscription) -> dict[str, object]:
+    return {name: getattr(subscription, name) for name in _FIELDS} | {"kind": subscription.kind.value}
+
+
+def _subscription(row: Row) -> Subscription:
+    fields = dict(zip(_FIELDS, row, strict=False))
+    fields["kind"] = SubscriptionKind(fields["kind"])
+    return Subscription(**fields, poll=Poll._make(row[len(_FIELDS) :]))

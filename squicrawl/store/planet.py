@@ -4,12 +4,13 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from squicrawl.model.feeds import SubscriptionKind
 from squicrawl.model.secrets import secrets_in
 from squicrawl.model.urls import origin_of, site_of
 from squicrawl.policy.planet import OPENING, Blog, Copy
 from squicrawl.store import blocks, entries
 from squicrawl.store.database import Database
-from squicrawl.store.feeds import Kind, of_crawl_sql
+from squicrawl.store.feeds import of_crawl_sql
 
 _COPY_COLUMNS = f"first_seen, id, feed_id, url, title, published, substr(summary, 1, {OPENING}), date, updated"
 
@@ -28,16 +29,16 @@ def blogs(database: Database, crawl: int | None) -> list[Blog]:
     """All that are or were listed, but for blocked ones. Of several for one feed, the one that counts comes last."""
     sql = f"""
         select feed_id, url, address, kind, name, title, home, is_listed, has_login from feeds
-        where {of_crawl_sql(crawl)} and kind <> {Kind.LIST}
+        where {of_crawl_sql(crawl)} and kind <> {SubscriptionKind.LIST}
         order by is_listed, name is not null, crawl, url = address, id"""
     blocklist = blocks.read(database)
     return [
         Blog(
             feed_id=feed_id,
-            feed=address if feed_id is not None or kind == Kind.LISTED_AS_FEED else None,
+            feed=address if feed_id is not None or kind == SubscriptionKind.LISTED_AS_FEED else None,
             name=name,
             title=title,
-            home=home or (url if kind == Kind.HOME else f"{origin_of(address)}/"),
+            home=home or (url if kind == SubscriptionKind.HOME else f"{origin_of(address)}/"),
             is_listed=bool(is_listed),
             secrets=frozenset(secrets_in(url) | secrets_in(address)),
             has_login=bool(has_login),

@@ -10,17 +10,18 @@ from squicrawl.engine.run import Run
 from squicrawl.extract.feed import Entry, Feed
 from squicrawl.items import EntryItem
 from squicrawl.model.entries import StoredEntry, Version
+from squicrawl.model.feeds import Subscription
 from squicrawl.model.outcome import StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.text import has_email, timestamp
 from squicrawl.model.urls import site_id, site_of, target_of
 from squicrawl.policy import entry_ids
 from squicrawl.policy.entries import date_of, deleted, is_changed, updated_of
-from squicrawl.spiders.feeds.notes import Onward, Own, Role, own_of, role_of
+from squicrawl.spiders.feeds.purposes import ForEntryText, ForHistory, Onward, purpose_of
 from squicrawl.spiders.reading import Page
 from squicrawl.store import entries
 from squicrawl.store.entries import Completion, DeletedEntries, EntryRow
-from squicrawl.store.feeds import Source, Update
+from squicrawl.store.feeds import SubscriptionChange
 
 MAX_FEED_PAGES = 10_000
 MAX_STALE_PAGES = 50  # in a row with nothing new, on the way to an end never reached
@@ -43,15 +44,15 @@ class FeedReader:
         self._crawl = run.context.run.crawl
         self._version = version
 
-    def read(self, page: Page, feed: Feed, source: Source, was_polled_before: bool) -> News:
-        assert source.feed_id is not None
-        is_older = role_of(page.task.record) is Role.OLDER
-        possible = entry_ids.distinct(source.feed_id, feed.entries)
+    def read(self, page: Page, feed: Feed, subscription: Subscription, was_polled_before: bool) -> News:
+        assert subscription.feed_id is not None
+        is_older = isinstance(purpose_of(page.task.record), ForHistory)
+        possible = entry_ids.distinct(subscription.feed_id, feed.entries)
         # A long history would be loaded again for each of its pages, so an older page looks up only its own entries.
-        if is_older and not source.is_history_whole:
+        if is_older and not subscription.is_history_whole:
             stored = entries.get(self._database, [key for ids in possible for key in ids])
         else:
-            stored = entries.of_feed(self._database, source.feed_id)
+            stored = entries.of_feed(self._database, subscription.feed_id)
         in_feed = entry_ids.with_former_ids(entry_ids.with_ids(possible, stored), stored)
         wanted = {key: entry for key, entry in in_feed.items() if self._is_wanted(entry)}
         seen = entries.seen_versions(self._database, self._crawl, wanted)
@@ -60,7 +61,7 @@ class FeedReader:
         for key, entry in wanted.items():
             known = stored.get(key)
             last = seen.get(key)
-            row = self._row(page, source, key, entry, known, was_polled_before)
+            row = self._row(page, subscription, key, entry, known, was_polled_before)
             if last is None or known is None or is_changed(entry, known, row.version, last, is_older):
                 news.drafts.append(Draft(EntryItem(row.item), row))
             elif last.digest is None:
@@ -68,8 +69,8 @@ class FeedReader:
         if not is_older and (gone := deleted(feed, in_feed, stored)):
             news.rows.append(DeletedEntries(gone))
         if self._run.plan.full_text:
-            news.onward.extend(_entry_pages(wanted, seen, source))
-        self._go_to_older_page(page, feed, source, news)
+            news.onward.extend(_entry_pages(wanted, seen, subscription))
+        self._go_to_older_page(page, feed, subscription, news)
         return news
 
     def _is_wanted(self, entry: Entry) -> bool:
@@ -79,9 +80,15 @@ class FeedReader:
         return not self._run.frontier.sync.blocklist.covers(site_of(entry.url), entry.url)
 
     def _row(
-        self, page: Page, source: Source, key: int, entry: Entry, known: StoredEntry | None, was_polled_before: bool
+        self,
+        page: Page,
+        subscription: Subscription,
+        key: int,
+        entry: Entry,
+        known: StoredEntry | None,
+        was_polled_before: bool,
     ) -> EntryRow:
-        assert source.feed_id is not None
+        assert subscription.feed_id is not None
         now = self._run.context.clock.now()
         keeps_text = self._run.plan.text and not page.hides_text
         enclosure = entry.enclosure.url if entry.enclosure and not has_email(entry.enclosure.url) else None
@@ -89,10 +96,10 @@ class FeedReader:
         is_edited = known is not None and known.digest not in (None, digest)
         item = {
             "url": entry.url,
-            "feed": source.address,
+            "feed": subscription.address,
             "title": entry.title,
             "published": entry.published,
-            "feed_title": source.name or source.title,
+            "feed_title": subscription.name or subscription.title,
             "author": entry.author,
             "summary": None if page.hides_text else entry.summary,
             "content": entry.safe_content if keeps_text else None,
@@ -103,7 +110,7 @@ class FeedReader:
         return EntryRow(
             id=key,
             feed_site=page.task.site.id,
-            feed_id=source.feed_id,
+            feed_id=subscription.feed_id,
             entry=entry,
             item=item,
             first_seen=known.first_seen if known else timestamp(now),
@@ -114,20 +121,22 @@ class FeedReader:
             is_hidden=page.hides_text,
         )
 
-    def _go_to_older_page(self, page: Page, feed: Feed, source: Source, news: News) -> None:
+    def _go_to_older_page(self, page: Page, feed: Feed, subscription: Subscription, news: News) -> None:
         """A history is left at the first page that holds nothing new, unless its end has never been reached."""
-        assert source.feed_id is not None
+        assert subscription.feed_id is not None
         record = page.task.record
         older = None if feed.complete else feed.next or feed.prev_archive
         target = target_of(older) if older else None
         is_past_the_end = not feed.entries and not feed.prev_archive  # some feeds offer empty pages for ever
         if not target or is_past_the_end:
-            news.rows.extend(Update.between(source, source._replace(is_history_whole=True)))
+            news.rows.append(SubscriptionChange(subscription, subscription._replace(is_history_whole=True)))
             return
-        if source.is_history_whole and not news.drafts:
+        if subscription.is_history_whole and not news.drafts:
             return
         # A server that ignores the page number would lead on for ever, and never with anything new.
-        stale = 0 if news.drafts else own_of(record).get("stale", 0) + 1
+        purpose = purpose_of(record)
+        stale_before = purpose.stale if isinstance(purpose, ForHistory) else 0
+        stale = 0 if news.drafts else stale_before + 1
         refusal = None
         if record.depth >= MAX_FEED_PAGES:
             refusal = Reason.NESTED_LISTS
@@ -135,22 +144,25 @@ class FeedReader:
             refusal = Reason.TRAP_REPEATS
         # Pages shift as posts are added, so they are read again. Archives do not change.
         version = self._version if news.drafts and feed.next else None
-        own = Own(role=Role.OLDER, source=source.id, feed_id=source.feed_id, feed=source.address, stale=stale)
-        news.onward.append(Onward(target, own, version, refusal))
+        news.onward.append(
+            Onward(
+                target, ForHistory(subscription.id, subscription.feed_id, subscription.address, stale), version, refusal
+            )
+        )
 
 
 def digest_of(*values: object) -> int:
     return site_id(repr(values))
 
 
-def _entry_pages(current: Mapping[int, Entry], seen: Collection[int], source: Source) -> list[Onward]:
+def _entry_pages(current: Mapping[int, Entry], seen: Collection[int], subscription: Subscription) -> list[Onward]:
     """The pages of the new entries, to fetch for their text. One that several entries link to is left out."""
     targets = {
         key: target for key, entry in current.items() if not entry.is_episode and (target := target_of(entry.url))
     }
     link_counts = Counter(target.id for target in targets.values())
     return [
-        Onward(target, Own(role=Role.ENTRY, source=source.id, entry=key))
+        Onward(target, ForEntryText(subscription.id, key))
         for key, target in targets.items()
         if key not in seen and link_counts[target.id] == 1
     ]

@@ -1,7 +1,8 @@
-"""What the answer to a poll means for the listed URL: a feed, a move, a list, a site, or a failure."""
+"""What the answer to a poll means for its subscription: a feed, a move, a list, a site, or a failure."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from squicrawl.engine.attempt import Draft
@@ -12,27 +13,31 @@ from squicrawl.extract.feed.records import Flaw
 from squicrawl.extract.html import Html
 from squicrawl.extract.opml import Opml, Outline
 from squicrawl.extract.sitemap import Sitemap
+from squicrawl.model.feeds import Subscription, SubscriptionKind
 from squicrawl.model.outcome import Ending, Outcome, StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Memo, UrlRecord
-from squicrawl.model.secrets import has_login, has_secret
+from squicrawl.model.secrets import has_login
 from squicrawl.model.sites import SiteReport
 from squicrawl.model.text import has_email
 from squicrawl.model.urls import Target, id_within, origin_of, path_of, resolve, target_of
-from squicrawl.spiders.feeds import health, sitemaps
+from squicrawl.policy import polling
+from squicrawl.spiders.feeds import sitemaps
 from squicrawl.spiders.feeds.news import FeedReader, digest_of
-from squicrawl.spiders.feeds.notes import Onward, Own, Role, own_of, role_of
+from squicrawl.spiders.feeds.purposes import ForDeclaredFeed, ForPoll, Onward, purpose_of
 from squicrawl.spiders.reading import Page, failed
 from squicrawl.store import feeds, urls
-from squicrawl.store.feeds import Kind, Members, Source
+from squicrawl.store.feeds import ListContents
 
-PERMANENT = (301, 308)
-_UNPROVEN = (Kind.UNKNOWN, Kind.LISTED_AS_FEED, Kind.SITE)
+PERMANENT_REDIRECTS = (301, 308)
+_UNPROVEN = (SubscriptionKind.UNKNOWN, SubscriptionKind.LISTED_AS_FEED, SubscriptionKind.SITE)
 _NAMES_A_FEED = re.compile(r"(?i)\b(?:feeds?|rss2?|atom|rdf)\b|\.xml\b")
 
 
-class Verdict(NamedTuple):
-    source: Source  # as it is now
+class PollResult(NamedTuple):
+    """What came of one answer."""
+
+    subscription: Subscription  # as it is now
     outcome: Outcome
     onward: Sequence[Onward] = ()
     drafts: Sequence[Draft] = ()
@@ -40,178 +45,218 @@ class Verdict(NamedTuple):
     hop: Hop | None = None  # the redirect to follow
 
 
-class Polls:
-    def __init__(self, run: Run, reader: FeedReader, version: str) -> None:
-        self._run, self._database, self._crawl = run, run.database, run.context.run.crawl
-        self._reader, self._version = reader, version
-        # What this run has decided, and may not have committed yet.
-        self._source_of: dict[int, int] = {}
+class PollReader:
+    """Reads the answers to one run's polls, for the spider."""
+
+    def __init__(self, run: Run, feed_reader: FeedReader, version: str) -> None:
+        self._run = run
+        self._database = run.database
+        self._crawl = run.context.run.crawl
+        self._feed_reader = feed_reader
+        self._version = version
+        # What this run has decided of a URL, and may not have committed yet.
+        self._subscription_using: dict[int, int] = {}
         self._feed_id_at: dict[int, int] = {}
 
-    def judge(self, page: Page, source: Source) -> Verdict:
-        outcome, is_found = page.outcome, role_of(page.task.record) is Role.FOUND
-        is_open = source.kind in _UNPROVEN and not is_found
+    def read(self, page: Page, subscription: Subscription) -> PollResult:
         if page.hop:
-            return self._redirected(page, source, page.hop)
-        if not outcome.is_indexed:
-            return self._failed(page, source, outcome)
+            return self._redirected(page, subscription, page.hop)
+        if not page.outcome.is_indexed:
+            return self._failed(page, subscription, page.outcome)
+        kind = subscription.kind
+        may_be_anything = kind in _UNPROVEN and not isinstance(_purpose(page), ForDeclaredFeed)
         match page.document:
-            case None if outcome.ending is Ending.UNCHANGED:
-                return Verdict(self._arrived(page, source), outcome)
-            case Feed() as feed if source.kind is not Kind.LIST:
-                return self._feed(page, source, feed)
-            case Opml() as opml if is_open or source.kind is Kind.LIST:
-                return self._list(page, source, opml)
-            case Sitemap() as sitemap if is_open:
-                return self._site(page, source, list(sitemaps.listed_in(page.task.record, sitemap)))
-            case Html() as home if is_open or (source.kind is Kind.HOME and self._is_at_listed_url(page, source)):
-                return self._home(page, source, home)
-        return self._not_a_feed(page, source)
+            case None if page.outcome.ending is Ending.UNCHANGED:
+                return PollResult(_arrived(page, subscription), page.outcome)
+            case Feed() as feed if kind is not SubscriptionKind.LIST:
+                return self._feed(page, subscription, feed)
+            case Opml() as opml if may_be_anything or kind is SubscriptionKind.LIST:
+                return self._list(page, subscription, opml)
+            case Sitemap() as sitemap if may_be_anything:
+                return _site(page, subscription, list(sitemaps.listed_in(page.task.record, sitemap)))
+            case Html() as home if may_be_anything or (
+                kind is SubscriptionKind.HOME and _is_at_listed_url(page, subscription)
+            ):
+                return self._home_page(page, subscription, home)
+        return self._not_a_feed(page, subscription)
 
-    def _feed(self, page: Page, before: Source, feed: Feed) -> Verdict:
-        record, outcome = page.task.record, page.outcome
+    def _feed(self, page: Page, before: Subscription, feed: Feed) -> PollResult:
+        record = page.task.record
         feed.flaws[Flaw.HOLDS_EMAIL] = sum(has_email(entry.url) for entry in feed.entries)
-        source = self._arrived(page, before._replace(feed_id=before.feed_id or self._identity_of(record)))._replace(
-            kind=Kind.HOME if role_of(record) is Role.FOUND or before.kind is Kind.HOME else Kind.FEED,
+        is_of_home_page = before.kind is SubscriptionKind.HOME or isinstance(_purpose(page), ForDeclaredFeed)
+        subscription = _with_flaw(_arrived(page, before), feed.error)._replace(
+            kind=SubscriptionKind.HOME if is_of_home_page else SubscriptionKind.FEED,
+            feed_id=before.feed_id or self._assign_feed_id(record),
             read_from=_id_of(record.url),
             title=page.title,
             home=feed.home if feed.home and not has_email(feed.home) else before.home,
-            error=feed.error,
             deny=self._run.plan.deny,
         )
-        memo = Memo(**outcome.memo or {})
+        memo = Memo(**page.outcome.memo or {})
         memo["feed_digest"] = digest_of(memo["kept"], page.hides_text, feed.next, feed.prev_archive, feed.entries)
-        is_private = source.has_login or has_secret(source.url) or has_secret(source.address)
-        report = None if is_private else SiteReport(page.title, source.address)  # a site's page shows its feed
-        outcome = outcome._replace(reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=report)
-        if feed.flaws[Flaw.CUT]:  # or a 304 would keep us from ever reading the rest
+        # The report makes this the site's feed, which the served pages show.
+        report = None if subscription.is_private else SiteReport(page.title, subscription.address)
+        outcome = page.outcome._replace(reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=report)
+        if feed.flaws[Flaw.CUT]:  # a 304 would keep us from ever reading the rest
             outcome = _without_validators(outcome)
         if memo["feed_digest"] == (page.task.memo or {}).get("feed_digest"):
-            return Verdict(source, outcome)
-        news = self._reader.read(page, feed, source, was_polled_before=before.feed_id is not None)
-        return Verdict(source, outcome, news.onward, news.drafts, news.rows)
+            return PollResult(subscription, outcome)
+        news = self._feed_reader.read(page, feed, subscription, was_polled_before=before.feed_id is not None)
+        return PollResult(subscription, outcome, news.onward, news.drafts, news.rows)
 
-    def _identity_of(self, record: UrlRecord) -> int:
+    def _assign_feed_id(self, record: UrlRecord) -> int:
         """The id that any crawl has given this feed, or else that of the URL that was first asked for it."""
-        here, first = _id_of(record.url), _id_of(record.notes.get("via", [record.url])[0])
-        return self._feed_id_at.setdefault(here, feeds.identity(self._database, [here, first]) or first)
+        here = _id_of(record.url)
+        first = _first_asked(record)
+        return self._feed_id_at.setdefault(here, feeds.known_feed_id(self._database, [here, first]) or first)
 
-    def _arrived(self, page: Page, source: Source) -> Source:
-        """A move counts only now, when its target has proved to be what was listed."""
-        polled, address = _leads_to(page.task.record)
-        return health.sound(source)._replace(polled=polled, address=address)
-
-    def _list(self, page: Page, source: Source, opml: Opml) -> Verdict:
-        record, members, onward = page.task.record, {}, []
+    def _list(self, page: Page, subscription: Subscription, opml: Opml) -> PollResult:
+        record = page.task.record
+        members: dict[Target, Subscription] = {}
         for outline in opml.outlines:
             if outline.url and (target := target_of(outline.url, record.url)) and not has_email(target.url):
-                members[target] = listed_source(target, outline, has_login(outline.url))
+                members[target] = new_subscription(target, outline, has_login(outline.url))
         known = feeds.get(self._database, self._crawl, [target.id for target in members])
-        for target in members:
-            member = known.get(target.id)
-            if not member or not member.is_listed or member.is_retired:  # the others are polled anyway
-                own = _poll_of(target.id, target)
-                onward.append(Onward(target, own, self._version, sitemaps.nesting_refusal(record)))
-        source = self._arrived(page, source)._replace(kind=Kind.LIST)
-        return Verdict(source, page.outcome, onward, rows=[Members(source.id, list(members.values()))])
-
-    def _home(self, page: Page, source: Source, home: Html) -> Verdict:
-        """Its feed; failing that its sitemaps, unless a feed was meant."""
-        if target := next(iter(home.feeds or home.feed_links), None):
-            outcome = _without_validators(as_list(page))  # a 304 would not name the feed
-            if twice := self._listed_too(source._replace(kind=Kind.HOME), target):
-                return Verdict(twice, outcome)
-            target = self._for_itself(source, target)
-            own = own_of(page.task.record) | _poll_of(source.id, target) | Own(role=Role.FOUND, is_detour=False)
-            return Verdict(source._replace(awaited=target.id), outcome, [Onward(target, own, self._version)])
-        return self._sitemaps(page, source)
-
-    def _sitemaps(self, page: Page, source: Source) -> Verdict:
-        if source.kind in (Kind.LISTED_AS_FEED, Kind.HOME) or _NAMES_A_FEED.search(path_of(source.url)):
-            return self._not_a_feed(page, source)
-        record = page.task.record
-        robots = self._run.frontier.robots.get(origin_of(record.url))
-        return self._site(page, source, list(sitemaps.sitemaps_of(record, robots.rules.sitemaps)))
-
-    def _site(self, page: Page, source: Source, onward: list[Onward]) -> Verdict:
-        outcome = as_list(page)
-        source = self._arrived(page, source)._replace(kind=Kind.SITE, error=outcome.reason and outcome.reason.value)
-        return Verdict(source, outcome, onward)
-
-    def _redirected(self, page: Page, source: Source, hop: Hop) -> Verdict:
-        assert page.response is not None
-        own = own_of(page.task.record)
-        is_detour = own.get("is_detour", False) or page.response.status not in PERMANENT
-        if twice := self._listed_too(source, hop.target):
-            return Verdict(twice._replace(address=source.address) if is_detour else twice, page.outcome)
-        target = self._for_itself(source, hop.target)
-        leads_to = _leads_to(page.task.record) if is_detour else (target.id, target.url)
-        own = own | Own(source=source.id, leads_to=leads_to, is_detour=is_detour)
-        notes = hop.notes | {"own": dict(own), "version": max(hop.notes.get("version", ""), self._version)}
-        return Verdict(
-            source._replace(awaited=target.id), page.outcome._replace(targets=[target]), hop=Hop(target, notes)
+        in_the_round = {key for key, member in known.items() if member.is_listed and not member.is_retired}
+        onward = [
+            Onward(target, _poll_at(target, target.id), self._version, sitemaps.nesting_refusal(record))
+            for target in members
+            if target.id not in in_the_round
+        ]
+        return PollResult(
+            _arrived(page, subscription)._replace(kind=SubscriptionKind.LIST),
+            page.outcome._replace(targets=list(members)),
+            onward,
+            rows=[ListContents(subscription.id, list(members.values()))],
         )
 
-    def _listed_too(self, source: Source, target: Target) -> Source | None:
-        """A feed that is listed itself is not read a second time for a URL that leads there."""
-        other = feeds.get(self._database, self._crawl, [target.id]).get(target.id)
-        if other and other.id != source.id and other.is_listed and other.read_from == other.id:
-            return health.sound(source)._replace(address=other.url, polled=source.id, read_from=None)
-        return None
-
-    def _for_itself(self, source: Source, target: Target) -> Target:
-        """Each listed URL needs its own answer, so a row of the frontier that serves another is not shared."""
-        known = urls.get(self._database, self._crawl, [target.id]).get(target.id)
-        user = own_of(known).get("source", known.id) if known else self._source_of.setdefault(target.id, source.id)
-        if user == source.id and (known is None or role_of(known) in (Role.SOURCE, Role.FOUND)):
-            return target
-        return target._replace(id=id_within(target.site, f"{target.id} for {source.id}"))
-
-    def _not_a_feed(self, page: Page, source: Source) -> Verdict:
-        return self._failed(page, source, failed(page.task, Reason.NOT_A_FEED))
-
-    def _failed(self, page: Page, source: Source, outcome: Outcome) -> Verdict:
-        """A feed that fails where it had moved may be back at the listed URL, or be named there."""
-        own = own_of(page.task.record)
-        if own.get("is_second_try"):
-            return Verdict(source._replace(awaited=None), outcome)
-        source = health.failing(source, outcome.reason or Reason.NOT_A_FEED, self._run.context.clock.now())
-        listed = target_of(source.url)
-        if source.polled == source.id or listed is None:
-            return Verdict(source._replace(address=source.url), outcome)
-        own = _poll_of(source.id, listed) | Own(is_second_try=True)
-        return Verdict(source, outcome, [Onward(listed, own, self._version)])
-
-    @staticmethod
-    def _is_at_listed_url(page: Page, source: Source) -> bool:
+    def _home_page(self, page: Page, subscription: Subscription, home: Html) -> PollResult:
+        """Go on to its feed. Failing that go on to its sitemaps, unless a feed was meant."""
+        if feed := next(iter(home.feeds or home.feed_links), None):
+            return self._declared_feed(page, subscription, feed)
+        if subscription.kind in (SubscriptionKind.LISTED_AS_FEED, SubscriptionKind.HOME) or _NAMES_A_FEED.search(
+            path_of(subscription.url)
+        ):
+            return self._not_a_feed(page, subscription)
         record = page.task.record
-        return role_of(record) is Role.SOURCE and _id_of(record.notes.get("via", [record.url])[0]) == source.id
+        robots = self._run.frontier.robots.get(origin_of(record.url))
+        return _site(page, subscription, list(sitemaps.sitemaps_of(record, robots.rules.sitemaps)))
+
+    def _declared_feed(self, page: Page, subscription: Subscription, feed: Target) -> PollResult:
+        outcome = _without_validators(sitemaps.as_list(page))  # a 304 would not name the feed
+        if duplicate := self._as_duplicate(subscription._replace(kind=SubscriptionKind.HOME), feed):
+            return PollResult(duplicate, outcome)
+        target = self._claim(subscription, feed)
+        purpose = ForDeclaredFeed(subscription.id, (target.id, target.url), is_second_try=_purpose(page).is_second_try)
+        return PollResult(_awaiting(subscription, target.id), outcome, [Onward(target, purpose, self._version)])
+
+    def _redirected(self, page: Page, subscription: Subscription, hop: Hop) -> PollResult:
+        assert page.response is not None
+        is_detour = _purpose(page).is_detour or page.response.status not in PERMANENT_REDIRECTS
+        if duplicate := self._as_duplicate(subscription, hop.target):
+            address = subscription.address if is_detour else duplicate.address
+            return PollResult(duplicate._replace(address=address), page.outcome)
+        target = self._claim(subscription, hop.target)
+        leads_to = _leads_to(page) if is_detour else (target.id, target.url)
+        purpose = replace(_purpose(page), source=subscription.id, leads_to=leads_to, is_detour=is_detour)
+        notes = hop.notes | {"own": purpose.as_notes(), "version": max(hop.notes.get("version", ""), self._version)}
+        outcome = page.outcome._replace(targets=[target])
+        return PollResult(_awaiting(subscription, target.id), outcome, hop=Hop(target, notes))
+
+    def _as_duplicate(self, subscription: Subscription, target: Target) -> Subscription | None:
+        """The subscription, if it leads to a feed that is listed itself. That is not read a second time."""
+        other = feeds.get(self._database, self._crawl, [target.id]).get(target.id)
+        if not other or other.id == subscription.id or not other.is_listed or other.read_from != other.id:
+            return None
+        poll = polling.after_success(subscription.poll, subscription.id)
+        return subscription._replace(address=other.url, read_from=None, poll=poll)
+
+    def _claim(self, subscription: Subscription, target: Target) -> Target:
+        """Each subscription needs its own answer, so a URL that is asked for anything else gets a second id."""
+        if known := urls.get(self._database, self._crawl, [target.id]).get(target.id):
+            purpose = purpose_of(known)
+            is_its_own = isinstance(purpose, ForPoll) and purpose.source == subscription.id
+        else:
+            is_its_own = self._subscription_using.setdefault(target.id, subscription.id) == subscription.id
+        return (
+            target if is_its_own else target._replace(id=id_within(target.site, f"{target.id} for {subscription.id}"))
+        )
+
+    def _not_a_feed(self, page: Page, subscription: Subscription) -> PollResult:
+        return self._failed(page, subscription, failed(page.task, Reason.NOT_A_FEED))
+
+    def _failed(self, page: Page, subscription: Subscription, outcome: Outcome) -> PollResult:
+        if _purpose(page).is_second_try:  # the first try's failure is the one on record
+            return PollResult(_awaiting(subscription, None), outcome)
+        now = self._run.context.clock.now()
+        poll = polling.after_failure(subscription.poll, outcome.reason or Reason.NOT_A_FEED, now)
+        listed = target_of(subscription.url)
+        if poll.url_id == subscription.id or listed is None:
+            return PollResult(subscription._replace(poll=poll, address=subscription.url), outcome)
+        # A feed that fails where it had moved may be back at the listed URL, or be named there.
+        second_try = replace(_poll_at(listed, subscription.id), is_second_try=True)
+        return PollResult(subscription._replace(poll=poll), outcome, [Onward(listed, second_try, self._version)])
 
 
-def listed_source(target: Target, outline: Outline | None, has_login: bool) -> Source:
-    """A URL that is new on the list, with what an OPML file says of it."""
+def new_subscription(target: Target, outline: Outline | None, was_listed_with_login: bool) -> Subscription:
+    """A URL as its list gives it, with what an OPML file says of it."""
     outline = outline or Outline()
     home = resolve(outline.page or "")
-    source = Source.new(target.id, target.url, Kind.LISTED_AS_FEED if outline.feed else Kind.UNKNOWN)
-    return source._replace(name=outline.name, home=None if has_email(home or "") else home, has_login=has_login)
+    return Subscription.new(
+        target.id, target.url, SubscriptionKind.LISTED_AS_FEED if outline.feed else SubscriptionKind.UNKNOWN
+    )._replace(
+        name=outline.name,
+        home=home if home and not has_email(home) else None,
+        has_login=was_listed_with_login,
+    )
 
 
-def as_list(page: Page) -> Outcome:
-    """Of a sitemap, or of a home page that names some: what it no longer names is dropped."""
-    is_cut = isinstance(page.document, Sitemap) and page.document.is_cut
-    return page.outcome._replace(is_list=True, reason=Reason.SITEMAP_CUT if is_cut else page.outcome.reason)
+def _site(page: Page, subscription: Subscription, onward: list[Onward]) -> PollResult:
+    outcome = sitemaps.as_list(page)
+    site = _with_flaw(_arrived(page, subscription), outcome.reason and outcome.reason.value)
+    return PollResult(site._replace(kind=SubscriptionKind.SITE), outcome, onward)
+
+
+def _arrived(page: Page, subscription: Subscription) -> Subscription:
+    """A move counts only now, when its target has proved to be what was listed."""
+    url_id, address = _leads_to(page)
+    return subscription._replace(address=address, poll=polling.after_success(subscription.poll, url_id))
+
+
+def _awaiting(subscription: Subscription, url_id: int | None) -> Subscription:
+    return subscription._replace(poll=subscription.poll._replace(awaited=url_id))
+
+
+def _with_flaw(subscription: Subscription, flaw: str | None) -> Subscription:
+    return subscription._replace(poll=subscription.poll._replace(error=flaw))
 
 
 def _without_validators(outcome: Outcome) -> Outcome:
     return outcome._replace(memo=Memo(**outcome.memo or {}) | Memo(etag=None, modified=None))
 
 
-def _leads_to(record: UrlRecord) -> tuple[int, str]:
-    return own_of(record).get("leads_to", (record.id, record.url))
+def _purpose(page: Page) -> ForPoll:
+    purpose = purpose_of(page.task.record)
+    assert isinstance(purpose, ForPoll)
+    return purpose
 
 
-def _poll_of(source: int, target: Target) -> Own:
-    return Own(source=source, leads_to=(target.id, target.url))
+def _leads_to(page: Page) -> tuple[int, str]:
+    record = page.task.record
+    return _purpose(page).leads_to or (record.id, record.url)
+
+
+def _poll_at(target: Target, subscription_id: int) -> ForPoll:
+    return ForPoll(subscription_id, leads_to=(target.id, target.url))
+
+
+def _is_at_listed_url(page: Page, subscription: Subscription) -> bool:
+    return not isinstance(_purpose(page), ForDeclaredFeed) and _first_asked(page.task.record) == subscription.id
+
+
+def _first_asked(record: UrlRecord) -> int:
+    """The id of the URL that began the redirects which led here."""
+    return _id_of(record.notes.get("via", [record.url])[0])
 
 
 def _id_of(url: str) -> int:

@@ -1,38 +1,55 @@
-"""What a site's sitemaps lead to."""
+"""What a home page's sitemaps are, and what a sitemap leads to. `polls.py` and `spider.py` follow both."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.sitemap import Sitemap
+from squicrawl.model.outcome import Outcome
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import target_of
-from squicrawl.spiders.feeds.notes import Onward, Own, Role, own_of
+from squicrawl.spiders.feeds.purposes import ForListedPage, ForSitemap, Onward, purpose_of
+from squicrawl.spiders.reading import Page
 
 MAX_LIST_DEPTH = 8  # lists within lists, and indexes within indexes
 
 
 def nesting_refusal(record: UrlRecord) -> Reason | None:
+    """For the lists that this one names."""
     return Reason.NESTED_LISTS if record.depth >= MAX_LIST_DEPTH else None
 
 
+def as_list(page: Page) -> Outcome:
+    """The outcome of a sitemap, or of a home page that names some: what it no longer names is dropped."""
+    is_cut = isinstance(page.document, Sitemap) and page.document.is_cut
+    return page.outcome._replace(is_list=True, reason=Reason.SITEMAP_CUT if is_cut else page.outcome.reason)
+
+
 def sitemaps_of(home: UrlRecord, named_by_robots: Iterable[str]) -> Iterator[Onward]:
-    own = Own(role=Role.SITEMAP, source=own_of(home).get("source", home.id), site=home.site)
-    targets = (target_of(url, home.url) for url in named_by_robots or ["/sitemap.xml"])
-    return (Onward(target, own, refusal=nesting_refusal(home)) for target in targets if target)
+    purpose = ForSitemap(purpose_of(home).source, site=home.site)
+    for url in named_by_robots or ["/sitemap.xml"]:
+        if target := target_of(url, home.url):
+            yield Onward(target, purpose, refusal=nesting_refusal(home))
 
 
 def listed_in(record: UrlRecord, sitemap: Sitemap | Feed) -> Iterator[Onward]:
-    """A sitemap speaks for its own site and the one whose robots.txt named it; one in an index, for the index's."""
     if isinstance(sitemap, Feed):
         sitemap = Sitemap(entries=[(entry.url, entry.updated or entry.published) for entry in sitemap.entries])
-    own = own_of(record)
-    source, sites = own.get("source", record.id), own.get("sites") or [record.site, own.get("site", record.site)]
+    subscription = purpose_of(record).source
+    sites = _sites_spoken_for(record)
     for url, modified in sitemap.entries:
-        if not (target := target_of(url, record.url)):
-            continue
-        if sitemap.is_index:  # many never update their `lastmod`, so each sitemap is asked whether it has changed
-            yield Onward(target, Own(role=Role.SITEMAP, source=source, sites=sites), refusal=nesting_refusal(record))
-        else:
+        target = target_of(url, record.url)
+        if target and sitemap.is_index:
+            # Many indexes never update their `lastmod`, so each sitemap is asked whether it has changed.
+            yield Onward(target, ForSitemap(subscription, sites=sites), refusal=nesting_refusal(record))
+        elif target:
             refusal = None if target.site in sites else Reason.FOREIGN_SITEMAP
-            yield Onward(target, Own(role=Role.PAGE, source=source), modified, refusal)
+            yield Onward(target, ForListedPage(subscription), modified, refusal)
+
+
+def _sites_spoken_for(sitemap: UrlRecord) -> Sequence[int]:
+    """Its own site and the one whose robots.txt named it; or if an index named it, those of the index."""
+    purpose = purpose_of(sitemap)
+    if not isinstance(purpose, ForSitemap):
+        return [sitemap.site]
+    return purpose.sites or [sitemap.site, purpose.site or sitemap.site]

@@ -1,6 +1,6 @@
 """`feeds`: read OPML lists, feeds with their archives, and sitemaps. No other link is followed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +14,7 @@ from squicrawl.engine.run import FINISHED
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.sitemap import Sitemap
 from squicrawl.model.errors import BadArgument, StoreError
+from squicrawl.model.feeds import Subscription, SubscriptionKind
 from squicrawl.model.outcome import Ending
 from squicrawl.model.plan import Plan
 from squicrawl.model.reasons import Reason
@@ -22,19 +23,22 @@ from squicrawl.seeds.arguments import COMMON
 from squicrawl.spiders.base import BaseSpider, Parsed
 from squicrawl.spiders.feeds import sitemaps
 from squicrawl.spiders.feeds.news import FeedReader
-from squicrawl.spiders.feeds.notes import PRIORITIES, Onward, Own, Role, own_of, role_of
-from squicrawl.spiders.feeds.polls import Polls, as_list, listed_source
+from squicrawl.spiders.feeds.polls import PollReader, new_subscription
+from squicrawl.spiders.feeds.purposes import ForEntryText, ForHistory, ForPoll, ForSitemap, Onward, purpose_of
 from squicrawl.spiders.feeds.rounds import Round
-from squicrawl.spiders.reading import Page, failed
+from squicrawl.spiders.reading import Page, failed, unless_challenge
 from squicrawl.store import feeds
 from squicrawl.store.entries import EntryPage
-from squicrawl.store.feeds import Kind, Source, Update
+from squicrawl.store.feed_parts import FeedPart
+from squicrawl.store.feeds import SubscriptionChange
 
 ENTRY_PAGE_RUNS = 3  # in which an entry's page is tried, should it fail
-_ONCE = Revisit.NEVER, None
+_NOT_AGAIN = Revisit.NEVER, None  # the schedule of a URL that the frontier is not to refresh by itself
 
 
 class FeedsSpider(BaseSpider):
+    """Polls each listed URL once a run, and yields the new and changed entries of the feeds."""
+
     name = "feeds"
     _arguments = (*COMMON, "full_text")
     _wants_feeds = True
@@ -48,7 +52,7 @@ class FeedsSpider(BaseSpider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         """The round begins here, so that the run's first line counts the feeds that it will ask."""
         spider = super().from_crawler(crawler, *args, **kwargs)
-        spider._round.begin(spider._seed_sources())
+        spider._round.begin(spider._seed_subscriptions())
         return spider
 
     def _checked(self, plan: Plan) -> Plan:
@@ -61,23 +65,22 @@ class FeedsSpider(BaseSpider):
         return Round(self._run)
 
     @cached_property
-    def _reader(self) -> FeedReader:
+    def _feed_reader(self) -> FeedReader:
         return FeedReader(self._run, self._round.version)
 
     @cached_property
-    def _polls(self) -> Polls:
-        return Polls(self._run, self._reader, self._round.version)
+    def _poll_reader(self) -> PollReader:
+        return PollReader(self._run, self._feed_reader, self._round.version)
 
-    def _seed_sources(self) -> list[Source]:
+    def _seed_subscriptions(self) -> list[Subscription]:
         outlines = self._seed_file.outlines if self._seed_file else {}
-        sources = [
-            listed_source(seed.target, outlines.get(seed.target.id), seed.has_login) for seed in self._run.plan.seeds
-        ]
+        seeds = self._run.plan.seeds
+        listed = [new_subscription(seed.target, outlines.get(seed.target.id), seed.has_login) for seed in seeds]
         if self._seed_file or self.start_urls or hasattr(self, "seed"):
-            return sources
+            return listed
         # A run that is given no seeds has only the stored URLs, so what their list said of them stays.
-        stored = feeds.get(self._run.database, self._run.context.run.crawl, [source.id for source in sources])
-        return [stored.get(source.id, source) for source in sources]
+        stored = feeds.get(self._run.database, self._run.context.run.crawl, [each.id for each in listed])
+        return [stored.get(each.id, each) for each in listed]
 
     def closed(self, reason: str) -> None:
         if reason == FINISHED:
@@ -85,79 +88,94 @@ class FeedsSpider(BaseSpider):
                 self._round.end()
 
     def _examine(self, page: Page) -> Parsed:
-        match role_of(page.task.record):
-            case Role.SOURCE | Role.FOUND:
-                return self._poll(page)
-            case Role.OLDER:
-                return self._older_page(page)
-            case Role.SITEMAP:
-                return self._sitemap(page)
-            case Role.ENTRY:
-                return self._entry_page(page)
-            case Role.PAGE:
-                return super()._examine(page)
+        page = unless_challenge(page)
+        match purpose := purpose_of(page.task.record):
+            case ForPoll():
+                return self._examine_poll(page, purpose)
+            case ForHistory() | ForSitemap() if page.hop:
+                parts = _parts([Onward(page.hop.target, purpose)])
+                return super()._examine(page._replace(outcome=page.outcome._replace(rows=parts)))
+            case ForHistory():
+                return self._examine_older_page(page, purpose)
+            case ForSitemap():
+                return self._examine_sitemap(page)
+            case ForEntryText():
+                return self._examine_entry_page(page, purpose)
+        return super()._examine(page)
 
-    def _poll(self, page: Page) -> Parsed:
+    def _examine_poll(self, page: Page, purpose: ForPoll) -> Parsed:
         """Only the round at a run's start asks for it again."""
-        source = self._source_of(page)
-        if not source.is_listed:
-            return Parsed(page.outcome._replace(memo={}, schedule=_ONCE))
-        verdict = self._polls.judge(page, source)
-        rows = [*Update.between(source, verdict.source), *verdict.rows]
-        outcome = verdict.outcome._replace(schedule=_ONCE, rows=rows)
-        if verdict.hop:
-            return super()._examine(page._replace(outcome=outcome, hop=verdict.hop))
-        # A home page with no feed is a page of its sitemap.
-        text = super()._examine(page).text if outcome.is_list and verdict.source.kind is Kind.SITE else None
-        return _leading_on(Parsed(outcome, text, drafts=verdict.drafts), verdict.onward)
+        subscription = self._subscription(purpose.source, page.task.record.url)
+        if not subscription.is_listed:
+            return Parsed(page.outcome._replace(memo={}, schedule=_NOT_AGAIN))
+        result = self._poll_reader.read(page, subscription)
+        rows = [SubscriptionChange(subscription, result.subscription), *result.rows]
+        outcome = result.outcome._replace(schedule=_NOT_AGAIN, rows=rows)
+        if result.hop:
+            return super()._examine(page._replace(outcome=outcome, hop=result.hop))
+        is_home_with_no_feed = outcome.is_list and result.subscription.kind is SubscriptionKind.SITE
+        text = page.text if is_home_with_no_feed else None  # it is stored like the pages of its sitemap
+        return _leading_on(Parsed(outcome, text, drafts=result.drafts), result.onward)
 
-    def _older_page(self, page: Page) -> Parsed:
+    def _examine_older_page(self, page: Page, purpose: ForHistory) -> Parsed:
         """One that fails is asked again in each pass, or its part of the history would be lost."""
         if not page.outcome.is_indexed:
-            return super()._examine(page)
+            return Parsed(page.outcome)
         if page.outcome.ending is Ending.UNCHANGED:
-            return Parsed(page.outcome._replace(schedule=_ONCE))
-        if not isinstance(feed := page.document, Feed):
+            return Parsed(page.outcome._replace(schedule=_NOT_AGAIN))
+        feed = page.document
+        if not isinstance(feed, Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
-        source = self._source_of(page)._replace(feed_id=own_of(page.task.record)["feed_id"])
-        news = self._reader.read(page, feed, source, was_polled_before=False)
+        subscription = self._subscription(purpose.source, purpose.feed)._replace(feed_id=purpose.feed_id)
+        news = self._feed_reader.read(page, feed, subscription, was_polled_before=False)
         reason = Reason.DAMAGED_FEED if feed.error else None
-        outcome = page.outcome._replace(reason=reason, schedule=_ONCE, rows=news.rows)
+        outcome = page.outcome._replace(reason=reason, schedule=_NOT_AGAIN, rows=news.rows)
         return _leading_on(Parsed(outcome, drafts=news.drafts), news.onward)
 
-    def _sitemap(self, page: Page) -> Parsed:
+    def _examine_sitemap(self, page: Page) -> Parsed:
         if page.outcome.ending is not Ending.FETCHED:
-            return super()._examine(page)
+            return Parsed(page.outcome)
         if not isinstance(page.document, Sitemap | Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
-        return _leading_on(Parsed(as_list(page)), list(sitemaps.listed_in(page.task.record, page.document)))
+        return _leading_on(Parsed(sitemaps.as_list(page)), list(sitemaps.listed_in(page.task.record, page.document)))
 
-    def _entry_page(self, page: Page) -> Parsed:
+    def _examine_entry_page(self, page: Page, purpose: ForEntryText) -> Parsed:
         """Its text goes to the entry, so that a search finds the post once."""
-        parsed, record = super()._examine(page), page.task.record
-        own, text = own_of(record), parsed.text
-        rows = [EntryPage(own["entry"], text)] if text and (text.main or text.rest) else []
-        outcome, failures = parsed.outcome._replace(schedule=_ONCE, rows=rows), own.get("failures", 0) + 1
-        if outcome.ending is Ending.FAILED and outcome.reason is not Reason.NOT_A_PAGE and failures < ENTRY_PAGE_RUNS:
-            record = record.noting(own=own | Own(failures=failures))
+        parsed = super()._examine(page)
+        text = parsed.text
+        rows = [EntryPage(purpose.entry, text)] if text and (text.main or text.rest) else []
+        outcome = parsed.outcome._replace(schedule=_NOT_AGAIN, rows=rows)
+        may_work_later = outcome.ending is Ending.FAILED and outcome.reason is not Reason.NOT_A_PAGE
+        failures = purpose.failures + 1
+        if may_work_later and failures < ENTRY_PAGE_RUNS:
+            record = page.task.record.noting(own=replace(purpose, failures=failures).as_notes())
             outcome = outcome._replace(record=record, schedule=(Revisit.NEXT_RUN, None))
         return parsed._replace(outcome=outcome, text=None)
 
-    def _source_of(self, page: Page) -> Source:
-        record = page.task.record
-        key = own_of(record).get("source", record.id)
+    def _subscription(self, key: int, url: str) -> Subscription:
+        """`url` stands in for one that is not stored, as for a URL that release 0.1.0 queued."""
         stored = feeds.get(self._run.database, self._run.context.run.crawl, [key])
-        return stored.get(key) or Source.new(key, own_of(record).get("feed", record.url))
+        return stored.get(key) or Subscription.new(key, url)
 
 
 def _leading_on(parsed: Parsed, onward: Sequence[Onward]) -> Parsed:
-    def links() -> Iterator[FoundLink]:
-        for target, own, version, refusal in onward:
-            notes = Notes(is_listed=True, own=dict(own)) | (Notes(version=version) if version else Notes())
-            priority = PRIORITIES[Role(own.get("role", Role.SOURCE))]
-            yield FoundLink(target, notes, hint=None, refusal=refusal, priority=priority)
+    """With a link to each URL that the document leads to."""
+    outcome = parsed.outcome._replace(rows=[*parsed.outcome.rows, *_parts(onward)])
+    if outcome.ending is Ending.FETCHED and not outcome.targets:
+        outcome = outcome._replace(targets=[each.target for each in onward if not each.refusal])
+    return parsed._replace(outcome=outcome, links=map(_link, onward))
 
-    if parsed.outcome.ending is not Ending.FETCHED:
-        return parsed._replace(links=links())
-    targets = [each.target for each in onward if not each.refusal]
-    return parsed._replace(outcome=parsed.outcome._replace(targets=targets), links=links())
+
+def _parts(onward: Sequence[Onward]) -> list[FeedPart]:
+    return [
+        FeedPart(each.target.id, each.target.site, each.purpose.source, kind)
+        for each in onward
+        if (kind := each.purpose.part_kind) is not None
+    ]
+
+
+def _link(onward: Onward) -> FoundLink:
+    notes = Notes(is_listed=True, own=onward.purpose.as_notes())
+    if onward.version:
+        notes["version"] = onward.version
+    return FoundLink(onward.target, notes, hint=None, refusal=onward.refusal, priority=onward.purpose.priority)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from squicrawl.model.feeds import SubscriptionKind
 from squicrawl.model.text import timestamp
 from squicrawl.model.urls import origin_of, root_at
 from squicrawl.store.database import Database
 from squicrawl.store.exporting import sites
 from squicrawl.store.exporting.base import Record, Selection
-from squicrawl.store.feeds import GONE, LAST_ENTRY, Kind, of_crawl_sql
+from squicrawl.store.feeds import GONE, LAST_ENTRY, WITH_POLLS, of_crawl_sql
 
 _FIELDS = ("url", "title", "state", "failing_since", "error", "last_entry")
 
@@ -19,8 +20,9 @@ def fields(database: Database, selection: Selection) -> Sequence[str]:
 def records(database: Database, selection: Selection) -> Iterator[Record]:
     """The listed feeds, each as the crawl that ran last knows it. `since` keeps those with an entry since then."""
     sql = f"""
-        select address, coalesce(name, title), failing_since, error, {LAST_ENTRY} from feeds
-        where {of_crawl_sql(selection.crawl)} and is_listed and kind not in ({Kind.LIST}, {Kind.SITE})
+        select address, coalesce(name, title), failing_since, error, {LAST_ENTRY} from {WITH_POLLS}
+        where {of_crawl_sql(selection.crawl)} and is_listed
+            and kind not in ({SubscriptionKind.LIST}, {SubscriptionKind.SITE})
         order by (select max(id) from runs where crawl = feeds.crawl), feed_id is not null, url = address"""
     latest = {row[0]: row for row in database.query(sql)}
     since = "" if selection.since is None else timestamp(selection.since)
@@ -46,7 +48,7 @@ def _state(failing_since: int | None, error: str | None) -> str:
 def _polled(database: Database, crawl: int | None) -> Iterator[Record]:
     """The listed feeds that have been read and are not gone."""
     sql = f"""
-        select address, coalesce(max(name), max(title)), max(home) from feeds
+        select address, coalesce(max(name), max(title)), max(home) from {WITH_POLLS}
         where {of_crawl_sql(crawl)} and is_listed and feed_id is not null and coalesce(error, '') <> ?
         group by address order by address"""
     for feed, title, home in database.query(sql, GONE):

@@ -14,7 +14,7 @@ ATOM_FEED = "index.atom"
 BLOG_LIST = "blogs.opml"
 
 
-class PageLinks(NamedTuple):
+class RelatedFiles(NamedTuple):
     """The other files that a page links to."""
 
     atom: str | None = None
@@ -28,7 +28,7 @@ def page_name(number: int) -> str:
     return FRONT_PAGE if number == 1 else f"page-{number}.html"
 
 
-def html_page(planet: Planet, theme: Theme, links: PageLinks, number: int = 1) -> str:
+def html_page(planet: Planet, theme: Theme, links: RelatedFiles, number: int = 1) -> str:
     by_day = groupby(planet.pages[number - 1], lambda post: post.day)
     days = [(day, list(posts)) for day, posts in by_day]
     return theme.render("planet.html", title=planet.title, blogs=planet.blogs, days=days, links=links, number=number)
@@ -44,7 +44,7 @@ def site_files(planet: Planet, theme: Theme, url: str, has_blog_list: bool) -> d
         files[BLOG_LIST] = _opml(planet)
     last = len(planet.pages)
     for number in range(last, 0, -1):
-        links = PageLinks(
+        links = RelatedFiles(
             atom=ATOM_FEED,
             opml=BLOG_LIST if has_blog_list else None,
             front=FRONT_PAGE,

@@ -13,7 +13,7 @@ from squicrawl.store.exporting import Selection
 from squicrawl.web.planet.atom import atom_feed
 from squicrawl.web.planet.folder import is_keepers_own, write_site
 from squicrawl.web.planet.model import Planet
-from squicrawl.web.planet.pages import BLOG_LIST, PageLinks, html_page, site_files
+from squicrawl.web.planet.pages import BLOG_LIST, RelatedFiles, html_page, site_files
 from squicrawl.web.planet.reading import read_planet
 from squicrawl.web.theme import Theme
 
@@ -57,7 +57,7 @@ class Publisher:
             text = atom_feed(planet, self._url + quote(path.name), self._url or None)
         else:
             atom = path.with_suffix(".atom")
-            text = html_page(planet, self._theme, PageLinks(atom=quote(atom.name) if atom.is_file() else None))
+            text = html_page(planet, self._theme, RelatedFiles(atom=quote(atom.name) if atom.is_file() else None))
         return text, _published(planet)
 
 

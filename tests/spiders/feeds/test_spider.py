@@ -4,6 +4,7 @@ import feedparser
 import pytest
 
 from squicrawl.model.plan import DAY
+from squicrawl.model.reasons import Reason
 from squicrawl.model.text import timestamp
 from tests.blogs import atom, opml, paged, rss, sitemap
 from tests.web import Reply, page, redirect, robots
@@ -252,7 +253,9 @@ def test_a_planet_end_to_end(cli, web):
         "gone.test/feed": Reply(status=410),
         "shut.test/feed": atom([3]),
     }
-    web.routes = sources | {f"{host}.test/p": page("/never", text=f"narwhal {host}") for host in ("html", "plain", "packed")}
+    web.routes = sources | {
+        f"{host}.test/p": page("/never", text=f"narwhal {host}") for host in ("html", "plain", "packed")
+    }
     web.routes |= {
         "list.test/": opml(*(f"http://{url}" for url in sources)),
         "shut.test/robots.txt": robots("Disallow: /"),
@@ -305,3 +308,22 @@ def test_a_second_run_says_how_many_urls_it_asks(read, listing, caplog):
     with caplog.at_level("INFO"):
         read(lambda hit: atom([1]), **listing(*feeds))
     assert "A new pass, over 30 URLs." in caplog.messages
+
+
+def test_a_bot_challenge_that_a_sitemap_lists_is_a_failure(read):
+    challenge = page(text="Checking your browser", headers={"Cf-Mitigated": "challenge"})
+    run = read({"a.test/feed": sitemap({"http://a.test/p": None}), "a.test/p": challenge}, text="1")
+    assert run.reasons()["http://a.test/p"] == Reason.CHALLENGE
+    assert read.texts() == {}
+
+
+def test_a_list_keeps_its_links_to_its_blogs_in_a_later_pass(read):
+    routes = {"l.test/": opml("http://a.test/feed"), "a.test": atom([1])}
+    for _ in range(2):
+        read(routes, seed="http://l.test/")
+        assert [(link["source"], link["target"]) for link in read.export("links")] == [("l.test", "a.test")]
+
+
+def test_a_sitemap_that_fails_behind_a_redirect_is_named(read):
+    read({"a.test/feed": sitemap({"http://a.test/old": None}, "sitemap"), "a.test/old": redirect("/new")})
+    assert read.troubles() == ["http://a.test/new: failed: HTTP 404"]
