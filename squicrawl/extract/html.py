@@ -127,7 +127,7 @@ def read_html(source: PageSource, extras: Extras) -> Html:
             visible_text = text.joined(visible_lines)
         if Extras.MAIN_TEXT in extras:
             text.clear_landmarks(page)
-            is_list, date = _kind_and_date(page, head_date, body_dates, leads_away)
+            is_list, date = _kind_and_date(page, title, head_date, body_dates, leads_away)
             main, rest = text.take_main_text(page, visible_lines)
             language = language_of(text.without_code(main, page), declared_language)
             page_text = PageText(main, rest, language, date, _canonical_of(head_links.canonicals, resolver), is_list)
@@ -153,12 +153,16 @@ def read_html(source: PageSource, extras: Extras) -> Html:
 
 
 def _kind_and_date(
-    page: Node, head_date: published.HeadDate | None, body_dates: list[published.BodyDate], leads_away: LeadsAway
+    page: Node,
+    title: str | None,
+    head_date: published.HeadDate | None,
+    body_dates: list[published.BodyDate],
+    leads_away: LeadsAway,
 ) -> tuple[bool, str | None]:
     """Whether the page is a list of posts, and if it is none, its own date."""
     if head_date and head_date.is_of_post:
         return False, head_date.date
-    listing = listing_of(page, leads_away)
+    listing = listing_of(page, title, leads_away)
     if listing.is_whole_page:
         return True, None
     return False, head_date.date if head_date else published.own_date(body_dates, listing)

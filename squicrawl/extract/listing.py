@@ -1,22 +1,31 @@
 """Tell a list of posts, such as a blog's home page, a tag page or an archive, by its structure.
 
-`extract.html` asks, because a list has no date of its own and search ranks it below the posts that it shows.
+`extract.html` asks, because a list has no date of its own, and search finds it only by what is its own.
+A teaser is what a list shows of one post: a title that links to it, perhaps with an excerpt or its whole text.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from turbohtml import Element, Node
 
 LeadsAway = Callable[[Element], bool]  # whether an <a> leads to another page of the same site
 
-# Tuned on the posts and lists of twenty real blogs, and on 181 news articles.
-_MIN_SHARE_OF_TEASERS = 0.6  # of the page's text
+_HEADINGS = ["h1", "h2", "h3", "h4"]
+_POST = "article, .post, .hentry, .h-entry"
+_LINK_TO_POST = "a:empty, a[class*=more], a[rel~=bookmark]"  # for a title that is no link itself
+_SIDEBAR = "#sidebar, .sidebar, #secondary, .widget"
+
+# Tuned on the posts and lists of eight real blogs. Sizes are in characters, without white space.
 _MIN_SHARE_OF_TITLE = 0.6  # of a heading's text, for the link in it
-_MIN_SHARE_OF_LINKS = 0.5  # of the page's text, for a list of bare titles
-_MIN_BARE_TITLES = 5
+_MAX_BEFORE_TITLE = 100  # in a teaser, such as its date and category
+_MAX_EXCERPT = 600
+_MIN_POST = 100
+_MIN_BARE_TITLE = 10  # a shorter link is taken for an item of a menu
+_MIN_BARE_TITLES = 3
+_MIN_SHARE_OF_BARE_TITLES = 0.4  # of the page's text
 
 _MAX_HEADINGS = 300
 _MAX_CLIMB = 12  # levels between a post's title and the list that it is in
@@ -25,60 +34,121 @@ _MAX_CLIMB = 12  # levels between a post's title and the list that it is in
 class Listing(NamedTuple):
     """The other posts that a page shows."""
 
-    teasers: set[Node]  # the element around each
+    teasers: set[Node]  # the elements that make them up
     is_whole_page: bool  # the page has little else
 
 
-def listing_of(page: Node, leads_away: LeadsAway) -> Listing:
+def listing_of(page: Node, page_title: str | None, leads_away: LeadsAway) -> Listing:
     """`page` has had its navigation, side bars and footers emptied."""
-    headings = page.find_all(["h1", "h2", "h3", "h4"], limit=_MAX_HEADINGS)
-    titles = [heading for heading in headings if _is_title_of_other_page(heading, leads_away)]
-    groups = _teasers_by_parent(titles)
-    size = _size(page)
-    in_teasers = max((_size_of_group(parent, group) for parent, group in groups.items()), default=0)
-    is_list = in_teasers > _MIN_SHARE_OF_TEASERS * size or _is_mostly_links(page, size, leads_away)
-    return Listing({teaser for group in groups.values() for teaser in group}, is_list)
+    title_key = _squeezed(page_title or "").casefold()
+    own_titles: list[Element] = []
+    other_titles: list[Element] = []
+    for heading in page.find_all(_HEADINGS, limit=_MAX_HEADINGS):
+        text = _squeezed(heading.text).casefold()
+        if text and text in title_key:
+            own_titles += [heading] if heading.tag in ("h1", "h2") else []
+        elif text and _leads_to_post(heading, leads_away):
+            other_titles.append(heading)
+    if not other_titles:
+        other_titles = [link for link in _links_that_head_posts(page) if leads_away(link)]
+    teasers = _teasers(other_titles, own_titles)
+    if any(_heads_a_post(title, teasers) for title in own_titles):
+        return Listing(teasers, is_whole_page=False)
+    content = page.select_one("main, [role=main]") or page.find("body") or page
+    return Listing(teasers, _is_mostly_teasers(content, teasers) or _is_mostly_titles(content, leads_away))
 
 
-def _is_title_of_other_page(heading: Element, leads_away: LeadsAway) -> bool:
-    link = heading.find("a") or heading.closest("a")
-    return link is not None and leads_away(link) and _size(link) > _MIN_SHARE_OF_TITLE * _size(heading)
+def _leads_to_post(heading: Element, leads_away: LeadsAway) -> bool:
+    if link := heading.find("a") or heading.closest("a"):
+        return leads_away(link) and _size(link) > _MIN_SHARE_OF_TITLE * _size(heading)
+    # An empty link may be stretched over the whole teaser, or a link may say "read more".
+    for block in islice(heading.ancestors, 2):
+        if block.find(_HEADINGS) != heading:
+            break
+        if any(leads_away(link) for link in block.select(_LINK_TO_POST) if link.parent == block or link.text):
+            return True
+    return False
 
 
-def _teasers_by_parent(titles: list[Element]) -> dict[Node, list[Node]]:
-    """A teaser is the largest element that holds one title and no other. Teasers of one list are alike siblings."""
-    lineages: list[list[Node]] = [[title, *islice(title.ancestors, _MAX_CLIMB)] for title in titles]
-    titles_within = Counter(node for lineage in lineages for node in lineage)
-    alike: dict[tuple[Node, str, str], list[Node]] = defaultdict(list)
-    for title, lineage in zip(titles, lineages, strict=True):
-        teaser = [node for node in lineage if titles_within[node] == 1][-1]
-        if isinstance(teaser, Element) and teaser.parent is not None:
-            alike[teaser.parent, teaser.tag, title.tag].append(teaser)
-    by_size = sorted(alike.items(), key=lambda item: len(item[1]))
-    return {parent: group for (parent, _, _), group in by_size if len(group) > 1}
+def _links_that_head_posts(page: Node) -> list[Element]:
+    """Some themes give a teaser no heading, and begin it with the link."""
+    posts = [post for post in page.find_all("article", limit=_MAX_HEADINGS) if not post.find(_HEADINGS)]
+    links = [next((link for link in post.find_all("a") if link.text.strip()), None) for post in posts]
+    pairs = zip(posts, links, strict=True)
+    return [link for post, link in pairs if link and _size(link) >= _MIN_BARE_TITLE and _begins_with(post, link)]
 
 
-def _size_of_group(parent: Node, teasers: list[Node]) -> int:
-    """Where titles and their texts stand side by side, with no element around each pair, their parent is the list."""
-    are_bare_titles = all(teaser.matches("h1, h2, h3, h4") for teaser in teasers)
-    return _size(parent) if are_bare_titles else sum(map(_size, teasers))
+def _teasers(titles: list[Element], own_titles: list[Element]) -> set[Node]:
+    around_own = {node for title in own_titles for node in title.ancestors}
+    titles_within = Counter(node for title in titles for node in islice(title.ancestors, _MAX_CLIMB))
+    teasers: set[Node] = set()
+    for title in titles:
+        # The teaser is the largest element that begins with this title and holds no other.
+        parts: list[Node] = [title]
+        for node in islice(title.ancestors, _MAX_CLIMB):
+            if titles_within[node] > 1 or node in around_own or not _begins_with(node, title):
+                break
+            parts = [node]
+        if parts == [title]:
+            parts += takewhile(lambda node: not _ends_section(node, title), title.next_siblings)  # noqa: B023
+        # One link in a heading may as well be a post's author or category.
+        if len(titles) > 1 or _is_post(title, parts[0]) or sum(map(_size, parts)) <= _MAX_EXCERPT:
+            teasers.update(parts)
+    return teasers
 
 
-def _is_mostly_links(page: Node, size: int, leads_away: LeadsAway) -> bool:
-    links = page.find_all("a")
-    enough = _MIN_SHARE_OF_LINKS * size
-    if len(links) < _MIN_BARE_TITLES or _size_of_all(links) <= enough:
+def _begins_with(node: Node, title: Element) -> bool:
+    return _squeezed(node.text).find(_squeezed(title.text)) <= _MAX_BEFORE_TITLE
+
+
+def _ends_section(node: Node, title: Element) -> bool:
+    return isinstance(node, Element) and node.tag in _HEADINGS and node.tag <= title.tag
+
+
+def _is_post(title: Element, teaser: Node) -> bool:
+    post = title.closest(_POST)
+    return post is not None and post.find(_HEADINGS) in (title, None) and (post == teaser or teaser in post.ancestors)
+
+
+def _heads_a_post(own_title: Element, teasers: set[Node]) -> bool:
+    """Then the page is that post, however many others it recommends."""
+    post = own_title.closest(_POST)
+    if post is None or post.find(_HEADINGS) != own_title:
         return False
-    return _size_of_all(list(filter(leads_away, links))) > enough
+    in_teasers = sum(_size(teaser) for teaser in teasers if post in teaser.ancestors)
+    return _size(post) - in_teasers >= max(_MIN_POST, in_teasers / 2)
+
+
+def _is_mostly_teasers(content: Node, teasers: set[Node]) -> bool:
+    """Menus and side bars count for neither side."""
+    in_teasers = sum(_size(teaser) for teaser in teasers if teaser == content or content in teaser.ancestors)
+    if not in_teasers:
+        return not teasers.isdisjoint(content.ancestors)
+    around_teasers = {node for teaser in teasers for node in teaser.ancestors}
+    counted = set(teasers)
+    own = _size(content) - in_teasers
+    for element in content.select(f"a, {_SIDEBAR}"):
+        if element not in around_teasers and element not in counted and counted.isdisjoint(element.ancestors):
+            counted.add(element)
+            own -= _size(element)
+    return in_teasers > own
+
+
+def _is_mostly_titles(content: Node, leads_away: LeadsAway) -> bool:
+    sizes = {link: size for link in content.find_all("a") if (size := _size(link)) >= _MIN_BARE_TITLE}
+    if len(sizes) < _MIN_BARE_TITLES:
+        return False
+    enough = _MIN_SHARE_OF_BARE_TITLES * _size(content)
+    if sum(sizes.values()) <= enough:  # which spares resolving the links of most pages
+        return False
+    titles = list(filter(leads_away, sizes))
+    return len(titles) >= _MIN_BARE_TITLES and sum(sizes[title] for title in titles) > enough
 
 
 def _size(node: Node) -> int:
-    return _visible_length(node.text)
-
-
-def _size_of_all(elements: list[Element]) -> int:
-    return _visible_length("".join([element.text for element in elements]))
-
-
-def _visible_length(text: str) -> int:
+    text = node.text
     return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

@@ -4,6 +4,7 @@ This is judged when a query is answered, and not when a page is indexed. So it d
 stored first, and a list is found by a post's words again as soon as the post is gone.
 """
 
+from collections.abc import Mapping
 from enum import Enum, auto
 from itertools import islice
 
@@ -20,11 +21,16 @@ from squicrawl.search.unspaced import pieces_of
 _PASSAGE_WORDS = 5  # so many words in a row on two pages of a site are a quotation
 _PASSAGE_REACH = 80  # characters on each side of a match, which hold that many words
 _MAX_LABEL = 40  # characters that may stand on a line with a post's title, such as its date
+_MIN_TITLE_WORDS = 3  # a shorter line may be the same as a title by chance
+_OPENING_LINES = 6  # a post's first paragraph may follow its title, date and tags
+_MIN_OPENING = 25  # bytes, which say about as much in any script
+_MAX_OPENING = 40  # characters
 _MAX_SHARERS = 8  # a paragraph that opens more pages than this is the site's notice, and no post's opening
 
 # These bound the work for one page.
 _MAX_MENTIONS = 40  # of one term; a list that has no text of its own in so many is taken to have none
-_MAX_OWNERS = 5
+_MAX_OWNERS = 20
+_MAX_COMPARED = 12
 _MAX_TITLES = 50
 _MAX_PARAGRAPHS = 60
 
@@ -40,7 +46,9 @@ class _Found(Enum):
 class ListJudge:
     """Tells the ranking which matches to leave out. It lasts for one request, as lists repeat the same passages."""
 
-    def __init__(self, corpus: Corpus, query: Query | None, forms: Forms) -> None:
+    def __init__(self, corpus: Corpus, query: Query | None, forms: Forms, best_of_site: Mapping[int, list[int]]) -> None:
+        """`best_of_site` has the ids of each site's best matches, which are the posts that a list may quote."""
+        self._best_of_site = best_of_site
         self._corpus = corpus
         self._query = query
         self._forms = forms
@@ -50,20 +58,34 @@ class ListJudge:
 
     def only_quotes(self, page: Document) -> bool:
         """Whether it is a list that would not match without the site's other pages. With no query, any list is."""
-        if not self.is_list(page):
-            return False
-        return self._query is None or self._where(self._query, page) is _Found.IN_QUOTES
+        if self._query is None:
+            return self.is_list(page)
+        return (self.is_list(page) or self._may_list_titles(page)) and self._where(self._query, page) is _Found.IN_QUOTES
 
     def is_list(self, page: Document) -> bool:
-        """By its structure, or because it is made of the openings of the site's other pages."""
+        """By its structure, or by what it repeats of the site's other pages."""
         if page.id not in self._is_list:
-            self._is_list[page.id] = page.is_list or self._is_made_of_openings(page)
+            self._is_list[page.id] = page.is_list or self._shows_a_match(page) or self._is_made_of_openings(page)
         return self._is_list[page.id]
+
+    def _shows_a_match(self, page: Document) -> bool:
+        return any(_shows(page, post) for post in self._other_matches(page))
+
+    def _may_list_titles(self, page: Document) -> bool:
+        """A page with a text of its own may still name posts, as a home page does below its welcome."""
+        if page.published:
+            return False
+        titles = (_title_shown(post, page) for post in self._other_matches(page))
+        return any(len(indexed_words(title)) >= (1 if page.is_home else _MIN_TITLE_WORDS) for title in titles)
+
+    def _other_matches(self, page: Document) -> list[Document]:
+        others = [key for key in self._best_of_site.get(page.site, [])[:_MAX_COMPARED] if key != page.id]
+        return [other for other in self._corpus.documents(others) if not other.is_list]
 
     def _is_made_of_openings(self, page: Document) -> bool:
         quoted = self._pages_opened_by(page)
         if len(quoted) != 1:
-            return len(quoted) > 1
+            return len(quoted) > 1 and not page.published  # the posts of a series repeat one another too
         # A post also shares its opening with the list that shows it first, but it goes on where an excerpt ends.
         is_excerpt = len(opening_tags(page)) == 1
         return is_excerpt and any(self._continues(post, page) for post in self._corpus.documents(quoted[0]))
@@ -105,8 +127,10 @@ class ListJudge:
         if not mentions:
             pieces = pieces_of(term)
             return self._where(And(tuple(pieces)), page) if len(pieces) > 1 else _Found.NOWHERE
-        is_quoted = all(self._is_quoted(page, text, span) or self._is_title(page, text, span) for span in mentions)
-        return _Found.IN_QUOTES if is_quoted else _Found.IN_OWN_TEXT
+        for span in mentions:
+            if not self._is_title(page, text, span) and not (self.is_list(page) and self._is_quoted(page, text, span)):
+                return _Found.IN_OWN_TEXT
+        return _Found.IN_QUOTES
 
     def _is_quoted(self, page: Document, text: str, span: Span) -> bool:
         """Whether a post has the words that lead up to this mention, or those that follow it."""
@@ -146,6 +170,25 @@ class ListJudge:
     def _posts(self, site: int, clause: Clause, most: int) -> list[Document]:
         on_site = clauses.boolean(must=[clauses.on_site(site), clause], without=[clauses.tagged(LIST)])
         return self._corpus.documents(match.id for match in self._corpus.find(on_site, most))
+
+
+def _shows(page: Document, post: Document) -> bool:
+    """Whether a page has a post's title and its opening."""
+    title = _title_shown(post, page)
+    # The post may in turn name the page, as its tag or as the next post. A tag is the shorter by far.
+    if not title or len(title) < 2 * len(_title_shown(page, post)):
+        return False
+    lines = post.main.split("\n", _OPENING_LINES)[:_OPENING_LINES]
+    openings = (line[:_MAX_OPENING] for line in lines if title not in line)
+    return any(len(opening.encode()) >= _MIN_OPENING and opening in page.main for opening in openings)
+
+
+def _title_shown(post: Document, page: Document) -> str:
+    """The part of a post's title that stands as a line on the page, other than their site's name; or nothing."""
+    own_parts = (part for part in post.title_parts if part not in page.title_parts)
+    title = max(own_parts, key=len, default="")
+    is_shown = title and any(f"\n{title}\n" in f"\n{text}\n" for text in (page.main, page.rest))
+    return title if is_shown else ""
 
 
 def _spaced(text: str) -> str:

@@ -1,7 +1,7 @@
 """The order of a query's results. The index orders matches by their text; this goes on from there."""
 
 import math
-from collections import Counter, deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -65,7 +65,7 @@ class Ranking:
         self._unfetched: int | None = None  # not known before the first group
         self._judged: set[int] = set()
         self._folded: set[int] = set()
-        self._per_site: Counter[int] = Counter()
+        self._of_site: defaultdict[int, list[int]] = defaultdict(list)  # the ids of its matches, the best first
 
     @property
     def is_complete(self) -> bool:
@@ -80,7 +80,7 @@ class Ranking:
 
     def extend(self, corpus: Corpus, length: int) -> None:
         """Rank at least so many, if there are that many."""
-        judge = ListJudge(corpus, self.wanted.words, self.wanted.forms)
+        judge = ListJudge(corpus, self.wanted.words, self.wanted.forms, self._of_site)
         while len(self.results) < length or (self._unfetched == 0 and len(self._waiting) <= _FEW):
             if not self._waiting and not self._fetch(corpus):
                 break
@@ -100,17 +100,17 @@ class Ranking:
         for start in range(0, len(new), GROUP):
             group = sorted(corpus.admitted(new[start : start + GROUP]), key=_best_first)
             self._admitted += len(group)
-            self._waiting += group if self.wanted.date_field else self._reordered(corpus, group)
+            weighed = [self._weighed(corpus, match) for match in group]
+            self._waiting += group if self.wanted.date_field else sorted(weighed, key=_best_first)
         return True
 
-    def _reordered(self, corpus: Corpus, group: list[Match]) -> list[Match]:
-        weighed = []
-        for match in group:
-            self._per_site[match.site] += 1
-            crowding = CROWDING_WEIGHT if self._per_site[match.site] > FREE_RESULTS_PER_SITE else 1
-            score = (match.score or 1) * _site_weight(corpus.signals_of(match)) * crowding
-            weighed.append(Match(score, match.id, match.site, match.number))
-        return sorted(weighed, key=_best_first)
+    def _weighed(self, corpus: Corpus, match: Match) -> Match:
+        """Notes the match among those of its site, so call it with the best first."""
+        of_site = self._of_site[match.site]
+        of_site.append(match.id)
+        crowding = CROWDING_WEIGHT if len(of_site) > FREE_RESULTS_PER_SITE else 1
+        score = (match.score or 1) * _site_weight(corpus.signals_of(match)) * crowding
+        return Match(score, match.id, match.site, match.number)
 
     def _judge_next(self, corpus: Corpus, judge: ListJudge) -> None:
         matches = list(islice(self._waiting, _READ_AT_ONCE))

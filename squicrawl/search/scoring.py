@@ -26,6 +26,7 @@ OTHER_FORM_WEIGHT = 0.9
 FURTHER_MATCH_WEIGHT = 0.3  # a second form or field adds about as much as a second mention does in BM25
 PAIR_WEIGHT = 0.1  # of two words that stand side by side, as they do in the query
 WHOLE_QUERY_WEIGHT = 0.3  # of all the words in the query's order, for each word after the first
+WHOLE_QUERY_FIELDS = {"title": 1.0, "main": 1.0, "rest": 0.5}  # a sentence may have been taken for part of the menu
 WHOLE_TITLE_WEIGHT = 1.0  # of a title that is the query
 
 # Costs are counted in postings, of which the index reads about 100 million in a second.
@@ -101,9 +102,9 @@ class Scoring:
         if len(words) > 2:
             weight = WHOLE_QUERY_WEIGHT * (len(words) - 1)
             affordable = MAX_COST if len(words) >= _LONG_QUERY else MAX_PAIRS_COST
-            for field in fields:
+            for field, share in WHOLE_QUERY_FIELDS.items():
                 if self._phrase_cost(words, [field]) <= affordable:
-                    in_order.append(Clause.boost_query(clauses.phrase(field, words), weight))
+                    in_order.append(Clause.boost_query(clauses.phrase(field, words), weight * share))
         pairs = (words[start : start + 2] for start in range(len(words) - 1))
         telling = {tuple(pair) for pair in pairs if len(words) == 2 or not any(map(stemming.is_stop_word, pair))}
         costs = [(self._phrase_cost([*pair], [field]), pair, field) for pair in telling for field in fields]

@@ -19,7 +19,7 @@ def snippet_of(document: Document, query: Query | None, forms: Forms) -> Marked:
         shown = excerpt(sought, text[:reach].replace("\n", " "), SNIPPET_WIDTH, forms)
         return marked(sought, shown, forms)
 
-    from_main = snippet_from(document.main)
+    from_main = snippet_from(_without_heading(document))
     if _has_match(from_main) or (from_main and spans_of(sought, document.title or "", forms)):
         return from_main
     from_rest = snippet_from(document.rest)
@@ -30,6 +30,12 @@ def absent_from(document: Document, terms: list[Term], forms: Forms) -> list[Ter
     text = f"{document.title or ''}\n{document.main}\n{document.rest}"[: _MAX_READ // max(len(terms), 1)]
     present = {term for _, term in spans_of(Or(tuple(terms)), text, forms, most=1)}
     return [term for term in terms if term not in present]
+
+
+def _without_heading(document: Document) -> str:
+    """The result shows the title already."""
+    heading, _, body = document.main.partition("\n")
+    return body if body and heading in (document.title or "") else document.main
 
 
 def _has_match(snippet: Marked) -> bool:
