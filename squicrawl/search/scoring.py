@@ -21,10 +21,10 @@ from squicrawl.search.schema import (
 from squicrawl.search.unspaced import Run, pieces_of, runs_of
 
 # The weights were tuned on SciFact, on 30 queries to three manuals, and on the posts of eight real blogs.
-FIELD_WEIGHTS = {"title": 1.4, "main": 1.0, "rest": 0.1}
+FIELD_WEIGHTS = {"title": 1.1, "main": 1.0, "rest": 0.1}
 OTHER_FORM_WEIGHT = 0.9
 FURTHER_MATCH_WEIGHT = 0.3  # a second form or field adds about as much as a second mention does in BM25
-PAIR_WEIGHT = 0.1  # of two words that stand side by side, as they do in the query
+PAIR_WEIGHT = 0.05  # of two words that stand side by side, as they do in the query
 WHOLE_QUERY_WEIGHT = 0.3  # of all the words in the query's order, for each word after the first
 WHOLE_QUERY_FIELDS = {"title": 1.0, "main": 1.0, "rest": 0.5}  # a sentence may have been taken for part of the menu
 WHOLE_TITLE_WEIGHT = 1.0  # of a title that is the query
