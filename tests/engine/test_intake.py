@@ -116,13 +116,13 @@ def test_a_url_that_a_middleware_rewrites_is_a_redirect(simulate, to, saw):
 
 
 def test_only_the_links_that_may_be_followed_become_requests(clock, tmp_path):
-    routes = WEB | {"start.test/": page("/a", "/wp-login.php", "http://other.test/"), "start.test/a": redirect("/b")}
+    routes = WEB | {"start.test/": page("/a", "/logout", "http://other.test/"), "start.test/a": redirect("/b")}
     crawl = Simulation(routes, clock, str(tmp_path / "db"), seed=HOME, scope="site")
     scheduled = []
     crawl.crawler.signals.connect(lambda request: scheduled.append(request.url), signals.request_scheduled, weak=False)
     reasons = crawl.run().reasons()
     assert scheduled == [HOME + "a"]
-    assert reasons[HOME + "wp-login.php"] == Reason.ACTION.value
+    assert reasons[HOME + "logout"] == Reason.ACTION.value
     assert reasons["http://other.test/"] == "out of scope"
 
 
