@@ -35,7 +35,7 @@ def _run(words: list[str]) -> None:
     from scrapy.cmdline import _get_commands_dict, execute
     from scrapy.utils.project import get_project_settings
 
-    from squicrawl.cli import leave
+    from squicrawl.cli import exit_with
     from squicrawl.model.errors import BadArgument
 
     name = next((word for word in words if not word.startswith("-")), "")
@@ -43,7 +43,7 @@ def _run(words: list[str]) -> None:
     # Scrapy's other commands, such as `runspider`, are not listed, but they work.
     if name not in ours and name not in _get_commands_dict(get_project_settings(), inproject=True):
         likely = difflib.get_close_matches(name, ours, 1)
-        leave(BadArgument(f"there is no command {name!r}; try `squicrawl {likely[0] if likely else '--help'}`"))
+        exit_with(BadArgument(f"there is no command {name!r}; try `squicrawl {likely[0] if likely else '--help'}`"))
     execute([sys.argv[0], *words])
 
 

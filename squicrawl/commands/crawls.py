@@ -1,3 +1,5 @@
+"""`crawls`: the crawls in the database, as a table or as JSON lines."""
+
 import argparse
 import json
 from collections.abc import Iterator
@@ -12,6 +14,8 @@ _ALIGNMENTS = "<<>>>><<"
 
 
 class Command(StoreCommand):
+    """Lists each crawl with its size and its last run. The names are those that `--crawl` takes."""
+
     def syntax(self) -> str:
         return "[--json]"
 
@@ -30,15 +34,19 @@ class Command(StoreCommand):
             crawls = overview.of_crawls(database)
         if opts.json:
             lines = [json.dumps(crawl, ensure_ascii=False) for crawl in crawls]
+        elif crawls:
+            lines = list(_table([_HEADINGS, *map(_cells, crawls)]))
         else:
-            lines = list(_table([_HEADINGS, *map(_cells, crawls)])) if crawls else ["No crawl has begun."]
+            lines = ["No crawl has begun."]
         for line in lines:
             print(line)
 
 
 def _cells(crawl: dict[str, Any]) -> tuple[str, ...]:
-    run = crawl["last_run"]
-    last_run = f"{run['started_at']} {'running' if crawl['running'] else run['outcome']}" if run else ""
+    last_run = ""
+    if run := crawl["last_run"]:
+        outcome = "running" if crawl["running"] else run["outcome"]
+        last_run = f"{run['started_at']} {outcome}"
     counts = (f"{crawl[name]:,}" for name in _COUNTS)
     return crawl["name"], crawl["spider"], *counts, last_run, listed(crawl["seeds"], 1)
 

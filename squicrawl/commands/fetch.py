@@ -14,6 +14,8 @@ from squicrawl.model.errors import BadArgument, Problem
 
 
 class Command(OneLineErrors, fetch.Command):
+    """With no `--spider`, or a plain one, Scrapy's own command runs."""
+
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.spiders.base import BaseSpider
         from squicrawl.spiders.trial import leave_no_trace, on_trial
@@ -29,7 +31,8 @@ class Command(OneLineErrors, fetch.Command):
             fetch.Command.run(self, args, opts)
 
     def _request(self, args: list[str], opts: argparse.Namespace) -> Request:
-        urls, meta = self.exactly(0 if opts.curl else 1, args), {"dont_redirect": opts.no_redirect}
+        urls = self.exactly(0 if opts.curl else 1, args)
+        meta = {"dont_redirect": opts.no_redirect}
         try:
             return Request.from_curl(opts.curl, meta=meta) if opts.curl else Request(urls[0], meta=meta)
         except ValueError as error:
@@ -43,7 +46,7 @@ class Command(OneLineErrors, fetch.Command):
             download = spider.crawler.engine.download_async(request)
             outcomes.extend(await asyncio.gather(download, return_exceptions=True))
             return
-            yield
+            yield  # Scrapy needs a generator
 
         spider.start = start  # type: ignore[method-assign, assignment]
         crawler = self.crawler_process.create_crawler(spider)

@@ -8,6 +8,8 @@ from squicrawl.cli import NamedCommand
 
 
 class Command(NamedCommand, parse.Command):
+    """Runs Scrapy's command with a database in memory."""
+
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.spiders.trial import leave_no_trace
 

@@ -7,11 +7,13 @@ from scrapy.commands import shell
 from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
 
-from squicrawl.cli import NamedCommand, leave
+from squicrawl.cli import NamedCommand, exit_with
 from squicrawl.model.errors import Problem
 
 
 class Command(NamedCommand, shell.Command):
+    """Runs Scrapy's command, and gives it a spider of ours in the form that `spiders.trial` makes."""
+
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.spiders.base import BaseSpider
         from squicrawl.spiders.trial import on_trial
@@ -28,7 +30,7 @@ class Command(NamedCommand, shell.Command):
         try:
             super().run(args, opts)
         except Problem as problem:
-            leave(problem)
+            exit_with(problem)
 
     def _init_with_reactor(self, crawler: Crawler) -> None:
         """Our downloader needs its spider first, and the database must be opened in the thread that will use it."""

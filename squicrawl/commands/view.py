@@ -6,4 +6,4 @@ from squicrawl.commands import fetch
 
 
 class Command(fetch.Command, view.Command):
-    pass
+    """Fetches as our `fetch` does, and shows the response as Scrapy's `view` does."""

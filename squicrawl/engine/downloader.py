@@ -23,7 +23,7 @@ from squicrawl.model.errors import BadArgument
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import origin_of, resolve, site_of
 from squicrawl.net.failures import Failure, Postponed
-from squicrawl.net.responses import redirect_of
+from squicrawl.net.redirects import follow_redirects
 from squicrawl.policy.robots import Verdict
 
 MAX_UNCOUNTED = 500  # requests that may wait, as for the browser, without counting against CONCURRENT_REQUESTS
@@ -117,16 +117,16 @@ class Downloader:
 
     async def fetch_unscheduled(self, request: Request) -> Response:
         """For the browser, and for user code that awaits a request. All manners hold, at each redirect too."""
+        most = self._crawler.settings.getint("REDIRECT_MAX_TIMES")
         with self.uncounted():
-            for _ in range(self._crawler.settings.getint("REDIRECT_MAX_TIMES") + 1):
-                response = await self._download_if_allowed(request)
-                location = redirect_of(response)
-                if not location or not self._may_redirect(request, response.status):
-                    return response
-                meta = {name: value for name, value in request.meta.items() if name not in LOGIN_META}
-                headers = {"Accept": request.headers.get("Accept")}
-                request = Request(location, request.callback, headers=headers, meta=meta | {"verbatim_url": True})
-        raise Failure(Reason.TOO_MANY_REDIRECTS)
+            return await follow_redirects(request, self._download_if_allowed, self._redirected, most)
+
+    def _redirected(self, request: Request, response: Response, location: str) -> Request | None:
+        if not self._may_redirect(request, response.status):
+            return None
+        meta = {name: value for name, value in request.meta.items() if name not in LOGIN_META}
+        headers = {"Accept": request.headers.get("Accept")}
+        return Request(location, request.callback, headers=headers, meta=meta | {"verbatim_url": True})
 
     async def _download_if_allowed(self, request: Request) -> Response:
         """The frontier does not know of this request, so such requests to one site wait for each other here."""

@@ -16,8 +16,11 @@ logger = logging.getLogger(__name__)
 
 
 class SizeLimit:
+    """The extension that measures the database and the search index at the start, and after each commit."""
+
     def __init__(self, run: Run, limit: int) -> None:
-        self._run, self._limit = run, limit
+        self._run = run
+        self._limit = limit
         self._has_stopped = False
 
     @classmethod
@@ -25,16 +28,19 @@ class SizeLimit:
         if not (limit := max_size(crawler.settings)):
             raise NotConfigured
         extension = cls(run_of(crawler), limit)
-        crawler.signals.connect(extension.opened, signals.spider_opened)
+        crawler.signals.connect(extension.spider_opened, signals.spider_opened)
         return extension
 
-    def opened(self) -> None:
-        self._run.after_commit.append(self.check)
-        self.check()
+    def spider_opened(self) -> None:
+        self._run.after_commit.append(self._stop_if_full)
+        self._stop_if_full()
 
-    def check(self) -> None:
+    def _stop_if_full(self) -> None:
+        if self._has_stopped:
+            return
         with suppress(StoreError, OSError):  # the next commit looks again
-            if not self._has_stopped and (size := self._size()) >= self._limit:
+            size = self._size()
+            if size >= self._limit:
                 self._has_stopped = True
                 advice = "Raise it, or make room with `drop` or `block`."
                 logger.warning("The store has reached SQUICRAWL_MAX_SIZE, at %s MB. %s", f"{size / 1e6:,.1f}", advice)

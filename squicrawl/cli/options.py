@@ -1,0 +1,60 @@
+"""The options that several commands take, and what they mean."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from squicrawl.model.errors import BadArgument
+from squicrawl.model.sites import Role
+
+if TYPE_CHECKING:
+    from squicrawl.store.crawls import Crawl
+    from squicrawl.store.database import Database
+    from squicrawl.store.members import Members
+
+
+def add_crawl_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--crawl", metavar="NAME", help="that crawl alone; `crawls` lists the names")
+
+
+def add_member_options(parser: argparse.ArgumentParser) -> None:
+    """The options that `chosen_members` reads."""
+    parser.add_argument("--crawl", metavar="NAME", help="only that crawl's members; `crawls` lists the names")
+    parser.add_argument("--role", metavar="ROLES", help=f"with --crawl, only sites of these roles: {','.join(Role)}")
+
+
+def chosen_members(database: "Database", opts: argparse.Namespace) -> "Members | None":
+    """What `--crawl` and `--role` mean: None if neither was given."""
+    from squicrawl.store.members import Members
+
+    if opts.crawl is not None:
+        return Members(database, named_crawl(database, opts.crawl), parse_roles(opts.role))
+    if opts.role is not None:
+        raise BadArgument("--role needs --crawl, since a site has its role in one crawl")
+    return None
+
+
+def parse_roles(typed: str | None) -> frozenset[Role]:
+    """What `--role` means: every role if it was not given."""
+    if typed is None:
+        return frozenset(Role)
+    names = set(typed.lower().replace(",", " ").split())
+    if not names or not names <= set(Role):
+        raise BadArgument(f"--role must be some of {', '.join(Role)}, between commas, not {typed!r}")
+    return frozenset(map(Role, names))
+
+
+def add_theme_options(parser: argparse.ArgumentParser) -> None:
+    """The two values that `web.theme.Theme` takes."""
+    parser.add_argument("--title", metavar="TEXT", help="your name for the pages")
+    parser.add_argument("--templates", metavar="FOLDER", help="files that replace our templates or style sheet")
+
+
+def crawl_id(database: "Database", name: str | None) -> int | None:
+    """What `--crawl` means: None if it was not given."""
+    return None if name is None else named_crawl(database, name).id
+
+
+def named_crawl(database: "Database", name: str) -> "Crawl":
+    from squicrawl.store import crawls
+
+    return crawls.required(database, name)
