@@ -99,7 +99,7 @@ class _Network:
 
     async def download(self, request):
         headers = {name.lower(): value for name, value in request.headers.to_tuple_list()}
-        hit = Hit(time.monotonic(), host_of(request.url), path_of(request.url), headers, request.method)
+        hit = Hit(time.monotonic(), host_of(request.url), path_of(request.url), headers, request.method, request.body)
         self._simulation.note(hit)
         sent = answer(self._simulation.routes, hit)
         await asyncio.sleep(sent.wait or LATENCY)

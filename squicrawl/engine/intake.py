@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, NamedTuple
 
+from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Request, Response
@@ -17,20 +18,21 @@ from squicrawl.engine.redirects import hop_to
 from squicrawl.engine.request_data import OWN_META, after_redirect, is_plain
 from squicrawl.engine.requests import Requests
 from squicrawl.engine.unsupported import refusal_of_meta
+from squicrawl.engine.users_spider import processes_requests
 from squicrawl.frontier.context import Context
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.model.errors import Problem
 from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.plan import Seed
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import NO_RULE, Notes, UrlRecord
 from squicrawl.model.urls import Target, host_of, id_within, resolve, target_of
 from squicrawl.net.network import Network
-from squicrawl.policy.ranking import Rank, chosen
+from squicrawl.policy.ranking import SEED_RANK, Rank, chosen
 from squicrawl.policy.scope import looks_like_a_file
 
 logger = logging.getLogger(__name__)
 
-_UNCHANGED_REQUEST = Rule().process_request
 _VALIDATORS = ("If-None-Match", "If-Modified-Since")
 
 
@@ -59,6 +61,7 @@ class Intake:
         fail: Callable[[Problem], None],
     ) -> None:
         self._crawler = crawler
+        self._plan = context.plan
         self._scope = context.scope
         self._frontier = frontier
         self._network = network
@@ -67,6 +70,36 @@ class Intake:
         self._follows_redirects = crawler.settings.getbool("REDIRECT_ENABLED")
         self._attempts_of_items: dict[int, Attempt] = {}  # by the id of an item, until it enters the pipelines
         self._unfiltered_seeds: Counter[int] = Counter()
+        self._waiting_seeds: list[Seed] = []
+        self.start_urls: list[str] = []  # those that are left to `start()` to yield
+
+    # Seeds
+
+    def begin(self, spider: Spider) -> None:
+        """Queue the seeds of the arguments. If the user's code has a say in `start()`, its requests go first."""
+        seeds = self._plan.seeds
+        for seed in seeds:
+            self._network.trust(host_of(seed.target.url))
+        additions = self._requests.additions
+        polls_seeds = getattr(spider, "_wants_feeds", False)
+        if polls_seeds or not (additions.has_own_start or additions.has_middleware):
+            self._add_seeds(seeds)
+            return
+        if getattr(spider, "seed", None) is None:
+            self.start_urls = [url for url in spider.start_urls if target_of(url)]
+        left_to_start = set(map(target_of, self.start_urls))
+        self._waiting_seeds = [seed for seed in seeds if seed.target not in left_to_start]
+
+    def _add_seeds(self, seeds: Iterable[Seed]) -> None:
+        for seed in seeds:
+            target = seed.target
+            notes = Notes(rule=NO_RULE)
+            if seed.is_bare:
+                notes["twin"] = target.url.replace("https", "http", 1)
+            record = UrlRecord(target.id, target.site, target.url, notes=notes)
+            if self._frontier.sync.blocklist.covers(target.site, target.url):
+                self._frontier.note_trouble(record, Reason.BLOCKED)
+            self._add(record, target, SEED_RANK, None)
 
     # Classifying
 
@@ -76,6 +109,7 @@ class Intake:
             if isinstance(output, Request):
                 output.meta[ORIGIN] = Origin(RequestKind.SEED)
             yield output
+        self._add_seeds(self._waiting_seeds)
 
     async def from_page(self, outputs: AsyncIterator[Any], attempt: Attempt) -> AsyncIterator[Any]:
         """What a page's callback or errback yields, as the spider middlewares have left it."""
@@ -112,7 +146,7 @@ class Intake:
         if refusal in (None, Reason.NOT_A_PAGE) and rule and _wants_file(rule, target.url):
             link = link._replace(notes={**link.notes, "request": {}})
             refusal = None
-        may_be_changed = rule is not None and rule.process_request is not _UNCHANGED_REQUEST
+        may_be_changed = rule is not None and processes_requests(rule)
         if link.refusal or (refusal and not may_be_changed):
             priority = link.priority if link.hint is None else chosen(link.priority)
             self._add(record, target, Rank(priority, None if link.priority else link.hint), attempt, refusal)
@@ -224,7 +258,7 @@ class Intake:
         self, record: UrlRecord, target: Target, rank: Rank, attempt: Attempt | None, refusal: Reason | None = None
     ) -> None:
         """A page's links are committed together with its own outcome."""
-        link = self._frontier.judge(record, target.root, rank, refusal)
+        link = self._frontier.judge(self._requests.stamped(record), target.root, rank, refusal)
         if attempt and attempt.is_open:
             attempt.add_link(link)
         else:

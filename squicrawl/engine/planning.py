@@ -9,24 +9,15 @@ from typing import Any
 
 from scrapy import Spider
 
+from squicrawl.engine.users_spider import our_classes, users_classes
 from squicrawl.model.errors import BadArgument, NoDatabase
 from squicrawl.seeds.arguments import ARGUMENTS, make_plan
 from squicrawl.store import crawls, open_database
 
-# A user's spider may stand in our package too, so these are named one by one.
-_OUR_MODULES = tuple(f"squicrawl.spiders.{name}" for name in ("base", "links", "hunt", "trial", "feeds.spider"))
-
-
-def users_classes(spider: Spider) -> list[type]:
-    """The spider's class and its bases, but for ours, Scrapy's and Python's."""
-    foreign = (cls for cls in type(spider).__mro__ if cls not in Spider.__mro__ and cls.__module__ not in _OUR_MODULES)
-    return [cls for cls in foreign if not cls.__module__.startswith("scrapy.")]
-
 
 def refuse_clashing_names(spider: Spider) -> None:
     """Our workings have names that begin with an underscore. A subclass that takes one by chance would break them."""
-    our_classes = [cls for cls in type(spider).__mro__ if cls.__module__ in _OUR_MODULES]
-    ours = {name for cls in our_classes for name in (*vars(cls), *vars(cls).get("__annotations__", ()))}
+    ours = {name for cls in our_classes(spider) for name in (*vars(cls), *vars(cls).get("__annotations__", ()))}
     for owner in (spider, *users_classes(spider)):
         for name in ours.intersection(vars(owner)):
             if name.startswith("_") and not name.startswith(("__", "_abc_")):

@@ -13,7 +13,9 @@ from squicrawl.engine.logins import Logins
 from squicrawl.engine.private import compiled_rules
 from squicrawl.engine.redirects import Redirects, redirect_meta
 from squicrawl.engine.request_data import RequestData, RequestKeeper, data_of
-from squicrawl.model.records import UrlRecord
+from squicrawl.engine.users_spider import additions_to
+from squicrawl.frontier.context import Context
+from squicrawl.model.records import NO_RULE, UrlRecord
 
 Callback = Callable[..., Any]
 
@@ -33,14 +35,14 @@ _NO_USER_CODE = UserCode()
 class Requests:
     """Makes the scheduler's Requests. Each has our callbacks, which read the page and then call the user's."""
 
-    def __init__(
-        self, spider: CrawlSpider, keeper: RequestKeeper, redirects: Redirects, logins: Logins, keeping: str
-    ) -> None:
+    def __init__(self, spider: CrawlSpider, context: Context, redirects: Redirects, logins: Logins) -> None:
+        self.additions = additions_to(spider)
+        self.keeper = RequestKeeper(spider, may_pickle=self.additions.has_code)
         self._spider = spider
-        self.keeper = keeper
+        self._plan = context.plan
+        self._this_run = context.run
         self._redirects = redirects
         self._logins = logins
-        self._keeping = keeping
         self._rules = compiled_rules(spider)
         self._on_response: Callback = spider._on_response  # type: ignore[attr-defined]
         self._on_failure: Callback = spider._on_failure  # type: ignore[attr-defined]
@@ -59,7 +61,15 @@ class Requests:
 
     def rule_of(self, record: UrlRecord) -> Rule | None:
         index = record.notes.get("rule", 0)
-        return self._rules[index] if 0 <= index < len(self._rules) else None
+        rule = self._rules[index] if 0 <= index < len(self._rules) else None
+        if not self._is_of_other_rules(record):
+            return rule
+        # Until its link is found again, its URL is all that tells which of today's rules it falls under.
+        candidates = filter(None, (rule, *self._rules))
+        return next((each for each in candidates if each.link_extractor.matches(record.url)), rule)
+
+    def has_errback(self, record: UrlRecord) -> bool:
+        return self.user_code(record).errback is not None
 
     def user_code(self, record: UrlRecord) -> UserCode:
         return self._user_code(self.rule_of(record), self.data(record) or {})
@@ -77,6 +87,27 @@ class Requests:
 
     def _method(self, kept: Any) -> Any:
         return getattr(self._spider, kept) if isinstance(kept, str) else kept
+
+    # Today's code wins over that of an earlier pass
+
+    def stamped(self, record: UrlRecord) -> UrlRecord:
+        """With the notes that say when the user's code gave it, by which `policy.merge` keeps the right request."""
+        if not self.additions.has_code:
+            return record
+        is_of_a_rule = record.notes.get("rule") != NO_RULE
+        rules = self._plan.rules_digest if is_of_a_rule else None
+        return record.noting(yielded=[self._this_run.pass_, self._this_run.id], rules=rules or None)
+
+    def is_outdated(self, record: UrlRecord) -> bool:
+        """Whether an earlier pass's code shaped it, so that it is made again only if today's code yields it."""
+        if not self.additions.has_code or not record.was_fetched:
+            return False
+        yielded_in_pass = record.notes.get("yielded", [0])[0]
+        is_shaped = "request" in record.notes or self._is_of_other_rules(record)
+        return is_shaped and yielded_in_pass < self._this_run.pass_
+
+    def _is_of_other_rules(self, record: UrlRecord) -> bool:
+        return record.notes.get("rules", "") != self._plan.rules_digest and record.notes.get("rule") != NO_RULE
 
     # Requests that the user's code has made from one of ours, with `replace` or `copy`
 
@@ -128,7 +159,8 @@ class Requests:
                 self._logins.note(request)
         else:
             request = Request(record.url, self._on_response, errback=self._on_failure, meta=meta)
-            self._add_validators(request, attempt)
+            if not self.additions.changes_requests:  # that code must see the page's links in every pass
+                self._add_validators(request, attempt)
         if "has_cookies" in record.notes:
             self._redirects.add_cookies(record, request)
         return request
@@ -150,7 +182,7 @@ class Requests:
         )
 
     def _add_validators(self, request: Request, attempt: Attempt) -> None:
-        if (memo := attempt.task.memo) and memo.get("kept") == self._keeping:
+        if (memo := attempt.task.memo) and memo.get("kept") == self._plan.keeping:
             validators = {"If-None-Match": memo.get("etag"), "If-Modified-Since": memo.get("modified")}
             request.headers.update({name: value.encode("latin-1") for name, value in validators.items() if value})
 

@@ -13,9 +13,7 @@ from squicrawl.engine import options, wiring
 from squicrawl.engine.crashes import CrashGuard
 from squicrawl.engine.intake import Intake
 from squicrawl.engine.logins import Logins
-from squicrawl.engine.planning import users_classes
 from squicrawl.engine.redirects import Redirects
-from squicrawl.engine.request_data import RequestKeeper
 from squicrawl.engine.requests import Requests
 from squicrawl.extract.html import Extras
 from squicrawl.extract.reader import Reader
@@ -24,7 +22,6 @@ from squicrawl.frontier.opening import open_run
 from squicrawl.model.errors import FAILURE_LOGGER, Problem
 from squicrawl.model.plan import Plan
 from squicrawl.model.runs import RunState
-from squicrawl.model.urls import host_of
 from squicrawl.net.network import Network
 from squicrawl.policy.scope import Scope
 from squicrawl.store import open_database, runs
@@ -53,28 +50,26 @@ class Run:
         self._closing: asyncio.Task[None] | None = None
         self.user_agent = options.user_agent(settings)
         self.network = Network(crawler, self.user_agent, self.fail)
-        for seed in plan.seeds:
-            self.network.trust(host_of(seed.target.url))
         self.manners = options.manners(settings, self.network.concurrency)
-        limits = settings.getint("URLLENGTH_LIMIT"), settings.getint("REDIRECT_MAX_TIMES")
-        scope = Scope(plan, *limits, getattr(spider, "allowed_domains", None) or ())
+        domains = getattr(spider, "allowed_domains", None) or ()
+        scope = Scope(plan, settings.getint("URLLENGTH_LIMIT"), settings.getint("REDIRECT_MAX_TIMES"), domains)
+        self.redirects = Redirects()
+        self.logins = Logins(settings)
         with ExitStack() as stack:
             self.database = stack.enter_context(open_database(settings["SQUICRAWL_DB"], "crawl"))
             self.context = open_run(self.database, plan, scope, self.manners, getattr(spider, "_job", None))
-            self.frontier = Frontier(self.context)
+            self.requests = Requests(spider, self.context, self.redirects, self.logins)
+            self.frontier = Frontier(self.context, self.requests.has_errback)
+            self.intake = Intake(crawler, self.context, self.frontier, self.network, self.requests, self.fail)
+            self.intake.begin(spider)
             self.crash_guard = CrashGuard(self.context, self.frontier)
             stack.callback(self.crash_guard.close)
             self.frontier.start()
             self._resources = stack.pop_all()
         self.before_commit = self.frontier.sync.before_commit  # one that raises a Problem ends the run, with no commit
         self.after_commit = self.frontier.sync.after_commit
-        self.redirects = Redirects()
         self.reader = Reader(_extras_for(plan), on_handover=lambda: self.crash_guard.hold(0))
         self._resources.callback(self.reader.close)
-        self.logins = Logins(settings)
-        keeper = RequestKeeper(spider, may_pickle=bool(users_classes(spider)))
-        self.requests = Requests(spider, keeper, self.redirects, self.logins, plan.keeping)
-        self.intake = Intake(crawler, self.context, self.frontier, self.network, self.requests, self.fail)
         crawler.signals.connect(self.close, signals.engine_stopped)
 
     def stop(self, reason: str) -> None:

@@ -83,8 +83,10 @@ class Scheduler(BaseScheduler):
     def _begin(self, task: Task) -> Request | None:
         """None for a request that cannot be made until the user's code yields it again."""
         data = self._run.requests.data(task.record)
-        if data is None:
-            self._frontier.complete(task, Outcome(task.record, Ending.SKIPPED, Reason.LOST))
+        is_outdated = self._run.requests.is_outdated(task.record)
+        if data is None or is_outdated:
+            reason = Reason.NOT_YIELDED if is_outdated else Reason.LOST
+            self._frontier.complete(task, Outcome(task.record, Ending.SKIPPED, reason))
             return None
         attempt = Attempt(task)
         request = self._run.requests.request_for(attempt, data)

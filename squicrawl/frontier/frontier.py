@@ -1,6 +1,7 @@
 """The frontier: it takes in links, hands out one task at a time, and takes back its outcome."""
 
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from squicrawl.frontier.active import ActiveSites
@@ -12,7 +13,7 @@ from squicrawl.frontier.turns import SHORT_WAIT, Turns
 from squicrawl.model.errors import StoreUnreachable
 from squicrawl.model.outcome import Ending, Link, Outcome
 from squicrawl.model.reasons import REFUSALS, Reason
-from squicrawl.model.records import NO_RULE, Memo, Notes, State, Tier, UrlRecord
+from squicrawl.model.records import NO_RULE, Memo, State, Tier, UrlRecord
 from squicrawl.model.text import has_email, without_email
 from squicrawl.model.urls import folder_of, origin_of, path_of
 from squicrawl.policy import ranking
@@ -36,7 +37,8 @@ class Task(NamedTuple):
 
 
 class Frontier:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, has_errback: Callable[[UrlRecord], bool]) -> None:
+        self._has_errback = has_errback
         self._context, self._manners, self._scope = context, context.manners, context.scope
         self.active = ActiveSites(context.ranking, context.pacer)
         self.robots = RobotsCache(context)
@@ -46,12 +48,6 @@ class Frontier:
         self.under_way = 0  # tasks
         self.seed_trouble: str | None = None
         self._requested = 0  # pages under way or done, to hold against `max_pages`
-        for (url, key, root, site), is_bare, *_ in context.plan.seeds:
-            notes = Notes(rule=NO_RULE, twin=url.replace("https", "http", 1)) if is_bare else Notes(rule=NO_RULE)
-            record = UrlRecord(key, site, url, notes=notes)
-            if self.sync.blocklist.covers(site, url):
-                self._note_trouble(record, Reason.BLOCKED)
-            self.sync.add_link(self.judge(record, root, ranking.SEED_RANK))
         self._not_before = 0.0
 
     def start(self) -> None:
@@ -64,7 +60,7 @@ class Frontier:
         url, notes = record.url, record.notes
         reason = self._scope.refusal(record)
         if record.parent is not None:
-            if "via" not in notes and "request" not in notes:
+            if "via" not in notes and notes.get("rule") != NO_RULE:
                 self.seen.add(url, self.seen.cost(record.depth, "repeats" in notes, refusal not in UNFOLLOWED))
             if has_email(url):
                 url, refusal = without_email(url), Reason.HOLDS_EMAIL
@@ -120,12 +116,11 @@ class Frontier:
                 return None
             robots = self.robots.get(origin_of(record.url)) if self._manners.obeys_robots else None
             verdict = robots.verdict(record.url, self._context.clock.now()) if robots else Verdict.ALLOWED
-            if verdict is Verdict.FORBIDDEN:
-                self._skip(site, Reason.FORBIDDEN)
-            elif robots and robots.failure and verdict is Verdict.FAILED:
-                if robots.failure not in REFUSALS:
-                    return self._task(site, robots.failure)
-                self._skip(site, robots.failure)
+            if robots and verdict in (Verdict.FORBIDDEN, Verdict.FAILED):
+                failure = robots.failure if robots.failure and verdict is Verdict.FAILED else Reason.FORBIDDEN
+                if failure not in REFUSALS or self._has_errback(record):  # the spider must hear of it
+                    return self._task(site, failure)
+                self._skip(site, failure)
             elif record.tier is Tier.USUAL and (verdict is Verdict.WAIT or self._is_likely_refused(site, record)):
                 self.sync.revise(site.urls.pop().record._replace(tier=Tier.LAST))
             elif robots and verdict is Verdict.WAIT:  # the site has nothing else to do
@@ -158,7 +153,7 @@ class Frontier:
 
     def _skip(self, site: Site, reason: Reason) -> None:
         record = site.urls.pop().record
-        self._note_trouble(record, reason)
+        self.note_trouble(record, reason)
         self.sync.add_outcome(Outcome(record, Ending.SKIPPED, reason))
 
     def _task(self, site: Site, failure: Reason | None = None) -> Task:
@@ -210,7 +205,7 @@ class Frontier:
             self._set_crawl_delay(site, robots.rules.delay)
             self.turns.hold_back(site, site.crawl_delay)
         if trouble:
-            self._note_trouble(task.record, f"robots.txt: {trouble}")
+            self.note_trouble(task.record, f"robots.txt: {trouble}")
         self.active.refile(site, time.monotonic())
 
     def complete(self, task: Task, outcome: Outcome) -> None:
@@ -223,13 +218,14 @@ class Frontier:
         self.sent(task)
         site.queue.count(outcome.is_page, outcome.is_new_page)
         if outcome.reason and outcome.ending is not Ending.REDIRECTED:
-            self._note_trouble(record, outcome.reason)
+            self.note_trouble(record, outcome.reason)
         if self.active.holds(site):
             self.sync.add_outcome(outcome)
             self.active.file(site, time.monotonic())
         elif outcome.links:  # they will never be stored, so they must not pass for seen
             self.seen.clear()
 
-    def _note_trouble(self, record: UrlRecord, trouble: str) -> None:
-        if not record.depth:
+    def note_trouble(self, record: UrlRecord, trouble: str) -> None:
+        """The last trouble with a seed is the cause that a run gives if it fetches nothing."""
+        if not record.depth and trouble is not Reason.NOT_YIELDED:
             self.seed_trouble = f"{record.url}: {trouble}"

@@ -40,6 +40,7 @@ class Plan:
     render: str = "auto"
     max_pages: int | None = None
     own_digest: str = ""  # of the arguments that only the user's code reads
+    rules_digest: str = ""  # of the spider's rules, if they are the user's
 
     @property
     def key(self) -> str:
@@ -57,7 +58,7 @@ class Plan:
     @property
     def keeping(self) -> str:
         """What is taken from a page. A 304 can stand for a page only if that has not changed."""
-        return f"{self.text:d}{self.render[:2]}{','.join(self.language)}{'+' * self.full_text}"
+        return f"{self.text:d}{self.render[:2]}{','.join(self.language)}{'+' * self.full_text}{self.rules_digest}"
 
     def arguments(self) -> dict[str, Any]:
         """Arguments that give this crawl again."""

@@ -85,6 +85,7 @@ class Reason(StrEnum):
     # The user's code
     ITEM_DROPPED = "dropped by a pipeline", 80
     CALLBACK_FAILED = "the callback failed", 81
+    NOT_YIELDED = "not yielded in this pass", 82
 
     @classmethod
     @cache

@@ -11,6 +11,7 @@ UNFOLLOWED = frozenset((Reason.NOFOLLOW, Reason.UNMATCHED, Reason.OTHER_LANGUAGE
 # Refusals that were about the link, not about the URL.
 _OVERRULED = UNFOLLOWED | {
     Reason.LOST,
+    Reason.NOT_YIELDED,
     Reason.UNLISTED,
     Reason.TOO_DEEP,
     Reason.OUT_OF_SCOPE,
@@ -18,6 +19,9 @@ _OVERRULED = UNFOLLOWED | {
 }
 # Refusals that were the site's doing or the settings', and may be different next time.
 _ASKED_AGAIN = frozenset((Reason.FORBIDDEN, Reason.PRIVATE, Reason.IGNORED, Reason.ROBOTS_OUT_OF_REACH))
+# The notes that say which of the user's code a response goes to, and with what data.
+_OF_THE_USERS_CODE = ("rule", "rules", "link_text", "request", "yielded")
+_AWAITS_THE_USERS_CODE = (Reason.LOST, Reason.NOT_YIELDED)
 
 
 def after(outcome: Outcome, new_sites: int, now: float, interval: int) -> UrlRecord:
@@ -56,6 +60,10 @@ def reconcile(ended: UrlRecord, stored: UrlRecord) -> UrlRecord:
     """The record of a request that has ended, with whatever was merged into the stored one while it went on."""
     if stored.reason is Reason.UNLISTED or (ended.reason is Reason.TRAP_REPEATS and "repeats" not in stored.notes):
         return stored
+    if stored.notes.get("yielded", []) > ended.notes.get("yielded", []):
+        if ended.reason in _AWAITS_THE_USERS_CODE:
+            return stored
+        ended = _with_code_of(stored, ended)
     if stored.depth < ended.depth:
         ended = ended._replace(depth=stored.depth, parent=stored.parent)
     if stored.notes:
@@ -75,8 +83,8 @@ def merge(known: UrlRecord, found: UrlRecord, depth_matters: bool) -> UrlRecord 
     if found.state is State.SKIPPED:
         return found if found.reason is Reason.TOO_DEEP and known.reason in UNFOLLOWED else None
     if known.state is State.SKIPPED and known.reason in _OVERRULED:
-        return found
-    merged = known
+        return found._replace(spacing=known.spacing) if known.reason in _AWAITS_THE_USERS_CODE else found
+    merged = _with_code_of(found, known) if _has_newer_code(found, known) else known
     if "repeats" in known.notes and "repeats" not in found.notes:
         if known.reason is Reason.TRAP_REPEATS:
             return found
@@ -93,6 +101,25 @@ def merge(known: UrlRecord, found: UrlRecord, depth_matters: bool) -> UrlRecord 
         merged = merged.noting(twin=found.url)
         merged = _to_twin(merged) if known.state is State.FAILED and known.reason in UNREACHABLE else merged
     return None if merged is known else merged
+
+
+def _has_newer_code(found: UrlRecord, known: UrlRecord) -> bool:
+    """In each pass the first request for a URL wins, except that a seed wins over a link.
+
+    While it is queued, it also gives way to the same request from a later run, whose code may have been mended.
+    """
+    if "yielded" not in found.notes:
+        return False
+    if bool(found.depth) != bool(known.depth):
+        return not found.depth
+    found_pass, found_run = found.notes["yielded"]
+    known_pass, known_run = known.notes.get("yielded", (0, 0))
+    is_same_request = found.parent == known.parent and known.state is State.QUEUED
+    return found_pass > known_pass or (is_same_request and found_run > known_run)
+
+
+def _with_code_of(source: UrlRecord, record: UrlRecord) -> UrlRecord:
+    return record.noting(**{name: source.notes.get(name) for name in _OF_THE_USERS_CODE})
 
 
 def has_way_round(record: UrlRecord, reason: Reason | None) -> bool:

@@ -19,6 +19,7 @@ from squicrawl.engine import planning, wiring
 from squicrawl.engine.attempt import ATTEMPT, Attempt, Draft
 from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.run import Run, failure_logger
+from squicrawl.engine.users_spider import rules_digest
 from squicrawl.extract.html import PageText
 from squicrawl.items import PageItem, page_item
 from squicrawl.middlewares.priority import DomainRootPriorityMiddleware
@@ -87,7 +88,7 @@ class BaseSpider(CrawlSpider):
             raise BadArgument("seed is empty")
         if plan.depth is None:
             plan = replace(plan, depth=self.settings.getint("DEPTH_LIMIT") or self._default_depth)
-        return replace(plan, own_digest=own_digest)
+        return replace(plan, own_digest=own_digest, rules_digest=rules_digest(self))
 
     # Hooks for our three spiders
 
@@ -128,6 +129,8 @@ class BaseSpider(CrawlSpider):
     async def start(self) -> AsyncIterator[Any]:
         for item in self._first_items():
             yield item
+        for url in self._run.intake.start_urls:
+            yield Request(url, dont_filter=True)
 
     async def _on_response(self, response: Response, **cb_kwargs: Any) -> AsyncIterator[Any]:
         attempt: Attempt = response.meta[ATTEMPT]
