@@ -106,6 +106,7 @@ def append_csv(path, item, **options):
         ('url,dish\na,5" tart', "\nb,pie\n"),
         ("url,dish", "\r\nb,pie\r\n"),
         ("url;dish\r\na;soup, hot\r\n", "b;pie\r\n"),
+        ("url,dish,\na,soup,\n", "b,pie,\n"),
         ("url\tdish\ra\tsoup\r\r", "b\tpie\r"),
         ('\ufeff"Dish",notes, URL\nsoup,"x\ny",a\n', "pie,,b\n"),
     ],

@@ -105,9 +105,11 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _is_heading(cells: list[str]) -> bool:
     """A title that a spreadsheet has padded has blank cells, and a row of data has URLs or numbers."""
-    names = {cell.strip() for cell in cells}
+    names = [cell.strip() for cell in cells]
+    if len(names) > 2 and not names[-1]:  # some programs end each line with a separator
+        names.pop()
     are_names = all(name and name.isprintable() and "://" not in name and not name.isdigit() for name in names)
-    return are_names and 0 < len(names) == len(cells)
+    return are_names and 0 < len(set(names)) == len(names)
 
 
 def _is_torn(line: bytes) -> bool:
