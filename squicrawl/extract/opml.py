@@ -8,6 +8,10 @@ from squicrawl.extract.feed.fields import plain_title
 from squicrawl.extract.markup import refuse_entities
 
 _ATTRIBUTE = re.compile(r"""(?i)(?<![\w:-])(xmlUrl|htmlUrl|url|type|text|title)\s*=\s*(?:"([^"<]*)"|'([^'<]*)')""")
+_OUTLINE_START = re.compile(r"(?i)<outline\b")
+_COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
+# Whole references only: HTML's rules would read the `&copy` of `?a=1&copy=2` as one.
+_REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});")
 # Readers export `feed://host/path` for http, and `feed:https://host/path`.
 _FEED_SCHEME = re.compile(r"(?i)^(?:feed|itpc|pcast):(?:/*(?=https?://)|(//))")
 
@@ -37,7 +41,8 @@ class Opml:
 def read_opml(text: str) -> Opml:
     refuse_entities(text)
     opml = Opml()
-    for tag in re.split(r"(?i)<outline\b", re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text))[1:]:
+    _, *tags = _OUTLINE_START.split(_COMMENT.sub("", text))
+    for tag in tags:
         attributes = _ATTRIBUTE.findall(tag)
         outline = _outline({name.lower(): _unescape(double or single) for name, double, single in attributes})
         if outline.url:
@@ -63,5 +68,4 @@ def _web_url(url: str | None) -> str | None:
 
 
 def _unescape(value: str) -> str:
-    # Whole references only: HTML's rules would read the `&copy` of `?a=1&copy=2` as one.
-    return re.sub(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});", lambda m: html.unescape(m[0]), value).strip()
+    return _REFERENCE.sub(lambda reference: html.unescape(reference[0]), value).strip()

@@ -1,4 +1,4 @@
-"""Sitemaps and sitemap indexes, as XML or as a text file of URLs."""
+"""Sitemaps and sitemap indexes, as XML or as a text file of URLs, for `extract/document.py`."""
 
 import re
 from collections.abc import Iterator
@@ -8,13 +8,16 @@ from itertools import islice
 from squicrawl.extract.dates import parse_date
 from squicrawl.extract.markup import Damaged, Element, cut_up, elements, name_of, text_of
 
-MAX_ENTRIES = 50_000
+MAX_ENTRIES = 50_000  # the limit of the sitemaps protocol
+_URL_LINE = re.compile(r"(?im)^[ \t]*(https?://\S+)")
 
 Listing = tuple[str, str | None]  # a URL, and when it was last modified
 
 
 @dataclass(slots=True)
 class Sitemap:
+    """A list of pages, or for an index, of further sitemaps."""
+
     is_index: bool = False
     entries: list[Listing] = field(default_factory=list)
     is_cut: bool = False  # at MAX_ENTRIES
@@ -28,7 +31,8 @@ def read_xml_sitemap(text: str, is_index: bool) -> Sitemap:
 
 
 def read_text_sitemap(text: str) -> Sitemap:
-    return _sitemap(((line[1], None) for line in re.finditer(r"(?im)^[ \t]*(https?://\S+)", text)), is_index=False)
+    listings = ((line[1], None) for line in _URL_LINE.finditer(text))
+    return _sitemap(listings, is_index=False)
 
 
 def _sitemap(listings: Iterator[Listing], is_index: bool) -> Sitemap:
@@ -46,12 +50,13 @@ def _listings(text: str) -> Iterator[Listing]:
 
 def _salvaged_listings(text: str) -> Iterator[Listing]:
     for record in cut_up(text, "url|sitemap").records:
-        if "</" in record:  # or the file ends within its address
-            *_, element = None, *elements(record, recover=True)
-            yield from _listing(element) if element is not None else ()
+        is_cut_within_address = "</" not in record
+        if not is_cut_within_address and (in_closing_order := list(elements(record, recover=True))):
+            yield from _listing(in_closing_order[-1])
 
 
 def _listing(element: Element) -> Iterator[Listing]:
+    """The element's one listing, or none."""
     fields = {name_of(child): child for child in reversed(element)}
     if location := (fields.get("loc", element).text or "").strip():
         yield location, parse_date(text_of(fields.get("lastmod")))

@@ -26,7 +26,7 @@ def test_atom_links_resolve_by_xml_base_then_the_url():
     (entry,) = feed.entries
     assert (entry.url, entry.title) == ("http://a.test/blog/2026/one#part", "A B")
     assert entry.text.split() == ["Hi", "there"]
-    assert feed.prev_archive == "http://a.test/blog/2025" and entry.links[0].url == "http://a.test/blog/2026/x"
+    assert feed.prev_archive == "http://a.test/blog/2025" and entry.links[-1].url == "http://a.test/blog/2026/x"
 
 
 def test_rss_guids_are_links_unless_they_say_otherwise():

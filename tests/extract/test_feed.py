@@ -84,7 +84,8 @@ def test_a_flaw_in_the_text_changes_no_entry(flaw):
     for kind in FRAMES:
         for seed in range(4):
             sound, damaged = (read_xml_feed(generated(random.Random(seed), kind, it), URL) for it in ("", flaw))
-            assert facts(damaged) == facts(sound) and damaged.title == "Blog"
+            assert facts(damaged) == facts(sound)
+            assert damaged.title == "Blog"
             assert all(entry.text.startswith("first") for entry in damaged.entries)
 
 
@@ -103,13 +104,15 @@ def test_damage_anywhere_loses_no_entry_that_feedparser_finds_without_a_word(kin
 
 def test_an_undeclared_prefix_costs_nothing_in_a_long_feed():
     feed = rss(f"<link>/{n}</link><x:y>{'z' * 1000}</x:y>" for n in range(200))
-    assert len(feed.entries) == 200 and feed.error is None
+    assert len(feed.entries) == 200
+    assert feed.error is None
 
 
 def test_damaged_entries_beyond_a_limit_are_only_counted(monkeypatch):
     monkeypatch.setattr("squicrawl.extract.feed.salvage.MAX_DAMAGED", 2)
     feed = rss([*(f"<link>/{n}</link><br>" for n in range(5)), "<link>/sound</link>"])
-    assert len(feed.entries) == 3 and feed.error == "entries too damaged to read: 3"
+    assert len(feed.entries) == 3
+    assert feed.error == "entries too damaged to read: 3"
 
 
 def test_an_entry_that_is_never_closed_ends_at_the_next():
@@ -125,7 +128,8 @@ def test_a_damaged_feed_keeps_its_base_and_its_older_pages():
         URL,
     )
     assert [(entry.url[13:], entry.author) for entry in feed.entries] == [("/b/c/1", "Ann"), ("/b/2", "Ann")]
-    assert feed.next == "http://a.test/b/old" and feed.error is None
+    assert feed.next == "http://a.test/b/old"
+    assert feed.error is None
 
 
 @pytest.mark.parametrize(("rest", "count"), [("<link>/2</link><guid>tw", 1), ("<link>/2</link><guid>2</guid><t", 2)])
@@ -145,7 +149,8 @@ def test_an_episode_is_known_by_its_file():
     file = '<enclosure url="/1.mp3"/>'
     feed = rss([file, f"<title>One</title>{file}", f"<link>/1</link>{file}", f"<description>Hi</description>{file}"])
     found = [(entry.url[13:], entry.is_episode) for entry in feed.entries]
-    assert found == [("/1.mp3", True), ("/1.mp3", True), ("/1", False)] and feed.error == "entries with no link: 1"
+    assert found == [("/1.mp3", True), ("/1.mp3", True), ("/1", False)]
+    assert feed.error == "entries with no link: 1"
 
 
 @pytest.mark.parametrize(
@@ -184,8 +189,11 @@ def test_an_author_is_a_name_without_an_address(written, name):
 def test_the_summary_is_the_teaser_or_else_the_start_of_the_text():
     body = f"<content:encoded>{escape('<p>Long</p><script>x</script>' + '<p>words</p>' * 200)}</content:encoded>"
     teased, bare = rss([f"<link>/1</link>{body}<description>Short</description>", f"<link>/2</link>{body}"]).entries
-    assert teased.summary == "Short" and teased.text.startswith("Long")
-    assert bare.summary.startswith("Long words") and bare.summary.endswith(" words…") and len(bare.summary) <= 300
+    assert teased.summary == "Short"
+    assert teased.text.startswith("Long")
+    assert bare.summary.startswith("Long words")
+    assert bare.summary.endswith(" words…")
+    assert len(bare.summary) <= 300
 
 
 def test_json_items_are_kept_by_whatever_address_they_have():
@@ -236,3 +244,8 @@ def test_an_entry_has_all_its_authors(inside, head, authors):
 def test_an_entry_has_its_media_file(inside, enclosure):
     path, media_type = enclosure
     assert atom_entry(inside).enclosure == (f"http://a.test{path}", media_type)
+
+
+def test_xhtml_keeps_what_follows_an_element_that_closes_itself():
+    entry = atom_entry('<content type="xhtml"><div><video src="/1.mp4"/><a name="x"/>After</div></content>')
+    assert entry.safe_content == '<div><video src="http://a.test/1.mp4" controls=""></video><a></a>After</div>'

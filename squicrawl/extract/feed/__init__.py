@@ -1,4 +1,4 @@
-"""RSS, Atom and JSON feeds."""
+"""Read RSS, Atom and JSON feeds into a `Feed` of `Entry` records, for `extract/document.py`."""
 
 from squicrawl.extract.feed.json_feed import read_json_feed
 from squicrawl.extract.feed.records import Entry, Feed

@@ -19,7 +19,8 @@ _MAX_NAMESPACES = 50  # they are repeated for every entry
 _START_TAG = re.compile(r"<(?:[\w.-]+:)?(\w+)[^<>]*>")
 _WHOLE_ID = re.compile(r"(?i)</(?:\w+:)?(?:guid|id)>")
 _END_TAG = re.compile(r"(?i)</(?:\w+:)?(?:item|entry)\s*>")
-# Its own start tag is left out, since feedparser would make an id of `rdf:about`.
+# A feed of one entry, for feedparser. The entry's own start tag is left out,
+# since feedparser would make an id of `rdf:about`.
 _WRAPPERS = {
     "item": '<rss version="2.0" {}><channel><item>{}</item></channel></rss>',
     "entry": '<feed xmlns="http://www.w3.org/2005/Atom" {}><entry>{}</entry></feed>',
@@ -36,27 +37,35 @@ def salvage_feed(text: str, url: str) -> Feed:
     base = base_of(channel, url)
     namespaces = _declarations(channel)
     feed.flaws[Flaw.DAMAGED] += pieces.lost
-    if pieces.is_cut:
-        feed.flaws[Flaw.CUT] = 1
-        if pieces.records and not _END_TAG.search(last := pieces.records[-1]):
-            # Half an entry is kept only with its id, or it would be stored again once it is whole.
-            pieces.records[-1:] = [last[: last.rindex(">") + 1]] if _WHOLE_ID.search(last) else []
-    damaged = 0
-    for record in pieces.records:
+    feed.flaws[Flaw.CUT] = int(pieces.is_cut)
+    damaged_count = 0
+    for record in _without_broken_end(pieces.records) if pieces.is_cut else pieces.records:
         try:
-            *_, element, _ = elements(f"<channel {namespaces}>{record}</channel>")
-            add_entry(feed, element, base)
+            in_closing_order = list(elements(f"<channel {namespaces}>{record}</channel>"))
+            add_entry(feed, in_closing_order[-2], base)
         except Damaged:
-            damaged += 1
-            if damaged <= MAX_DAMAGED:
+            damaged_count += 1
+            if damaged_count <= MAX_DAMAGED:
                 _add_damaged_entry(feed, record, namespaces, base)
             else:
                 feed.flaws[Flaw.DAMAGED] += 1
-    feed.complete &= not any(feed.flaws.values())
+    if any(feed.flaws.values()):  # what seems to be missing may just not have been read
+        feed.complete = False
     return feed
 
 
+def _without_broken_end(records: list[str]) -> list[str]:
+    """Half an entry is kept only with its id, or it would be stored a second time once it is whole."""
+    if not records or _END_TAG.search(records[-1]):
+        return records
+    *whole, half = records
+    if not _WHOLE_ID.search(half):
+        return whole
+    return [*whole, half[: half.rindex(">") + 1]]
+
+
 def _declarations(element: Element) -> str:
+    """The namespaces that an element knows, as attributes."""
     namespaces = islice(element.nsmap.items(), _MAX_NAMESPACES)
     return " ".join(f"xmlns:{prefix}={quoteattr(name)}" for prefix, name in namespaces if prefix)
 
@@ -73,11 +82,16 @@ def _add_damaged_entry(feed: Feed, record: str, namespaces: str, base: str) -> N
         entries = feedparser.parse(io.BytesIO(document.encode()), sanitize_html=False).entries
     except Exception:  # it raises several kinds on odd markup, and the other entries are still good
         entries = []
-    before = len(feed.entries) + feed.flaws[Flaw.NO_LINK]
+    count_before = _count_of_read(feed)
     for entry in entries:
         _add_parsed_entry(feed, dict(entry), base)
-    written = max(1, record.count("<title") - record.count("<source>"))  # two may have run into one
-    feed.flaws[Flaw.DAMAGED] += max(0, before + written - len(feed.entries) - feed.flaws[Flaw.NO_LINK])
+    written = max(1, record.count("<title") - record.count("<source>"))  # two entries may have run into one
+    read = _count_of_read(feed) - count_before
+    feed.flaws[Flaw.DAMAGED] += max(0, written - read)
+
+
+def _count_of_read(feed: Feed) -> int:
+    return len(feed.entries) + feed.flaws[Flaw.NO_LINK]
 
 
 def _add_parsed_entry(feed: Feed, entry: dict[str, Any], base: str) -> None:
@@ -104,6 +118,7 @@ def _add_parsed_entry(feed: Feed, entry: dict[str, Any], base: str) -> None:
 
 
 def _markup(detail: dict[str, str] | None) -> str:
+    """One of feedparser's texts as HTML."""
     if not detail:
         return ""
     return html.escape(detail["value"]) if detail["type"] == "text/plain" else detail["value"]

@@ -13,14 +13,17 @@ from squicrawl.extract.feed.safe_html import text_as_html
 from squicrawl.extract.markup import Element, elements, name_of, text_of
 from squicrawl.model.urls import resolve
 
+Children = dict[str, list[Element]]  # of one element, by their names
+
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 # Extensions that reuse the names `title`, `content` and `description`, in any spelling, declared or not.
 _MEDIA = re.compile(r"(?i)mrss|yahoo\.com|itunes|google\.com/schemas/play|/media\b|^media:")
-_MEDIA_CONTAINERS = ("media:group", "media:content")
 _AVATAR = "gravatar.com/avatar/"  # WordPress lists the author's picture as the first media file of every post
 _PREFIX = re.compile(r"(</?)\w+:")
 # In HTML these cannot close themselves, and would swallow the rest.
-_SELF_CLOSED = re.compile(r"<(?:iframe|script|style|textarea|title|video|audio|object)\b[^<>]*/>")
+_SELF_CLOSED = re.compile(
+    r"(<(a|audio|b|code|div|em|i|iframe|object|script|strong|style|textarea|title|video)\b[^<>]*)/>"
+)
 
 
 def read_sound_feed(text: str, url: str) -> Feed:
@@ -68,81 +71,78 @@ def _add_detail(feed: Feed, element: Element, url: str) -> None:
 
 
 def add_entry(feed: Feed, element: Element, url: str) -> None:
-    parts = _parts_of(element)
-
-    def first(*names: str) -> Element | None:
-        return next((parts[name] for name in names if name in parts), None)
-
-    guid = first("id", "guid")
-    content = first("encoded", "content")
-    teaser = first("description", "summary", "media:description", "media:summary")
+    children = _children_of(element)
+    guid = _first(children, "id", "guid")
+    content = _first(children, "encoded", "content")
+    teaser = _first(children, "description", "summary", "media:description", "media:summary")
     markup = teaser if content is None else content
     feed.add(
         guid=text_of(guid),
-        link=_entry_link(element, guid, url),
-        enclosure=_enclosure(element, url) or (_thumbnail(element, url) if content is None else None),
-        title=_title(first("title", "media:title")),
-        published=text_of(first("published", "pubdate", "issued", "date")),
-        updated=text_of(first("updated", "modified")),
-        authors=_authors(element) or _authors(first("source")),
+        link=_entry_link(children, guid, url),
+        enclosure=_enclosure(children, url) or (_thumbnail(children, url) if content is None else None),
+        title=_title(_first(children, "title", "media:title")),
+        published=text_of(_first(children, "published", "pubdate", "issued", "date")),
+        updated=text_of(_first(children, "updated", "modified")),
+        authors=_authors(children) or _authors(_children_of(_first(children, "source"))),
         content=_markup(content),
         teaser=_markup(teaser),
         base=base_of(element if markup is None else markup, url),
     )
 
 
-def _parts_of(entry: Element) -> dict[str, Element]:
-    """The first child of each name that is not empty, and then those inside Media RSS's containers."""
-    own: dict[str, Element] = {}
-    of_media: dict[str, Element] = {}
-    for child in entry:
-        name = _name(child)
-        is_media_file = name == "content" and child.get("url")
-        if name in _MEDIA_CONTAINERS:
-            of_media = {_name(part): part for part in child if part.text} | of_media
-        elif (child.text or len(child)) and not is_media_file:
-            own.setdefault(name, child)
-    return of_media | own
+def _children_of(element: Element | None) -> Children:
+    """What Media RSS's containers say of their files is taken as said of the entry, after its own children."""
+    children: Children = {}
+    for child in () if element is None else element:
+        children.setdefault(_name(child), []).append(child)
+    for container in (*children.get("media:group", ()), *children.get("media:content", ())):
+        for child in container:
+            if (name := _name(child)) != "media:content":  # a group's files are alternatives, and often only players
+                children.setdefault(name, []).append(child)
+    return children
 
 
-def _entry_link(entry: Element, guid: Element | None, url: str) -> str | None:
-    for child in _children(entry, "link"):
+def _first(children: Children, *names: str) -> Element | None:
+    """The first that is not empty, of the first name that has one."""
+    for name in names:
+        for child in children.get(name, ()):
+            is_media_file = name == "content" and child.get("url")
+            if (child.text or len(child)) and not is_media_file:
+                return child
+    return None
+
+
+def _entry_link(children: Children, guid: Element | None, url: str) -> str | None:
+    for child in children.get("link", ()):
         if _relation(child) == "alternate" and (link := _link(child, url)):
             return link
     is_permalink = guid is not None and guid.get("isPermaLink", "").lower() != "false"
     return permalink(text_of(guid)) if is_permalink else None
 
 
-def _enclosure(entry: Element, url: str) -> Enclosure | None:
-    links = [link for link in _children(entry, "link") if _relation(link) == "enclosure"]
-    for child in (*links, *_children(entry, "enclosure"), *_children(entry, "media:content")):
+def _enclosure(children: Children, url: str) -> Enclosure | None:
+    links = [link for link in children.get("link", ()) if _relation(link) == "enclosure"]
+    for child in (*links, *children.get("enclosure", ()), *children.get("media:content", ())):
         link = _link(child, url)
         if link and _AVATAR not in link:
             return Enclosure(link, child.get("type") or child.get("medium") or "")
     return None
 
 
-def _thumbnail(entry: Element, url: str) -> Enclosure | None:
+def _thumbnail(children: Children, url: str) -> Enclosure | None:
     """It may be all that a video's entry has to show. Beside a whole post it is mostly the author's picture."""
-    for parent in (entry, *_children(entry, "media:group")):
-        for thumbnail in _children(parent, "media:thumbnail"):
-            if link := _link(thumbnail, url):
-                return Enclosure(link, "image")
+    for thumbnail in children.get("media:thumbnail", ()):
+        if link := _link(thumbnail, url):
+            return Enclosure(link, "image")
     return None
 
 
-def _authors(element: Element | None) -> list[str]:
+def _authors(children: Children) -> list[str]:
     """Feeds repeat their authors under several names, so only the best kind that is there is taken."""
-    if element is None:
-        return []
     for name in ("creator", "author", "media:author"):
-        if people := [person for child in _children(element, name) if (person := _person(child))]:
+        if people := [person for child in children.get(name, ()) if (person := _person(child))]:
             return people
     return []
-
-
-def _children(element: Element, name: str) -> list[Element]:
-    return [child for child in element if _name(child) == name]
 
 
 def base_of(element: Element, url: str) -> str:
@@ -187,7 +187,9 @@ def _markup(element: Element | None) -> str:
     if element is None:
         return ""
     if len(element):
-        return _SELF_CLOSED.sub("", _PREFIX.sub(r"\1", etree.tostring(element, encoding="unicode", with_tail=False)))
+        xhtml = etree.tostring(element, encoding="unicode", with_tail=False)
+        without_prefixes = _PREFIX.sub(r"\1", xhtml)
+        return _SELF_CLOSED.sub(r"\1></\2>", without_prefixes)
     kind = element.get("type", "text" if _name(element) in ("content", "summary") else "html")
     text = (element.text or "").strip()
     return text_as_html(text) if kind.startswith(("text", "plain")) and "html" not in kind else text

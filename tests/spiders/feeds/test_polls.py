@@ -20,7 +20,8 @@ SPAM = {
 def test_a_feed_that_stops_being_one_is_failing_and_nothing_else_is_read(read, lapsed):
     read({"a.test": atom([1])})
     assert read(SPAM | {"a.test/feed": lapsed}).pages() == [A]
-    assert read.states() == {A: "failing"} and read.stored() == ["Post 1"]
+    assert read.states() == {A: "failing"}
+    assert read.stored() == ["Post 1"]
 
 
 @pytest.mark.parametrize("url", [A, "http://a.test/posts"])
@@ -48,9 +49,11 @@ def test_a_feed_recovers_from_one_bad_day(read, bad_day, state, error):
     read({"a.test": atom([1])})
     assert not read(bad_day).posts
     (feed,) = read.export("feeds")
-    assert (feed["url"], feed["state"], feed["error"]) == (A, state, error) and feed["failing_since"]
+    assert (feed["url"], feed["state"], feed["error"]) == (A, state, error)
+    assert feed["failing_since"]
     assert read({"a.test": atom([2, 1])}).posts == [2]
-    assert read.states() == {A: "ok"} and read.export("feeds")[0]["failing_since"] is None
+    assert read.states() == {A: "ok"}
+    assert read.export("feeds")[0]["failing_since"] is None
 
 
 def test_a_failing_feed_is_asked_ever_more_rarely_and_reported_once(read):
@@ -59,7 +62,8 @@ def test_a_failing_feed_is_asked_ever_more_rarely_and_reported_once(read):
     for day in range(30):
         asked += [day] * len(read({"a.test/feed": Reply(status=404)}).pages())
         reported += [day for line in read.troubles() if line.startswith(f"Failing for a week: {A}")]
-    assert asked == [0, 1, 2, 3, 5, 7, 11, 17, 26] and reported == [7]
+    assert asked == [0, 1, 2, 3, 5, 7, 11, 17, 26]
+    assert reported == [7]
 
 
 def test_a_blog_with_no_post_for_half_a_year_is_silent(read):
@@ -73,9 +77,12 @@ def test_a_permanent_move_counts_once_its_target_is_a_feed(simulate, clock, db):
     read({"a.test": atom([1])})
     assert read({"a.test/feed": redirect(B, 301), "b.test": atom([2, 1])}).posts == [2, 1]  # its link is new
     assert read({"b.test": atom([2, 1])}).pages() == [B]
-    assert {entry["feed"] for entry in read.export("entries")} == {B} and read.stored() == ["Post 1", "Post 2"]
-    assert read.states() == {B: "ok"} and f"{A}: moved to {B}" in read.troubles()
-    assert read({"a.test": atom([3])}).posts == [3] and read.states() == {A: "ok"}
+    assert {entry["feed"] for entry in read.export("entries")} == {B}
+    assert read.stored() == ["Post 1", "Post 2"]
+    assert read.states() == {B: "ok"}
+    assert f"{A}: moved to {B}" in read.troubles()
+    assert read({"a.test": atom([3])}).posts == [3]
+    assert read.states() == {A: "ok"}
 
 
 def test_posts_that_a_move_renames_are_not_stored_again(read):
@@ -91,7 +98,9 @@ def test_posts_that_a_move_renames_are_not_stored_again(read):
 def test_a_temporary_redirect_is_followed_in_every_run(read):
     for newest in (1, 2):
         run = read({"a.test/feed": redirect(B), "b.test": atom([newest])})
-        assert run.pages() == [A, B] and run.posts == [newest] and read.states() == {A: "ok"}
+        assert run.pages() == [A, B]
+        assert run.posts == [newest]
+        assert read.states() == {A: "ok"}
 
 
 def test_a_home_page_is_asked_again_only_when_its_feed_fails(read):
@@ -109,7 +118,8 @@ def test_listed_urls_that_lead_to_one_feed_store_its_posts_once(read, listing):
     routes = {"a.test/feed": redirect("http://c.test/feed"), "b.test/feed": redirect("http://c.test/feed", 301)}
     for newest, listed in enumerate([(A, B), (A, B), (A, B, "http://c.test/feed"), (A,)], 1):
         read(routes | {"c.test": atom(range(newest))}, **listing(*listed))
-        assert len(read.shown()) == len(read.stored()) == newest and set(read.states().values()) == {"ok"}
+        assert len(read.shown()) == len(read.stored()) == newest
+        assert set(read.states().values()) == {"ok"}
 
 
 def test_listed_feeds_that_redirect_to_each_other_are_failing(read):
@@ -124,14 +134,16 @@ def test_a_feed_that_led_to_another_listed_one_for_a_day_keeps_its_own_posts(rea
     for day in (routes, routes | {"a.test/feed": redirect(B, 301)}, routes):
         read(day, seed=f"{A} {B}")
     assert {entry["title"]: entry["feed"] for entry in read.export("entries")} == {"Post 1": A, "Post 2": B}
-    assert len(read.stored()) == 2 and read.states() == {A: "ok", B: "ok"}
+    assert len(read.stored()) == 2
+    assert read.states() == {A: "ok", B: "ok"}
 
 
 def test_every_run_polls_the_feeds_before_it_resumes_a_history(read):
     seed = f"{A} http://a.test/other"
     read({"a.test": paged(range(90)), "a.test/other": atom([100])}, seed=seed, max_pages="4")
     resumed = read({"a.test": paged(range(90)), "a.test/other": atom([101])}, seed=seed, max_pages="2")
-    assert sorted(resumed.pages()) == seed.split() and resumed.posts == [101]
+    assert sorted(resumed.pages()) == seed.split()
+    assert resumed.posts == [101]
 
 
 def test_an_edit_of_the_list_costs_only_its_new_blogs(simulate, clock, db, listing):
@@ -139,9 +151,13 @@ def test_an_edit_of_the_list_costs_only_its_new_blogs(simulate, clock, db, listi
     routes = {"a.test": paged(range(6)), "b.test": atom([10]), "c.test": atom([20])}
     read(routes, **listing(A, B))
     edited = read(routes, **listing(A, "http://c.test/feed"))
-    assert edited.posts == [20] and sorted(edited.pages()) == [A, "http://c.test/feed"]
-    assert "Post 10" in read.stored() and "Post 10" not in read.shown() and B not in read.states()
-    assert read(routes | {"b.test": atom([11, 10])}, **listing(A, B)).posts == [11] and "Post 10" in read.shown()
+    assert edited.posts == [20]
+    assert sorted(edited.pages()) == [A, "http://c.test/feed"]
+    assert "Post 10" in read.stored()
+    assert "Post 10" not in read.shown()
+    assert B not in read.states()
+    assert read(routes | {"b.test": atom([11, 10])}, **listing(A, B)).posts == [11]
+    assert "Post 10" in read.shown()
 
 
 def test_a_list_on_the_web_may_drop_a_blog_and_take_it_back(read):
@@ -149,8 +165,11 @@ def test_a_list_on_the_web_may_drop_a_blog_and_take_it_back(read):
         return read({"l.test/": opml(*listed), "a.test": atom([1]), "b.test": atom([2])}, seed="http://l.test/")
 
     run(A, B), run(A)
-    assert read.shown() == ["Post 1"] and B not in run(A).pages()
-    assert run(A, B).posts == [] and len(read.shown()) == 2 and B in run(A, B).pages()
+    assert read.shown() == ["Post 1"]
+    assert B not in run(A).pages()
+    assert run(A, B).posts == []
+    assert len(read.shown()) == 2
+    assert B in run(A, B).pages()
 
 
 def test_a_list_that_fails_keeps_its_blogs(read):
@@ -185,9 +204,11 @@ def test_what_release_1_stored_opens_whole_and_is_not_read_again(read):
     )
     unchanged = read(blogs_of_release_1(), seed="http://l.test/", text="1")
     assert [entry["title"] for entry in unchanged.entries] == ["Note 2"]  # which that release lost
-    assert len(read.shown()) == 10 and not {B, f"{A}?from=3"} & set(unchanged.pages())
+    assert len(read.shown()) == 10
+    assert not {B, f"{A}?from=3"} & set(unchanged.pages())
     assert {"Blog", None} == {entry["feed_title"] for entry in read.export("entries")}
     assert "word5" in {entry["summary"] for entry in read.export("entries")}
     for _ in range(2):
         read(blogs_of_release_1(7), seed="http://l.test/", text="1")
-    assert len(read.stored()) == 15 and set(read.states().values()) == {"ok"}
+    assert len(read.stored()) == 15
+    assert set(read.states().values()) == {"ok"}

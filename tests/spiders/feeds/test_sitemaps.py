@@ -1,0 +1,60 @@
+
+
+from squicrawl.model.reasons import Reason
+from tests.blogs import atom, sitemap
+from tests.web import Reply, page, redirect, robots
+
+
+def test_a_home_page_leads_to_its_feed_or_else_its_sitemap(read):
+    routes = {
+        "a.test/": page("/x", head='<link rel="alternate" type="application/atom+xml" href="/atom">'),
+        "a.test/atom": atom([1]),
+        "b.test/": page("/x"),
+        "b.test/robots.txt": robots("Sitemap: http://maps.test/b.xml"),
+        "maps.test/b.xml": sitemap({"http://b.test/p": None, "http://else.test/p": None}),
+        "b.test/p": page("/x"),
+        "c.test/": page(),
+        "c.test/sitemap.xml": Reply("http://c.test/p\n", type="text/plain"),
+    }
+    pages = read(routes, seed="http://a.test/ http://b.test/ http://c.test/").pages()
+    assert {url[7:] for url in pages} == {*routes, "c.test/p"} - {"b.test/robots.txt"}
+
+
+def test_a_blog_with_no_feed_or_sitemap_is_named(read):
+    read({"a.test/": page()}, seed="http://a.test/")
+    assert read.troubles() == ["http://a.test/sitemap.xml: failed: HTTP 404; no feed was found at http://a.test/"]
+
+
+def test_only_pages_that_lastmod_calls_newer_are_fetched_again(read):
+    def site(day):
+        index = {"http://a.test/old.xml": "2026-01-01", "http://a.test/new.xml": "2026-01-01"}
+        return {
+            "a.test/feed": sitemap(index, "sitemap", headers={"ETag": "1"}),
+            "a.test/old.xml": sitemap({"http://a.test/1": "2026-01-01"}),
+            "a.test/new.xml": sitemap({"http://a.test/2": "2026-01-01", "http://a.test/3": day}),
+            "a.test": page(),
+        }
+
+    assert len(read(site("2026-02-01")).pages()) == 6
+    assert {url[14:] for url in read(site("2026-03-01")).pages()} == {"feed", "old.xml", "new.xml", "3"}
+
+
+def test_a_sitemap_on_a_storage_host_speaks_only_for_the_site_whose_index_names_it(read):
+    routes = {
+        "a.test/index.xml": sitemap({"http://store.test/a.xml": None}, "sitemap"),
+        "store.test/a.xml": sitemap({"http://a.test/p": None, "http://store.test/p": None, "http://b.test/p": None}),
+        "a.test/p": page(),
+    }
+    assert [url[7:] for url in read(routes, seed="http://a.test/index.xml").pages()] == list(routes)
+
+
+def test_a_bot_challenge_that_a_sitemap_lists_is_a_failure(read):
+    challenge = page(text="Checking your browser", headers={"Cf-Mitigated": "challenge"})
+    run = read({"a.test/feed": sitemap({"http://a.test/p": None}), "a.test/p": challenge}, text="1")
+    assert run.reasons()["http://a.test/p"] == Reason.CHALLENGE
+    assert read.texts() == {}
+
+
+def test_a_sitemap_that_fails_behind_a_redirect_is_named(read):
+    read({"a.test/feed": sitemap({"http://a.test/old": None}, "sitemap"), "a.test/old": redirect("/new")})
+    assert read.troubles() == ["http://a.test/new: failed: HTTP 404"]
