@@ -26,7 +26,7 @@ NEAR = 0.5  # a site is near from this nearness up
 MAX_TARGETS = 4096
 MAX_SOURCES = 512
 MEASURED_SEEDS = 32  # that set the bar
-REVIEWED_SITES = 4000
+REVIEWED_SITES = 2000
 
 # Tuned on two neighbouring communities of political blogs, and checked on the other graphs in docs/performance.md
 _BAR = 0.7  # of the median seed's score
@@ -94,8 +94,8 @@ class Reviews:
     pending: int = 0  # sites that were read, or showed new links, since the last review
 
     def is_due(self, sites_read: int) -> bool:
-        """When the graph has changed by a tenth, but often enough in a large one for every site to get its turn."""
-        return self.pending >= min(max(sites_read // 10, 1), REVIEWED_SITES // 4)
+        """When the graph has changed by a tenth. In a large one, each site that is read pays for one turn."""
+        return self.pending >= min(max(sites_read // 10, 1), REVIEWED_SITES)
 
 
 class StoredGraph(Protocol):

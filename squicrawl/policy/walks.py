@@ -28,20 +28,23 @@ class Place(NamedTuple):
 
 def solve(places: Mapping[int, Place], outside: Mapping[int, float]) -> dict[int, float]:
     """The chance from each of these places, given the chances from the sites around them."""
-    chances = {**outside, **{site: place.chance for site, place in places.items()}}
-    exits = {site: list(filter(chances.__contains__, place.exits)) for site, place in places.items()}
+    chances = dict.fromkeys(places, 0.0)  # the last ones would leave a trace of goals that are gone
+    inner_exits = {site: [to for to in place.exits if to in places] for site, place in places.items()}
+    from_outside = {
+        site: sum([outside.get(to, 0.0) for to in place.exits if to not in places]) for site, place in places.items()
+    }
     for _ in range(_MAX_ROUNDS):
         change = 0.0
         total = 0.0
         for site, place in places.items():
-            onward = _GO_ON * sum(map(chances.__getitem__, exits[site])) / place.exit_count
+            onward = _GO_ON * sum(map(chances.__getitem__, inner_exits[site]), from_outside[site]) / place.exit_count
             chance = STOP * place.is_goal + onward
             change += abs(chance - chances[site])
             total += onward
             chances[site] = chance
         if change <= _SETTLED * total:
             break
-    return {site: chances[site] for site in places}
+    return chances
 
 
 def chance_of_another_goal(start: int, places_of: Callable[[Collection[int]], Mapping[int, Place]]) -> float:

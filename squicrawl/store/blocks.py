@@ -6,7 +6,7 @@ from squicrawl.model.batching import batches
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import host_of, id_within, site_id
 from squicrawl.policy.blocks import Block, Blocklist, names_above
-from squicrawl.store import purging, sites
+from squicrawl.store import nearness, purging, sites
 from squicrawl.store.database import HIGHEST_ID, Database
 
 _COLUMNS = ", ".join(Block._fields)
@@ -58,6 +58,7 @@ def block(database: Database, blocks: Collection[Block]) -> int:
         database.lock_frontier()
         database.put("blocks", f"site, {_COLUMNS}", sorted((block.site, *block) for block in blocks))
         _next_edition(database)
+        nearness.ask_for_review(database)
         blocklist = Blocklist(blocks)
         # Pages that were stored under an older Public Suffix List may belong to a site with a shorter root.
         blocklist.touched |= _possible_sites(block.host or block.root for block in blocks)

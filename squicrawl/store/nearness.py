@@ -107,6 +107,11 @@ def _node(row: Row) -> SiteNode:
     return node
 
 
+def ask_for_review(database: Database) -> None:
+    """For a change that no run has made, such as a block. Each crawl then reviews by its next start."""
+    database.query("update nearness_reviews set pending = pending + 1")
+
+
 def publish(database: Database, nodes: Iterable[SiteNode]) -> None:
     """Set `sites.nearness`, which search and the pages of all crawls use."""
     by_value: dict[float, list[int]] = defaultdict(list)

@@ -138,3 +138,15 @@ def test_pages_that_were_stored_under_an_older_root_are_removed(run, set_suffixe
     set_suffixes("host.test")
     run("block", "ann.host.test")
     assert run.column("pages", "url") == ["http://a.test/"]
+
+
+def test_a_site_that_was_near_only_through_a_blocked_one_is_no_longer(run):
+    seeds = [f"http://m{n}.test/" for n in range(5)]
+    web = {f"m{n}.test/": page(seeds[n - 1], "http://friend.test/") for n in range(5)}
+    web |= {"friend.test/": page(*seeds[:3], "http://guest.test/"), "guest.test/": page("http://friend.test/")}
+    options = {"seed": " ".join(seeds), "order": "near", "crawl": "ring"}
+    run.crawl(web, **options)
+    assert run.column("sites", "root", "--crawl", "ring", "--role", "near") == ["friend.test", "guest.test"]
+    run("block", "friend.test")
+    run.crawl(web, **options)
+    assert run.column("sites", "root", "--crawl", "ring", "--role", "near") == []

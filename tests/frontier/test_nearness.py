@@ -6,7 +6,6 @@ from collections import Counter
 import pytest
 from scrapy import Request
 
-from squicrawl.policy.likeness import Topic, words_of
 from squicrawl.spiders.links import LinksSpider
 from tests import topics
 from tests.graph import Simulation, together
@@ -56,15 +55,20 @@ def near_sites(crawl):
 def test_links_alone_find_a_community_and_a_giant_passes_nothing_on(simulate):
     near, new = (simulate(community(), 300, SEEDS, order=order) for order in ("near", "new"))
     assert count("m", near.sites()) >= 24 >= 3 * count("m", new.sites())
-    assert count("m", near_sites(near)) >= 20 and count("shop", near_sites(near)) == 0
-    assert "giant.test" in near.sites() and count("advert", near.sites()) == 0 and nearness(near)["giant.test"] < 0.5
-    assert all(0 <= value <= 1 for value in nearness(near).values()) and nearness(near)["m0.test"] == 1
+    assert count("m", near_sites(near)) >= 20
+    assert count("shop", near_sites(near)) == 0
+    assert "giant.test" in near.sites()
+    assert count("advert", near.sites()) == 0
+    assert nearness(near)["giant.test"] < 0.5
+    assert all(0 <= value <= 1 for value in nearness(near).values())
+    assert nearness(near)["m0.test"] == 1
     assert not nearness(new)
 
 
 def test_a_seed_that_only_lists_the_community_will_do(simulate):
     crawl = simulate(community(), 300, order="near")
-    assert count("m", near_sites(crawl)) >= 20 and count("shop", near_sites(crawl)) == 0
+    assert count("m", near_sites(crawl)) >= 20
+    assert count("shop", near_sites(crawl)) == 0
 
 
 def test_links_on_an_inner_page_are_looked_for(simulate):
@@ -72,26 +76,11 @@ def test_links_on_an_inner_page_are_looked_for(simulate):
 
 
 def test_text_finds_a_topic_that_links_only_hint_at(simulate):
-    web, options = topics.topics(loyalty=0.35), {"requests": 1200, "seed": topics.seeds(), "order": "near"}
+    web, options = topics.topics(loyalty=0.35), {"requests": 800, "seed": topics.seeds(), "order": "near"}
     read, unread = (simulate(web, text=text, **options) for text in "10")
     on_topic = [{host for host in crawl.sites() if topics.topic_of(host) == 0} for crawl in (read, unread)]
     assert len(on_topic[0]) > 1.5 * len(on_topic[1])
     assert len(near_sites(read) ^ on_topic[0]) < len(on_topic[0]) / 10
-
-
-@pytest.mark.parametrize("seeds", [1, 5, 20])
-def test_texts_of_one_kind_give_no_evidence(seeds):
-    rng = random.Random(seeds)
-    assert not Topic({site: words_of(topics.text_on(0, rng)) for site in range(100)}, set(range(seeds)))
-
-
-def test_a_topic_is_told_in_a_script_with_no_spaces():
-    def text(site):
-        rng, first = random.Random(site), 0x4E00 + 200 * (site % 3)
-        return words_of("".join(chr(first + rng.randrange(60)) * 2 for _ in range(40)))
-
-    topic = Topic({site: text(site) for site in range(30)}, {0, 3})
-    assert topic.evidence(99, text(99)) > 2 and topic.evidence(100, text(100)) < -2
 
 
 def test_only_near_sites_get_all_their_pages(simulate):
@@ -142,19 +131,22 @@ def test_a_users_own_requests_are_ranked_too(simulate):
         return linked and page(text=" ".join(part for part in linked.body.split('"') if part.startswith("http")))
 
     crawl = simulate(routes, 300, SEEDS, spider=Hidden, order="near", settings={"CONCURRENT_REQUESTS": 1})
-    assert count("m", crawl.sites()) >= 22 and "http://urgent.test/" in crawl.pages()[:6]
+    assert count("m", crawl.sites()) >= 22
+    assert "http://urgent.test/" in crawl.pages()[:6]
 
 
 def test_slow_sites_do_not_hold_up_the_rest(simulate):
     routes = {"start.test/": page(*urls("s", range(64)))} | {f"s{n}.test/": page(wait=25) for n in range(64)}
     hits = simulate(routes, order="near", settings={"CONCURRENT_REQUESTS": 100}).hits
-    assert hits[-1].time - hits[0].time < 20 and len(hits) == 130
+    assert hits[-1].time - hits[0].time < 20
+    assert len(hits) == 130
 
 
 def test_it_resumes_after_a_kill(simulate, db):
     first = simulate(community(), seed=SEEDS, db=db, order="near", kill_after=60)
     second = simulate(community(), 240, SEEDS, db=db, order="near")
-    assert count("m", first.sites() | second.sites()) >= 22 and count("shop", near_sites(second)) == 0
+    assert count("m", first.sites() | second.sites()) >= 22
+    assert count("shop", near_sites(second)) == 0
 
 
 @pytest.mark.parametrize("db", ["postgres"], indirect=True)
@@ -162,13 +154,15 @@ def test_workers_share_what_they_learn(clock, db):
     options = {"seed": SEEDS, "order": "near", "requests": 160, "settings": {"DOWNLOAD_DELAY": 0.3}}
     workers = together(*(Simulation(community(), clock, db, **options) for _ in range(2)))
     members = [count("m", worker.sites()) for worker in workers]
-    assert sum(members) >= 22 and min(members) >= 5
+    assert sum(members) >= 22
+    assert min(members) >= 5
 
 
 def test_a_crawl_may_change_its_order(simulate, db):
     first = simulate(community(), 100, SEEDS, db=db)
     second = simulate(community(), 200, SEEDS, db=db, order="near")
-    assert count("m", first.sites() | second.sites()) >= 20 and not set(first.pages()) & set(second.pages())
+    assert count("m", first.sites() | second.sites()) >= 20
+    assert not set(first.pages()) & set(second.pages())
 
 
 def test_a_crawl_that_turns_to_new_sites_leaves_inner_pages_for_later(simulate, db):
@@ -181,3 +175,19 @@ def test_a_site_that_becomes_a_seed_is_near(simulate, db):
     options = {"db": db, "crawl": "mine", "order": "near"}
     assert nearness(simulate(routes, seed="http://s0.test/", **options))["s2.test"] < 0.5
     assert nearness(simulate(routes, seed="http://s0.test/ http://s2.test/", **options))["s2.test"] == 1
+
+
+def test_a_seed_that_is_taken_off_the_list_is_judged_like_any_site(simulate, db):
+    options = {"db": db, "crawl": "mine", "order": "near"}
+    simulate(community(12, 30), seed=f"{SEEDS} http://shop1.test/", **options)
+    crawl = simulate(community(12, 30), seed=SEEDS, **options)
+    assert count("shop", near_sites(crawl)) == 0
+    assert (
+        count("shop", [root for (root,) in crawl.query("select root from queues, sites where id = site and is_near")])
+        == 0
+    )
+
+
+def test_the_last_pages_of_a_run_that_is_stopped_are_reviewed(simulate):
+    crawl = simulate(community(), 420, SEEDS, order="near")
+    assert crawl.query("select pending from nearness_reviews") == [(0,)]

@@ -19,7 +19,8 @@ create table nearness (  -- the graph that a crawl with `order=near` has seen: S
     primary key ({by_crawl[site]})
 ) {clustered};
 create index nearness_sample on nearness (crawl, is_seed) where words is not null;
-create index nearness_seeds on nearness (crawl, site) where is_seed and is_read;
+-- SQLite prefers the primary key to this one unless it holds the two flags too.
+create index nearness_seeds on nearness (crawl, site, is_seed, is_read) where is_seed and is_read;
 create index nearness_by_turn on nearness (crawl, turn) where is_read;
 
 create table nearness_reviews (  -- Reviews in policy/nearness.py
