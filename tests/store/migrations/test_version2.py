@@ -77,7 +77,8 @@ def test_a_change_of_refresh_keeps_every_due_time(old, simulate):
 
 
 def test_its_sites_are_described_though_their_pages_have_not_changed(old, simulate):
-    home = page("/page", title="Done", text=ENGLISH, head=DESCRIBED, headers={"ETag": '"1"'})
+    text = f"{ENGLISH} You can watch it from the bridge, and this is the place that the children like best."
+    home = page("/page", title="Done", text=text, head=DESCRIBED, headers={"ETag": '"1"'})
     run = simulate(ROUTES | {"done.test/": home}, db=old, seed="http://done.test/", scope="site", **AS_BEFORE)
     (site,) = (site for site in run.table("sites") if site["root"] == "done.test")
     assert site["description"] == "Notes on river animals"
