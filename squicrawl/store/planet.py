@@ -30,12 +30,12 @@ def blogs(database: Database, crawl: int | None) -> list[Blog]:
     sql = f"""
         select feed_id, url, address, kind, name, title, home, is_listed, has_login from feeds
         where {of_crawl_sql(crawl)} and kind <> {SubscriptionKind.LIST}
-        order by is_listed, name is not null, crawl, url = address, id"""
+        order by is_listed, feed_id is not null, name is not null, crawl, url = address, id"""
     blocklist = blocks.read(database)
     return [
         Blog(
             feed_id=feed_id,
-            feed=address if feed_id is not None or kind == SubscriptionKind.LISTED_AS_FEED else None,
+            feed=None if kind == SubscriptionKind.SITE or _is_unproven(kind, url, address) else address,
             name=name,
             title=title,
             home=home or (url if kind == SubscriptionKind.HOME else f"{origin_of(address)}/"),
@@ -46,6 +46,11 @@ def blogs(database: Database, crawl: int | None) -> list[Blog]:
         for feed_id, url, address, kind, name, title, home, is_listed, has_login in database.query(sql)
         if not blocklist.covers(site_of(address), address)
     ]
+
+
+def _is_unproven(kind: int, url: str, address: str) -> bool:
+    """Nothing says that it is a feed, or leads to one."""
+    return kind == SubscriptionKind.UNKNOWN and address == url
 
 
 def copies(database: Database, crawl: int | None, feed_ids: Collection[int]) -> Iterator[Copy]:

@@ -38,6 +38,7 @@ def test_only_the_words_of_a_hostile_post_are_left(hostile):
         ('<a href="#note">1</a>', '<a href="http://a.test/blog/post#note">1</a>'),
         ('<img src="a.png" title="Joke" onerror="x()">', '<img src="http://a.test/blog/a.png" title="Joke">'),
         ('<img src="data:,x" data-src="//b.test/a.png">', '<img src="http://b.test/a.png">'),
+        ('<img src="/72x72/1f642.png" class="wp-smiley" alt="🙂">', "🙂"),
         ('<img src="data:,x" alt="An otter">', "An otter"),
         ('<iframe src="http://tube.test/1"></iframe>', '<a href="http://tube.test/1">Embedded from tube.test</a>'),
         ('<video src="/a.mp4" autoplay></video>', '<video src="http://a.test/a.mp4" controls=""></video>'),

@@ -47,6 +47,7 @@ _CLEANER = nh3.Cleaner(
 )
 _BLOCKS = "address, article, aside, center, fieldset, footer, form, header, hgroup, main, nav, section"
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")  # where a script was to find an image's address
+_EMOJI = ".wp-smiley[alt], .emoji[alt]"  # without the blog's style sheet they would be huge, and `alt` is the character
 _INVISIBLE_SIZES = ("0", "1")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MAX_URL = 8_192
@@ -104,7 +105,7 @@ def _mend_image(image: Element, base: str) -> None:
     url = next(filter(None, urls), None)
     if _is_invisible(image):
         image.extract()
-    elif url:
+    elif url and not image.matches(_EMOJI):
         image.attrs["src"] = url
     else:
         image.replace_with(Text(image.attr("alt") or ""))

@@ -31,11 +31,10 @@ def read_planet(database: Database, selection: Selection, title: str, has_older_
         pages = _in_pages(choices, selection.limit or SITE_SIZE)
     else:
         pages = [front_page(choices, selection.limit or PAGE_SIZE)]
-    unread = (blog for blog in all_blogs if blog.feed_id is None)
     return Planet(
         id=_urn(f"planet {selection.crawl} {planet.first_run(database, selection.crawl)}"),
         title=title,
-        blogs=_members([*blogs.values(), *unread]),
+        blogs=_members(blog if blog.feed_id is None else blogs[blog.feed_id] for blog in all_blogs),
         pages=[_posts(database, page, blogs) for page in pages],
     )
 
@@ -62,7 +61,9 @@ def _in_pages(choices: Sequence[Choice], most: int) -> list[list[Choice]]:
 
 
 def _members(blogs: Iterable[Blog]) -> list[Member]:
-    members = {_member(blog) for blog in blogs if blog.is_listed}
+    """Listed URLs that lead to one feed are one blog."""
+    by_address = {blog.feed or blog.home: blog for blog in blogs if blog.is_listed}
+    members = {_member(blog) for blog in by_address.values()}
     return sorted(members, key=lambda member: (member.name.casefold(), member.home, member.feed or ""))
 
 

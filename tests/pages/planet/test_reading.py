@@ -5,8 +5,8 @@ import pytest
 from squicrawl.model.plan import DAY
 from squicrawl.policy.blocks import Block
 from squicrawl.store import blocks, open_database
-from tests.blogs import NEW_YEAR, post, rss
-from tests.web import Reply, page
+from tests.blogs import NEW_YEAR, atom, post, rss
+from tests.web import Reply, page, redirect
 
 A, B, C = (f"http://{name}.test/feed" for name in "abc")
 LONG = "A post that is long enough for its first words to tell it from any other post at all."
@@ -116,3 +116,10 @@ def test_since_and_limit_narrow_a_planet(read):
     read({"a.test": days(4, 3, 2, 1)})
     assert [each.title for each in read.planet(limit=1).pages[0]] == ["P4"]
     assert [each.title for each in read.planet(since=NEW_YEAR + 3 * DAY).pages[0]] == ["P4", "P3"]
+
+
+def test_a_url_that_redirects_to_another_listed_feed_is_no_second_blog(read):
+    routes = {"a.test/feed": redirect(B, 301), "b.test": atom([1])}
+    read(routes, seed=B, crawl="p")
+    read(routes, seed=f"{A} {B}", crawl="p")
+    assert [(blog.name, blog.feed) for blog in read.planet().blogs] == [("Blog", B)]

@@ -100,6 +100,13 @@ def test_a_feed_yields_only_its_new_entry(resume):
     assert "http://left.test/feed" not in run.pages()
 
 
+def test_stored_entries_get_their_html_when_their_feed_is_next_read_and_are_no_news(old, resume):
+    run = resume("planet")
+    contents = {entry["title"]: entry["content"] for entry in run.table("entries")}
+    assert contents["Post 4"]
+    assert [item for item in run.items if "feed" in item] == []
+
+
 def test_a_sitemap_is_asked_again_and_its_unchanged_pages_are_not(resume):
     assert resume("maps").pages() == ["http://mapped.test/index.xml", "http://mapped.test/map.xml"]
 
