@@ -18,7 +18,7 @@ _ENGLISH_WORDS = (" the ", " and ", " that ", " with ", " you ", " this ", " fro
 _MIN_ENGLISH_WORDS = 5
 
 _LATIN_OR_NO_LETTER = re.compile(r"[\x00-\u036f\u1e00-\u2e7f\U0001f000-\U0001faff]+")
-_ROWS = [row.split() for row in read_list("languages")]
+_ROWS = [row.split() for row in read_list("language-codes")]
 _CODES = frozenset(row[0] for row in _ROWS)
 _CODE_OF_DETECTED = {row[1]: row[0] for row in _ROWS if len(row) > 1}
 _DETECTABLE = frozenset(_CODE_OF_DETECTED.values())
