@@ -72,4 +72,6 @@ class Pipelines(ItemPipelineManager):
         _pending.set(attempt.claim(item) if attempt else None)
         if attempt:  # other pages may have been read since this one
             run.crash_guard.hold(attempt.task.record.id)
-        return await super().process_item_async(item)
+        item = await super().process_item_async(item)
+        self.crawler.stats.inc_value("item_scraped_count")
+        return item

@@ -26,11 +26,13 @@ from squicrawl.store import urls
 logger = logging.getLogger(__name__)
 
 STALL = 3.0  # seconds without a turn of the event loop
-_WATCH_EVERY = 0.5
-_ID = struct.Struct("q")
+_WATCH_EVERY = 0.5  # seconds
+_ID = struct.Struct("q")  # the file holds this, and anything after it means a stall or a fault
 
 
 class CrashGuard:
+    """Whoever works on a page calls `hold`, and the scheduler calls `beat`. As it is made, it judges the last death."""
+
     def __init__(self, context: Context, frontier: Frontier) -> None:
         self._page: mmap.mmap | bytearray = bytearray(_ID.size)
         self._path: Path | None = None
@@ -38,7 +40,7 @@ class CrashGuard:
         self._closing = threading.Event()
         self._watchdog = threading.Thread(target=self._watch, daemon=True)
         if folder := context.database.side_folder:
-            with suppress(OSError):  # the crawl is no worse for want of this
+            with suppress(OSError):  # a crawl can do without the guard
                 folder.mkdir(parents=True, exist_ok=True)
                 _judge_suspects(context, frontier, dict(_left_behind(folder, context.run.crawl)))
                 self._open(folder / f"reading-{context.run.crawl}-{context.run.id}")
@@ -47,12 +49,17 @@ class CrashGuard:
         self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
         fcntl.flock(self._file, fcntl.LOCK_EX)
         os.write(self._file, bytes(_ID.size))
-        self._page, self._path = mmap.mmap(self._file, _ID.size), path
+        self._page = mmap.mmap(self._file, _ID.size)
+        self._path = path
         self._watchdog.start()
         faulthandler.enable(self._file)
 
     def _watch(self) -> None:
-        """faulthandler is for C code that keeps even this thread from running. Beside running Python it can crash."""
+        """Mark the file when the event loop stalls.
+
+        C code that holds the GIL stops this thread too, and then faulthandler's timer makes the mark. The timer is put
+        off while this thread runs, since dumping a traceback beside running Python can itself crash.
+        """
         while not self._closing.wait(_WATCH_EVERY):
             faulthandler.dump_traceback_later(STALL, file=self._file)
             if time.monotonic() > self._beaten_at + STALL:
@@ -61,11 +68,11 @@ class CrashGuard:
         faulthandler.cancel_dump_traceback_later()
 
     def hold(self, key: int) -> None:
-        """The page that is being read, or 0."""
+        """Note the id of the page that is being worked on, or 0 for none."""
         _ID.pack_into(self._page, 0, key)
 
     def beat(self) -> None:
-        """The event loop is turning."""
+        """The event loop is turning, so any stall is over."""
         self.hold(0)
         self._beaten_at = time.monotonic()
         if self._path and os.fstat(self._file).st_size > _ID.size:
@@ -86,7 +93,8 @@ def _left_behind(folder: Path, crawl: int) -> Iterator[tuple[int, bool]]:
     for path in folder.glob(f"reading-{crawl}-*"):
         with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if len(start := file.read(_ID.size + 1)) >= _ID.size:  # or its run has only just made it
+            start = file.read(_ID.size + 1)
+            if len(start) >= _ID.size:  # a shorter file is that of a run which is just beginning
                 yield _ID.unpack_from(start)[0], len(start) > _ID.size
                 path.unlink()
 

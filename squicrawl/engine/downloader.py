@@ -85,21 +85,25 @@ class Downloader:
     async def _fetch(self, request: Request) -> Response | Request:
         try:
             attempt = self._scheduled.pop(request, None)
+            result: Response | Request
             if attempt is None:
                 self._check_awaited(request)
-                return await self.fetch_unscheduled(request)
-            if self._is_stopped:
+                result = await self.fetch_unscheduled(request)
+            elif self._is_stopped:
                 raise Postponed
-            if attempt.task.failure:
+            elif attempt.task.failure:
                 raise as_scrapy_error(Failure(attempt.task.failure))
-            result = await self.middleware.download_async(self._transfers.transfer, request)
-            if isinstance(result, Request):
-                self._run.intake.from_downloader(result, attempt)
-            return result
+            else:
+                result = await self.middleware.download_async(self._transfers.transfer, request)
         except asyncio.CancelledError:
             raise Postponed from None
         finally:
             self.active.discard(request)
+        if isinstance(result, Response):
+            self._crawler.stats.inc_value("response_received_count")
+        elif attempt:
+            self._run.intake.from_downloader(result, attempt)
+        return result
 
     def _check_awaited(self, request: Request) -> None:
         settings = self._crawler.settings

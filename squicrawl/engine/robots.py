@@ -20,8 +20,12 @@ from squicrawl.policy.robots import MAX_REDIRECTS, Robots, robots_of
 
 
 class RobotsFetcher:
+    """The scheduler and the downloader call `step` until the frontier's cache has a verdict for an origin."""
+
     def __init__(self, run: Run, download: Callable[[Request], Awaitable[Response]]) -> None:
-        self._cache, self._manners, self._now = run.frontier.robots, run.manners, run.context.clock.now
+        self._cache = run.frontier.robots
+        self._manners = run.manners
+        self._now = run.context.clock.now
         self._download = download
 
     async def step(self, origin: str, task: Task | None = None) -> Reason | None:
@@ -35,32 +39,35 @@ class RobotsFetcher:
         except (Postponed, CloseSpider):
             raise
         except Exception as error:
-            robots, trouble = self._failed(known, reason_of(error), task), reason_of(error)
+            trouble = reason_of(error)
+            robots = self._after_failure(known, trouble, task)
         else:
-            robots, trouble = self._answered(known, response, task)
+            robots, trouble = self._after_response(known, response, task)
             if robots.lines is not None and known.next_url and url == f"{origin_of(url)}/robots.txt":
-                self._cache.put(origin_of(url), robots)  # as from http to https: that origin is known now too
+                self._cache.put(origin_of(url), robots)  # another origin's file, as https's, holds for it too
         self._cache.put(origin, robots)
         if task and (known.tries or robots.tries):
             task.site.history.failures = robots.tries
         return trouble
 
-    def _answered(self, known: Robots, response: Response, task: Task | None) -> tuple[Robots, Reason | None]:
-        status, flaw = response.status, flaw_of(response)
+    def _after_response(self, known: Robots, response: Response, task: Task | None) -> tuple[Robots, Reason | None]:
+        status = response.status
+        flaw = flaw_of(response)
         if (onward := redirect_of(response)) and known.redirects < MAX_REDIRECTS:
             return known.redirected(onward), None
         if status >= SERVER_ERROR or status == TOO_MANY_REQUESTS:
-            return known.put_off(Reason.of(status), wait_asked_by(response) or 0, self._now()), Reason.of(status)
+            trouble = Reason.of(status)
+            return known.put_off(trouble, wait_asked_by(response) or 0, self._now()), trouble
         if status < 300 and flaw not in (None, Reason.TOO_LARGE):  # half a file might allow too much
             trouble = Reason.RESET if response.body else Reason.BAD_RESPONSE
-            return self._failed(known, trouble, task), trouble
+            return self._after_failure(known, trouble, task), trouble
         body = response.body if status < 300 else b""
         lines = lines_for(body, self._manners.agents, is_cut=flaw is Reason.TOO_LARGE)
         return robots_of(lines, self._now()), None
 
-    def _failed(self, known: Robots, reason: Reason, task: Task | None) -> Robots:
+    def _after_failure(self, known: Robots, reason: Reason, task: Task | None) -> Robots:
         """An origin that has answered before is waited for. One that never has is given up after a few tries."""
-        if known.next_url and reason in REFUSALS:  # the site's own pages are then unjudged, not private
+        if known.next_url and reason in REFUSALS:  # the refusal is of where robots.txt leads, not of the site
             reason = Reason.ROBOTS_OUT_OF_REACH
         is_final = reason in REFUSALS or reason in (Reason.NO_SUCH_HOST, Reason.BAD_CERTIFICATE)
         is_worth_a_retry = reason in MAY_PASS and known.tries < self._manners.retries

@@ -15,6 +15,7 @@ from squicrawl.engine.intake import Intake
 from squicrawl.engine.logins import Logins
 from squicrawl.engine.redirects import Redirects
 from squicrawl.engine.requests import Requests
+from squicrawl.engine.signals import QuickSignalManager
 from squicrawl.extract.html import Extras
 from squicrawl.extract.reader import Reader
 from squicrawl.frontier.frontier import Frontier
@@ -43,6 +44,7 @@ class Run:
         settings = crawler.settings
         options.check(settings)
         wiring.set_feed_modes(settings)
+        crawler.signals = QuickSignalManager(crawler)
         self._crawler = crawler
         self.plan = plan
         self.has_fetched = False  # any page, even if a pipeline dropped its item

@@ -21,7 +21,6 @@ from squicrawl.model.errors import StoreUnreachable
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import site_of
 from squicrawl.net.failures import Failure, Postponed
-from squicrawl.net.listeners import has_listeners
 from squicrawl.net.responses import flaw_of, wait_asked_by
 
 logger = logging.getLogger(__name__)
@@ -42,7 +41,7 @@ class Transfers:
         self._has_cookie_jar = crawler.settings.getbool("COOKIES_ENABLED")
         self._handlers = DownloadHandlers(crawler)
         self._has_other_handlers = has_other_handlers(crawler.settings)
-        self._counts = crawler.settings.getbool("DOWNLOADER_STATS")
+        self._keeps_stats = crawler.settings.getbool("DOWNLOADER_STATS")
 
     async def transfer(self, request: Request) -> Response:
         meta = request.meta
@@ -56,7 +55,8 @@ class Transfers:
         except Postponed:
             raise
         except Exception as error:
-            self._count("exception_count", f"exception_type_count/{type(error).__module__}.{type(error).__name__}")
+            if self._keeps_stats:
+                self._count_error(error)
             if reason_of(error) is Reason.DOWNLOAD_ERROR and not isinstance(error, IgnoreRequest | StopDownload):
                 logger.error("Cannot download %s: %r", request.url, error)
             if page_task:
@@ -81,6 +81,7 @@ class Transfers:
             attempt.is_private = is_private
 
     async def _in_turn(self, request: Request, site: int, task: Task | None) -> Response:
+        """Check the address, wait for the site's turn, and download, unless something has changed in the meantime."""
         address = await self._run.network.locate(request)
         delay = max(self._turns.delay_at(site, request.url), request.meta.get(CRAWL_DELAY, 0))
         await self._wait_for_turn(site, address, delay, task)
@@ -91,10 +92,12 @@ class Transfers:
             raise Postponed
         if task:
             self._frontier.sent(task)
-        status = retry_after = None
+        status = None
+        retry_after = None
         try:
             response = await self._download(request)
-            status, retry_after = response.status, wait_asked_by(response)
+            status = response.status
+            retry_after = wait_asked_by(response)
             return response
         finally:
             self._turns.answered(site, address, delay, status, retry_after)
@@ -115,20 +118,34 @@ class Transfers:
             raise Postponed from None
 
     async def _download(self, request: Request) -> Response:
-        self._count("request_count", f"request_method_count/{request.method}")
         if self._has_other_handlers:
             fit_for_another_handler(request, self._crawler.settings, self._run.user_agent)
+        if self._keeps_stats:
+            self._count_request(request)
         response = await self._handlers.download_request_async(request)
-        self._count("response_count", f"response_status_count/{response.status}")
-        self._count("response_bytes", by=len(response.body))
-        self._count("request_bytes", by=len(request.url) + len(request.body))
+        if self._keeps_stats:
+            self._count_response(response)
         self._signal(signals.response_downloaded, response=response, request=request)
         return response
 
-    def _count(self, *names: str, by: int = 1) -> None:
-        for name in names if self._counts else ():
-            self._crawler.stats.inc_value(f"downloader/{name}", by)
-
     def _signal(self, signal: object, **arguments: Any) -> None:
-        if has_listeners(self._crawler, signal):
-            self._crawler.signals.send_catch_log(signal, spider=self._crawler.spider, **arguments)
+        self._crawler.signals.send_catch_log(signal, spider=self._crawler.spider, **arguments)
+
+    # The stats of Scrapy's DownloaderStats middleware
+
+    def _count_request(self, request: Request) -> None:
+        add = self._crawler.stats.inc_value
+        add("downloader/request_count")
+        add(f"downloader/request_method_count/{request.method}")
+        add("downloader/request_bytes", len(request.url) + len(request.body))
+
+    def _count_response(self, response: Response) -> None:
+        add = self._crawler.stats.inc_value
+        add("downloader/response_count")
+        add(f"downloader/response_status_count/{response.status}")
+        add("downloader/response_bytes", len(response.body))
+
+    def _count_error(self, error: Exception) -> None:
+        add = self._crawler.stats.inc_value
+        add("downloader/exception_count")
+        add(f"downloader/exception_type_count/{type(error).__module__}.{type(error).__name__}")

@@ -12,7 +12,7 @@ _KEPT = {
     "SPIDER_MIDDLEWARES": (),
     "DOWNLOADER_MIDDLEWARES": ("httpauth", "httpcache"),
     "ITEM_PIPELINES": (),
-    "EXTENSIONS": ("corestats", "logcount", "memusage", "closespider", "feedexport", "spiderstate"),
+    "EXTENSIONS": ("logcount", "memusage", "closespider", "feedexport", "spiderstate"),
 }
 # These cost time, so each is left out unless the user switches it on by one of its settings.
 _OPTIONAL = {
@@ -62,6 +62,9 @@ def _install_components(settings: BaseSettings) -> None:
     for name in _KEPT:
         stock = {path: order for path, order in settings[f"{name}_BASE"].items() if path.split(".")[2] in wanted}
         settings.set(f"{name}_BASE", stock | getattr(defaults, name), _PRIORITY)
+    # This one is not in settings.py, where it would count nothing for the project's plain spiders.
+    base = {"squicrawl.engine.signals.CoreStats": 0, **settings["EXTENSIONS_BASE"]}
+    settings.set("EXTENSIONS_BASE", base, _PRIORITY)
 
 
 def set_feed_modes(settings: BaseSettings) -> None:

@@ -22,34 +22,37 @@ logger = logging.getLogger(__name__)
 
 
 def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job: str | None) -> Context:
+    """In one transaction, so that a kill leaves the crawl as it was. `job` is Scrapyd's id for the run."""
     with database.transaction(is_long=True):
         database.lock_frontier()
-        now = database.now()
-        if (ahead := runs.last_seen(database) - now) > JUMP and not database.takes_workers:  # the clock was set back
-            waits.shift(database, -ahead)
-        living = runs.living(database, now, manners.delay)
+        _allow_for_a_clock_set_back(database)
+        living = runs.living(database, database.now(), manners.delay)
+
         known = crawls.meant_by(database, plan)
-        crawl = known or crawls.create(database, plan)
-        if not known and not plan.crawl and len(crawls.select(database, "spider = ?", plan.spider)) > 1:
-            logger.info("This is a new crawl, %s: no earlier one has these seeds and arguments.", crawl.name)
-        before = make_plan(plan.spider, crawl.arguments) if crawl.arguments != plan.arguments() else plan
-        edit = Edit.between(before, plan)
+        crawl = known or _create_crawl(database, plan)
+        last_plan = plan if crawl.arguments == plan.arguments() else make_plan(plan.spider, crawl.arguments)
+        edit = Edit.between(last_plan, plan)
         workers = [run for run in living if run.crawl == crawl.id]
-        is_edit = bool(edit) or before.order != plan.order
+        is_edit = bool(edit) or last_plan.order != plan.order
         if workers and (is_edit or not database.takes_workers):
-            raise AlreadyRunning(_refusal(crawl.name, workers[0], is_edit))
+            raise _already_running(crawl.name, workers[0], is_edit)
+
         opening = _opening(known, edit)
+        pass_ = crawl.pass_
         if opening is Opening.NEW_PASS:
             crawls.begin_pass(database, crawl.id, manners.delay)
+            pass_ += 1
         crawls.reopen(database, crawl, plan)
         roles.save_list(database, crawl.id, plan)
-        pass_ = crawl.pass_ + (opening is Opening.NEW_PASS)
-        run = runs.RunRecord(runs.begin(database, plan.spider, job, crawl.id, pass_), crawl.id, pass_, opening)
-        ranking, pacer = ranking_for(plan, crawl.model), Pacer(manners.delay)
+        run_id = runs.begin(database, plan.spider, job, crawl.id, pass_)
+        run = runs.RunRecord(run_id, crawl.id, pass_, opening)
+
+        ranking = ranking_for(plan, crawl.model)
+        pacer = Pacer(manners.delay)
         context = Context(database, run, plan, scope, manners, ranking, pacer, SharedClock(database))
         scope.follow_seeds(crawls.share_redirects(database, crawl.id, {}))
-        apply_edit(context, edit, before)
-        nearness.begin(context, edit, before)
+        apply_edit(context, edit, last_plan)
+        nearness.begin(context, edit, last_plan)
         if not workers:
             requeue_for_new_run(context)
         for name, until in waits.rests(database).items():
@@ -59,12 +62,31 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
     return context
 
 
+def _allow_for_a_clock_set_back(database: Database) -> None:
+    """Or every stored wait would last that much longer. Workers go by their server's clock."""
+    set_back_by = runs.last_seen(database) - database.now()
+    if set_back_by > JUMP and not database.takes_workers:
+        waits.shift(database, -set_back_by)
+
+
+def _create_crawl(database: Database, plan: Plan) -> crawls.Crawl:
+    has_others = bool(crawls.select(database, "spider = ?", plan.spider))
+    crawl = crawls.create(database, plan)
+    if has_others and not plan.crawl:  # the user may have meant one of those
+        logger.info("This is a new crawl, %s: no earlier one has these seeds and arguments.", crawl.name)
+    return crawl
+
+
 def _opening(known: crawls.Crawl | None, edit: Edit) -> Opening:
     if known is None:
         return Opening.NEW
-    return Opening.EDITED if edit else Opening.NEW_PASS if known.is_finished else Opening.RESUMED
+    if edit:
+        return Opening.EDITED
+    return Opening.NEW_PASS if known.is_finished else Opening.RESUMED
 
 
-def _refusal(name: str, run: runs.OtherRun, is_edit: bool) -> str:
-    holder = f"run {run.id} (process {run.process}{f', job {run.job}' if run.job else ''})"
-    return f"the crawl {name} is in use: {holder} is still running{'; stop it to edit the crawl' * is_edit}"
+def _already_running(name: str, run: runs.OtherRun, is_edit: bool) -> AlreadyRunning:
+    job = f", job {run.job}" if run.job else ""
+    advice = "; stop it to edit the crawl" if is_edit else ""
+    holder = f"run {run.id} (process {run.process}{job})"
+    return AlreadyRunning(f"the crawl {name} is in use: {holder} is still running{advice}")

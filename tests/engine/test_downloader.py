@@ -51,3 +51,10 @@ def test_download_signals_and_stats(clock, tmp_path):
     assert heard == sent * 4
     assert stats["downloader/request_count"] == stats["downloader/response_count"] == 4
     assert (stats["downloader/response_status_count/200"], stats["downloader/response_status_count/404"]) == (3, 1)
+
+
+def test_scrapys_core_stats_are_kept(simulate):
+    stats = simulate(WEB).crawler.stats.get_stats()
+    assert stats["item_scraped_count"] == 3
+    assert stats["response_received_count"] == 3
+    assert stats["finish_reason"] == "finished"
