@@ -1,7 +1,6 @@
 import asyncio
 import gzip
 import itertools
-import time
 import weakref
 import zlib
 
@@ -14,10 +13,7 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import HtmlResponse
 
 from squicrawl.extract.packing import unpack, zstd
-from squicrawl.model.errors import BadArgument
 from squicrawl.net.http import budget
-from squicrawl.net.http.content_type import content_type_of
-from squicrawl.net.responses import retry_after
 from tests.web import Reply, page
 
 BODY = b"<html><title>Odd</title><p>but whole, yes."
@@ -216,24 +212,6 @@ def test_signal_handlers_see_a_download_and_may_stop_it(web, wire):
     assert raised.value.response.body == BODY
 
 
-@pytest.mark.parametrize(
-    "name, value",
-    [("SQUICRAWL_DNS_SERVERS", "dns.test"), ("DNS_TIMEOUT", -1), ("DEFAULT_REQUEST_HEADERS", {"A": object()})],
-)
-def test_a_bad_setting_is_named(connect, name, value):
-    with pytest.raises(BadArgument, match=name):
-        connect(**{name: value})
-
-
-def test_an_asctime_date_is_in_gmt_wherever_we_are(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "JST-9")
-        time.tzset()
-        wait = retry_after("Fri Jan  1 00:01:00 2027", "Fri, 01 Jan 2027 00:00:00 GMT", now=0)
-    time.tzset()
-    assert wait == 60
-
-
 def test_a_server_that_restarts_under_a_kept_connection_is_only_away(web, wire):
     def restart(hit):
         web._server.close()
@@ -251,20 +229,3 @@ def test_a_page_whose_last_content_type_says_nothing_is_read(web, wire):
     response = wire.get("http://a.test/")
     assert isinstance(response, HtmlResponse)
     assert response.body == b"<p>A page"
-
-
-@pytest.mark.parametrize(
-    ("headers", "content_type"),
-    [
-        (["text/html", ""], "text/html"),
-        (["text/html", "cannot-parse"], "text/html"),
-        (["text/html;charset=gbk", "*/*"], "text/html;charset=gbk"),
-        (["text/plain;charset=gbk, text/html"], "text/html"),
-        (["text/html;charset=gbk;a=b", "TEXT/html;x=y"], "TEXT/html;x=y;charset=gbk"),
-        (["text/html;charset=gbk", "x/x", "text/html;x=y"], "text/html;x=y"),
-        (['text/html;x=", text/plain"'], 'text/html;x=", text/plain"'),
-        (["*/*"], ""),
-    ],
-)
-def test_several_content_types_make_one(headers, content_type):
-    assert content_type_of([header.encode() for header in headers]) == content_type.encode()

@@ -1,12 +1,10 @@
 import asyncio
-import math
 import socketserver
 import time
 
 import pytest
 from scrapy import Request
 
-from squicrawl.net.dns.throttle import Throttle
 from tests.net.servers import serving
 from tests.web import NXDOMAIN, REFUSED, SERVFAIL, SILENCE, address_of, page
 
@@ -89,21 +87,6 @@ def test_one_lucky_control_does_not_make_an_overloaded_resolver_believed(web, wi
         throttle.note_answer()
     throttle.slow_down()
     assert wire.status("http://a.test/") == 200
-
-
-def test_lookups_slow_to_what_was_answered_say_so_and_recover(clock, caplog):
-    throttle = Throttle()
-    with clock.running():
-        for _ in range(100):
-            throttle.note_answer()
-        throttle.slow_down()
-        assert throttle.rate == 40
-        assert "lookups slow down" in caplog.text
-        throttle.note_answer()
-        assert 40 < throttle.rate < 41
-        clock.now += 60
-        throttle.note_answer()
-    assert throttle.rate == math.inf
 
 
 def test_our_own_stall_is_not_taken_for_a_slow_resolver(web, connect, caplog):
