@@ -48,7 +48,9 @@ class Summary:
         counts = self._run.frontier.sync.counts
         figures = overview.figures(self._database, self._crawl)
         ending = _ENDINGS.get(reason, f"Stopped by {reason}")
-        entries = f", {counts['EntryRow']:,} new or changed entries" if self._reads_feeds else ""
+        entry_count = counts["EntryRow"]
+        noun = "entry" if entry_count == 1 else "entries"
+        entries = f", {entry_count:,} new or changed {noun}" if self._reads_feeds else ""
         yield (
             f"{ending} after {seconds:,.0f} s: {counted(counts['pages'], 'page')}{entries}. "
             f"The crawl has reached {counted(figures['sites'], 'site')} "

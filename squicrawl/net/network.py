@@ -12,7 +12,7 @@ from squicrawl.net.dns.nameservers import NameServers
 from squicrawl.net.http.budget import ByteBudget
 from squicrawl.net.http.certificates import TrustStore
 from squicrawl.net.http.client import Client
-from squicrawl.net.http.fetcher import Fetcher
+from squicrawl.net.http.fetcher import HttpFetcher
 from squicrawl.net.http.reply import Reply
 from squicrawl.net.http.requests import RequestEncoder
 from squicrawl.net.http.workarounds import Workarounds
@@ -52,7 +52,7 @@ class Network:
         self._watch = OutageWatch(self._servers, try_to_connect, self._seed_hosts, give_up, tasks)
         self._router = Router(guard, proxies, self._servers, self._watch, self._seed_hosts, tasks)
         workarounds = Workarounds(self._client, trust, self.download, tasks)
-        self._fetcher = Fetcher(settings, encoder, self._client, workarounds, self._router, self._watch)
+        self._fetcher = HttpFetcher(settings, encoder, self._client, workarounds, self._router, self._watch)
 
     def trust(self, host: str) -> None:
         """A host that the user named may have any address."""

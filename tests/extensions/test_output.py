@@ -10,13 +10,16 @@ import pytest
 
 from squicrawl.extensions.output import CsvExporter, LocalFeedStorage
 from squicrawl.model.errors import Problem
+from squicrawl.model.runs import Opening
+
+RESUMED = SimpleNamespace(run=SimpleNamespace(opening=Opening.RESUMED))
 
 
 def opened(path, mode="append", encoding="utf-8"):
     hooks = []
     storage = LocalFeedStorage(
         str(path),
-        SimpleNamespace(before_commit=hooks, fail=hooks.append),
+        SimpleNamespace(before_commit=hooks, fail=hooks.append, context=RESUMED),
         {"format": path.suffix[1:], "mode": mode, "encoding": encoding},
     )
     return storage, storage.open(None), hooks[0]
@@ -167,6 +170,14 @@ def test_another_file_that_cannot_be_added_to_is_refused_untouched(tmp_path, nam
         before_commit()
     storage.store(file)
     assert path.read_bytes() == saved
+
+
+def test_a_resumed_run_that_replaces_its_file_says_where_the_earlier_items_are(tmp_path, caplog):
+    path = tmp_path / "a.jsonl"
+    path.write_text("{}")
+    storage, file, _ = opened(path, "overwrite")
+    storage.store(file)
+    assert "`export pages` has those of earlier runs" in caplog.text
 
 
 def test_a_file_that_is_only_to_be_created_must_not_exist(tmp_path):

@@ -1,5 +1,6 @@
 """Scrapy's storage for local feeds, tied to the run's commits."""
 
+import logging
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -12,6 +13,9 @@ from squicrawl.engine.run import Run, run_of
 from squicrawl.extensions.output.existing import CannotAppend, json_lines_end
 from squicrawl.extensions.output.file import OutputFile
 from squicrawl.model.errors import Problem
+from squicrawl.model.runs import Opening
+
+logger = logging.getLogger(__name__)
 
 WHOLE_DOCUMENT_FORMATS = ("json", "xml")  # a second document after the first would make the file invalid
 _JSON_LINES_FORMATS = ("jsonlines", "jsonl", "jl")
@@ -35,7 +39,10 @@ class LocalFeedStorage(FileFeedStorage):
             return FileFeedStorage(uri, feed_options=feed_options)
 
     def open(self, spider: Spider) -> IO[bytes]:
-        file = OutputFile(Path(self.path), self.write_mode)
+        path = Path(self.path)
+        if self.write_mode == "wb" and path.is_file() and self._run.context.run.opening is Opening.RESUMED:
+            logger.warning("-O replaces %s with this run's items. `export pages` has those of earlier runs.", path)
+        file = OutputFile(path, self.write_mode)
         if file.has_content:
             with file.deferring_errors():
                 self._prepare_to_append(file)

@@ -42,7 +42,7 @@ class PoolLimits:
 
 
 class Client:
-    """Runs transfers for `Fetcher` on the event loop, and keeps their connections and handles for later ones."""
+    """Runs transfers for `HttpFetcher` on the event loop, and keeps their connections and handles for later ones."""
 
     def __init__(self, trust: TrustStore, verifies: bool, pool: PoolLimits, tasks: Tasks) -> None:
         self.pool = pool

@@ -22,7 +22,7 @@ _SOCKS_REFUSAL = re.compile("User was rejected|No authentication method was acce
 
 
 class TransferError(Exception):
-    """What libcurl knows of a transfer that failed. `Client` raises it, and `Fetcher` decides whose fault it is."""
+    """What libcurl knows of a transfer that failed. `Client` raises it, and `HttpFetcher` decides whose fault it is."""
 
     def __init__(self, code: int, message: str, curl: pycurl.Curl, socket_error: int, was_sent: bool) -> None:
         super().__init__(message)

@@ -23,7 +23,7 @@ _REFUSES_US = "refuses us; check the user name and password"
 
 
 @dataclass(frozen=True, slots=True)
-class Fetcher:
+class HttpFetcher:
     """`Network` hands it each routed request. It raises Failure for the site's doing, and Postponed for ours."""
 
     settings: NetworkSettings

@@ -17,7 +17,7 @@ _NOT_FOR_THE_SERVER = (b"Content-Length", b"Proxy-Authorization")  # libcurl cou
 
 
 class RequestEncoder:
-    """Gives `Fetcher` the header lines and the options of each request, with the settings' defaults."""
+    """Gives `HttpFetcher` the header lines and the options of each request, with the settings' defaults."""
 
     def __init__(self, settings: BaseSettings, user_agent: str) -> None:
         try:
