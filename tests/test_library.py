@@ -14,7 +14,9 @@ from tests.web import page
 
 pytestmark = only_on("sqlite")
 
-SPIDER, SCRIPT = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/guides/spider.md").read_text())
+GUIDE = (ROOT / "docs/guides/spider.md").read_text()
+SPIDER, SCRIPT = re.findall(r"(?s)```python\n(.*?)```", GUIDE)
+(SETTINGS,) = re.findall(r"(?s)<<'EOF'\n(.*?)EOF", GUIDE)
 DISHES = {"soup": "Sweat the leeks in butter.", "bread": "Knead flour and water.", "tart": "Slice the apples thinly."}
 SITE = {
     "recipes.test/": page(*(f"/recipe/{dish}" for dish in DISHES), "/about", "http://other.test/", title="Recipes"),
@@ -74,8 +76,8 @@ def project(shell):
 
 def test_the_guides_spider_stops_and_resumes_in_a_new_project(project, web):
     with (project.folder / "kitchen/settings.py").open("a") as settings:
-        settings.write('COMMANDS_MODULE = "squicrawl.commands"\nDOWNLOAD_DELAY = 0\n')
-    crawl = "crawl recipes -a seed=http://recipes.test/ -L INFO -s FEED_MODE=append -o items.jsonl"
+        settings.write(SETTINGS + "DOWNLOAD_DELAY = 0\n")
+    crawl = "crawl recipes -a seed=http://recipes.test/ -o items.jsonl"
     assert project.scrapy(f"{crawl} -a max_pages=3").returncode == 0
     assert len(web.pages()) == 3
     assert project.scrapy(crawl).returncode == 0
