@@ -15,7 +15,7 @@ from squicrawl.extract.html import Extras, Html, read_html
 from squicrawl.extract.markup import Unreadable, is_mostly_utf8
 from squicrawl.extract.opml import Opml, read_opml
 from squicrawl.extract.sitemap import Sitemap, read_text_sitemap, read_xml_sitemap
-from squicrawl.extract.sniffing import Kind, kind_of
+from squicrawl.extract.sniffing import BodyKind, kind_of
 from squicrawl.extract.source import PageSource
 from squicrawl.model.reasons import Reason
 
@@ -43,7 +43,7 @@ def read_document(text: str, url: str, content_type: str = "", encoding: str = "
 def source_of(response: Response) -> PageSource | None:
     """The usual case, which needs no decoding: a response that is served as text and starts as a page does."""
     content_type = _header(response, b"Content-Type").lower()
-    if isinstance(response, TextResponse) and kind_of(response.body[:_SNIFFED_SIZE], content_type) is Kind.PAGE:
+    if isinstance(response, TextResponse) and kind_of(response.body[:_SNIFFED_SIZE], content_type) is BodyKind.PAGE:
         return PageSource(response.body, response.url, response.encoding, _header(response, b"Refresh"))
     return None
 
@@ -72,19 +72,19 @@ def _read_text(text: str, url: str, content_type: str, encoding: str) -> Unread:
     kind = kind_of(text[:_SNIFFED_SIZE].encode(errors="replace"), content_type)
     try:
         match kind:
-            case Kind.PAGE:
+            case BodyKind.PAGE:
                 return PageSource(text, url, encoding)
-            case Kind.PLAIN_TEXT:
+            case BodyKind.PLAIN_TEXT:
                 return PageSource(f"<pre>{html.escape(text)}", url)
-            case Kind.XML_FEED:
+            case BodyKind.XML_FEED:
                 return read_xml_feed(text, url)
-            case Kind.JSON_FEED:
+            case BodyKind.JSON_FEED:
                 return read_json_feed(text, url)
-            case Kind.SITEMAP | Kind.SITEMAP_INDEX:
-                return read_xml_sitemap(text, is_index=kind is Kind.SITEMAP_INDEX)
-            case Kind.TEXT_SITEMAP:
+            case BodyKind.SITEMAP | BodyKind.SITEMAP_INDEX:
+                return read_xml_sitemap(text, is_index=kind is BodyKind.SITEMAP_INDEX)
+            case BodyKind.TEXT_SITEMAP:
                 return read_text_sitemap(text)
-            case Kind.OPML:
+            case BodyKind.OPML:
                 return read_opml(text)
     except UnicodeDecodeError as error:  # the parser's recovery let half a surrogate pair through
         raise Unreadable(Reason.MALFORMED_XML) from error

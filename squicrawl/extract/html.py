@@ -171,7 +171,7 @@ def _kind_and_date(
 def _base_of(page: Node, url: str) -> str:
     declared = next(filter(None, (base.attr("href") for base in page.find_all("base"))), "")
     base = resolve(declared, url) if 0 < len(declared) <= _MAX_BASE else None
-    return base or url
+    return base or resolve(url) or url  # a response that the user built may have a URL with no path
 
 
 def _title_of(page: Node) -> str | None:

@@ -14,7 +14,7 @@ _SAMPLE_LENGTH = 150
 # Writers in other scripts quote much code and many names, so a minority of a text's bytes decides for their script.
 _MIN_SHARE_OF_SCRIPT = 0.3
 _MIN_SHARE_OF_DECLARED_SCRIPT = 0.05
-_ENGLISH_WORDS = (" the ", " and ", " that ", " with ", " you ", " this ", " from ")  # no other language has them
+_ENGLISH_WORDS = (" the ", " and ", " that ", " with ", " you ", " this ", " from ")  # rare in other languages
 _MIN_ENGLISH_WORDS = 5
 
 _LATIN_OR_NO_LETTER = re.compile(r"[\x00-\u036f\u1e00-\u2e7f\U0001f000-\U0001faff]+")
@@ -56,7 +56,7 @@ def _sample_of(text: str) -> str:
 
 
 def _is_plainly_english(sample: str) -> bool:
-    """Half of the web passes this test, which costs a twentieth of the detector."""
+    """Most English pages pass this test, which costs a fraction of what the detector does."""
     is_latin = _size(sample) - len(sample) < _MIN_SHARE_OF_DECLARED_SCRIPT * len(sample)
     return is_latin and sum(map(sample.count, _ENGLISH_WORDS)) >= _MIN_ENGLISH_WORDS
 

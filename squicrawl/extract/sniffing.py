@@ -18,7 +18,7 @@ _LINE_WITH_URL = re.compile(r"(?i)https?://\S+\s*?(?:[\r\n]|$)")
 _OUTLINE = re.compile(r"(?i)<outline\b[^<]*xmlUrl")
 
 
-class Kind(Enum):
+class BodyKind(Enum):
     """What a body is."""
 
     PAGE = auto()
@@ -35,41 +35,41 @@ class Kind(Enum):
 
 
 _KIND_OF_ROOT = {
-    "rss": Kind.XML_FEED,
-    "feed": Kind.XML_FEED,
-    "rdf": Kind.XML_FEED,
-    "urlset": Kind.SITEMAP,
-    "sitemapindex": Kind.SITEMAP_INDEX,
-    "opml": Kind.OPML,
-    "outline": Kind.OPML,
+    "rss": BodyKind.XML_FEED,
+    "feed": BodyKind.XML_FEED,
+    "rdf": BodyKind.XML_FEED,
+    "urlset": BodyKind.SITEMAP,
+    "sitemapindex": BodyKind.SITEMAP_INDEX,
+    "opml": BodyKind.OPML,
+    "outline": BodyKind.OPML,
 }
 
 
-def kind_of(start: bytes, content_type: str) -> Kind:
+def kind_of(start: bytes, content_type: str) -> BodyKind:
     """What a body is, from its first kilobyte or more. `content_type` is in lower case, and may be empty."""
     if start.startswith(GZIP_MAGIC):
-        return Kind.GZIP
+        return BodyKind.GZIP
     if "html" in content_type and _USUAL_PAGE.match(start):
-        return Kind.PAGE
+        return BodyKind.PAGE
     encoding, bom_size = bom_encoding(start) or ("latin1", 0)
     text = decode(start[bom_size:], encoding).lstrip("\ufeff \t\r\n")
     if text.startswith("{"):
         is_feed = "feed+json" in content_type or _JSON_FEED.search(text) or _VERSIONED_ITEMS.match(text)
-        return Kind.JSON_FEED if is_feed else Kind.OTHER
+        return BodyKind.JSON_FEED if is_feed else BodyKind.OTHER
     if _LINE_WITH_URL.match(text):
-        return Kind.TEXT_SITEMAP
+        return BodyKind.TEXT_SITEMAP
     is_markup = text.startswith("<")
     if not is_markup and "\0" in text and "html" not in content_type:
-        return Kind.OTHER  # such as an archive whose first file is XML
+        return BodyKind.OTHER  # such as an archive whose first file is XML
     root = root_name(text)
     if root in _KIND_OF_ROOT:
         return _KIND_OF_ROOT[root]
     if root != "html" and _OUTLINE.search(text):
-        return Kind.OPML
+        return BodyKind.OPML
     if not root and text.startswith("<?xml"):
-        return Kind.UNDECIDED
+        return BodyKind.UNDECIDED
     if "html" in content_type or (root == "html" and is_markup) or (root and not content_type):
-        return Kind.PAGE
+        return BodyKind.PAGE
     if content_type.startswith("text/plain"):
-        return Kind.PLAIN_TEXT
-    return Kind.UNDECIDED if not root and (is_markup or not text) else Kind.OTHER
+        return BodyKind.PLAIN_TEXT
+    return BodyKind.UNDECIDED if not root and (is_markup or not text) else BodyKind.OTHER

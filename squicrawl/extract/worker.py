@@ -18,7 +18,7 @@ from squicrawl.extract.source import PageSource
 from squicrawl.model.allocator import tune_allocator
 
 MAX_MEMORY = 200 << 20
-MAX_CPU_SECONDS = 0.5  # a real page of 1 MB takes about a fiftieth of this
+MAX_CPU_SECONDS = 0.5  # an ordinary page takes a millisecond or two
 MAX_CPU_SECONDS_FLATTENED = 20.0  # that takes linear time, so this only guards against a fault
 
 

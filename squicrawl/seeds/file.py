@@ -15,7 +15,7 @@ from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.opml import Opml, Outline
 from squicrawl.extract.sitemap import Sitemap
-from squicrawl.extract.sniffing import Kind, kind_of
+from squicrawl.extract.sniffing import BodyKind, kind_of
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.plan import Seed
 from squicrawl.seeds.markdown import is_markdown, markdown_links
@@ -75,7 +75,7 @@ def _from_text(text: str, encoding: str, feeds_wanted: bool) -> SeedFile:
     """The format is told from the content, since such files are saved under any name."""
     start = _BRACKETED_URL.sub(r"\1", text[:_SNIFFED_SIZE]).lstrip()
     kind = kind_of(start.encode(errors="replace"), "text/plain")
-    if kind not in (Kind.PLAIN_TEXT, Kind.TEXT_SITEMAP):
+    if kind not in (BodyKind.PLAIN_TEXT, BodyKind.TEXT_SITEMAP):
         return _from_document(text, encoding, feeds_wanted)
     if is_markdown(text) and not is_headed_csv(text):
         return SeedFile(_seeds(markdown_links(text, _LOCAL_BASE)))

@@ -47,8 +47,12 @@ def _piece(rng):
 
 
 def read_whole(markup):
-    """Read a page as a crawl does and as a feed's entry is, and check what must hold of any."""
-    in_worker = read_in_worker([markup])[0]
+    """Read a page as a crawl does and as a feed's entry is."""
+    check(markup, *read_in_worker([markup]))
+
+
+def check(markup, in_worker):
+    """What must hold of any page."""
     in_place = read_html(PageSource(markup, URL).bounded(), Extras.VISIBLE_TEXT)
     for page in (in_worker, in_place):
         assert FIRST_LINK in [link.url for link in page.links]
@@ -73,7 +77,9 @@ if __name__ == "__main__":
 
     cap = psutil.Process().memory_info().vms + MAX_EXTRA_MEMORY
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-    for seed in sys.argv[1:]:
-        rng = random.Random(seed)
-        read_whole(costly_markup(rng, rng.choice([30_000, 500_000, SIZE_LIMIT, SIZE_LIMIT])))
-        print(seed, flush=True)
+    with asyncio.Runner() as runner, closing(Reader(Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)) as reader:
+        for seed in sys.argv[1:]:
+            rng = random.Random(seed)
+            markup = costly_markup(rng, rng.choice([30_000, 500_000, SIZE_LIMIT, SIZE_LIMIT]))
+            check(markup, runner.run(reader.read_page(PageSource(markup, URL))))
+            print(seed, flush=True)

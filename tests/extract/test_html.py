@@ -192,3 +192,7 @@ def test_the_canonical_url(hrefs, canonical):
 def test_text_is_read_only_on_request():
     page = read_markup("<p>Otters", "http://a.test/", Extras.NONE)
     assert (page.text, page.visible_text) == (None, "")
+
+
+def test_a_url_with_no_path_is_a_base_too():
+    assert paths(read_markup("<a href=x>", "http://a.test").links) == ["/x"]

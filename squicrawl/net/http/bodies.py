@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.packing import GZIP_MAGIC, unpack
-from squicrawl.extract.sniffing import Kind, kind_of
+from squicrawl.extract.sniffing import BodyKind, kind_of
 from squicrawl.model.reasons import Reason
 
 SNIFF_SIZE = 1024
@@ -50,10 +50,10 @@ class BodyLimits:
             start = unpack(start, "gzip", SNIFF_SIZE)
         except Unreadable:
             return self.page
-        kind = kind_of(start[:SNIFF_SIZE], content_type) if start else Kind.UNDECIDED
-        if kind in (Kind.PAGE, Kind.PLAIN_TEXT):
+        kind = kind_of(start[:SNIFF_SIZE], content_type) if start else BodyKind.UNDECIDED
+        if kind in (BodyKind.PAGE, BodyKind.PLAIN_TEXT):
             return self.page
-        return 0 if kind in (Kind.OTHER, Kind.GZIP) else self.document
+        return 0 if kind in (BodyKind.OTHER, BodyKind.GZIP) else self.document
 
     def decode(self, body: bytes, codings: str, limit: int) -> DecodedBody:
         gzip_file = None
