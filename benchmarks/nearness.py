@@ -17,7 +17,7 @@ from squicrawl.store.nearness import NearTables
 SITES = 1_000_000
 COMMUNITY = 2000  # sites; the first community has the seeds
 CRAWL = 1
-COMMITS = 24
+COMMITS = 32
 SITES_PER_COMMIT = 250
 
 _rng = random.Random(0)

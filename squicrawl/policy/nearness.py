@@ -26,7 +26,7 @@ NEAR = 0.5  # a site is near from this nearness up
 MAX_TARGETS = 4096
 MAX_SOURCES = 512
 MEASURED_SEEDS = 32  # that set the bar
-REVIEWED_SITES = 2000
+REVIEWED_SITES = 4000
 
 # Tuned on two neighbouring communities of political blogs, and checked on the other graphs in docs/performance.md
 _BAR = 0.7  # of the median seed's score
@@ -35,7 +35,6 @@ _MOST_BY_INBOUND = 8  # a score is at most so many times the chance along the li
 # Tuned on the Indie Map graph, for the members reached in 6,000 requests
 _BASE_ODDS = 0.02  # of a site for which no link speaks
 _FAR_LINK = 10  # a link from a far site says as much against an untried site as so many from near ones
-_VOTE_DILUTION = 1.25  # a vote falls with this power of the site's number of links
 
 # So few seeds, with so few of them linked to, are taken for lists of a community and not for its members
 _MOST_LISTS = 4
@@ -306,4 +305,4 @@ def _nearness(node: SiteNode, bar: float, is_stand_in: bool) -> float:
 def _vote(node: SiteNode, around: Mapping[int, Estimate]) -> float:
     """Many links to near sites make a good guide, and more so if it has few others."""
     near_links = sum(around[site].nearness for site in node.targets if site in around)
-    return float(node.nearness * (2 + near_links) ** 2 / (1 + node.links) ** _VOTE_DILUTION)
+    return node.nearness * (2 + near_links) ** 2 / (1 + node.links)

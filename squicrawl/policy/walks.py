@@ -6,6 +6,7 @@ no known chance, such as one that has not been read, ends the walk in failure.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 STOP = 0.15  # PageRank's; from 0.05 to 0.15 it made little difference on the graphs in docs/performance.md
@@ -26,13 +27,13 @@ class Place(NamedTuple):
     chance: float  # as last worked out
 
 
-def solve(places: Mapping[int, Place], outside: Mapping[int, float]) -> dict[int, float]:
+def solve(places: Mapping[int, Place], around: Mapping[int, float]) -> dict[int, float]:
     """The chance from each of these places, given the chances from the sites around them."""
     chances = dict.fromkeys(places, 0.0)  # the last ones would leave a trace of goals that are gone
-    inner_exits = {site: [to for to in place.exits if to in places] for site, place in places.items()}
-    from_outside = {
-        site: sum([outside.get(to, 0.0) for to in place.exits if to not in places]) for site, place in places.items()
-    }
+    inner_exits = {site: list(filter(places.__contains__, place.exits)) for site, place in places.items()}
+    from_outside = dict.fromkeys(places, 0.0)
+    if outside := {site: chance for site, chance in around.items() if chance and site not in places}:
+        from_outside = {site: sum(map(outside.get, place.exits, repeat(0.0))) for site, place in places.items()}
     for _ in range(_MAX_ROUNDS):
         change = 0.0
         total = 0.0

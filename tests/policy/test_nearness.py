@@ -61,7 +61,7 @@ def two_camps(salt, size=150):
     return {site: [target_for(site) for _ in range(rng.randint(5, 20))] for site in range(2 * size)}
 
 
-@pytest.mark.parametrize("reviewed", [2000, 100])
+@pytest.mark.parametrize("reviewed", [4000, 100])
 @pytest.mark.parametrize("salt", range(2))
 def test_nearness_stops_at_the_edge_of_the_seeds_camp(monkeypatch, salt, reviewed):
     monkeypatch.setattr(nearness, "REVIEWED_SITES", reviewed)
