@@ -23,6 +23,7 @@ _NUMBER = re.compile(r"\d+")
 Record = list[float]  # [pages fetched, new sites that they named]
 
 
+@lru_cache(maxsize=4096)  # menus and "read more" recur on page after page
 def hint_for(place: str, anchor_text: str) -> str:
     """What a link shows besides its URL, in a few bytes: "Our friends" in a footer gives "fo our friends"."""
     return f"{place[:2]} {' '.join(_WORD.findall(clean(anchor_text[:200]).lower())[:3])[:24]}"
