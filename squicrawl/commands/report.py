@@ -1,3 +1,5 @@
+"""The `report` command. `web/report.py` makes the page."""
+
 import argparse
 from pathlib import Path
 
