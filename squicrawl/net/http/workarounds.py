@@ -35,7 +35,7 @@ _HTTP_1_0: CurlOptions = {
 
 
 class Workarounds:
-    """`HttpFetcher` tells it of failures, and it gives libcurl options that spare an origin's later requests the same."""
+    """`HttpFetcher` tells it of failures, and it gives libcurl options that spare later requests the same."""
 
     def __init__(
         self, client: Client, trust: TrustStore, download: Callable[[Request], Awaitable[Response]], tasks: Tasks
