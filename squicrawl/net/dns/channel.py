@@ -26,6 +26,7 @@ class Channel:
     """
 
     def __init__(self, servers: Sequence[str], timeout: float | None, tries: int, flags: int) -> None:
+        self.has_answers = False  # which it may have cached
         self._loop = asyncio.get_running_loop()
         self._times_out = timeout is not None
         self._sockets: set[int] = set()
@@ -83,6 +84,7 @@ class Channel:
         found: pycares.AddrInfoResult | None,
         error: int | None,
     ) -> None:
+        self.has_answers = True
         if error == pycares.errno.ARES_ENODATA and family == socket.AF_INET and not answer.done():
             self._send(answer, host, socket.AF_INET6)
             return
@@ -135,12 +137,16 @@ class Channels:
     def uncached(self, timeout: float, tries: int, searches: bool = False) -> Channel:
         """A channel that has had no answer yet. Ask it before the next `await`.
 
-        A channel costs as much as several questions, so those of one turn of the loop share it.
+        A channel costs as much as several questions, so those that are asked together share it.
         """
         if not self._uncached:
             asyncio.get_running_loop().call_soon(self._retire_uncached)
-        if (tries, searches) not in self._uncached:
-            self._uncached[tries, searches] = self.open(timeout, tries, searches)
+        channel = self._uncached.get((tries, searches))
+        if channel and not channel.has_answers:
+            return channel
+        self._uncached[tries, searches] = self.open(timeout, tries, searches)
+        if channel:
+            channel.retire()
         return self._uncached[tries, searches]
 
     def open(self, timeout: float | None, tries: int, searches: bool = False) -> Channel:
