@@ -37,10 +37,10 @@ class StorePipeline:
             return item
         fields = item if isinstance(item, dict) else ItemAdapter(item).asdict()
         if fields == pending.fields:
-            pending.attempt.stage(pending.row, is_indexed_page=pending.is_page)
+            pending.attempt.stage(pending.row)
         else:
             fields = _checked(fields, pending.fields)
-            pending.attempt.stage(pending.row.revised(fields), is_indexed_page=pending.is_page and fields["indexed"])
+            pending.attempt.stage(pending.row.revised(fields))
         return item
 
 

@@ -175,7 +175,7 @@ def test_a_page_that_two_crawls_hold_counts_once_as_it_was_last_seen(simulate, d
     second = simulate(web, db=db, spider=HuntSpider, keywords="absent")
     assert edges(second) == {"a>b": 1}
     with open_database(db, "edit") as database, database.transaction():
-        graph.remove_urls(database, [target_of("http://a.test/").id])
+        graph.remove_pages(database, [(site_id("a.test"), target_of("http://a.test/").id)])
     assert edges(second) == {}
 
 
@@ -203,7 +203,7 @@ def test_moves_and_shorteners_pass_their_inbound_links_on(simulate, db):
     assert edges(crawl) == direct | passed | {"b>old": 1}
 
     with open_database(db, "edit") as database, database.transaction():
-        sites.mark_blocked(database, {site_id("short.test"): "short.test"})
+        sites.mark_blocked(database, [site_id("short.test")])
     assert states(crawl)["short"] == "blocked"
     assert edges(crawl) == {"a>old": 1, "c>old": 1}
 

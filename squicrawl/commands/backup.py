@@ -28,8 +28,6 @@ class Command(StoreCommand):
         # A backup is wanted most before an upgrade, so the database is left in the format that it has.
         with connect(self.settings["SQUICRAWL_DB"], "read") as database:
             if not isinstance(database, Sqlite):
-                raise BadArgument(
-                    "`backup` is for SQLite; for PostgreSQL, run `pg_dump --format=custom -f FILE URL`"
-                )
+                raise BadArgument("`backup` is for SQLite; for PostgreSQL, run `pg_dump --format=custom -f FILE URL`")
             back_up(database, target)
         print(f"Backed {database.name} up to {name} ({target.stat().st_size / 1e6:,.1f} MB).")

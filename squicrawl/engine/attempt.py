@@ -7,7 +7,7 @@ from scrapy.http import Request
 
 from squicrawl.engine.origins import LINK, FoundLink
 from squicrawl.frontier.frontier import Task
-from squicrawl.model.outcome import Ending, Link, Outcome, StagedRow
+from squicrawl.model.outcome import Ending, Link, Outcome, StagedRow, StoredItem
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Memo, Revisit
 
@@ -25,16 +25,15 @@ class Draft(NamedTuple):
     """One of our items, and the row that it becomes if it gets through the pipelines."""
 
     item: dict[str, Any]
-    row: ItemRow
+    row: ItemRow | StoredItem
 
 
 class PendingItem(NamedTuple):
     """One of our items on its way to `StorePipeline`."""
 
     attempt: "Attempt"
-    row: ItemRow
+    row: ItemRow | StoredItem
     fields: dict[str, Any]  # as the spider gave them
-    is_page: bool
 
 
 class Attempt:
@@ -50,6 +49,7 @@ class Attempt:
         self._rows: list[StagedRow] = []
         self._found: dict[str, FoundLink] = {}  # by URL
         self._pending: dict[int, tuple[object, PendingItem]] = {}  # by the id of the item, which is kept alive here
+        self._item: StoredItem | None = None
         self._lacks_indexed_item = False
 
     def settle(self, outcome: Outcome, page_draft: Draft | None = None) -> None:
@@ -58,7 +58,7 @@ class Attempt:
         self.was_fetched = outcome.is_indexed
         self._lacks_indexed_item = page_draft is not None
         if page_draft:
-            self.expect(page_draft, is_page=True)
+            self.expect(page_draft)
 
     def fail_callback(self) -> None:
         """The page is read again by the next run, when the fault may be mended."""
@@ -69,12 +69,12 @@ class Attempt:
 
     # Items
 
-    def expect(self, draft: Draft, is_page: bool = False) -> None:
+    def expect(self, draft: Draft) -> None:
         fields = dict(draft.item)
         for name, value in fields.items():
             if type(value) is dict:  # a pipeline may change a hunt's keywords in place, and the outcome holds them too
                 draft.item[name] = dict(value)
-        self._pending[id(draft.item)] = draft.item, PendingItem(self, draft.row, fields, is_page)
+        self._pending[id(draft.item)] = draft.item, PendingItem(self, draft.row, fields)
 
     def claim(self, item: Any) -> PendingItem | None:
         """Which of our items this is, if any. A spider middleware may have made a copy of it."""
@@ -83,10 +83,13 @@ class Attempt:
             key = next((key for key, (_, pending) in self._pending.items() if _is_copy(item, pending.fields)), key)
         return self._pending.pop(key)[1] if key in self._pending else None
 
-    def stage(self, row: StagedRow, is_indexed_page: bool = False) -> None:
-        self._rows.append(row)
-        if is_indexed_page:
-            self._lacks_indexed_item = False
+    def stage(self, row: StagedRow | StoredItem) -> None:
+        """Keep the page's item, or the row of any other, for the commit."""
+        if isinstance(row, StoredItem):
+            self._item = row
+            self._lacks_indexed_item = not row.fields["indexed"]
+        else:
+            self._rows.append(row)
 
     # Links
 
@@ -105,7 +108,12 @@ class Attempt:
         if self._lacks_indexed_item and outcome.is_indexed:
             reason = Reason.CALLBACK_FAILED if outcome.reason is Reason.CALLBACK_FAILED else Reason.ITEM_DROPPED
             outcome = outcome._replace(ending=Ending.FAILED, reason=reason, memo=Memo(), report=None)
-        outcome = outcome._replace(links=self._links, rows=(*outcome.rows, *self._rows))
+        outcome = outcome._replace(
+            links=self._links,
+            rows=(*outcome.rows, *self._rows),
+            item=self._item,
+            is_private=outcome.is_private or self.is_private,
+        )
         # The user's code may keep a response, and through its `meta` this attempt.
         self.is_open = False
         self._links = []

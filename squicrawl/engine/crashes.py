@@ -105,6 +105,8 @@ def _judge_suspects(context: Context, frontier: Frontier, suspects: dict[int, bo
             continue
         if suspects[key] or "crashes" in record.notes:
             logger.warning("Setting aside %s: the last run died while it was reading that page.", record.url)
-            frontier.sync.add_outcome(Outcome(record, Ending.SKIPPED, Reason.SET_ASIDE, schedule=(Revisit.NEVER, None)))
+            frontier.pending.add_outcome(
+                Outcome(record, Ending.SKIPPED, Reason.SET_ASIDE, schedule=(Revisit.NEVER, None))
+            )
         else:
-            frontier.sync.revise(record.noting(crashes=1))
+            frontier.pending.add_revision(record.noting(crashes=1))

@@ -97,7 +97,7 @@ class Intake:
             if seed.is_bare:
                 notes["twin"] = target.url.replace("https", "http", 1)
             record = UrlRecord(target.id, target.site, target.url, notes=notes)
-            if self._frontier.sync.blocklist.covers(target.site, target.url):
+            if self._frontier.transaction.blocklist.covers(target.site, target.url):
                 self._frontier.note_trouble(record, Reason.BLOCKED)
             self._add(record, target, SEED_RANK, None)
 
@@ -262,15 +262,25 @@ class Intake:
         if attempt and attempt.is_open:
             attempt.add_link(link)
         else:
-            self._frontier.sync.add_link(link)
+            self._frontier.pending.add_link(link)
 
 
 def _record_below(page: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
-    return UrlRecord(target.id, target.site, target.url, depth=page.depth + 1, parent=page.id, notes=notes)
+    return UrlRecord(
+        target.id, target.site, target.url, depth=page.depth + 1, parent=page.id, notes=notes, parent_site=page.site
+    )
 
 
 def _record_beside(redirected: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
-    return UrlRecord(target.id, target.site, target.url, depth=redirected.depth, parent=redirected.id, notes=notes)
+    return UrlRecord(
+        target.id,
+        target.site,
+        target.url,
+        depth=redirected.depth,
+        parent=redirected.id,
+        notes=notes,
+        parent_site=redirected.site,
+    )
 
 
 def _exact_target(url: str) -> Target | None:

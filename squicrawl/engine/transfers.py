@@ -86,7 +86,7 @@ class Transfers:
         delay = max(self._turns.delay_at(site, request.url), request.meta.get(CRAWL_DELAY, 0))
         await self._wait_for_turn(site, address, delay, task)
         sync = self._frontier.sync
-        if sync.blocklist.covers(site, request.url):
+        if self._frontier.transaction.blocklist.covers(site, request.url):
             raise Failure(Reason.BLOCKED)
         if not sync.has_lease or (task and not self._frontier.active.holds(task.site)):
             raise Postponed

@@ -45,7 +45,7 @@ class Summary:
         yield from self._next_steps(reason)
 
     def _figures(self, reason: str, seconds: float) -> Iterator[str]:
-        counts = self._run.frontier.sync.counts
+        counts = self._run.frontier.transaction.counts
         figures = overview.figures(self._database, self._crawl)
         ending = _ENDINGS.get(reason, f"Stopped by {reason}")
         entry_count = counts["EntryRow"]

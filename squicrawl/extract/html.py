@@ -16,6 +16,7 @@ from squicrawl.extract.language import language_code, language_of
 from squicrawl.extract.links import feeds_of, head_links_of, is_for_comments, links_of, refreshes_of
 from squicrawl.extract.listing import LeadsAway, listing_of
 from squicrawl.extract.source import PageSource
+from squicrawl.model.pages import PageText
 from squicrawl.model.text import clean_title, has_email
 from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of, target_of
 
@@ -37,17 +38,6 @@ class Extras(Flag):
     NONE = 0
     VISIBLE_TEXT = auto()
     MAIN_TEXT = auto()
-
-
-class PageText(NamedTuple):
-    """What search keeps of a page. Each text is clean, with line feeds between its paragraphs."""
-
-    main: str
-    rest: str
-    language: str | None = None  # that of the text, or else the declared one
-    published: str | None = None  # the page's own stated date, as an RFC 3339 timestamp
-    canonical: str | None = None  # as the page states it, which may be wrong
-    is_list: bool = False  # of other posts, such as a tag page
 
 
 class Html(NamedTuple):

@@ -56,6 +56,11 @@ class ActiveSites:
         if self.holds(site):
             self.file(site, now)
 
+    def unload_urls(self, site: Site, now: float) -> None:
+        """Have the site's URLs read from the store again."""
+        site.urls = []
+        self.refile(site, now)
+
     def remove(self, site: Site) -> None:
         self._unfile(site)
         self.begun.discard(site)

@@ -8,7 +8,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State, UrlRecord
 from squicrawl.model.sites import Lane, QueueStatus, SiteQueue
 from squicrawl.policy.merge import merge
-from squicrawl.store import memos, queues, tallies, urls
+from squicrawl.store import keys, memos, queues, tallies, urls
 from squicrawl.store.tallies import Tally
 
 
@@ -24,8 +24,9 @@ class Changes:
         self.changed_sites: set[int] = set()  # whose queues are written even if none of their URLs is
         self.tallies = tallies.Tallies()
 
-    def read(self, keys: Iterable[int]) -> None:
-        self._stored |= urls.get(self._database, self._crawl, set(keys).difference(self._stored, self._revised))
+    def read(self, wanted: Iterable[keys.Key]) -> None:
+        unread = [key for key in wanted if key[1] not in self._stored and key[1] not in self._revised]
+        self._stored |= urls.read(self._database, self._crawl, unread)
 
     def read_queues(self, sites: Iterable[int]) -> None:
         if unread := set(sites).difference(self.queues):
@@ -79,9 +80,7 @@ class Changes:
         if record.state is State.QUEUED and not was_queued:
             self._enqueue(self.queues.get(record.site) or self._add_queue(record.site), record)
         elif was_queued and record.state is not State.QUEUED and (queue := self.queues.get(record.site)):
-            queue.queued -= 1
-            if not queue.queued and queue.status is not QueueStatus.HELD:
-                queue.status, queue.due = QueueStatus.EMPTY, None
+            queue.remove_urls(queued=1)
 
     def _enqueue(self, queue: SiteQueue, record: UrlRecord) -> None:
         link = self._offers.get(record.id)
@@ -95,15 +94,15 @@ class Changes:
         """The order is not breadth-first, so a shorter way to a page may turn up after its links were judged."""
         nearer = [record for record in self._revised.values() if record.state > State.QUEUED]
         while nearer:
-            links = memos.links_of(self._database, self._crawl, [record.id for record in nearer])
-            self.read(key for keys in links.values() for key in keys)
+            links = memos.links_of(self._database, self._crawl, [(record.site, record.id) for record in nearer])
+            self.read(keys.of_ids(self._database, (key for ids in links.values() for key in ids)))
             nearer = [child for page in nearer for child in self._bring_nearer(page, links.get(page.id, ()), max_depth)]
 
     def _bring_nearer(self, parent: UrlRecord, children: tuple[int, ...], max_depth: int) -> Iterator[UrlRecord]:
         depth = parent.depth + (parent.reason is not Reason.REDIRECT)
         for key in children:
             if (child := self.current(key)) and child.depth > depth:
-                child = child._replace(depth=depth, parent=parent.id)
+                child = child._replace(depth=depth, parent=parent.id, parent_site=parent.site)
                 if child.reason is Reason.TOO_DEEP and depth <= max_depth:
                     child = child._replace(state=State.QUEUED, reason=None)
                 self.put(child)

@@ -1,10 +1,14 @@
-"""Store a batch of finished work: the pipeline's rows, each URL's new state, its links, and the site graph."""
+"""Store a batch of finished work: first what the web said, and then what that means for the crawl's plan.
+
+`frontier.transaction` calls this, under the frontier's lock.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 
 from squicrawl.frontier import nearness
+from squicrawl.frontier.backlog import Backlog
+from squicrawl.frontier.batch import Batch
 from squicrawl.frontier.changes import Changes
 from squicrawl.frontier.context import Context
 from squicrawl.model.outcome import Ending, Link, Outcome, StagedRow
@@ -12,100 +16,106 @@ from squicrawl.model.plan import DEFAULT_REFRESH
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
 from squicrawl.model.sites import SiteQueue
-from squicrawl.policy.blocks import Blocklist
 from squicrawl.policy.merge import after, reconcile
 from squicrawl.policy.site import Site
-from squicrawl.store import memos, runs, sites
+from squicrawl.store import derived, hits, keys, memos, pages, runs, sites
 from squicrawl.store.tallies import Tally
 
 
-@dataclass(slots=True)
-class Batch:
-    outcomes: list[Outcome] = field(default_factory=list)
-    links: list[Link] = field(default_factory=list)  # that no page gave, such as seeds
-    revised: list[UrlRecord] = field(default_factory=list)  # with no request
+def save(context: Context, batch: Batch, held: Mapping[int, Site], backlog: Backlog) -> Counter[str]:
+    """Returns what the batch adds to the run's counts."""
+    database = context.database
+    crawl = context.run.crawl
+    outcomes = batch.outcomes
+    now = int(database.now())
 
-    def __bool__(self) -> bool:
-        return bool(self.outcomes or self.links or self.revised)
+    sites.add(database, batch.named_sites())
+    page_changes = pages.save(database, crawl, outcomes, now)
+    derived.update(database, outcomes, page_changes.values(), now)
+    row_counts = _save_staged_rows(context, outcomes)
 
-    def without(self, blocklist: Blocklist) -> "Batch":
-        def is_kept(record: UrlRecord) -> bool:
-            return not blocklist.covers(record.site, record.url)
-
-        def kept(outcome: Outcome) -> Outcome:
-            targets = outcome.targets
-            if targets:
-                targets = [target for target in targets if not blocklist.covers(target.site, target.url)]
-            return outcome._replace(targets=targets, links=[link for link in outcome.links if is_kept(link.record)])
-
-        return Batch(
-            [kept(outcome) for outcome in self.outcomes if is_kept(outcome.record)],
-            [link for link in self.links if is_kept(link.record)],
-            list(filter(is_kept, self.revised)),
-        )
-
-
-def save_rows(context: Context, batch: Batch) -> Counter[str]:
-    """What the pipeline and the spider staged. Returns how many rows there were, by the name of their kind."""
-    by_kind: dict[type[StagedRow], list[StagedRow]] = defaultdict(list)
-    for outcome in batch.outcomes:
-        for row in outcome.rows:
-            by_kind[type(row)].append(row)
-    for kind, rows in by_kind.items():
-        kind.save(context.database, context.run.crawl, rows)
-    return Counter({kind.__name__: len(rows) for kind, rows in by_kind.items()})
-
-
-def save_frontier(context: Context, batch: Batch, held: Mapping[int, Site]) -> Counter[str]:
-    """Under the frontier's lock. Returns the counts for the run."""
-    database, outcomes, changes = context.database, batch.outcomes, Changes(context)
-    links = [*batch.links, *(link for outcome in outcomes for link in outcome.links)]
-    records = [*batch.revised, *(outcome.record for outcome in outcomes), *(link.record for link in links)]
-    unlisted = memos.save(database, context.run.crawl, outcomes)
-    changes.read([*unlisted, *(record.id for record in records)])
-    changes.read_queues(record.site for record in records)
-    for record in batch.revised:
-        if stored := changes.current(record.id):
-            changes.put(reconcile(record, stored))
-    for link in batch.links:
-        changes.offer(link)
-    for outcome in outcomes:
-        _enter(context, changes, outcome, held.get(outcome.record.site))
-    _drop_unlisted(changes, unlisted)
-    sites.add(database, {link.record.site: link.root for link in links})
-    sites.save(database, outcomes)
+    hits.save(database, crawl, outcomes)
+    unlisted = memos.save(database, crawl, outcomes, page_changes)
+    changes = _revise_frontier(context, batch, held, backlog)
+    _drop_unlisted(context, changes, unlisted)
     nearness.enter(context, changes, outcomes)
     changes.write()
     update_held(held, changes.queues)
+
     counts = Counter(
         pages=sum(outcome.is_page for outcome in outcomes),
         indexed=sum(outcome.is_indexed for outcome in outcomes),
         sites=changes.tallies[Tally.SITES_REACHED, None],
     )
     runs.add_counts(database, context.run.id, **counts)
-    return counts
+    return counts + row_counts
 
 
 def update_held(held: Mapping[int, Site], queues: Mapping[int, SiteQueue]) -> None:
+    """Give the sites in memory their queues as these now stand in the store."""
     for key in held.keys() & queues.keys():
         held[key].queue = queues[key]
 
 
-def _enter(context: Context, changes: Changes, outcome: Outcome, site: Site | None) -> None:
+def _save_staged_rows(context: Context, outcomes: Sequence[Outcome]) -> Counter[str]:
+    """Returns how many rows there were, by the name of their class."""
+    by_class: dict[type[StagedRow], list[StagedRow]] = defaultdict(list)
+    for outcome in outcomes:
+        for row in outcome.rows:
+            by_class[type(row)].append(row)
+    for row_class, rows in by_class.items():
+        row_class.save(context.database, context.run.crawl, rows)
+    return Counter({row_class.__name__: len(rows) for row_class, rows in by_class.items()})
+
+
+def _revise_frontier(context: Context, batch: Batch, held: Mapping[int, Site], backlog: Backlog) -> Changes:
+    changes = Changes(context)
+    own_urls = [*batch.revised, *(link.record for link in batch.links), *(each.record for each in batch.outcomes)]
+    changes.read_queues({url.site for url in own_urls})
+    changes.read_queues({link.record.site for outcome in batch.outcomes for link in outcome.links})
+
+    waiting: list[UrlRecord] = []
+    offered: list[list[Link]] = [[] for _ in batch.outcomes]
+    for outcome, links in zip(batch.outcomes, offered, strict=True):
+        for link in outcome.links:
+            if backlog.may_wait(link, changes.queues):
+                waiting.append(link.record)
+            else:
+                links.append(link)
+    backlog.add(waiting, pages=len(batch.outcomes))
+
+    changes.read([(url.site, url.id) for url in own_urls])
+    changes.read([(link.record.site, link.record.id) for links in offered for link in links])
+    for record in batch.revised:
+        if stored := changes.current(record.id):
+            changes.put(reconcile(record, stored))
+    for link in batch.links:
+        changes.offer(link)
+    for outcome, links in zip(batch.outcomes, offered, strict=True):
+        new_sites = sum(map(changes.offer, links))
+        _end_request(context, changes, outcome, new_sites)
+        site = held.get(outcome.record.site)
+        # Learn nothing from a redirect: its target inherits the link's features, and is scored when it is fetched.
+        if site and outcome.is_page and outcome.ending is not Ending.REDIRECTED:
+            context.ranking.learn(outcome.record, site, new_sites)
+    return changes
+
+
+def _end_request(context: Context, changes: Changes, outcome: Outcome, new_sites: int) -> None:
+    """Give the URL its new state, and count the request for its site."""
     record = outcome.record
-    new_sites = sum(map(changes.offer, outcome.links))
     if stored := changes.current(record.id):
         ended = after(outcome, new_sites, context.clock.now(), context.plan.refresh or DEFAULT_REFRESH)
         changes.put(reconcile(ended, stored))
     if queue := changes.queues.get(record.site):
-        changes.tallies[Tally.SITES_REACHED, None] += outcome.is_new_page and not queue.pages
+        if outcome.is_new_page and not queue.pages:
+            changes.tallies[Tally.SITES_REACHED, None] += 1
         queue.count(outcome.is_page, outcome.is_new_page)
-    # What a redirect is worth shows at its target, which has its hint.
-    if site and outcome.is_page and outcome.ending is not Ending.REDIRECTED:
-        context.ranking.learn(record, site, new_sites)
 
 
-def _drop_unlisted(changes: Changes, unlisted: Mapping[int, int]) -> None:
+def _drop_unlisted(context: Context, changes: Changes, unlisted: Mapping[int, int]) -> None:
+    """Stop asking for the URLs that their only list no longer names."""
+    changes.read(keys.of_ids(context.database, unlisted))
     for key, parent in unlisted.items():
         known = changes.current(key)
         if known and known.parent == parent and known.revisit is not Revisit.NEVER and "is_shared" not in known.notes:

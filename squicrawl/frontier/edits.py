@@ -65,7 +65,7 @@ def _with_redirects(context: Context, seeds: Iterable[Target]) -> list[UrlRecord
     keys = {seed.id for seed in seeds}
     while records := urls.get(database, crawl, keys - found.keys()):
         found |= records
-        moved = [key for key, record in records.items() if record.reason is Reason.REDIRECT]
+        moved = [(record.site, key) for key, record in records.items() if record.reason is Reason.REDIRECT]
         keys = {key for onward in memos.links_of(database, crawl, moved).values() for key in onward}
     return list(found.values())
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.context import Context
+from squicrawl.frontier.pending import PendingWork
 from squicrawl.frontier.robots import RobotsCache
 from squicrawl.frontier.seen import Seen
 from squicrawl.frontier.sync import INTERVAL, StoreSync
+from squicrawl.frontier.transaction import Transaction
 from squicrawl.frontier.turns import SHORT_WAIT, Turns
 from squicrawl.model.errors import StoreUnreachable
 from squicrawl.model.outcome import Ending, Link, Outcome
@@ -43,8 +45,10 @@ class Frontier:
         self.active = ActiveSites(context.ranking, context.pacer)
         self.robots = RobotsCache(context)
         self.seen = Seen(context.scope.max_depth is not None)
-        self.sync = StoreSync(context, self.active, self.robots, self.seen)
-        self.turns = Turns(context, self.active, self.sync)
+        self.pending = PendingWork(self.active, context.scope.is_open)
+        self.transaction = Transaction(context, self.active, self.pending, self.robots, self.seen)
+        self.sync = StoreSync(context.database, self.transaction, self.pending, self.active)
+        self.turns = Turns(context, self.active, self.pending, self.transaction)
         self.under_way = 0  # tasks
         self.seed_trouble: str | None = None
         self._requested = 0  # pages under way or done, to hold against `max_pages`
@@ -52,7 +56,9 @@ class Frontier:
 
     def start(self) -> None:
         self.sync.sync()
-        if self.sync.other_runs and self._manners.delay:  # they take turns with this run only from their next commit
+        if (
+            self.transaction.other_runs and self._manners.delay
+        ):  # they take turns with this run only from their next commit
             self._not_before = time.monotonic() + 2 * INTERVAL
 
     def judge(self, record: UrlRecord, root: str, rank: ranking.Rank, refusal: Reason | None = None) -> Link:
@@ -122,7 +128,7 @@ class Frontier:
                     return self._task(site, failure)
                 self._skip(site, failure)
             elif record.tier is Tier.USUAL and (verdict is Verdict.WAIT or self._is_likely_refused(site, record)):
-                self.sync.revise(site.urls.pop().record._replace(tier=Tier.LAST))
+                self.pending.add_revision(site.urls.pop().record._replace(tier=Tier.LAST))
             elif robots and verdict is Verdict.WAIT:  # the site has nothing else to do
                 self.turns.pause(site.id, robots.expires_at - self._context.clock.now())
                 return None
@@ -154,12 +160,12 @@ class Frontier:
     def _skip(self, site: Site, reason: Reason) -> None:
         record = site.urls.pop().record
         self.note_trouble(record, reason)
-        self.sync.add_outcome(Outcome(record, Ending.SKIPPED, reason))
+        self.pending.add_outcome(Outcome(record, Ending.SKIPPED, reason))
 
     def _task(self, site: Site, failure: Reason | None = None) -> Task:
         record, found_on, memo = site.urls.pop()
         if not failure:
-            self.sync.revisits.note_request(record, is_for_robots=False, needed_robots=site in self.active.begun)
+            self.transaction.revisits.note_request(record, is_for_robots=False, needed_robots=site in self.active.begun)
             site.history.traps.requested(record.url)
             site.concurrency = self._manners.concurrency_at(record.url)
             if site.concurrency > 1 and self.turns.delay_at(site.id, record.url):
@@ -173,7 +179,7 @@ class Frontier:
 
     def _robots_task(self, site: Site) -> Task:
         record = site.urls[-1].record
-        self.sync.revisits.note_request(record, is_for_robots=True, needed_robots=True)
+        self.transaction.revisits.note_request(record, is_for_robots=True, needed_robots=True)
         self.active.begun.add(site)
         site.reserved_by = record.id
         self.under_way += 1
@@ -182,7 +188,7 @@ class Frontier:
     def _set_crawl_delay(self, site: Site, delay: float) -> None:
         if site.crawl_delay != (delay := min(delay, LONGEST_WAIT)):
             site.crawl_delay = delay
-            self.sync.unsaved_sites.add(site)
+            self.pending.sites.add(site)
 
     def sent(self, task: Task) -> None:
         """Its delay has begun, so the site's next request can be timed."""
@@ -220,7 +226,7 @@ class Frontier:
         if outcome.reason and outcome.ending is not Ending.REDIRECTED:
             self.note_trouble(record, outcome.reason)
         if self.active.holds(site):
-            self.sync.add_outcome(outcome)
+            self.pending.add_outcome(outcome)
             self.active.file(site, time.monotonic())
         elif outcome.links:  # they will never be stored, so they must not pass for seen
             self.seen.clear()

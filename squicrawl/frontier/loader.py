@@ -34,7 +34,7 @@ class SiteLoader:
         if workers > 1:
             share = -(-queues.count_active(self._database, self._crawl, MAX_SITES * workers) // workers)
         leaving = self._hand_over(other_crawls, now)
-        self.put_down(self._unneeded(now, share), now)
+        self.release(self._unneeded(now, share), now)
         self._load([site for site in active.empty if needs_urls(site) and site not in leaving], now)
         self._take_up(now, share)
 
@@ -48,10 +48,9 @@ class SiteLoader:
         sites = filter(None, map(self._active.sites.get, wanted))
         self._hand_over_at = {site: self._hand_over_at.get(site, now + HAND_OVER_AFTER) for site in sites}
         leaving = {site for site, moment in self._hand_over_at.items() if moment <= now}
-        self.put_down([site for site in leaving if site.is_idle], now, not_before=now + HAND_OVER_AFTER)
+        self.release([site for site in leaving if site.is_idle], now, not_before=now + HAND_OVER_AFTER)
         for site in leaving:
-            site.urls = []
-            self._active.refile(site, now)
+            self._active.unload_urls(site, now)
         return leaving
 
     def _unneeded(self, now: float, share: int) -> list[Site]:
@@ -64,7 +63,7 @@ class SiteLoader:
         surplus = max(len(active.sites) - len(unneeded) - share, 0)
         return [*unneeded, *sorted(idle - unneeded, key=lambda site: site.id)[:surplus]] if surplus else list(unneeded)
 
-    def put_down(self, sites: Collection[Site], now: float, not_before: float = 0.0) -> None:
+    def release(self, sites: Collection[Site], now: float, not_before: float = 0.0) -> None:
         context = self._context
         self._reread_queues(sites)
         best = urls.best_ranks(self._database, self._crawl, [site.id for site in sites if site.queue.queued])

@@ -3,6 +3,7 @@
 import logging
 
 from squicrawl.frontier import nearness
+from squicrawl.frontier.backlog import Backlog
 from squicrawl.frontier.clock import JUMP, SharedClock
 from squicrawl.frontier.context import Context
 from squicrawl.frontier.edits import Edit, apply_edit
@@ -51,6 +52,7 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
         pacer = Pacer(manners.delay)
         context = Context(database, run, plan, scope, manners, ranking, pacer, SharedClock(database))
         scope.follow_seeds(crawls.share_redirects(database, crawl.id, {}))
+        Backlog(context).enter_all()  # what a killed run has left
         apply_edit(context, edit, last_plan)
         nearness.begin(context, edit, last_plan)
         if not workers:

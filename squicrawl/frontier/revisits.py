@@ -33,7 +33,7 @@ class Revisits:
             self._budget.settle(needed_robots)
 
     @property
-    def is_owed(self) -> bool:
+    def has_unspent_budget(self) -> bool:
         """Whether it is worth a commit of its own. That is so early in a run, which may be a short one."""
         return self._has_more and self._budget.affordable() > self._admitted
 

@@ -5,7 +5,8 @@ import time
 
 from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.context import Context
-from squicrawl.frontier.sync import StoreSync
+from squicrawl.frontier.pending import PendingWork
+from squicrawl.frontier.transaction import Transaction
 from squicrawl.model.reasons import MAY_PASS, Reason
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import folder_of
@@ -22,9 +23,11 @@ _RETRY_LATER = 15.0
 
 
 class Turns:
-    def __init__(self, context: Context, active: ActiveSites, sync: StoreSync) -> None:
+    def __init__(self, context: Context, active: ActiveSites, pending: PendingWork, transaction: Transaction) -> None:
         self._context, self._pacer, self._manners = context, context.pacer, context.manners
-        self._active, self._sync = active, sync
+        self._active = active
+        self._pending = pending
+        self._transaction = transaction
         self._retrying: set[Site] = set()
         self._slots_wanted_until = math.inf
 
@@ -66,7 +69,7 @@ class Turns:
         wait = pacer.ready_at(site) - now
         if wait <= 0:
             wait = max(pacer.book(site, address, now), pacer.ready_at(address)) - now
-        is_shared = delay and self._sync.other_runs
+        is_shared = delay and self._transaction.other_runs
         if wait <= 0 and is_shared:
             database = self._context.database
             wait = waits.take_turn(database, address, pacer.gap) or waits.take_turn(database, site, delay)
@@ -88,7 +91,7 @@ class Turns:
             return
         if rest := self._pacer.rest_after(site, address, status == TOO_MANY_REQUESTS, now):
             self._pacer.pause(address, now + rest)
-            self._sync.unsaved_rests[address] = now + rest
+            self._pending.rests[address] = now + rest
 
     def _is_preliminary(self, site: int, status: int) -> bool:
         """A server that limits its pages may still give redirects and robots.txt freely."""
@@ -118,11 +121,11 @@ class Turns:
         now = time.monotonic()
         self._pacer.pause(site, now + seconds)
         if held := self._active.sites.get(site):
-            self._sync.unsaved_sites.add(held)
+            self._pending.sites.add(held)
             self._active.begun.discard(held)
             self._active.file(held, now)
         else:
-            self._sync.unsaved_rests[site] = now + seconds
+            self._pending.rests[site] = now + seconds
 
     def hold_back(self, site: Site, seconds: float) -> None:
         """The site's request came too early for its turn."""

@@ -1,9 +1,11 @@
 """How a request ended. It is immutable: each stage returns a fuller copy, and the last is committed whole."""
 
-from collections.abc import Collection, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
+from squicrawl.model.pages import PageContent
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Memo, Revisit, UrlRecord
 from squicrawl.model.sites import Lane, SiteReport
@@ -45,7 +47,20 @@ class StagedRow(Protocol):
     def save(database: Any, crawl: int, rows: Any) -> None: ...
 
 
+class StoredItem(NamedTuple):
+    """A page's item, as the pipelines have left it."""
+
+    fields: Mapping[str, Any]
+    extra: str | None = None  # JSON: the fields that they added
+
+    def revised(self, fields: Mapping[str, Any]) -> "StoredItem":
+        added = {name: value for name, value in fields.items() if name not in self.fields}
+        return StoredItem(fields, json.dumps(added) if added else None)
+
+
 class Outcome(NamedTuple):
+    """How one request ended, with all that is to be stored for it."""
+
     record: UrlRecord  # as it was queued
     ending: Ending
     reason: Reason | None = None  # why it failed, or the flaw that it was kept with
@@ -54,11 +69,17 @@ class Outcome(NamedTuple):
     is_list: bool = False  # what it no longer leads to is dropped
     change: Change = Change.NO_COPY
     schedule: tuple[Revisit, int | None] | None = None  # in place of the usual refreshing, with the due time
-    text: str = ""  # its main text, if that is kept
+    content: PageContent | None = None  # if it was fetched in full
+    item: StoredItem | None = None  # if its item has got through the pipelines
+    is_private: bool = False  # it was sent with a login or a body, so its response is not what the web shows all
     report: SiteReport | None = None
     links: Sequence[Link] = ()  # to the URLs that the crawl may not know yet
     rows: Sequence[StagedRow] = ()
-    on_page: Collection[Target] = ()  # all its links, if this crawl takes only some; another may have taken the rest
+
+    @property
+    def text(self) -> str:
+        """The page's main text, if that is kept."""
+        return self.content.text.main if self.content and self.content.text else ""
 
     @property
     def is_indexed(self) -> bool:

@@ -92,10 +92,15 @@ class UrlRecord(NamedTuple):
     due: int | None = None
     spacing: float | None = None  # the time between its fetches, as a multiple of `refresh`; None before the first
     notes: Notes = Notes()  # shared, so never changed in place
+    parent_site: int | None = None
 
     @property
     def was_fetched(self) -> bool:
         return self.spacing is not None
+
+    def found_like(self, other: "UrlRecord") -> "UrlRecord":
+        """With the depth and the parent of another record of the same URL."""
+        return self._replace(depth=other.depth, parent=other.parent, parent_site=other.parent_site)
 
     def noting(self, **more: Any) -> "UrlRecord":
         """With these notes added, or for a value of None, removed."""

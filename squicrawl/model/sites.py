@@ -64,13 +64,18 @@ class SiteQueue:
         self.requests += is_request
         self.pages += is_new_page
 
+    def remove_urls(self, queued: int, fetched: int = 0) -> None:
+        self.queued -= queued
+        self.pages = max(self.pages - fetched, 0)
+        if not self.queued and self.status is not QueueStatus.HELD:
+            self.status = QueueStatus.EMPTY
+            self.due = None
+
 
 class SiteReport(NamedTuple):
-    """What one page tells of its site."""
+    """What a spider makes of a page, as to its site."""
 
-    title: str | None = None
-    feed: str | None = None
-    description: str | None = None
+    feed: str | None = None  # the page's own address, if it is a feed that may be shown
     language: str | None = None
     template: int | None = None  # if it is small enough for a placeholder: see policy/placeholders.py
     copies: int = 0  # how many unrelated sites have lately shown that template

@@ -70,6 +70,11 @@ def _identify(url: str) -> Target:
     return Target(address + mark + query, id_within(site, key), root, site)
 
 
+def twin_id(url: str) -> int:
+    """The id that a URL, as `resolve` gives it, shares with its twins."""
+    return _identify(url).id
+
+
 def _is_noise(parameter: str) -> bool:
     name = parameter.partition("=")[0].lower()
     if name in TRACKING_PARAMETERS or name.startswith(("utm_", "aspsessionid")):

@@ -65,7 +65,7 @@ def reconcile(ended: UrlRecord, stored: UrlRecord) -> UrlRecord:
             return stored
         ended = _with_code_of(stored, ended)
     if stored.depth < ended.depth:
-        ended = ended._replace(depth=stored.depth, parent=stored.parent)
+        ended = ended.found_like(stored)
     if stored.notes:
         twin = ended.notes.get("twin", stored.notes.get("twin"))
         ended = ended.noting(twin=twin, is_shared=stored.notes.get("is_shared"))
@@ -94,7 +94,7 @@ def merge(known: UrlRecord, found: UrlRecord, depth_matters: bool) -> UrlRecord 
     if "is_listed" in found.notes and found.parent != known.parent and "is_shared" not in known.notes:
         merged = merged.noting(is_shared=True)
     if found.depth < known.depth and (depth_matters or not found.depth):
-        merged = merged._replace(depth=found.depth, parent=found.parent)
+        merged = merged.found_like(found)
         if known.state is State.SKIPPED and not found.depth:  # filters do not hold for a seed
             return found
     if known.state in (State.QUEUED, State.FAILED) and "twin" not in known.notes and _differ_in_origin(known, found):

@@ -21,7 +21,7 @@ def next_spacing(outcome: Outcome) -> float:
     last = outcome.record.spacing or 0.0
     if outcome.reason in _NOT_THERE:
         return min(max(2 * last, MISSING), LONGEST)
-    if outcome.ending is Ending.FAILED:
+    if outcome.ending is Ending.FAILED or (last and outcome.reason is Reason.PRIVATE):
         return FIRST_RETRY if outcome.change is Change.CHANGED or not last else min(2 * last, LONGEST_RETRY)
     if not last or (outcome.is_indexed and outcome.change is Change.NO_COPY):
         return 1.0

@@ -3,14 +3,15 @@
 from http import HTTPStatus
 
 from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.pages import PageRecord
 from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import HTTP_STATUSES, UNREACHABLE, Reason
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.sites import SiteRecord, SiteReport, SiteState
-from squicrawl.model.urls import host_of, path_of
+from squicrawl.model.urls import host_of, origin_of, path_of, twin_id
+from squicrawl.policy.pages import GONE
 
 PATIENCE = 7 * DAY  # with trouble that may pass, on a site that has answered before
-GONE = frozenset(map(Reason.of, (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)))
 _REFUSALS = frozenset((Reason.CHALLENGE, *map(Reason.of, (401, 402, 403, 451))))
 _LASTING = UNREACHABLE | GONE | _REFUSALS | {Reason.FORBIDDEN}
 _NO_ANSWER = range(Reason.NO_SUCH_HOST.code, Reason.REDIRECT.code)
@@ -19,7 +20,6 @@ _ANSWERS = frozenset(
     (Reason.NOT_A_PAGE, Reason.TOO_LARGE, Reason.NOT_A_FEED, Reason.ITEM_DROPPED, Reason.CALLBACK_FAILED)
 )
 _NO_WAY_IN = frozenset((Reason.REDIRECT_LOOP, Reason.TOO_MANY_REDIRECTS, Reason.BAD_REDIRECT))
-_NOTHING = SiteReport()
 
 
 def is_front_door(record: UrlRecord, root: str) -> bool:
@@ -33,6 +33,9 @@ def judged(site: SiteRecord, outcome: Outcome, now: int) -> SiteRecord:
     is_front = is_front_door(record, site.root)
     if site.state == SiteState.BLOCKED:
         return site
+    if outcome.is_private:  # its URL is not to be shown, and a refusal may be of its login alone
+        address = site.url or f"{origin_of(record.url)}/"
+        return _answered(site, address, None, False, now) if outcome.is_indexed else site
     if outcome.is_indexed or (outcome.ending is Ending.FAILED and outcome.reason in _ANSWERS):
         return _answered(site, record.url, outcome.report, is_front, now)
     if outcome.ending is Ending.REDIRECTED:
@@ -48,6 +51,23 @@ def judged(site: SiteRecord, outcome: Outcome, now: int) -> SiteRecord:
     return site
 
 
+def described(site: SiteRecord, page: PageRecord) -> SiteRecord:
+    """A site takes its description from the record of the page at its `url`. Other pages only fill two gaps."""
+    if page.is_private or site.url is None:
+        return site
+    if site.state == SiteState.MOVED:
+        return site._replace(title=None, description=None, feed=None, language=None)
+    if page.url != site.url and page.id != twin_id(site.url):
+        return site._replace(feed=site.feed or page.feed, language=site.language or page.language)
+    if page.is_redirect and not page.may_keep_text and site.id in page.links.values():
+        return site  # where it leads will describe the site
+    if page.title != site.title:  # the site may have changed hands, so what its other pages said no longer counts
+        site = site._replace(feed=None, language=None)
+    feed = page.feed or site.feed
+    language = page.language or site.language
+    return site._replace(title=page.title, description=page.description, feed=feed, language=language)
+
+
 def _answered(site: SiteRecord, url: str, report: SiteReport | None, is_front: bool, now: int) -> SiteRecord:
     """A site is described by its front door or, until that is seen, by the first page that answers."""
     if site.state == SiteState.MOVED and not is_front:
@@ -61,17 +81,11 @@ def _answered(site: SiteRecord, url: str, report: SiteReport | None, is_front: b
             template, is_varied = report.template, True
         else:
             is_varied |= report.copies < 2
-    report = report or _NOTHING
-    first, second = (report, site) if speaks_for_site else (site, report)
     is_as_before = site.state == SiteState.PLACEHOLDER and template == site.template and not is_varied
     return site._replace(
         state=site.state if is_as_before else SiteState.ALIVE,
         url=url if speaks_for_site else site.url,
         moved_to=None,
-        title=first.title or second.title,
-        feed=first.feed or second.feed,
-        description=first.description or second.description,
-        language=first.language or second.language,
         last_seen=now,
         template=template,
         is_varied=is_varied,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from squicrawl.model.urls import id_within, site_of
+from squicrawl.model.urls import twin_id
 from squicrawl.search.matching import excerpt, marked
 from squicrawl.search.query import Term, parse_keywords, terms_of
 from squicrawl.store import documents, findings
@@ -60,5 +60,5 @@ def _showing(term: Term, text: str) -> Summary:
 
 
 def _document_at(database: Database, url: str) -> Document | None:
-    key = id_within(site_of(url), url)
+    key = twin_id(url)
     return documents.with_ids(database, [key]).get(key)

@@ -46,7 +46,9 @@ class _Found(Enum):
 class ListJudge:
     """Tells the ranking which matches to leave out. It lasts for one request, as lists repeat the same passages."""
 
-    def __init__(self, corpus: Corpus, query: Query | None, forms: Forms, best_of_site: Mapping[int, list[int]]) -> None:
+    def __init__(
+        self, corpus: Corpus, query: Query | None, forms: Forms, best_of_site: Mapping[int, list[int]]
+    ) -> None:
         """`best_of_site` has the ids of each site's best matches, which are the posts that a list may quote."""
         self._best_of_site = best_of_site
         self._corpus = corpus
@@ -60,7 +62,9 @@ class ListJudge:
         """Whether it is a list that would not match without the site's other pages. With no query, any list is."""
         if self._query is None:
             return self.is_list(page)
-        return (self.is_list(page) or self._may_list_titles(page)) and self._where(self._query, page) is _Found.IN_QUOTES
+        return (self.is_list(page) or self._may_list_titles(page)) and self._where(
+            self._query, page
+        ) is _Found.IN_QUOTES
 
     def is_list(self, page: Document) -> bool:
         """By its structure, or by what it repeats of the site's other pages."""

@@ -20,18 +20,17 @@ from squicrawl.engine.attempt import ATTEMPT, Attempt, Draft
 from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.run import Run, failure_logger
 from squicrawl.engine.users_spider import rules_digest
-from squicrawl.extract.html import PageText
 from squicrawl.items import PageItem, page_item
 from squicrawl.middlewares.priority import DomainRootPriorityMiddleware
 from squicrawl.model.errors import BadArgument, Problem, StoreUnreachable
-from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.outcome import Ending, Outcome, StoredItem
+from squicrawl.model.pages import PageText
 from squicrawl.model.plan import Plan
 from squicrawl.model.reasons import Reason
 from squicrawl.policy.ranking import Rank
 from squicrawl.seeds.arguments import COMMON, make_plan, seed_path
 from squicrawl.seeds.file import SeedFile, read_seed_file
-from squicrawl.spiders.reading import Page, read_failure, read_response, with_change
-from squicrawl.store.pages import PageRow
+from squicrawl.spiders.reading import Page, content_of, read_failure, read_response, with_change
 
 _OUTPUTS_PER_TURN = 300  # of the event loop, so that a huge sitemap holds up no other site
 
@@ -110,7 +109,7 @@ class BaseSpider(CrawlSpider):
         assert page.hop
         record, (target, notes) = page.task.record, page.hop
         if not record.depth:
-            self._run.frontier.sync.follow_seeds({record.url: target.url})
+            self._run.frontier.transaction.follow_seeds({record.url: target.url})
         return FoundLink(target, notes, record.hint, priority=record.priority if record.hint is None else 0)
 
     def _requests_for(self, attempt: Attempt, page: Page, links: Iterable[FoundLink]) -> Iterator[Request | None]:
@@ -190,8 +189,8 @@ class BaseSpider(CrawlSpider):
         status = page.response.status if page.response is not None else None
         fields = page_item(outcome, task.site.root, task.found_on, status, page.title, error)
         fields.update(parsed.fields)
-        row = PageRow(task.record.id, task.site.id, fields, parsed.text, page.hides_text)
-        attempt.settle(outcome, draft := Draft(PageItem(fields), row))
+        draft = Draft(PageItem(fields), StoredItem(fields))
+        attempt.settle(outcome._replace(content=content_of(page, outcome, parsed.text)), draft)
         return draft.item
 
     def _user_outputs(self, page: Page, response: Response, cb_kwargs: dict[str, Any]) -> AsyncIterator[Any] | None:

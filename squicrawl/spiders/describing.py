@@ -19,11 +19,9 @@ def describe(page: Page, templates: Templates) -> SiteReport:
     site = page.task.site
     if not isinstance(document, Html):
         is_feed = isinstance(document, Feed) and not has_email(record.url)
-        return SiteReport(page.title, record.url if is_feed else None)
+        return SiteReport(record.url if is_feed else None)
     is_front = is_front_door(record, site.root)
     is_telling = is_front or site.queue.pages < _TELLING_PAGES
-    description = document.description if is_telling and not page.hides_text else None
-    feed = document.feeds[0].url if document.feeds else None
 
     language = None
     if is_front or not site.history.language:
@@ -39,4 +37,4 @@ def describe(page: Page, templates: Templates) -> SiteReport:
     is_own = template is None or (copies < 2 and site.last_template not in (None, template))
     site.last_template = template
     site.has_own_pages = is_own and not is_front
-    return SiteReport(page.title, feed, description, language, template, copies)
+    return SiteReport(None, language, template, copies)

@@ -21,7 +21,7 @@ from squicrawl.seeds.arguments import seed_path
 from squicrawl.spiders.base import Parsed
 from squicrawl.spiders.links import LinksSpider
 from squicrawl.spiders.reading import Page
-from squicrawl.store.pages import save_hits
+from squicrawl.store import hits
 
 
 class HuntSpider(LinksSpider):
@@ -49,7 +49,7 @@ class HuntSpider(LinksSpider):
             item = page_item(Outcome(UrlRecord(0, 0, url), Ending.FETCHED), "", None, None, saved.title)
             item["keywords"], item["summary"] = self._search(saved, url)
             with self._run.database.transaction():
-                save_hits(self._run.database, run.crawl, site_id(url), 0, item)
+                hits.put(self._run.database, run.crawl, site_id(url), 0, item)
             yield item
 
     def _follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:

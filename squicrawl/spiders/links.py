@@ -1,6 +1,6 @@
 """`links`: find as many sites as possible, or every page of some sites."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar
 
@@ -63,7 +63,7 @@ class LinksSpider(BaseSpider):
         if outcome.is_indexed:
             taken = [] if refusal else [target for links in by_rule for target in links.followed]
             report = describe(page, self._templates)
-            outcome = outcome._replace(targets=taken, report=report, on_page=_all_links(page, len(taken)))
+            outcome = outcome._replace(targets=taken, report=report)
             refusal = refusal or self._refusal_of_site(page, report)
         return parsed._replace(outcome=outcome, links=self._links(page, by_rule, priority, refusal))
 
@@ -73,9 +73,9 @@ class LinksSpider(BaseSpider):
         last_redirect = self._run.context.scope.redirects.get(url)
         found = (target.url for links in by_rule for target in links.targets if target.id != seed.id)
         if self._run.plan.scope == "path" and (folder := folder_around(url, found)):
-            self._run.frontier.sync.follow_seeds({url: folder})
+            self._run.frontier.transaction.follow_seeds({url: folder})
         elif last_redirect and not url.startswith(last_redirect):
-            self._run.frontier.sync.follow_seeds({url: url})
+            self._run.frontier.transaction.follow_seeds({url: url})
 
     def _refusal_of_site(self, page: Page, report: SiteReport) -> Reason | None:
         wanted = self._run.plan.language
@@ -153,11 +153,3 @@ def _places_of(document: Document | None) -> dict[Target, str]:
     if not isinstance(document, Html):
         return {}
     return dict.fromkeys(document.feeds, IN_HEAD) | dict(zip(document.links, document.link_places, strict=True))
-
-
-def _all_links(page: Page, taken: int) -> Collection[Target]:
-    """Those that may be followed, if that is more than the crawl has taken."""
-    document = page.document
-    if not isinstance(document, Html) or page.hides_links or len(document.links) - len(document.unfollowed) <= taken:
-        return ()
-    return [target for target in document.links if target not in document.unfollowed]

@@ -12,19 +12,20 @@ from squicrawl.engine.redirects import Hop
 from squicrawl.engine.run import Run
 from squicrawl.extract.directives import directives_for
 from squicrawl.extract.document import Document
-from squicrawl.extract.html import Html, PageText
+from squicrawl.extract.html import Html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.frontier.frontier import Task
 from squicrawl.middlewares.render import RENDERED
 from squicrawl.model.outcome import Change, Ending, Outcome
+from squicrawl.model.pages import PageContent, PageText
 from squicrawl.model.reasons import MAY_PASS, REFUSALS, Reason
 from squicrawl.model.records import Memo
+from squicrawl.model.sites import SiteReport
 from squicrawl.net.failures import Postponed
 from squicrawl.net.responses import REDIRECTS, flaw_of, header
 from squicrawl.policy.challenges import is_challenge, is_challenge_for_outage
 from squicrawl.policy.manners import CUT_SHORT
 from squicrawl.policy.merge import has_way_round
-from squicrawl.store.pages import NOT_MODIFIED
 
 _KEPT_WITH = (None, Reason.TOO_LARGE, Reason.NOT_RENDERED)
 _CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action")
@@ -69,7 +70,7 @@ async def read_response(run: Run, task: Task, response: Response) -> Page:
         return Page(task, outcome, response, hop=hop)
     if "has_cookies" in record.notes:
         run.redirects.end_chain(record)
-    if status == NOT_MODIFIED and task.memo:
+    if status == HTTPStatus.NOT_MODIFIED and task.memo:
         return Page(task, Outcome(record, Ending.UNCHANGED, change=Change.NONE), response, title=task.memo.get("title"))
     if not 200 <= status < 300:
         return Page(task, failed(task, Reason.of(status)), response)
@@ -123,12 +124,34 @@ def failed(task: Task, reason: Reason) -> Outcome:
     return Outcome(task.record, Ending.FAILED, reason, Memo(), change=Change.CHANGED if task.memo else Change.NO_COPY)
 
 
+def content_of(page: Page, outcome: Outcome, text: PageText | None) -> PageContent | None:
+    """What a fetched page holds for its shared record. That has all its links, whatever the rules took."""
+    if outcome.ending is not Ending.FETCHED or page.response is None:
+        return None
+    document = page.document
+    site = outcome.record.site
+    report = outcome.report or SiteReport()
+    body_hash = xxh3_64_intdigest(page.response.body) >> 1  # to fit a signed column
+    if not isinstance(document, Html):
+        listed = [target for target in outcome.targets if target.site != site] if outcome.targets else None
+        return PageContent(body_hash, page.hides_text, feed=report.feed, links=listed, text=text)
+    leaving = () if page.hides_links else (link for link in document.links if link.site != site)
+    return PageContent(
+        body_hash,
+        is_noindex=page.hides_text,
+        description=None if page.hides_text else document.description,
+        language=text.language if text else report.language,
+        feed=document.feeds[0].url if document.feeds else None,
+        links=[link for link in leaving if link not in document.unfollowed],
+        text=text,
+    )
+
+
 def with_change(page: Page, outcome: Outcome, text: str | None) -> Outcome:
     """Tell whether a fetched page has changed. With no text kept, it is digested only once its bytes have."""
     last, memo = page.task.memo, outcome.memo
     if outcome.ending is not Ending.FETCHED or not memo:
         return outcome
-    outcome = outcome._replace(text=text) if text else outcome
     if last and last.get("body_hash") == memo["body_hash"]:
         return outcome._replace(memo=last | memo, change=Change.NONE)
     if text is None and last:

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from squicrawl.model.batching import batches
-from squicrawl.model.records import UrlRecord
-from squicrawl.model.urls import host_of, id_within, site_id
+from squicrawl.model.urls import host_of, site_id
 from squicrawl.policy.blocks import Block, Blocklist, names_above
 from squicrawl.store import nearness, purging, sites
 from squicrawl.store.database import HIGHEST_ID, Database
@@ -82,9 +81,3 @@ def unblock(database: Database, blocks: Collection[Block]) -> list[Block]:
             # Links to those places were not kept, so the next pass must read every page again to find them.
             database.query("update memos set notes = null where links is not null")
         return lifted
-
-
-def purge_urls(database: Database, records: Iterable[UrlRecord], blocklist: Blocklist) -> None:
-    """Remove the pages that a run stored while they were being blocked."""
-    keys = [id_within(record.site, record.url) for record in records if blocklist.covers(record.site, record.url)]
-    purging.remove_pages(database, keys)

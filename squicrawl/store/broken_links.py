@@ -99,14 +99,17 @@ def find(database: Database, crawl: int, most: int) -> BrokenLinks:
 def _redirects(database: Database, crawl: int) -> dict[int, int]:
     sql = f"""
         select f.id, links from frontier f cross join memos m
-        where {_FAILED} and f.reason = {Reason.REDIRECT.code} and m.crawl = f.crawl and m.id = f.id"""
+        where {_FAILED} and f.reason = {Reason.REDIRECT.code} and m.crawl = f.crawl
+            and m.site_number = f.site_number and m.id = f.id"""
     return {key: unpack_ids(links)[0] for key, links in database.query(sql, crawl) if links}
 
 
 def _read_pages(database: Database, crawl: int, holders: _Holders) -> int | None:
     """Returns how many were read, if not all."""
     work = 0
-    for read, (page, packed) in enumerate(database.scan("id, links", "memos where crawl = ?", "id", crawl)):
+    for read, (page, packed) in enumerate(
+        database.scan("id, links", "memos where crawl = ?", "site_number, id", crawl)
+    ):
         if work > MAX_LINKS_READ:
             return read
         holders.read(page, links := unpack_ids(packed))

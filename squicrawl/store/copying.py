@@ -1,10 +1,10 @@
 """Copy a SQLite database into an empty PostgreSQL one."""
 
+from squicrawl.model.batching import batches
 from squicrawl.model.errors import StoreError
 from squicrawl.model.progress import progress
 from squicrawl.store import runs
 from squicrawl.store.database import Database
-from squicrawl.store.holdings import batches
 from squicrawl.store.sqlite import Sqlite
 from squicrawl.store.tallies import Tally
 
@@ -26,4 +26,5 @@ def copy(source: Sqlite, destination: Database) -> int:
             for batch in batches(rows):
                 destination.put(table, columns, batch)
         destination.continue_serials("crawls", "runs")
+        destination.continue_serials("sites", column="number")
         return int(destination.value(f"select coalesce(sum(count), 0) from tallies where kind < {min(Tally)}"))

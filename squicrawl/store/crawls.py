@@ -146,7 +146,7 @@ def reopen(database: Database, crawl: Crawl, plan: Plan) -> None:
 def begin_pass(database: Database, crawl: int, delay: float) -> None:
     """A site so slow that each run gets one page of it finishes its last pass first."""
     too_slow = f"""
-        select site from queues join sites on id = site
+        select site from queues join sites on number = site_number
         where crawl = {crawl} and status > 0 and (delay > {HORIZON} or {delay} > {HORIZON})"""
     again = f"""
         crawl = ? and revisit <> {Revisit.NEXT_RUN} and due is not null
@@ -156,7 +156,7 @@ def begin_pass(database: Database, crawl: int, delay: float) -> None:
     changes[State.QUEUED, None] -= changes.total()
     tallies.add(database, crawl, changes)
     database.query(f"update frontier set state = {State.QUEUED}, reason = null, due = null where {again}", crawl)
-    queued = "from frontier f where f.crawl = queues.crawl and f.site = queues.site and state = 1"
+    queued = "from frontier f where f.crawl = queues.crawl and f.site_number = queues.site_number and state = 1"
     sql = f"""
         update queues set queued = (select count(*) {queued}), priority = (select max(priority) {queued}) + standing,
             lane = {Lane.KNOWN}, status = case when status > 0 then status else {QueueStatus.FREE} end

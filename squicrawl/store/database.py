@@ -26,6 +26,7 @@ class Database(ABC):
     takes_workers: ClassVar[bool]  # whether one crawl may have several runs at once
     lease: ClassVar[float]  # seconds of silence after which a run's sites go to the others
     dialect: ClassVar[Mapping[str, str]]  # the SQL for the words in braces in the schema
+    pairs_sql: ClassVar[str]  # a table with the columns `first` and `second`, from a JSON list of pairs of integers
     clock_sql: ClassVar[str]  # SQL for what `now` gives
 
     @abstractmethod
@@ -39,6 +40,10 @@ class Database(ABC):
     @abstractmethod
     def put_new(self, table: str, columns: str, rows: Sequence[Row]) -> list[Row]:
         """Insert the rows that are not there yet, and return them."""
+
+    @abstractmethod
+    def update(self, table: str, key: str, columns: str, rows: Sequence[Row]) -> None:
+        """Overwrite some columns of rows that exist. Each row holds the one column `key`, and then the others."""
 
     @abstractmethod
     def transaction(self, is_long: bool = False) -> AbstractContextManager[None]:
@@ -98,7 +103,7 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def continue_serials(self, *tables: str) -> None:  # noqa: B027
+    def continue_serials(self, *tables: str, column: str = "id") -> None:  # noqa: B027
         """After rows were copied in with their ids, make new ids follow those."""
 
     def is_congested(self) -> bool:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from squicrawl.model.reasons import Reason
 from squicrawl.model.secrets import has_secret
 from squicrawl.model.sites import EdgeKind, SiteState
-from squicrawl.model.urls import site_id
-from squicrawl.store import urls
+from squicrawl.model.urls import URL_BITS, site_id
 from squicrawl.store.database import Database
+from squicrawl.store.keys import number_of
 from squicrawl.store.visibility import Visibility
 
 MAX_LISTED = 5000  # sites or pages in any one list
-PAGE_COUNT = "(select count(*) from pages where site = sites.id and indexed = true)"
+PAGE_COUNT = "(select count(*) from pages where site_number = sites.number and indexed and not is_private)"
 
 
 class Order(StrEnum):
@@ -235,7 +235,9 @@ def _visible_edges(visibility: Visibility, far: str, near: str) -> tuple[str, li
 
 def pages_of(database: Database, visibility: Visibility, site: int) -> list[ListedPage]:
     """Those nearest a seed first, of the first MAX_LISTED."""
-    some = f"select id, url, title, depth from pages where site = ? and indexed = true limit {MAX_LISTED}"
+    some = f"""
+        select id, url, title, depth from pages
+        where site_number = {number_of()} and indexed and not is_private limit {MAX_LISTED}"""
     rows = database.query(f"select id, url, title from ({some}) own order by depth, url", site)
     return _visible_pages(database, visibility, {key: ListedPage(url, title) for key, url, title in rows})
 
@@ -245,7 +247,7 @@ def entries_of(database: Database, visibility: Visibility, site: int) -> list[Li
     sql = f"""
         select id, url, title, published from entries where id between ? and ? and feed_site = ?
         order by coalesce(published, '') desc, url limit {MAX_LISTED}"""
-    rows = database.query(sql, *urls.bounds_of(site))
+    rows = database.query(sql, site & ~URL_BITS, site | URL_BITS, site)
     return _visible_pages(database, visibility, {key: ListedPage(*cells) for key, *cells in rows})
 
 
@@ -256,14 +258,16 @@ def _visible_pages(database: Database, visibility: Visibility, pages: dict[int, 
 
 def failure_of(database: Database, site: int) -> SiteFailure | None:
     """How the site's front door failed, or else its failing page with the shortest URL."""
-    sql = """
-        select status, error from pages where site = ? and indexed = false and error <> ?
+    sql = f"""
+        select status, error from pages where site_number = {number_of()} and not indexed and not is_private
+            and error <> ?
         order by length(url), fetched_at desc limit 1"""
     rows = database.query(sql, site, Reason.REDIRECT.value)
     return SiteFailure(*rows[0]) if rows else None
 
 
 def has_failing_robots(database: Database, site: int) -> bool:
-    """Whether the site answers, but not with a robots.txt that could ever be read. It may read the whole table."""
-    sql = "select 1 from robots where site = ? and has_answered and tries > 0 and lines is null limit 1"
+    """Whether the site answers, but not with a robots.txt that could ever be read."""
+    sql = f"""
+        select 1 from robots where site_number = {number_of()} and has_answered and tries > 0 and lines is null"""
     return bool(database.query(sql, site))

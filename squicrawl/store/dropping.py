@@ -1,16 +1,14 @@
-"""Remove a crawl, and what no other crawl holds."""
+"""Remove a crawl, and what no other crawl holds. The command `drop` calls this."""
 
+from squicrawl.model.batching import batches
 from squicrawl.model.errors import AlreadyRunning
+from squicrawl.model.progress import progress
 from squicrawl.model.sites import SiteState
-from squicrawl.model.urls import id_within
-from squicrawl.store import feeds, graph, runs, waits
+from squicrawl.store import feeds, graph, runs, sites, waits
 from squicrawl.store.crawls import Crawl
-from squicrawl.store.database import Database, Row
-from squicrawl.store.holdings import WAS_REQUESTED, crawl_tables, knows_the_site
-from squicrawl.store.migrations.rebuilding import id_ranges
+from squicrawl.store.database import Database
+from squicrawl.store.holdings import crawl_tables, knows_the_site
 from squicrawl.store.purging import remove_pages, remove_texts
-
-_BARE_SITE = "id, root, first_seen, inbound, ready_at, delay, owner"
 
 
 def drop(database: Database, crawl: Crawl) -> int:
@@ -21,48 +19,46 @@ def drop(database: Database, crawl: Crawl) -> int:
             raise AlreadyRunning(
                 f"the crawl {crawl.name} is still running, as process {going[0].process}; stop it first"
             )
+        graph.catch_up(database)
         database.query("delete from crawls where id = ?", crawl.id)
-        entries = remove_texts(database, feeds.drop(database, crawl.id))
-        pages = sum(_drop_urls(database, crawl.id, bounds) for bounds in id_ranges("Removing pages"))
+        removed = remove_texts(database, feeds.drop(database, crawl.id))
+        for numbers in batches(progress(_site_numbers(database), "Removing pages, by site")):
+            removed += _drop_pages(database, crawl.id, numbers)
         for table in crawl_tables(database):
             database.query(f"delete from {table} where crawl = ?", crawl.id)
-        for bounds in id_ranges("Removing sites"):
-            _drop_unknown_sites(database, bounds)
+        for numbers in batches(progress(_site_numbers(database), "Removing sites")):
+            _drop_unknown_sites(database, numbers)
         database.query("delete from robots where not exists (select 1 from sites where sites.id = robots.site)")
-    return pages + entries
-
-
-def _drop_urls(database: Database, crawl: int, bounds: tuple[int, int]) -> int:
-    """A site's id lies in the same range as those of its URLs and pages. Returns how many pages were removed."""
-    own = _requested(database, [crawl], bounds)
-    others = _requested(database, [key for (key,) in database.query("select id from crawls")], bounds) if own else []
-    visited, held = {site for _, site, _ in own}, {id_within(site, url) for _, site, url in others}
-    stored = database.query("select id, site from pages where id between ? and ?", *bounds)
-    removed = remove_pages(database, [key for key, site in stored if site in visited and key not in held])
-    graph.remove_urls(database, sorted({key for key, _, _ in own}.difference(key for key, _, _ in others)))
-    _forget_visits(database, list(visited.difference(site for _, site, _ in others)))
-    for table in ("frontier", "memos"):
-        database.query(f"delete from {table} where crawl = ? and id between ? and ?", crawl, *bounds)
     return removed
 
 
-def _requested(database: Database, crawls: list[int], bounds: tuple[int, int]) -> list[Row]:
-    sql = f"select id, site, url from frontier f where crawl = ? and id between ? and ? and {WAS_REQUESTED}"
-    return [row for crawl in crawls for row in database.query(sql, crawl, *bounds)]
+def _site_numbers(database: Database) -> list[int]:
+    return [number for (number,) in database.query("select number from sites order by number")]
 
 
-def _forget_visits(database: Database, sites: list[int]) -> None:
-    """To the crawls that only know their names, these sites are untried."""
-    bare = database.query(f"delete from sites where id in (?) returning {_BARE_SITE}", sites)
-    database.put("sites", _BARE_SITE, bare)
+def _drop_pages(database: Database, crawl: int, numbers: list[int]) -> int:
+    """Of the sites with these numbers that the crawl has visited. Returns how many pages were removed."""
+    sql = "select distinct site, site_number from memos where crawl = ? and site_number in (?)"
+    visited: dict[int, int] = dict(database.query(sql, crawl, numbers))
+    if not visited:
+        return 0
+    sql = "select site, page from crawls c cross join memos where crawl = c.id and site_number in (?)"
+    held_by_others = set(database.query(sql, list(visited.values())))
+    stored = database.query("select site, id from pages where site_number in (?)", list(visited.values()))
+    removed = remove_pages(database, [key for key in stored if key not in held_by_others])
+    # To the crawls that only know their names, these sites are untried.
+    sites.forget(database, list(visited.keys() - {site for site, _ in held_by_others}))
+    return removed
 
 
-def _drop_unknown_sites(database: Database, bounds: tuple[int, int]) -> None:
+def _drop_unknown_sites(database: Database, numbers: list[int]) -> None:
     sql = f"""
-        delete from sites where id between ? and ? and inbound = 0 and state <> {SiteState.BLOCKED}
+        delete from sites where number in (?) and inbound = 0 and state <> {SiteState.BLOCKED}
             and not exists (select 1 from crawls c where {knows_the_site("c.id")})
-            and not exists (select 1 from crawls c cross join queues q where q.crawl = c.id and q.site = sites.id)
+            and not exists (select 1 from crawls c cross join queues q where q.crawl = c.id and site_number = number)
+            and not exists (select 1 from outlinks where site_number = number)
         returning id, ready_at"""
-    dropped, now = database.query(sql, *bounds), database.now()
+    dropped = database.query(sql, numbers)
+    now = database.now()
     # A site that asked for a pause still gets it.
     waits.put_rests(database, {site: ready_at for site, ready_at in dropped if ready_at > now})

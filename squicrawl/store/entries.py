@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from squicrawl.extract.feed import Entry
 from squicrawl.extract.feed.fields import summary_of
 from squicrawl.extract.feed.safe_html import safe_html
-from squicrawl.extract.html import PageText
 from squicrawl.extract.language import language_of
 from squicrawl.extract.packing import zstd
 from squicrawl.model.entries import StoredEntry, Version
+from squicrawl.model.pages import PageText
 from squicrawl.model.urls import site_of
 from squicrawl.store import documents
 from squicrawl.store.database import Database, Row

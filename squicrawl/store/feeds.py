@@ -7,7 +7,7 @@ from squicrawl.model.feeds import Poll, Subscription, SubscriptionKind
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import site_of
 from squicrawl.policy.blocks import Blocklist
-from squicrawl.store import entries
+from squicrawl.store import entries, memos
 from squicrawl.store.database import Database, Row
 from squicrawl.store.packing import pack_ids, unpack_ids
 
@@ -82,11 +82,6 @@ def set_seeds(database: Database, crawl: int, seeds: Sequence[Subscription]) -> 
     _mark_listed(database, crawl)
 
 
-def forget_validators(database: Database, crawl: int, keys: list[int]) -> None:
-    """Have these URLs answered in full the next time."""
-    database.query("update memos set notes = null where crawl = ? and id in (?)", crawl, keys)
-
-
 def known_feed_id(database: Database, url_ids: list[int]) -> int | None:
     """The id that any crawl has given to a feed at one of these URLs."""
     read_there = "select feed_id from feeds where read_from in (?) order by crawl"
@@ -138,7 +133,7 @@ def _add(database: Database, crawl: int, listed: Iterable[Subscription]) -> None
     if new:
         put(database, crawl, new.values())
         # A redirect may have led to one of them before, and a 304 would not tell what kind it is.
-        forget_validators(database, crawl, list(new))
+        memos.forget_validators(database, crawl, list(new))
 
 
 def _mark_listed(database: Database, crawl: int) -> None:

@@ -3,10 +3,9 @@
 from collections import Counter
 from itertools import accumulate
 
-from squicrawl.store import directory
+from squicrawl.store import directory, queues
 from squicrawl.store.database import Database
 from squicrawl.store.directory import ListedSite
-from squicrawl.store.holdings import IS_OF_THE_SITE
 
 PLOTTED_SITES = 50_000
 _PLOT_STEPS = 200
@@ -19,8 +18,8 @@ def sites_over_time(database: Database, crawl: int, total: int) -> list[tuple[in
     Ids are hashes, so the first PLOTTED_SITES are a fair sample of more.
     """
     began = int(database.value("select min(started_at) from runs where crawl = ?", crawl) or 0)
-    sample = f"select site from queues where crawl = ? order by site limit {PLOTTED_SITES}"
-    rows = database.query(f"select first_seen from ({sample}) own cross join sites where id = site", crawl)
+    has_queue = "exists (select 1 from queues where crawl = ? and site_number = number)"
+    rows = database.query(f"select first_seen from sites where {has_queue} order by id limit {PLOTTED_SITES}", crawl)
     if not rows or not total:
         return []
     delays = [max(first_seen - began, 0) for (first_seen,) in rows]
@@ -32,15 +31,14 @@ def sites_over_time(database: Database, crawl: int, total: int) -> list[tuple[in
 
 def most_linked(database: Database, crawl: int, most: int) -> list[ListedSite]:
     """Of the sites that the crawl has met, with the pages that it has fetched of each."""
-    own = f"f.crawl = ? and {IS_OF_THE_SITE}"
+    own = "f.crawl = ? and f.site_number = sites.number"
     order = "order by inbound desc, root limit"
     # It is costly to ask of every site whether the crawl has met it, and seldom needed.
-    for source in (f"(select id, root, inbound from sites {order} {_LIKELY_SITES}) sites", "sites"):
+    for source in (f"(select number, id, root, inbound from sites {order} {_LIKELY_SITES}) sites", "sites"):
         sql = f"select id from {source} where exists (select 1 from frontier f where {own}) {order} ?"
         if len(ids := [key for (key,) in database.query(sql, crawl, most)]) == most:
             break
-    sql = "select site, pages from queues where crawl = ? and site in (?)"
-    pages: dict[int, int] = dict(database.query(sql, crawl, ids))
+    pages = {site: queue.pages for site, queue in queues.get(database, crawl, ids).items()}
     return [site._replace(pages=pages.get(site.id, 0)) for site in directory.with_ids(database, ids)]
 
 

@@ -1,49 +1,47 @@
-"""The site graph: `outlinks` has what each URL leads to, `links` their sums, and `sites.inbound` the sums of those.
+"""The site graph, which is derived from the links in the page records.
 
-Each URL remembers which edges count it. So whatever changes, the cure is one: work out what the URL leads to now,
-and apply the difference.
+`outlinks` remembers which edges count each page, `edges` has their sums, and `sites.inbound` the sums of those. So
+whatever changes, the cure is one: work out what the page leads to now, and apply the difference.
+
+A page's links touch rows all over the graph. So a commit only appends the page to `uncounted_pages`, and `catch_up`
+later counts many at once. Redirects are counted at once, since links are followed through them.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.batching import batches
 from squicrawl.model.sites import SiteState
-from squicrawl.model.urls import URL_BITS
-from squicrawl.policy.states import GONE
-from squicrawl.store.database import Database, Row
+from squicrawl.store import keys, pages
+from squicrawl.store.database import Database
 from squicrawl.store.edges import COLUMNS, LINK, REDIRECT, EdgeChanges, Outlinks, read_outlinks
-from squicrawl.store.packing import pack_ids, unpack_ids
-from squicrawl.store.pages import KEEP_FAILING_FOR
+from squicrawl.store.keys import Key
+from squicrawl.store.packing import pack_ids
+from squicrawl.store.pages import PageChange
 
 MAX_HOPS = 10
 # News of a redirect goes at once to so many pages of the sites that link there, and to the rest when next fetched.
-MAX_PAGES_FOR_A_REDIRECT, MAX_PAGES_FOR_A_MOVE = 500, 50_000
-_BATCH = 2000
+MAX_PAGES_FOR_A_REDIRECT = 500
+MAX_PAGES_FOR_A_MOVE = 50_000
+_BATCH = 4000  # pages
 
 
-def save(database: Database, outcomes: Sequence[Outcome]) -> None:
-    now = int(database.now())
-    stored = read_outlinks(database, [outcome.record.id for outcome in outcomes])
-    pages: dict[int, Outlinks] = {}
-    for outcome in outcomes:
-        key = outcome.record.id
-        if page := _revised(pages.get(key) or stored.get(key), outcome, now):
-            pages[key] = page
-    _add_named_sites(database, pages.values(), outcomes, now)
-    # Redirects go first, since links are followed through them.
-    redirects = {key: page for key, page in pages.items() if REDIRECT in (page.kind, stored.get(key, page).kind)}
-    _count(database, redirects.values(), stored)
-    _count(database, [page for key, page in pages.items() if key not in redirects], stored)
+def save(database: Database, changes: Collection[PageChange], referrers: Iterable[Key] = ()) -> None:
+    """Take in some revised page records. `referrers` are the pages that led to the redirects among them."""
+    with_links = [change for change in changes if change.before.links or change.after.links]
+    redirects = {after.id: after for before, after in with_links if before.is_redirect or after.is_redirect}
+    uncounted = [(after.site, after.id) for _, after in with_links if after.id not in redirects]
+    database.put("uncounted_pages", "site, id", [*uncounted, *referrers])
     if redirects:
-        changed = {page.site for key, page in redirects.items() if stored.get(key, page).targets != page.targets}
-        added = {key: page.site for key, page in redirects.items() if key not in stored}
-        leaving = {key for key, site in _destinations(database, added).items() if site != added[key]}
-        parents = [record.parent for record, *_ in outcomes if record.id in leaving and record.parent]
-        first_to_link = read_outlinks(database, parents)
-        _count(database, first_to_link.values(), first_to_link)
-        _pass_on(database, {added[key] for key in leaving} - changed)
-        _recount_through(database, changed)
+        _count_redirects(database, [Outlinks.of_page(page) for page in redirects.values()])
+
+
+def catch_up(database: Database) -> None:
+    """Count the links of the pages that have been revised since the last time."""
+    uncounted = database.query("delete from uncounted_pages returning site, id")
+    for batch in batches(dict.fromkeys(uncounted), _BATCH):
+        records = pages.read(database, batch)
+        current = [Outlinks.of_page(records[key]) if key in records else Outlinks(key, site) for site, key in batch]
+        _count(database, current, read_outlinks(database, batch))
 
 
 def recount_from(database: Database, sites: Iterable[int]) -> None:
@@ -58,10 +56,9 @@ def recount_to(database: Database, sites: Iterable[int], most: int = MAX_PAGES_F
         _recount(database, _pages_leading_to(database, site, most))
 
 
-def remove_urls(database: Database, keys: Iterable[int]) -> None:
-    """Take away the links of these URLs of the frontier."""
-    keys = iter(keys)
-    while batch := list(islice(keys, _BATCH)):
+def remove_pages(database: Database, removed: Iterable[Key]) -> None:
+    """Take away the links of pages whose records are being removed."""
+    for batch in batches(removed, _BATCH):
         stored = read_outlinks(database, batch)
         _count(database, [page._replace(targets={}) for page in stored.values()], stored)
         _recount_through(database, {page.site for page in stored.values() if page.kind == REDIRECT and page.counted})
@@ -69,117 +66,100 @@ def remove_urls(database: Database, keys: Iterable[int]) -> None:
 
 def remove_sites(database: Database, sites: list[int]) -> None:
     """Take away every link from sites that are marked as blocked, every link to them, and those that they passed on."""
-    remove_urls(database, (row[0] for site in sites for row in _pages_of(database, site)))
+    remove_pages(database, ((site, page.id) for site in sites for page in _pages_of(database, site)))
     blocked = set(sites)
     sources = database.query("select distinct source from links where target in (?)", sites)
-    rows = (row for (source,) in sources for row in _pages_of(database, source))
-    _recount(database, (row for row in rows if not blocked.isdisjoint(unpack_ids(row[-1]))))
+    linking = (page for (source,) in sources for page in _pages_of(database, source))
+    _recount(database, (page for page in linking if not blocked.isdisjoint(page.counted)))
 
 
-def _revised(old: Outlinks | None, outcome: Outcome, now: int) -> Outlinks | None:
-    """None if the request has changed nothing, as when it met trouble that may pass."""
-    (key, site), ending = outcome.record[:2], outcome.ending
-    if ending is Ending.REDIRECTED:
-        return Outlinks(key, site, REDIRECT, now, {target.id: target.site for target in outcome.targets or ()})
-    if ending is Ending.FETCHED and outcome.targets is not None:
-        targets = {target.id: target.site for target in outcome.targets if target.site != site}
-        if old and old.kind == LINK:
-            targets.update({target.id: target.site for target in outcome.on_page if target.id in old.targets})
-        return Outlinks(key, site, LINK, now, targets) if targets or old else None
-    if old and ending is Ending.UNCHANGED:
-        return old._replace(seen_at=now)
-    if old and ending is Ending.FAILED and (outcome.reason in GONE or now - old.seen_at > KEEP_FAILING_FOR):
-        return old._replace(targets={})
-    return None
+def _count_redirects(database: Database, redirects: list[Outlinks]) -> None:
+    """Count pages that redirect or did so, and then again the links that lead through them."""
+    stored = read_outlinks(database, [(page.site, page.id) for page in redirects])
+    _count(database, redirects, stored)
+    changed_sites = {page.site for page in redirects if stored.get(page.id, page).targets != page.targets}
+    added = {page.id: page.site for page in redirects if page.id not in stored}
+    leaving_sites = {added[key] for key, site in _destinations(database, added).items() if site != added[key]}
+    for site in leaving_sites - changed_sites:
+        _pass_on(database, site)
+    _recount_through(database, changed_sites)
 
 
-def _add_named_sites(database: Database, pages: Iterable[Outlinks], outcomes: Sequence[Outcome], now: int) -> None:
-    named = {site for page in pages for site in page.targets.values()}
-    named.difference_update(site for (site,) in database.query("select id from sites where id in (?)", list(named)))
-    if named:
-        roots = {to.site: to.root for outcome in outcomes for to in outcome.targets or () if to.site in named}
-        database.put("sites", "id, root, first_seen", [(site, root, now) for site, root in roots.items()])
+def _pages_of(database: Database, site: int) -> Iterator[Outlinks]:
+    rows = database.scan(COLUMNS, f"outlinks where site_number = {keys.number_of()}", "id", site)
+    return map(Outlinks.from_row, rows)
 
 
-def _pages_of(database: Database, site: int) -> Iterator[Row]:
-    after, last = (site & ~URL_BITS) - 1, site | URL_BITS
-    sql = f"select {COLUMNS} from outlinks where id between ? and ? and site = ? order by id limit {_BATCH}"
-    while after < last and (rows := database.query(sql, after + 1, last, site)):
-        yield from rows
-        after = rows[-1][0] if len(rows) == _BATCH else last
-
-
-def _pages_leading_to(database: Database, site: int, most: int) -> list[Row]:
+def _pages_leading_to(database: Database, site: int, most: int) -> list[Outlinks]:
     sql = f"""
-        select o.* from links cross join outlinks o
-        where target = ? and o.id between (source & {~URL_BITS}) and (source | {URL_BITS}) and o.site = source
-        limit {most}"""
+        select {", ".join(f"o.{column}" for column in COLUMNS.split(", "))} from edges cross join outlinks o
+        where target_number = {keys.number_of()} and o.site_number = source_number limit {most}"""
     packed = pack_ids([site])
-    return [row for row in database.query(sql, site) if packed in row[-1]]
+    return [Outlinks.from_row(row) for row in database.query(sql, site) if packed in row[-1]]
 
 
-def _pass_on(database: Database, sites: Iterable[int]) -> None:
-    """Tell the pages that linked to URLs of these sites before anyone knew where those lead."""
-    for site in sites:
-        pages = list(map(Outlinks.load, _pages_leading_to(database, site, MAX_PAGES_FOR_A_REDIRECT)))
-        ends = _destinations(database, {url: to for page in pages for url, to in page.targets.items() if to == site})
-        behind = {
-            page.id: page
-            for page in pages
-            if site not in page.targets.values()  # it gets there through another redirect
-            or not page.counted >= {ends[url] for url in page.targets if url in ends}
-        }
-        _count(database, behind.values(), behind)
+def _pass_on(database: Database, site: int) -> None:
+    """Tell the pages that linked to URLs of this site before anyone knew where those lead."""
+    linking = _pages_leading_to(database, site, MAX_PAGES_FOR_A_REDIRECT)
+    ends = _destinations(database, {url: site for page in linking for url, to in page.targets.items() if to == site})
+
+    def is_behind(page: Outlinks) -> bool:
+        comes_by_another_redirect = site not in page.targets.values()
+        return comes_by_another_redirect or not page.counted >= {ends[url] for url in page.targets if url in ends}
+
+    _recount(database, filter(is_behind, linking))
 
 
 def _recount_through(database: Database, sites: set[int]) -> None:
     """After redirects of these sites have changed. A link may have reached them by way of other sites."""
     sql = f"select source from links where target in (?) and redirects > 0 limit {_BATCH}"
-    nearest = set(sites)
+    done: set[int] = set()
     for _ in range(MAX_HOPS):
-        recount_to(database, nearest, MAX_PAGES_FOR_A_REDIRECT)
-        if not nearest or not (nearest := {source for (source,) in database.query(sql, list(nearest))} - sites):
-            break
-        sites = sites | nearest
+        if not sites:
+            return
+        recount_to(database, sites, MAX_PAGES_FOR_A_REDIRECT)
+        done |= sites
+        sites = {source for (source,) in database.query(sql, list(sites))} - done
 
 
-def _recount(database: Database, rows: Iterable[Row]) -> None:
-    rows = iter(rows)
-    while pages := {row[0]: Outlinks.load(row) for row in islice(rows, _BATCH)}:
-        _count(database, pages.values(), pages)
+def _recount(database: Database, stored: Iterable[Outlinks]) -> None:
+    for batch in batches(stored, _BATCH):
+        _count(database, batch, {page.id: page for page in batch})
 
 
-def _count(database: Database, pages: Collection[Outlinks], stored: Mapping[int, Outlinks]) -> None:
+def _count(database: Database, current: Collection[Outlinks], stored: Mapping[int, Outlinks]) -> None:
     """Store pages in place of their earlier selves, and bring the edges into line."""
-    if not pages:
+    if not current:
         return
     urls: dict[int, int] = {}
-    for page in pages:
+    for page in current:
         urls.update(page.targets)
-    sites = {*urls.values(), *(page.site for page in pages)}
-    sql = f"select id, state from sites where id in (?) and state in ({SiteState.PLACEHOLDER}, {SiteState.BLOCKED})"
     destinations = _destinations(database, urls)
-    states: dict[int, int] = dict(database.query(sql, list(sites.union(destinations.values()))))
-    blocked = {site for site, state in states.items() if state == SiteState.BLOCKED}
-    changes = EdgeChanges()
-    for page in pages:
-        counted = set() if page.site in states else set(page.targets.values())
+    sites = {page.site for page in current}.union(urls.values(), destinations.values())
+    sites.update(*(page.counted for page in stored.values()))
+    rows = database.query("select id, number, state from sites where id in (?)", list(sites))
+    targets = {site for site, _, state in rows if state != SiteState.BLOCKED}
+    sources = targets - {site for site, _, state in rows if state == SiteState.PLACEHOLDER}
+    changes = EdgeChanges({site: number for site, number, _ in rows})
+    for page in current:
+        counted = set(page.targets.values()) if page.site in sources else set()
         if counted and destinations and page.kind == LINK:
             counted.update(destinations[url] for url in page.targets if url in destinations)
         counted.discard(page.site)
-        changes.replace(stored.get(page.id), page._replace(counted=counted - blocked))
-    changes.apply(database)
+        changes.replace(stored.get(page.id), page._replace(counted=counted & targets))
+    changes.write(database)
 
 
 def _destinations(database: Database, urls: Mapping[int, int]) -> dict[int, int]:
-    """For those of these URLs that lead on to another site, the site where they end."""
-    ways, destinations = _next_steps(database, urls), {}
+    """For those of these URLs that redirect, the site where they end."""
+    destinations = {}
+    reached = _next_steps(database, urls)
     for _ in range(MAX_HOPS):
-        if not ways:
+        if not reached:
             break
-        destinations.update({start: site for start, (_, site) in ways.items()})
-        steps = _next_steps(database, dict(ways.values()))
-        ways = {start: steps[url] for start, (url, _) in ways.items() if url in steps}
+        destinations.update({start: site for start, (_, site) in reached.items()})
+        steps = _next_steps(database, dict(reached.values()))
+        reached = {start: steps[url] for start, (url, _) in reached.items() if url in steps}
     return destinations
 
 
@@ -188,11 +168,14 @@ def _next_steps(database: Database, urls: Mapping[int, int]) -> dict[int, tuple[
 
     A site that still has pages of its own has moved only its front door.
     """
+    has_pages = "exists (select 1 from pages where site_number = number and indexed)"
+    has_redirects = f"exists (select 1 from outlinks where site_number = number and kind = {REDIRECT})"
     sql = f"""
-        select id, case when not exists (select 1 from pages where site = sites.id and indexed) then moved_to end
-        from sites where id in (?) and exists (select 1 from outlinks where site = sites.id and kind = {REDIRECT})"""
+        select id, case when moved_to is not null and not {has_pages} then moved_to end
+        from sites where id in (?) and {has_redirects}"""
     moves: dict[int, int | None] = dict(database.query(sql, list(set(urls.values()))))
-    keys = [url for url, site in urls.items() if site in moves] if moves else []
-    steps = {url: (to, to) for url in keys if (to := moves[urls[url]])}
-    redirects = read_outlinks(database, keys, f"kind = {REDIRECT}").values()
-    return steps | {page.id: next(iter(page.targets.items())) for page in redirects}
+    wanted = [(site, url) for url, site in urls.items() if site in moves]
+    steps = {url: (moved_to, moved_to) for site, url in wanted if (moved_to := moves[site])}
+    for page in read_outlinks(database, wanted, f"kind = {REDIRECT}").values():
+        steps[page.id] = next(iter(page.targets.items()))
+    return steps

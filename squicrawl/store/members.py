@@ -10,7 +10,7 @@ from squicrawl.model.sites import Role
 from squicrawl.model.urls import Target, origin_of, site_of, target_of
 from squicrawl.policy.scope import Scope
 from squicrawl.seeds.arguments import make_plan
-from squicrawl.store import roles
+from squicrawl.store import keys, roles
 from squicrawl.store.crawls import Crawl
 from squicrawl.store.database import Database
 
@@ -62,22 +62,22 @@ class Members:
         """The listed sites are members whether or not they have answered, and the others once they were read."""
         if self._sites is not None:
             return set(self._sites.intersection(sites))
-        read = self._read_sites(database, "and q.site in (?)", list(sites))
+        read = self._read_sites(database, "and sites.id in (?)", list(sites))
         return self._taken_in(read) | self._listed.intersection(sites)
 
     def site_condition(self, site: str = "sites.id") -> tuple[str, list[object]]:
         """`sites_among` as SQL on the column `site`, with its parameters."""
         if self._sites is not None:
             return f"{site} in (?)", [list(self._sites)]
-        was_read = f"exists (select 1 from queues q where q.site = {site} and {self._was_read_sql()})"
+        was_read = (
+            f"exists (select 1 from queues q where q.site_number = {keys.number_of(site)} and {self._was_read_sql()})"
+        )
         return f"({site} in (?) or ({was_read} and not {site} in (?)))", [list(self._listed), list(self._taken_off)]
 
     def pages_among(self, database: Database, ids: list[int]) -> set[int]:
         """Of these ids of pages and entries, those that are the members'."""
-        stored = database.query("select id, site, url from pages where id in (?)", ids)
-        by_key = {_frontier_id(url): (key, site, url) for key, site, url in stored}
-        sql = "select id, depth from frontier where crawl = ? and id in (?) and spacing is not null"
-        read = [(*by_key[key], depth) for key, depth in database.query(sql, self.crawl, list(by_key))]
+        was_read = f"crawl = {self.crawl} and spacing is not null"
+        read = keys.select(database, "frontier", "id, site, url, depth", keys.of_ids(database, ids), was_read)
         sites = self.sites_among(database, {site for _, site, _, _ in read})
         pages = {key for key, site, url, depth in read if site in sites and self._scope.takes_in(url, site, not depth)}
         return pages | self._entries_among(database, ids)
@@ -101,7 +101,7 @@ class Members:
 
     def _read_sites(self, database: Database, sql_ending: str, parameter: object) -> dict[int, str | None]:
         """Each with the address that answered."""
-        sql = f"select id, url from queues q cross join sites where id = q.site and {self._was_read_sql()} {sql_ending}"
+        sql = f"select id, url from sites, queues q where number = site_number and {self._was_read_sql()} {sql_ending}"
         return dict(database.query(sql, parameter))
 
     def _was_read_sql(self) -> str:
@@ -125,11 +125,6 @@ class Members:
         if url is None:
             return False
         return all(self._scope.filter_refusal(origin_of(url) + path) is Reason.DENIED for path in ("/", "/page"))
-
-
-def _frontier_id(url: str) -> int:
-    target = target_of(url)
-    return target.id if target else 0
 
 
 def _scope_of(database: Database, crawl: int, plan: Plan) -> Scope:

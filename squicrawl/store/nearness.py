@@ -128,7 +128,7 @@ def seeds(database: Database, crawl: int) -> set[int]:
 
 
 def sites_read(database: Database, crawl: int) -> Iterator[int]:
-    return (site for (site,) in database.scan("site", "queues where crawl = ? and pages > 0", "site", crawl))
+    return (site for (site,) in database.scan("site", "queues where crawl = ? and pages > 0", "site_number", crawl))
 
 
 def linked(database: Database, site: int) -> list[int]:

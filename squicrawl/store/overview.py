@@ -119,7 +119,7 @@ def waiting_sites(database: Database, crawl: int, most: int = 20) -> list[dict[s
     """The sites that may not be asked for now, the soonest first."""
     sql = """
         select root, queued, due from queues cross join sites
-        where crawl = ? and due > ? and id = site order by due limit ?"""
+        where crawl = ? and due > ? and number = site_number order by due limit ?"""
     rows = database.query(sql, crawl, database.now(), most)
     return [{"root": root, "queued": queued, "until": timestamp(due)} for root, queued, due in rows]
 
@@ -142,8 +142,8 @@ def trouble_lines(found: list[Trouble]) -> list[str]:
 def traps(database: Database, crawl: int, most: int) -> tuple[list[Trap], int]:
     """The traps that were left, the largest first, and how many there are in all."""
     sql = f"""
-        select (select root from sites where id = site), reason, count(*), min(url), count(*) over ()
-        from frontier where crawl = ? and {_IS_TRAP} group by site, reason order by 3 desc, 4 limit ?"""
+        select (select root from sites where number = site_number), reason, count(*), min(url), count(*) over ()
+        from frontier where crawl = ? and {_IS_TRAP} group by site_number, reason order by 3 desc, 4 limit ?"""
     rows = database.query(sql, crawl, most)
     total = rows[0][-1] if rows else 0
     return [Trap(root, Reason.of(code), count, url) for root, code, count, url, _ in rows], total

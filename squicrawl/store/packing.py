@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -13,3 +13,14 @@ def pack_ids(ids: Sequence[int]) -> bytes:
 
 def unpack_ids(packed: bytes | None) -> tuple[int, ...]:
     return struct.unpack(f"<{len(packed) // 8}q", packed) if packed else ()
+
+
+def pack_links(links: Mapping[int, int]) -> bytes:
+    """The ids of some URLs, and then the id of the site of each."""
+    return pack_ids([*links, *links.values()])
+
+
+def unpack_links(packed: bytes | None) -> dict[int, int]:
+    ids = unpack_ids(packed)
+    middle = len(ids) // 2
+    return dict(zip(ids[:middle], ids[middle:], strict=True))

@@ -1,89 +1,89 @@
-"""The table `pages`: the url/indexed records that the item pipeline stages, with their text and a hunt's hits."""
+"""The table `pages`: one record of each page for all crawls. Only this module writes it.
 
-import json
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+It also keeps the page's text in `documents` in step with the record.
+"""
 
-from squicrawl.extract.html import PageText
-from squicrawl.model.plan import DAY
-from squicrawl.model.text import printable
-from squicrawl.model.urls import id_within
-from squicrawl.store import documents
-from squicrawl.store.database import Database
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from squicrawl.model.batching import batches
+from squicrawl.model.outcome import Outcome
+from squicrawl.model.pages import PageRecord
+from squicrawl.policy import pages as policy
+from squicrawl.store import documents, keys
+from squicrawl.store.database import Database, Row
 from squicrawl.store.documents import Document
+from squicrawl.store.keys import Key
+from squicrawl.store.packing import pack_links, unpack_links
 
-KEEP_FAILING_FOR = 30 * DAY  # one bad day must not empty the index
-NOT_MODIFIED = 304
-_GONE = frozenset((301, 308, 404, 410))
-# The fields of an item that have a column, with the types that it takes.
-PAGE_COLUMNS: dict[str, tuple[type, ...]] = {
-    "indexed": (bool,),
-    "status": (int, type(None)),
-    "title": (str, type(None)),
-    "depth": (int,),
-    "found_on": (str, type(None)),
-    "fetched_at": (str,),
-    "error": (str, type(None)),
-}
-_DERIVED = frozenset(("url", "root"))
-_OF_A_HUNT = frozenset(("keywords", "summary"))
+_COLUMNS = ", ".join(PageRecord._fields)
 
 
-class PageRow(NamedTuple):
-    key: int  # of its URL in the frontier
-    site: int
-    item: Mapping[str, Any]
-    text: PageText | None = None
-    hides_text: bool = False
-    extra: str | None = None
+class PageChange(NamedTuple):
+    """A record before and after a request. What is derived from the records is brought up to date with these."""
 
-    def revised(self, fields: Mapping[str, Any]) -> "PageRow":
-        """As the pipelines left its item. The URL is the row's key, so it stays, and so does a field they removed."""
-        if fields == self.item:
-            return self
-        item, extra = dict(self.item), {}
-        for name, value in fields.items():
-            if type(value) in PAGE_COLUMNS.get(name, ()) or (name in _OF_A_HUNT and name in item):
-                item[name] = printable(value) if isinstance(value, str) else value
-            elif name not in _DERIVED:
-                extra[str(name)] = value
-        return self._replace(item=item, extra=json.dumps(extra, default=str, skipkeys=True) if extra else None)
-
-    @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["PageRow"]) -> None:
-        by_id = {id_within(row.site, row.item["url"]): row for row in rows}
-        now = int(database.now())
-        failing = [key for key, row in by_id.items() if not row.item["indexed"]]
-        sql = "select id, failing_since from pages where id in (?) and failing_since is not null"
-        since = dict.fromkeys(failing, now) | dict(database.query(sql, failing) if failing else ())
-        cells = [
-            (key, row.site, row.item["url"], *_cells(row.item), since.get(key), row.extra) for key, row in by_id.items()
-        ]
-        database.replace("pages", "id", f"site, url, {', '.join(PAGE_COLUMNS)}, failing_since, extra", cells)
-        texts = [
-            Document(key, row.site, row.item["url"], row.item["title"], **row.text._asdict())
-            for key, row in by_id.items()
-            if row.text
-        ]
-        gone = {
-            key
-            for key, row in by_id.items()
-            if row.hides_text or row.item["status"] in _GONE or now - since.get(key, now) > KEEP_FAILING_FOR
-        }
-        documents.update(database, texts, gone)
-        for row in rows:
-            if "keywords" in row.item:
-                save_hits(database, crawl, row.key, row.site, row.item)
+    before: PageRecord
+    after: PageRecord
 
 
-def _cells(item: Mapping[str, Any]) -> list[Any]:
-    """A 304 keeps the status that it stands for."""
-    item = {**item, "status": 200} if item["status"] == NOT_MODIFIED else item
-    return [item[name] for name in PAGE_COLUMNS]
+def read(database: Database, wanted: Collection[Key]) -> dict[int, PageRecord]:
+    return {row[0]: _record(row) for row in keys.select(database, "pages", _COLUMNS, wanted)}
 
 
-def save_hits(database: Database, crawl: int, key: int, site: int, item: Mapping[str, Any]) -> None:
-    database.query("delete from hits where crawl = ? and id = ?", crawl, key)
-    counts = item["keywords"].items()
-    rows = [(crawl, key, keyword, site, item["url"], count, item["summary"]) for keyword, count in counts if count]
-    database.put("hits", "crawl, id, keyword, site, url, count, summary", rows)
+def of_site(database: Database, site: int) -> Iterator[PageRecord]:
+    return map(_record, database.scan(_COLUMNS, f"pages where site_number = {keys.number_of()}", "id", site))
+
+
+def save(database: Database, crawl: int, outcomes: Sequence[Outcome], now: int) -> dict[int, PageChange]:
+    """Revise the records by these outcomes. Returns each change, by the id of its URL in the frontier."""
+    telling = [outcome for outcome in outcomes if outcome.is_page or outcome.reason in policy.REFUSED_BY_SITE]
+    blanks = [policy.blank_record(outcome, crawl) for outcome in telling]
+    records = read(database, [(blank.site, blank.id) for blank in blanks])
+    changes: dict[int, PageChange] = {}
+    texts: dict[int, Document] = {}
+    for outcome, blank in zip(telling, blanks, strict=True):
+        if blank.id not in records and not outcome.item:  # only the item pipeline adds a page
+            continue
+        before = records.get(blank.id, blank)
+        page = records[blank.id] = policy.revised(before, outcome, now)
+        changes[outcome.record.id] = PageChange(before, page)
+        if outcome.item and outcome.content and (text := outcome.content.text):
+            texts[page.id] = Document(page.id, page.site, page.url, page.title, **text._asdict())
+    write(database, changes.values(), texts.values())
+    keys.delete(database, "pages", _superseded(database, crawl, telling, changes))
+    return changes
+
+
+def write(database: Database, changes: Collection[PageChange], texts: Iterable[Document] = ()) -> None:
+    """Store revised records, with any new texts. Of several changes to one record, the last counts."""
+    records = {page.id: page for _, page in changes}
+    numbers = keys.site_numbers(database, (page.site for page in records.values()))
+    rows = sorted((numbers[page.site], *page[:-1], pack_links(page.links)) for page in records.values())
+    database.replace("pages", "site_number, id", _COLUMNS.removeprefix("id, "), rows)
+    kept = [text for text in texts if records[text.id].may_keep_text]
+    withdrawn = [before.id for before, _ in changes if before.may_keep_text and not records[before.id].may_keep_text]
+    documents.update(database, kept, withdrawn)
+
+
+def remove(database: Database, removed: Collection[Key]) -> None:
+    """With their texts, as for `block` and `drop`."""
+    for batch in batches(removed):
+        keys.delete(database, "pages", batch)
+        documents.update(database, [], [key for _, key in batch])
+
+
+def _superseded(
+    database: Database, crawl: int, outcomes: Sequence[Outcome], changes: dict[int, PageChange]
+) -> list[Key]:
+    """The records that these URLs had to themselves, and that their latest responses no longer belong in."""
+    candidates = []
+    for url in (outcome.record for outcome in outcomes):
+        if url.was_fetched and url.id in changes:
+            page = changes[url.id].after
+            own_ids = [] if page.is_private else [policy.private_id(url, crawl), policy.twin_redirect_id(url)]
+            candidates += [(url.site, key) for key in own_ids if key != page.id]
+    return keys.select(database, "pages", "site, id", candidates)
+
+
+def _record(row: Row) -> PageRecord:
+    return PageRecord._make((*row[:-1], unpack_links(row[-1])))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from squicrawl.model.plan import Plan
 from squicrawl.model.sites import Role
 from squicrawl.store.database import Database
+from squicrawl.store.keys import number_of
 
 
 class _Listing(NamedTuple):
@@ -51,7 +52,8 @@ def role_sql(crawl: int, site: str) -> str:
     """An SQL expression for the role of a site. `site` is the column of its id, with the table's name."""
     return f"""(case
         when (select is_listed from listed_sites ls where ls.crawl = {crawl} and ls.site = {site}) then '{Role.SEED}'
-        when (select is_near from queues nq where nq.crawl = {crawl} and nq.site = {site}) then '{Role.NEAR}'
+        when (select is_near from queues nq where nq.crawl = {crawl} and nq.site_number = {number_of(site)})
+            then '{Role.NEAR}'
         else '{Role.OTHER}' end)"""
 
 

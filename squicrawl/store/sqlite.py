@@ -51,6 +51,8 @@ class Sqlite(Database):
     takes_workers = False
     lease = math.inf  # a run is alive for as long as it holds its lock
     dialect: ClassVar = {"clustered": "without rowid", "serial": "integer primary key autoincrement", "blob": "blob"}
+    pairs_sql = """(
+        select json_extract(value, '$[0]') as first, json_extract(value, '$[1]') as second from json_each(?)) pairs"""
     clock_sql = "shared_clock()"
 
     def __init__(self, location: str, access: Access) -> None:
@@ -152,6 +154,12 @@ class Sqlite(Database):
         cursor = self._connection.cursor()
         with self._clear_errors():
             return [row for row in rows if cursor.execute(sql, row).rowcount]
+
+    def update(self, table: str, key: str, columns: str, rows: Sequence[Row]) -> None:
+        assignments = ", ".join(f"{column} = ?" for column in columns.split(", "))
+        sql = f"update {table} set {assignments} where {key} = ?"
+        with self._clear_errors():
+            self._connection.executemany(sql, [(*cells, key_cell) for key_cell, *cells in rows])
 
     @contextmanager
     def transaction(self, is_long: bool = False) -> Iterator[None]:

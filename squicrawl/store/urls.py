@@ -3,75 +3,86 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from operator import itemgetter
 from typing import Any
 
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Notes, Revisit, State, Tier, UrlRecord
-from squicrawl.model.urls import URL_BITS
 from squicrawl.policy.site import QueuedUrl
-from squicrawl.store.database import Database
+from squicrawl.store import keys, memos
+from squicrawl.store.database import Database, Row
 from squicrawl.store.packing import compact_json
 
-_COLUMNS = ", ".join(UrlRecord._fields)
-_STATES, _TIERS, _REVISITS = tuple(State), tuple(Tier), {revisit.value: revisit for revisit in Revisit}
+COLUMNS = ", ".join(UrlRecord._fields)
+# SQL on the frontier's row `f`: the URL of the page that it was found on.
+FOUND_ON = f"""(
+    select url from frontier where crawl = f.crawl and id = f.parent
+    and site_number = case when f.parent_site is null then f.site_number else {keys.number_of("f.parent_site")} end)"""
+# SQL on the row `q` of `queues`: that site's queued URLs, the best first.
+_BEST_QUEUED = f"""
+    from frontier where crawl = q.crawl and site_number = q.site_number and state = {State.QUEUED}
+    order by tier desc, priority desc"""
+_STATES = tuple(State)
+_TIERS = tuple(Tier)
+_REVISITS = {revisit.value: revisit for revisit in Revisit}
 _NO_NOTES = Notes()
-_BEST = "from frontier where crawl = q.crawl and site = q.site and state = 1 order by tier desc, priority desc"
-OF_A_SITE = "id between ? and ? and site = ?"
 
 
-def bounds_of(site: int) -> tuple[int, int, int]:
-    """The parameters of OF_A_SITE. A site's ids lie together, so it needs no index of its own."""
-    return site & ~URL_BITS, site | URL_BITS, site
+def read(database: Database, crawl: int, wanted: Collection[keys.Key]) -> dict[int, UrlRecord]:
+    return {row[0]: from_row(row) for row in keys.select(database, "frontier", COLUMNS, wanted, f"crawl = {crawl}")}
 
 
-def get(database: Database, crawl: int, keys: Collection[int]) -> dict[int, UrlRecord]:
-    sql = f"select {_COLUMNS} from frontier where crawl = ? and id in (?)"
-    return {row[0]: _record(row) for row in database.query(sql, crawl, list(keys))} if keys else {}
+def get(database: Database, crawl: int, ids: Iterable[int]) -> dict[int, UrlRecord]:
+    """As `read`, for a caller that does not know the URLs' sites."""
+    return read(database, crawl, keys.of_ids(database, ids))
 
 
-def put(database: Database, crawl: int, records: Iterable[UrlRecord]) -> None:
-    rows = [
-        (crawl, key, site, url, +state, reason and reason.code, +tier, *rest, +revisit, due, spacing, _json(notes))
-        for key, site, url, state, reason, tier, *rest, revisit, due, spacing, notes in records
-    ]
-    rows.sort(key=itemgetter(1))
-    database.replace("frontier", "crawl, id", _COLUMNS.removeprefix("id, "), rows)
+def put(database: Database, crawl: int, records: Collection[UrlRecord]) -> None:
+    numbers = keys.site_numbers(database, {record.site for record in records})
+    rows = sorted((crawl, numbers[record.site], *to_row(record)) for record in records)
+    database.replace("frontier", "crawl, site_number, id", COLUMNS.removeprefix("id, "), rows)
 
 
 def scan(database: Database, crawl: int, site: int | None = None) -> Iterator[UrlRecord]:
     """All of a crawl's URLs, or those of one site."""
-    own, bounds = (OF_A_SITE, bounds_of(site)) if site is not None else ("true", ())
-    return map(_record, database.scan(_COLUMNS, f"frontier where crawl = ? and {own}", "id", crawl, *bounds))
+    if site is None:
+        rows = database.scan(COLUMNS, "frontier where crawl = ?", "site_number, id", crawl)
+    else:
+        rows = database.scan(
+            COLUMNS, f"frontier where crawl = ? and site_number = {keys.number_of()}", "id", crawl, site
+        )
+    return map(from_row, rows)
 
 
 def best_queued(database: Database, crawl: int, sites: list[int], most: int) -> dict[int, list[QueuedUrl]]:
+    """By site, each with the page that it was found on, and the memo of its last request."""
     sql = f"""
-        select {", ".join(f"f.{column}" for column in UrlRecord._fields)},
-            (select url from frontier where crawl = f.crawl and id = f.parent),
-            (select notes from memos where crawl = f.crawl and id = f.id)
-        from queues q cross join frontier f
-        where q.crawl = ? and q.site in (?) and f.crawl = q.crawl
-            and f.id {database.among(f"select id {_BEST} limit {most}")}"""
+        select {", ".join(f"f.{column}" for column in UrlRecord._fields)}, {FOUND_ON}, m.notes,
+            m.revision = (select revision from pages where site_number = m.site_number and id = m.page)
+        from sites s cross join queues q cross join frontier f
+            left join memos m on m.crawl = f.crawl and m.site_number = f.site_number and m.id = f.id
+        where s.id in (?) and q.crawl = ? and q.site_number = s.number
+            and f.crawl = q.crawl and f.site_number = q.site_number
+            and f.id {database.among(f"select id {_BEST_QUEUED} limit {most}")}"""
     queued = defaultdict(list)
-    for *row, found_on, memo in database.query(sql, crawl, sites):
-        queued[row[1]].append(QueuedUrl(_record(row), found_on, json.loads(memo) if memo else None))
+    for *row, found_on, notes, is_current in database.query(sql, sites, crawl):
+        record = from_row(row)
+        queued[record.site].append(QueuedUrl(record, found_on, memos.parse(notes, is_current)))
     return queued
 
 
 def best_ranks(database: Database, crawl: int, sites: list[int]) -> dict[int, tuple[Tier, int]]:
     """The tier and priority of each site's best queued URL."""
     sql = f"""
-        select site, (select tier {_BEST} limit 1), (select priority {_BEST} limit 1)
-        from queues q where crawl = ? and site in (?)"""
-    rows = database.query(sql, crawl, sites) if sites else []
+        select s.id, (select tier {_BEST_QUEUED} limit 1), (select priority {_BEST_QUEUED} limit 1)
+        from sites s cross join queues q where s.id in (?) and q.crawl = ? and q.site_number = s.number"""
+    rows = database.query(sql, sites, crawl) if sites else []
     return {site: (_TIERS[tier], priority) for site, tier, priority in rows if tier is not None}
 
 
 def due(database: Database, crawl: int, revisit: Revisit, by: float, most: int) -> list[UrlRecord]:
     """The longest overdue first."""
-    sql = f"select {_COLUMNS} from frontier where crawl = ? and revisit = ? and due <= ? order by due limit ?"
-    return [*map(_record, database.query(sql, crawl, revisit, int(by), most))]
+    sql = f"select {COLUMNS} from frontier where crawl = ? and revisit = ? and due <= ? order by due limit ?"
+    return [from_row(row) for row in database.query(sql, crawl, revisit, int(by), most)]
 
 
 def count_refreshing(database: Database, crawl: int) -> int:
@@ -83,12 +94,32 @@ def change_refresh(database: Database, crawl: int, seconds_more: int) -> None:
     database.query(sql, seconds_more, crawl)
 
 
-def _json(notes: Notes) -> str | None:
-    return compact_json(notes) if notes else None
+def to_row(record: UrlRecord) -> Row:
+    """The cells of COLUMNS. The enums become plain integers, which SQLite's driver takes more quickly."""
+    key, site, url, state, reason, tier, priority, depth, parent, hint, revisit, due, spacing, notes, parent_site = (
+        record
+    )
+    return (
+        key,
+        site,
+        url,
+        +state,
+        reason and reason.code,
+        +tier,
+        priority,
+        depth,
+        parent,
+        hint,
+        +revisit,
+        due,
+        spacing,
+        compact_json(notes) if notes else None,
+        None if parent_site == site else parent_site,
+    )
 
 
-def _record(row: Sequence[Any]) -> UrlRecord:
-    key, site, url, state, reason, tier, priority, depth, parent, hint, revisit, due, spacing, notes = row
+def from_row(row: Sequence[Any]) -> UrlRecord:
+    key, site, url, state, reason, tier, priority, depth, parent, hint, revisit, due, spacing, notes, parent_site = row
     return UrlRecord(
         key,
         site,
@@ -104,4 +135,5 @@ def _record(row: Sequence[Any]) -> UrlRecord:
         due,
         spacing,
         json.loads(notes) if notes else _NO_NOTES,
+        site if parent_site is None else parent_site,
     )

@@ -4,24 +4,27 @@ from collections.abc import Mapping
 
 from squicrawl.model.reasons import Reason
 from squicrawl.policy.robots import Robots
+from squicrawl.store import keys
 from squicrawl.store.database import FLUSH_POLL, Database
 
 _ROBOTS = ", ".join(Robots._fields)
 _KEEP_TURNS = 60.0
 
 
-def robots(database: Database, key: int) -> Robots | None:
-    for expires_at, checked_at, failure, *rest in database.query(f"select {_ROBOTS} from robots where id = ?", key):
+def robots(database: Database, site: int, key: int) -> Robots | None:
+    sql = f"select {_ROBOTS} from robots where site_number = coalesce({keys.number_of()}, 0) and id = ?"
+    for expires_at, checked_at, failure, *rest in database.query(sql, site, key):
         return Robots(expires_at, checked_at, failure and Reason.of(failure), *rest)
     return None
 
 
-def put_robots(database: Database, files: Mapping[int, tuple[int, Robots]]) -> None:
+def put_robots(database: Database, files: Mapping[keys.Key, Robots]) -> None:
+    numbers = keys.site_numbers(database, (site for site, _ in files))
     rows = [
-        (key, site, expires_at, checked_at, failure and failure.code, *rest)
-        for key, (site, (expires_at, checked_at, failure, *rest)) in sorted(files.items())
+        (numbers.get(site, 0), key, site, expires_at, checked_at, failure and failure.code, *rest)
+        for (site, key), (expires_at, checked_at, failure, *rest) in files.items()
     ]
-    database.replace("robots", "id", f"site, {_ROBOTS}", rows)
+    database.replace("robots", "site_number, id", f"site, {_ROBOTS}", rows)
 
 
 def ready_at(database: Database, site: int) -> float:

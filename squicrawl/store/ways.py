@@ -8,6 +8,7 @@ from squicrawl.model.text import MASK
 from squicrawl.model.urls import Target, host_of, id_within
 from squicrawl.store import urls
 from squicrawl.store.database import Database
+from squicrawl.store.keys import number_of
 
 _MAX_STEPS = 100_000
 
@@ -27,9 +28,9 @@ def to_url(database: Database, crawl: int, target: Target) -> Way | None:
     # The target of a redirect from its own twin is kept under its exact URL.
     keys = [id_within(target.site, target.url), target.id]
     if quote(MASK) in target.url:  # as an export shows it
-        sql = f"select id from frontier where crawl = ? and {urls.OF_A_SITE} and url = ?"
+        sql = f"select id from frontier where crawl = ? and site_number = {number_of()} and url = ?"
         masked = target.url.replace(quote(MASK), MASK)
-        keys += [key for (key,) in database.query(sql, crawl, *urls.bounds_of(target.site), masked)]
+        keys += [key for (key,) in database.query(sql, crawl, target.site, masked)]
     known = urls.get(database, crawl, keys)
     return next((_back_from(database, crawl, known[key]) for key in keys if key in known), None)
 
@@ -37,10 +38,10 @@ def to_url(database: Database, crawl: int, target: Target) -> Way | None:
 def to_site(database: Database, crawl: int, site: int, near: Target | None = None) -> Way | None:
     """To the site's URL that is nearest a seed. One on the host of `near` is preferred, and one that was followed."""
     sql = f"""
-        select id from frontier where crawl = ? and {urls.OF_A_SITE}
+        select id from frontier where crawl = ? and site_number = {number_of()}
         order by url like ? desc, state = {State.SKIPPED}, depth, length(url), url limit 1"""
     on_host = f"http%//{host_of(near.url)}%" if near else "%"
-    key = database.value(sql, crawl, *urls.bounds_of(site), on_host)
+    key = database.value(sql, crawl, site, on_host)
     return None if key is None else _back_from(database, crawl, urls.get(database, crawl, [key])[key])
 
 

@@ -28,7 +28,7 @@ def test_items_are_in_the_file_before_their_pages_are_committed(simulate, tmp_pa
 
     def compare(self, response):
         def check():
-            short_of.append(self._run.frontier.sync.counts["pages"] - len(list(map(json.loads, path.open()))))
+            short_of.append(self._run.frontier.transaction.counts["pages"] - len(list(map(json.loads, path.open()))))
 
         self._run.after_commit.append(check)
 

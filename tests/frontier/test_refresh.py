@@ -165,7 +165,7 @@ def test_a_url_does_not_stay_with_a_twin_that_did_no_better(simulate, db):
 def test_links_of_a_page_whose_work_was_dropped_are_found_again(clock, db):
     def routes(hit):
         if crawl.pages() == ["http://start.test/"]:
-            crawl.crawler.spider._run.frontier.sync.drop_unsaved_work()
+            crawl.crawler.spider._run.frontier.transaction.drop_unsaved_work()
         return page("/x")
 
     crawl = Simulation(routes, clock, db, seed="http://start.test/")

@@ -77,7 +77,7 @@ class FeedReader:
         deny = self._run.plan.deny
         if has_email(entry.url) or (deny and re.search(deny, entry.url)):
             return False
-        return not self._run.frontier.sync.blocklist.covers(site_of(entry.url), entry.url)
+        return not self._run.frontier.transaction.blocklist.covers(site_of(entry.url), entry.url)
 
     def _row(
         self,

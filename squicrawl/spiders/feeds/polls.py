@@ -95,7 +95,7 @@ class PollReader:
         memo = Memo(**page.outcome.memo or {})
         memo["feed_digest"] = digest_of(memo["kept"], page.hides_text, feed.next, feed.prev_archive, feed.entries)
         # The report makes this the site's feed, which the served pages show.
-        report = None if subscription.is_private else SiteReport(page.title, subscription.address)
+        report = None if subscription.is_private else SiteReport(subscription.address)
         outcome = page.outcome._replace(reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=report)
         if feed.flaws[Flaw.CUT]:  # a 304 would keep us from ever reading the rest
             outcome = _without_validators(outcome)

@@ -11,7 +11,7 @@ from squicrawl.model.urls import root_at, site_of
 from squicrawl.policy import polling
 from squicrawl.policy.ranking import SEED_RANK
 from squicrawl.spiders.feeds.purposes import ForPoll, purpose_of
-from squicrawl.store import feeds, urls
+from squicrawl.store import feeds, memos, urls
 from squicrawl.store.feeds import SubscriptionChange
 
 
@@ -25,7 +25,7 @@ class Round:
         self._run = run
         self._database = run.database
         self._crawl = run.context.run.crawl
-        self._sync = run.frontier.sync
+        self._frontier = run.frontier
         self._began = run.context.clock.now()
         self.version = f"{run.context.run.id:09}"  # a URL offered with this is fetched again, but only once in this run
 
@@ -38,7 +38,7 @@ class Round:
             for subscription in subscriptions:
                 self._apply_edits(subscription)
         self._queue_polls([subscription for subscription in subscriptions if subscription.is_listed])
-        self._sync.sync()
+        self._frontier.sync.sync()
 
     def end(self) -> None:
         """The spider never hears of a request that is not made, as when robots.txt forbids it."""
@@ -55,7 +55,7 @@ class Round:
 
     @property
     def _has_fellow_workers(self) -> bool:
-        return any(other.crawl == self._crawl for other in self._sync.other_runs)
+        return any(other.crawl == self._crawl for other in self._frontier.transaction.other_runs)
 
     def _due(self, subscriptions: Sequence[Subscription]) -> list[Subscription]:
         return [each for each in subscriptions if each.is_listed and polling.is_due(each.poll, self._began)]
@@ -68,7 +68,7 @@ class Round:
             self._drop_urls_of(subscription)
             poll = polling.after_success(poll, poll.url_id)  # should it be listed again, it is asked at once
         if subscription.deny != deny:  # a 304 would not bring the entries that were left out
-            feeds.forget_validators(self._database, self._crawl, [poll.url_id, subscription.read_from or poll.url_id])
+            memos.forget_validators(self._database, self._crawl, [poll.url_id, subscription.read_from or poll.url_id])
         self._save(subscription, subscription._replace(is_retired=not subscription.is_listed, deny=deny, poll=poll))
 
     def _drop_urls_of(self, subscription: Subscription) -> None:
@@ -79,12 +79,12 @@ class Round:
         for record in its_own:
             if record.state is State.QUEUED or record.due is not None or record.id == subscription.id:
                 dropped = record._replace(state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL, due=None)
-                self._sync.revise(dropped)
+                self._frontier.pending.add_revision(dropped)
         active = self._run.frontier.active
         for site in filter(None, map(active.sites.get, sites)):
             site.urls = []  # so that they are loaded again
             active.refile(site, time.monotonic())
-        feeds.forget_validators(self._database, self._crawl, [record.id for record in its_own])
+        memos.forget_validators(self._database, self._crawl, [record.id for record in its_own])
 
     def _queue_polls(self, listed: Sequence[Subscription]) -> None:
         listed_ids = {subscription.id for subscription in listed}
@@ -108,8 +108,8 @@ class Round:
             crashes=record.notes.get("crashes"),
         )
         link = self._run.frontier.judge(fresh, root_at(fresh.url), SEED_RANK)
-        self._sync.revise(link.record)
-        self._sync.add_link(link)  # for one that the frontier does not hold
+        self._frontier.pending.add_revision(link.record)
+        self._frontier.pending.add_link(link)  # for one that the frontier does not hold
 
     def _save(self, before: Subscription, after: Subscription) -> None:
         SubscriptionChange.save(self._database, self._crawl, [SubscriptionChange(before, after)])

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from squicrawl.model.batching import batches
-from squicrawl.model.urls import id_within
+from squicrawl.model.urls import twin_id
+from squicrawl.store import keys
 from squicrawl.store.database import Database, Row
 from squicrawl.store.exporting.base import Record, Selection, not_before, root_of_site, select_list
 
@@ -30,15 +31,15 @@ def records(database: Database, selection: Selection) -> Iterator[Record]:
     for crawl in crawls:
         pages = groupby(key for (key,) in database.scan("id", "hits where crawl = ?", "id", crawl))
         sql = f"select {columns} from hits where crawl = ? and id in (?) and {condition} order by id, keyword"
-        for keys in batches(key for key, _ in pages):
-            for _, *cells in _recent(database, database.query(sql, crawl, keys), selection.since):
+        for ids in batches(key for key, _ in pages):
+            for _, *cells in _recent(database, database.query(sql, crawl, ids), selection.since):
                 yield dict(zip(_FIELDS, cells, strict=True))
 
 
 def _recent(database: Database, rows: list[Row], since: float | None) -> list[Row]:
     if since is None:
         return rows
-    pages = [id_within(site, url) for site, url, *_ in rows]
-    sql = f"select id from pages where {not_before('fetched_at', since)} and id in (?)"
-    recent = {key for (key,) in database.query(sql, pages)}
+    rows = [row for row in rows if row[0]]  # a saved page that gave the seeds has no site, and was never requested
+    pages = [(site, twin_id(url)) for site, url, *_ in rows]
+    recent = set(keys.select(database, "pages", "site, id", pages, not_before("fetched_at", since)))
     return [row for row, page in zip(rows, pages, strict=True) if page in recent]

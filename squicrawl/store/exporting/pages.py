@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
 
-from squicrawl.model.urls import URL_BITS, id_within
+from squicrawl.model.batching import batches
+from squicrawl.model.urls import twin_id
+from squicrawl.store import keys, urls
 from squicrawl.store.database import Database, Row
 from squicrawl.store.exporting.base import Record, Selection, not_before, root_of_site, select_list
-from squicrawl.store.holdings import WAS_REQUESTED, batches
-from squicrawl.store.pages import PAGE_COLUMNS
 
-_FIELDS = ("url", "root", *PAGE_COLUMNS)
+_FIELDS = ("url", "root", "indexed", "status", "title", "depth", "found_on", "fetched_at", "error")
+_COLUMNS = f"id, site, is_private, extra, {select_list(_FIELDS, root=root_of_site('pages.site'))}"
 
 
 def fields(database: Database, selection: Selection) -> Sequence[str]:
@@ -22,35 +24,45 @@ def fields(database: Database, selection: Selection) -> Sequence[str]:
 
 
 def records(database: Database, selection: Selection) -> Iterator[Record]:
-    for *cells, extra in _stored_pages(database, selection):
-        record = dict(zip(_FIELDS, cells, strict=True))
-        record["indexed"] = bool(record["indexed"])
-        if extra:
-            record |= json.loads(extra)
-        yield record
-
-
-def _stored_pages(database: Database, selection: Selection) -> Iterator[Row]:
-    """A page is stored once for all crawls, so its depth and `found_on` are put back to those of the one asked for."""
-    columns = select_list(_FIELDS, root=root_of_site("pages.site")) + ", extra"
-    recent = f"pages where {not_before('fetched_at', selection.since)}"
+    is_recent = not_before("fetched_at", selection.since)
     if selection.crawl is None:
-        yield from database.scan(columns, recent, "id")
-        return
-    at = _FIELDS.index("depth")
-    found_on = "(select url from frontier where crawl = f.crawl and id = f.parent)"
-    for batch in batches(requested_pages(database, selection.crawl, f"depth, {found_on}")):
-        places = {key: place for key, *place in batch}
-        for key, *cells in database.query(f"select id, {columns} from {recent} and id in (?)", list(places)):
-            yield *cells[:at], *places[key], *cells[at + 2 :]
+        return _of_all_crawls(database, is_recent)
+    return _of_one_crawl(database, selection.crawl, is_recent)
 
 
 def requested_pages(database: Database, crawl: int, columns: str = "null") -> Iterator[Row]:
-    """The id of each page that a crawl has requested, with these columns of its row in the frontier."""
-    rows = database.scan(f"site, url, {columns}", f"frontier f where crawl = ? and {WAS_REQUESTED}", "id", crawl)
-    for _, neighbours in groupby(rows, lambda row: row[0] & ~URL_BITS):
-        seen = set()  # a URL that redirects to its own twin and back has two rows
-        for site, url, *cells in neighbours:
-            if (key := id_within(site, url)) not in seen:
-                seen.add(key)
-                yield key, *cells
+    """The id and the site of each record that a crawl holds, with these columns of its row `f` in the frontier."""
+    source = """
+        memos m cross join frontier f where m.crawl = ? and m.page is not null
+        and f.crawl = m.crawl and f.site_number = m.site_number and f.id = m.id"""
+    rows = database.scan(f"m.page, m.site, {columns}", source, "m.site_number, m.id", crawl)
+    for _, rows_of_site in groupby(rows, itemgetter(1)):
+        seen = set()  # several of a crawl's requests may have led to one page
+        for row in rows_of_site:
+            if row[0] not in seen:
+                seen.add(row[0])
+                yield row
+
+
+def _of_all_crawls(database: Database, is_recent: str) -> Iterator[Record]:
+    """What was private to one crawl is left out where all have a record of that page."""
+    for row in database.scan(_COLUMNS, f"pages where {is_recent}", "site_number, id"):
+        _, site, is_private, *_ = row
+        record = _record(row)
+        if not is_private or not keys.select(database, "pages", "id", [(site, twin_id(record["url"]))]):
+            yield record
+
+
+def _of_one_crawl(database: Database, crawl: int, is_recent: str) -> Iterator[Record]:
+    """A page is stored once for all crawls, so its depth and `found_on` are put back to those of this one."""
+    for batch in batches(requested_pages(database, crawl, f"f.depth, {urls.FOUND_ON}")):
+        places = {page: {"depth": depth, "found_on": found_on} for page, _, depth, found_on in batch}
+        for row in keys.select(database, "pages", _COLUMNS, [(site, page) for page, site, *_ in batch], is_recent):
+            yield _record(row) | places[row[0]]
+
+
+def _record(row: Row) -> Record:
+    _, _, _, extra, *cells = row
+    record = dict(zip(_FIELDS, cells, strict=True))
+    record["indexed"] = bool(record["indexed"])
+    return record | json.loads(extra) if extra else record

@@ -10,7 +10,7 @@ from squicrawl.store import roles
 from squicrawl.store.database import Database
 from squicrawl.store.directory import PAGE_COUNT
 from squicrawl.store.exporting.base import Record, Selection, root_of_site, select_list
-from squicrawl.store.holdings import IS_OF_THE_SITE, knows_the_site
+from squicrawl.store.holdings import knows_the_site
 
 _FIELDS = (
     *("root", "title", "pages", "inbound", "first_seen", "feed"),
@@ -27,7 +27,7 @@ def fields(database: Database, selection: Selection) -> Sequence[str]:
 def records(database: Database, selection: Selection) -> Iterator[Record]:
     names = fields(database, selection)
     columns = select_list(names, **_expressions(selection.crawl))
-    for rows in batches(database.scan(f"id, {columns}", f"sites where {_condition(selection)}", "id")):
+    for rows in batches(database.scan(f"id, {columns}", f"sites where {_condition(selection)}", "number")):
         sites = {key: _readable(dict(zip(names, cells, strict=True))) for key, *cells in rows}
         if selection.crawl is not None:
             _add_what_the_crawl_knows(database, selection.crawl, sites)
@@ -40,10 +40,10 @@ def _expressions(crawl: int | None) -> dict[str, str]:
     if crawl is None:
         return expressions
     return expressions | {
-        "pages": f"coalesce((select pages from queues where crawl = {crawl} and site = sites.id), 0)",
+        "pages": f"coalesce((select pages from queues where crawl = {crawl} and site_number = sites.number), 0)",
         "nearness": f"(select n.nearness from nearness n where crawl = {crawl} and site = sites.id and is_read)",
         "role": roles.role_sql(crawl, "sites.id"),
-        "depth": f"(select min(f.depth) from frontier f where f.crawl = {crawl} and {IS_OF_THE_SITE})",
+        "depth": f"(select min(f.depth) from frontier f where f.crawl = {crawl} and f.site_number = sites.number)",
         "notes": "null",
     }
 

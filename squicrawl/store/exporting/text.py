@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from squicrawl.model.batching import batches
 from squicrawl.model.urls import root_at
 from squicrawl.store import documents, feeds
 from squicrawl.store.database import Database, Row
 from squicrawl.store.exporting.base import Record, Selection, not_before
 from squicrawl.store.exporting.pages import requested_pages
-from squicrawl.store.holdings import batches
 
 
 def fields(database: Database, selection: Selection) -> Sequence[str]:
@@ -27,6 +27,6 @@ def _documents(database: Database, selection: Selection) -> Iterator[Row]:
     if selection.crawl is None:
         yield from database.scan(columns, recent, "number")
         return
-    page_ids = (key for key, _ in requested_pages(database, selection.crawl))
+    page_ids = (key for key, *_ in requested_pages(database, selection.crawl))
     for batch in batches(chain(page_ids, feeds.entry_ids(database, selection.crawl))):
         yield from database.query(f"select {columns} from {recent} and id in (?)", batch)

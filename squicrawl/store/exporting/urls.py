@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from squicrawl.model.batching import batches
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State
-from squicrawl.model.urls import id_within
+from squicrawl.store import keys
 from squicrawl.store.database import Database, Row
 from squicrawl.store.exporting.base import Record, Selection, not_before, root_of_site
-from squicrawl.store.holdings import batches
+
+_PAGE = "(select page from memos m where m.crawl = f.crawl and m.site_number = f.site_number and m.id = f.id)"
 
 
 def fields(database: Database, selection: Selection) -> Sequence[str]:
@@ -15,10 +17,10 @@ def fields(database: Database, selection: Selection) -> Sequence[str]:
 
 
 def records(database: Database, selection: Selection) -> Iterator[Record]:
-    rows = _frontier_rows(database, selection.crawl)
+    rows = _frontier_rows(database, selection)
     if selection.since is not None:
         rows = _fetched_since(database, rows, selection.since)
-    for _, url, root, state, reason, depth in rows:
+    for _, _, url, root, state, reason, depth in rows:
         yield {
             "url": url,
             "root": root,
@@ -29,18 +31,22 @@ def records(database: Database, selection: Selection) -> Iterator[Record]:
         }
 
 
-def _frontier_rows(database: Database, crawl: int | None) -> Iterator[Row]:
-    columns = f"site, url, {root_of_site('f.site')}, state, reason, depth"
+def _frontier_rows(database: Database, selection: Selection) -> Iterator[Row]:
+    crawl = selection.crawl
+    page = "null" if selection.since is None else _PAGE
+    columns = f"site, {page}, url, {root_of_site('f.site')}, state, reason, depth"
     if crawl is not None:
-        return database.scan(columns, "frontier f where crawl = ?", "id", crawl)
+        return database.scan(columns, "frontier f where crawl = ?", "site_number, id", crawl)
     # Of a URL that several crawls know, take the row of the one that got furthest, as the view `urls` does.
     further = """select 1 from crawls c cross join frontier g
-        where c.id <> f.crawl and g.crawl = c.id and g.id = f.id and (g.state, g.crawl) > (f.state, f.crawl)"""
-    return database.scan(columns, f"frontier f where not exists ({further})", database.by_crawl("id"))
+        where c.id <> f.crawl and g.crawl = c.id and g.site_number = f.site_number and g.id = f.id
+            and (g.state, g.crawl) > (f.state, f.crawl)"""
+    return database.scan(columns, f"frontier f where not exists ({further})", database.by_crawl("site_number, id"))
 
 
 def _fetched_since(database: Database, rows: Iterator[Row], since: float) -> Iterator[Row]:
-    sql = f"select id from pages where {not_before('fetched_at', since)} and id in (?)"
-    for batch in batches(rows):
-        by_page = {id_within(*row[:2]): row for row in batch}
-        yield from (by_page[key] for (key,) in database.query(sql, list(by_page)))
+    for batch in batches(row for row in rows if row[1] is not None):
+        recent = set(
+            keys.select(database, "pages", "site, id", [row[:2] for row in batch], not_before("fetched_at", since))
+        )
+        yield from (row for row in batch if row[:2] in recent)

@@ -61,7 +61,8 @@ class Schema:
 
 
 def _read_definitions(database: Database, version: int) -> list[Definition]:
-    keys = {column: database.by_crawl(column) for column in ("id", "site")}
+    keys = {column: database.by_crawl(column) for column in ("id", "site", "site_number")}
+    keys["url"] = database.by_crawl("site_number, id")
     folder = resources.files(__name__) / f"version{version}"
     definitions = []
     for file in sorted(folder.iterdir(), key=lambda file: file.name):

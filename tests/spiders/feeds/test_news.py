@@ -1,4 +1,3 @@
-
 import pytest
 
 from squicrawl.model.plan import DAY

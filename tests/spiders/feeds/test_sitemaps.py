@@ -1,5 +1,3 @@
-
-
 from squicrawl.model.reasons import Reason
 from tests.blogs import atom, sitemap
 from tests.web import Reply, page, redirect, robots

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from squicrawl.store.database import Database
-from squicrawl.store.migrations.version3 import blocks, descriptions, documents, feeds, members, nearness
+from squicrawl.store.migrations.version3 import blocks, descriptions, documents, feeds, members, nearness, pages
 from squicrawl.store.schema import Schema
 
 # In the order in which they run.
@@ -14,6 +14,7 @@ _PARTS: list[Callable[[Database, Schema], None]] = [
     members.migrate,
     nearness.migrate,
     blocks.migrate,
+    pages.migrate,
 ]
 
 

@@ -34,6 +34,7 @@ create index runs_going on runs (crawl) where state = 0;
 
 create table frontier (  -- every URL that a crawl knows: UrlRecord in model/records.py
     crawl bigint not null,
+    site_number bigint not null,
     id bigint not null,  -- shared by the URL's twins
     site bigint not null,
     url text not null,
@@ -48,12 +49,32 @@ create table frontier (  -- every URL that a crawl knows: UrlRecord in model/rec
     due bigint,  -- when it is to be fetched again
     spacing double precision,
     notes text,  -- JSON: Notes
-    primary key ({by_crawl[id]})
-) {clustered};
-create index frontier_by_turn on frontier (crawl, site, tier, priority) where state = 1;
+    parent_site bigint,  -- null if it is the URL's own
+    primary key ({by_crawl[url]})
+);
+create index frontier_by_turn on frontier (crawl, site_number, tier, priority) where state = 1;
 create index frontier_by_due on frontier (crawl, revisit, due) where due is not null;
 create index frontier_refreshing on frontier (crawl) where tier = 2;
-create index frontier_traps on frontier (crawl, site, reason) where reason between 20 and 24;
+create index frontier_traps on frontier (crawl, site_number, reason) where reason between 20 and 24;
+
+create table deferred_urls (  -- links that wait to enter `frontier`, with its columns: see frontier/backlog.py
+    crawl bigint not null,
+    id bigint not null,
+    site bigint not null,
+    url text not null,
+    state smallint not null,
+    reason smallint,
+    tier smallint not null,
+    priority integer not null,
+    depth integer not null,
+    parent bigint,
+    hint text,
+    revisit smallint not null,
+    due bigint,
+    spacing double precision,
+    notes text,
+    parent_site bigint
+);
 
 create table reasons (  -- today's wording of model/reasons.py, for the view `urls`
     code smallint primary key,
@@ -62,6 +83,7 @@ create table reasons (  -- today's wording of model/reasons.py, for the view `ur
 
 create table queues (  -- a crawl's work on one site: SiteQueue in model/sites.py
     crawl bigint not null,
+    site_number bigint not null,
     site bigint not null,
     queued integer not null default 0,
     requests integer not null default 0,
@@ -73,18 +95,21 @@ create table queues (  -- a crawl's work on one site: SiteQueue in model/sites.p
     due double precision,  -- when its wait ends
     is_near boolean not null default false,
     history text,  -- JSON: SiteHistory in policy/site.py
-    primary key ({by_crawl[site]})
-) {clustered};
+    primary key ({by_crawl[site_number]})
+);
 create index queues_by_turn on queues (crawl, status, lane, priority) where status > 0;
 create index queues_by_due on queues (crawl, due) where due is not null;
 
-create table memos (  -- what a crawl remembers of a fetched URL or a feed entry
+create table memos (  -- what a crawl remembers of each URL that it has requested
     crawl bigint not null,
-    id bigint not null,
+    site_number bigint not null,
+    id bigint not null,  -- as in `frontier`
     site bigint not null,
+    page bigint,  -- the id of its record in `pages`, unless no item of it was stored
+    revision integer,  -- of that record, when this crawl last read the page in full
     notes text,  -- JSON: Memo in model/records.py
-    links {blob},  -- the ids of the URLs that it leads to, 8 bytes each, little-endian
-    primary key ({by_crawl[id]})
+    links {blob},  -- the ids of the URLs that the crawl took from it, 8 bytes each, little-endian
+    primary key ({by_crawl[url]})
 );
 
 create table hits (  -- a hunt's findings

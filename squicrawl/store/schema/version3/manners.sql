@@ -1,7 +1,8 @@
 -- What all crawls must respect.
 
 create table robots (  -- Robots in policy/robots.py
-    id bigint primary key,  -- of the origin and our agent name
+    site_number bigint not null,  -- 0 for a site that no crawl has listed, such as that of a page's scripts
+    id bigint not null,  -- of the origin and our agent name
     site bigint not null,
     expires_at double precision not null,
     checked_at double precision not null,
@@ -10,7 +11,8 @@ create table robots (  -- Robots in policy/robots.py
     has_answered boolean not null,
     next_url text,
     redirects integer not null default 0,
-    lines text  -- only those that bind us
+    lines text,  -- only those that bind us
+    primary key (site_number, id)
 );
 
 create table turns (  -- the waits that runs impose on one another

@@ -1,0 +1,57 @@
+"""How the rows of a URL or a site are found in the large tables.
+
+Python knows sites and URLs by hashes, which are in no order. Keyed by those, each new row would dirty a disk page of
+its own. So the keys begin with `sites.number`, the order of discovery: a crawl then writes to few places at a time.
+"""
+
+import json
+from collections.abc import Collection, Iterable
+
+from squicrawl.model.batching import batches
+from squicrawl.model.urls import URL_BITS
+from squicrawl.store.database import Database, Row
+
+Key = tuple[int, int]  # the id of a site, and that of one of its URLs or pages
+_KEYS_PER_QUERY = 20_000
+
+
+def number_of(site: str = "?") -> str:
+    """SQL for the number of the site whose id is in this column or parameter."""
+    return f"(select number from sites numbered where numbered.id = {site})"
+
+
+def site_numbers(database: Database, sites: Iterable[int]) -> dict[int, int]:
+    """Of those sites that are stored."""
+    wanted = list(set(sites))
+    return dict(database.query("select id, number from sites where id in (?)", wanted)) if wanted else {}
+
+
+def of_ids(database: Database, ids: Iterable[int]) -> list[Key]:
+    """The keys that these URLs or pages may have, for a caller that does not know their sites.
+
+    An id begins as its site's does, which leaves about one site in 65,536 to try.
+    """
+    ranges = [(key & ~URL_BITS, key) for key in set(ids)]
+    sql = f"""
+        select id, second from {database.pairs_sql} cross join sites
+        where id between first and (first | {URL_BITS})"""
+    return [key for batch in batches(ranges, _KEYS_PER_QUERY) for key in database.query(sql, json.dumps(batch))]
+
+
+def select(database: Database, table: str, columns: str, keys: Collection[Key], condition: str = "true") -> list[Row]:
+    """The rows with these keys. In a table of crawls, `condition` must name the crawl."""
+    numbers = site_numbers(database, (site for site, _ in keys))
+    pairs = sorted({(numbers[site], key) for site, key in keys if site in numbers})
+    sql = f"""
+        select {columns} from {database.pairs_sql} cross join {table}
+        where site_number = first and id = second and {condition}"""
+    return [row for batch in batches(pairs, _KEYS_PER_QUERY) for row in database.query(sql, json.dumps(batch))]
+
+
+def delete(database: Database, table: str, keys: Iterable[Key], condition: str = "true") -> None:
+    by_site: dict[int, list[int]] = {}
+    for site, key in keys:
+        by_site.setdefault(site, []).append(key)
+    for site, number in site_numbers(database, by_site).items():
+        sql = f"delete from {table} where site_number = ? and id in (?) and {condition}"
+        database.query(sql, number, by_site[site])
