@@ -63,11 +63,10 @@ class Corpus:
             matches = [match for match in matches if match.site in self._sites]
         if not matches:
             return []
-        ids = [match.id for match in matches]
         if self._members:
-            kept = self._members.pages_among(self._database, ids)
+            kept = self._members.pages_among(self._database, [(match.site, match.id) for match in matches])
         else:
-            kept = documents.still_stored(self._database, ids)
+            kept = documents.still_stored(self._database, [match.id for match in matches])
         if unknown_sites := {match.site for match in matches} - self._signals.keys():
             self._signals |= dict.fromkeys(unknown_sites, SiteSignals())
             self._signals |= documents.site_signals(self._database, list(unknown_sites))

@@ -239,7 +239,7 @@ def pages_of(database: Database, visibility: Visibility, site: int) -> list[List
         select id, url, title, depth from pages
         where site_number = {number_of()} and indexed and not is_private limit {MAX_LISTED}"""
     rows = database.query(f"select id, url, title from ({some}) own order by depth, url", site)
-    return _visible_pages(database, visibility, {key: ListedPage(url, title) for key, url, title in rows})
+    return _visible_pages(database, visibility, site, {key: ListedPage(url, title) for key, url, title in rows})
 
 
 def entries_of(database: Database, visibility: Visibility, site: int) -> list[ListedPage]:
@@ -248,11 +248,14 @@ def entries_of(database: Database, visibility: Visibility, site: int) -> list[Li
         select id, url, title, published from entries where id between ? and ? and feed_site = ?
         order by coalesce(published, '') desc, url limit {MAX_LISTED}"""
     rows = database.query(sql, site & ~URL_BITS, site | URL_BITS, site)
-    return _visible_pages(database, visibility, {key: ListedPage(*cells) for key, *cells in rows})
+    return _visible_pages(database, visibility, site, {key: ListedPage(*cells) for key, *cells in rows})
 
 
-def _visible_pages(database: Database, visibility: Visibility, pages: dict[int, ListedPage]) -> list[ListedPage]:
-    shown = visibility.members.pages_among(database, list(pages)) if visibility.members else pages.keys()
+def _visible_pages(
+    database: Database, visibility: Visibility, site: int, pages: dict[int, ListedPage]
+) -> list[ListedPage]:
+    members = visibility.members
+    shown = members.pages_among(database, [(site, key) for key in pages]) if members else pages.keys()
     return [page for key, page in pages.items() if key in shown and visibility.shows_url(page.url)]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from squicrawl.model.plan import Plan
 from squicrawl.model.reasons import Reason
 from squicrawl.model.sites import Role
-from squicrawl.model.urls import Target, origin_of, site_of, target_of
+from squicrawl.model.urls import Target, origin_of, site_id, site_of, target_of
 from squicrawl.policy.scope import Scope
 from squicrawl.seeds.arguments import make_plan
 from squicrawl.store import keys, roles
@@ -19,6 +19,8 @@ MAX_NAMED_SITES = 50_000
 
 
 class _ListedFeed(NamedTuple):
+    """A feed on the list of a crawl of feeds."""
+
     id: int
     address: str
     home: str | None
@@ -44,6 +46,8 @@ class Members:
         self._feed_ids = {feed.id for feed in feeds}
         self._home_pages = _home_pages_by_site(plan, feeds) if wants_seeds else {}
         self._listed = {*self._home_pages, *(site_of(feed.address) for feed in feeds)}
+        # The listed addresses of these sites now lead to some other site, which may be anyone's.
+        self.moved_away = {site_id(move.root) for move in roles.moves(database, crawl.id)}
         self._sites = self._load_sites(database)
         # Every member's page or entry lies on one of these sites. None if there are too many to name.
         self.site_ids = None if self._sites is None else self._sites | self._sites_of_entries(database)
@@ -74,13 +78,14 @@ class Members:
         )
         return f"({site} in (?) or ({was_read} and not {site} in (?)))", [list(self._listed), list(self._taken_off)]
 
-    def pages_among(self, database: Database, ids: list[int]) -> set[int]:
-        """Of these ids of pages and entries, those that are the members'."""
+    def pages_among(self, database: Database, documents: Collection[keys.Key]) -> set[int]:
+        """The ids of those pages and entries that are the members'. Each is given as its site and its id."""
+        sites = self.sites_among(database, {site for site, _ in documents})
+        on_member_sites = [(site, key) for site, key in documents if site in sites]
         was_read = f"crawl = {self.crawl} and spacing is not null"
-        read = keys.select(database, "frontier", "id, site, url, depth", keys.of_ids(database, ids), was_read)
-        sites = self.sites_among(database, {site for _, site, _, _ in read})
-        pages = {key for key, site, url, depth in read if site in sites and self._scope.takes_in(url, site, not depth)}
-        return pages | self._entries_among(database, ids)
+        read = keys.select(database, "frontier", "id, site, url, depth", on_member_sites, was_read)
+        pages = {key for key, site, url, depth in read if self._scope.takes_in(url, site, is_seed=not depth)}
+        return pages | self._entries_among(database, [key for _, key in documents])
 
     def _entries_among(self, database: Database, ids: list[int]) -> set[int]:
         if not self._feed_ids:

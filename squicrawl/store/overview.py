@@ -79,7 +79,7 @@ def status(database: Database, crawl: int | None = None, with_all_runs: bool = F
         "sites_per_hour": round(sum(_SECONDS_PER_HOUR * run["sites"] / max(run["seconds"], 1) for run in last_workers)),
         "pages_per_second": round(sum((run["pages_per_second"] for run in workers), 0.0), 1),
         "waiting": waiting_sites(database, shown.id),
-        "moved": [{"root": root, "moved_to": moved_to} for root, moved_to in roles.moves(database, shown.id)],
+        "moved": [move._asdict() for move in roles.moves(database, shown.id)],
         "crawl_count": len(every),
         "also_running": sorted({run["crawl_name"] for run in going} - {shown.name}),
         "feeds": [trouble._asdict() for trouble in troubles(database, runs_of, database.now())],

@@ -11,6 +11,7 @@ from squicrawl.model.plan import Plan
 from squicrawl.model.sites import Role
 from squicrawl.store.database import Database
 from squicrawl.store.keys import number_of
+from squicrawl.store.packing import unpack_links
 
 
 class _Listing(NamedTuple):
@@ -19,6 +20,13 @@ class _Listing(NamedTuple):
     is_listed: bool = False
     is_from_file: bool = False
     notes: str | None = None
+
+
+class Move(NamedTuple):
+    """A listed site that redirects, and the site where that leads. Both are roots."""
+
+    root: str
+    moved_to: str
 
 
 _COLUMNS = ", ".join(_Listing._fields)
@@ -85,11 +93,25 @@ def _sites(database: Database, crawl: int, condition: str) -> set[int]:
     return {site for (site,) in database.query(f"select site from listed_sites where crawl = ? and {condition}", crawl)}
 
 
-def moves(database: Database, crawl: int) -> list[tuple[str, str]]:
-    """The root of each listed site that has moved to a site which is not listed, with the root of that site."""
+def moves(database: Database, crawl: int) -> list[Move]:
+    """The listed sites whose front door or seed redirects to a site which is not listed."""
     sql = f"""
-        select former.root, latter.root from listed_sites listed cross join sites former cross join sites latter
-        where listed.crawl = ? and listed.is_listed and former.id = listed.site and latter.id = former.moved_to
+        select former.id, latter.id, former.root, latter.root, former.moved_to
+        from listed_sites listed cross join sites former cross join edges cross join sites latter
+        where listed.crawl = ? and listed.is_listed and former.id = listed.site
+            and source_number = former.number and redirects > 0 and latter.number = target_number
             and {role_sql(crawl, "latter.id")} <> '{Role.SEED}'
-        order by former.root"""
-    return database.query(sql, crawl)
+        order by former.root, latter.root"""
+    # Feeds are followed to wherever they have moved, and many are served by another site than their blog's.
+    is_of_feeds = bool(database.query("select 1 from feeds where crawl = ? limit 1", crawl))
+    return [
+        Move(root, new_root)
+        for site, new_site, root, new_root, moved_to in database.query(sql, crawl)
+        if new_site == moved_to or (not is_of_feeds and new_site in _where_seeds_redirect(database, site))
+    ]
+
+
+def _where_seeds_redirect(database: Database, site: int) -> set[int]:
+    """A member such as blog.example.org or example.org/~ann/ can move while its site's front door stays."""
+    sql = f"select links from pages where site_number = {number_of()} and depth = 0 and is_redirect"
+    return {target for (links,) in database.query(sql, site) for target in unpack_links(links).values()}

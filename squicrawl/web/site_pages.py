@@ -83,7 +83,9 @@ def pages(visit: Visit, root: str) -> str:
 def random_site(visit: Visit) -> Any:
     """A redirect to the home page of a site that is alive."""
     alive = visit.limits.cached(directory.listing, visit.database, visit.visibility, SiteQuery(state=SiteState.ALIVE))
-    chosen = directory.with_ids(visit.database, [random.choice(alive.ids)]) if alive.ids else []
+    moved_away = visit.members.moved_away if visit.members else ()
+    choices = [site for site in alive.ids if site not in moved_away]
+    chosen = directory.with_ids(visit.database, [random.choice(choices)]) if choices else []
     if not chosen:
         raise VisitorError(HTTPStatus.NOT_FOUND, "No site has answered yet.")
     home = visit.visibility.without_secret(_home_page(visit, chosen[0]))

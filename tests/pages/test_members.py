@@ -6,7 +6,7 @@ from squicrawl.model.sites import Role
 from squicrawl.store import members
 from tests.cli import only_on
 from tests.pages.visitor import visitor
-from tests.web import page
+from tests.web import page, redirect
 
 LIST = "url,owner,phone\nhttp://ann.test/,<b>Ann</b>,555-0100\nhttp://tilde.test/~bob/,Bob,\nhttp://dead.test/,Di,\n"
 ROUTES = {
@@ -22,9 +22,9 @@ SEEDS_ONLY = {"crawl": "ring", "roles": [Role.SEED]}
 
 @pytest.fixture
 def crawl(simulate, db, tmp_path):
-    def crawl(listed=LIST, **arguments):
+    def crawl(listed=LIST, routes=ROUTES, **arguments):
         (tmp_path / "members.csv").write_text(listed)
-        simulate(ROUTES, db=db, seed=None, seed_file=str(tmp_path / "members.csv"), crawl="ring", **arguments)
+        simulate(routes, db=db, seed=None, seed_file=str(tmp_path / "members.csv"), crawl="ring", **arguments)
 
     return crawl
 
@@ -66,6 +66,15 @@ def test_random_goes_to_the_listed_home_of_a_member_that_answers(crawl, db):
     get = visitor(db, **SEEDS_ONLY)
     homes = {get("/random").headers["Location"] for _ in range(40)}
     assert homes == {"https://ann.test/", "http://tilde.test/~bob/"}
+
+
+def test_a_member_in_a_folder_that_redirects_away_has_moved(crawl, db):
+    routes = ROUTES | {"ann.test/post": redirect("http://stranger.test/")}
+    crawl(routes=routes, scope="path")
+    crawl(routes=routes | {"tilde.test/~bob/": redirect("http://far.test/")})
+    assert visitor(db)("/status").texts("#moved li") == ["tilde.test to far.test"]
+    get = visitor(db, crawl="ring")
+    assert {get("/random").headers["Location"] for _ in range(20)} == {"http://ann.test/"}
 
 
 @only_on("sqlite")

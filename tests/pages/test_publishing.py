@@ -75,7 +75,7 @@ def test_robots_are_kept_from_results(crawled):
 
 def test_the_public_sees_no_blocked_name(crawled):
     with open_database(crawled, "edit") as database:
-        sites.mark_blocked(database, {site_id("shy.test"): "shy.test"})
+        sites.mark_blocked(database, [site_id("shy.test")])
     assert "shy.test" in visitor(crawled)("/sites").body
     get = visitor(crawled, **PUBLIC)
     assert get("/sites/shy.test").status == 404

@@ -40,7 +40,8 @@ def member_urls(db, *wanted_roles):
     with open_database(db) as database:
         chosen = Members(database, crawls.named(database, "ring"), wanted_roles or Role)
         stored = {document.id: document for document in documents.stored(database)}
-        found = [stored[key] for key in chosen.pages_among(database, list(stored))]
+        kept = chosen.pages_among(database, [(document.site, key) for key, document in stored.items()])
+    found = [stored[key] for key in kept]
     assert chosen.site_ids is None or {document.site for document in found} <= chosen.site_ids
     return {document.url for document in found}
 
