@@ -4,11 +4,12 @@ import json
 
 import pytest
 
+from squicrawl.model.urls import id_within, site_of
 from squicrawl.search.results import search
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
 from squicrawl.spiders.links import LinksSpider
-from squicrawl.store import blocks, exporting, open_database, overview
+from squicrawl.store import blocks, connect, exporting, open_database, overview
 from squicrawl.store.exporting import Selection
 from tests.store.released import recorded, restore
 from tests.store.version1.web import atom
@@ -125,3 +126,12 @@ def test_a_further_pass_of_every_crawl_loses_nothing_and_begins_no_new_crawl(old
         of_pages = before["crawls"]["open"]["exports"]["links"]
         assert edges >= {(link["source"], link["target"]) for link in of_pages}
     assert simulate(ROUTES, db=old, seed="http://far.test/landing").crawl_id == 7
+
+
+def test_a_text_outlasts_a_later_twin_that_was_read_with_text_off(old):
+    twin = "http://www.b.test/"
+    with connect(old, "edit") as database:
+        later = (id_within(site_of(twin), twin), site_of(twin), twin, True, 0, "2099-01-01T00:00:00Z")
+        database.put("pages", "id, site, url, indexed, depth, fetched_at", [later])
+    with open_database(old) as database:
+        assert "http://b.test/" in {record["url"] for record in exporting.records(database, "text")}

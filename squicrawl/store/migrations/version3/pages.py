@@ -31,8 +31,9 @@ _ID_TABLES = {
 
 
 class _OldPage(NamedTuple):
-    """Of a page's twins, the one that sorts last is kept."""
+    """Of a page's twins, the one that sorts last is kept. Text counts most, as a later crawl may have kept none."""
 
+    has_text: bool
     is_indexed: bool
     is_no_redirect: bool
     fetched_at: str
@@ -90,7 +91,10 @@ def _find_new_ids(database: Database, bounds: tuple[int, int]) -> None:
 
 def _new_page_ids(database: Database, bounds: tuple[int, int]) -> tuple[dict[int, int], set[int]]:
     """The new id for each old one, and the old ids of pages that were stored again under a twin."""
-    sql = "select indexed, coalesce(error, '') <> 'redirect', fetched_at, id, url from pages where id between ? and ?"
+    sql = """
+        select (select count(*) from documents where documents.id = pages.id) > 0,
+            indexed, coalesce(error, '') <> 'redirect', fetched_at, id, url
+        from pages where id between ? and ?"""
     twins: dict[int, list[_OldPage]] = defaultdict(list)
     for page in map(_OldPage._make, database.query(sql, *bounds)):
         twins[twin_id(page.url)].append(page)
@@ -136,7 +140,7 @@ def _pages(schema: Schema) -> None:
 
 
 def _memos(database: Database, schema: Schema) -> None:
-    """A memo's validators stay in use only if the text that they vouch for is still stored."""
+    """A memo's validators stay in use only if the twin and the text that they vouch for are still stored."""
     database.query("alter table memos rename to old_memos")
     schema.create("memos")
     crawls = database.query("select id, arguments from crawls where spider <> 'feeds'")
@@ -145,7 +149,7 @@ def _memos(database: Database, schema: Schema) -> None:
     has_lost_text = """r.crawl in (?) and p.title is not null
         and not exists (select 1 from documents where id = r.old_page)"""
     is_current = f"""exists (
-        select 1 from pages p where p.site_number = s.number and p.id = n.new_id and p.indexed
+        select 1 from pages p where p.site_number = s.number and p.id = n.new_id and p.indexed and n.is_kept
         and not ({has_lost_text}))"""
     copy = f"""
         insert into memos (crawl, site_number, id, site, page, revision, notes, links)
