@@ -1,6 +1,7 @@
 """What a long crawl and a large database cost."""
 
 import http.client
+import os
 import random
 import subprocess
 import time
@@ -9,17 +10,22 @@ from pathlib import Path
 
 from benchmarks import webs
 from benchmarks.harness import bench, say
+from squicrawl.model.batching import batches
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State, UrlRecord
-from squicrawl.model.sites import EdgeKind, QueueStatus, SiteQueue, SiteRecord, SiteState
+from squicrawl.model.sites import EdgeKind, QueueStatus, SiteQueue, SiteState
 from squicrawl.model.text import timestamp
 from squicrawl.model.urls import target_of
-from squicrawl.store import open_database, queues, sites, tallies, urls
+from squicrawl.store import keys, open_database, queues, sites, tallies, urls
 from squicrawl.store.packing import pack_ids
 from squicrawl.store.tallies import Tallies, Tally
 
-SITES, URLS_EACH, FRIENDS_EACH, SITES_FOR_A_BROKEN_LINK = 1_000_000, 10, 3, 10
-CRAWL, BATCH = 1, 10_000
+SITES = int(os.environ.get("BENCHMARK_SITES", "1000000"))
+URLS_EACH = 10
+FRIENDS_EACH = 3
+SITES_FOR_A_BROKEN_LINK = 10
+CRAWL = 1
+BATCH = 10_000
 LANGUAGES = ("en", "en", "en", "de", "fi", "ja")
 PAGES = (
     "/status",
@@ -57,21 +63,17 @@ def _blog(number, port, path=""):
     return target_of(f"http://blog-number-{number}.test:{port}/{path}")
 
 
-def _batches():
-    return (range(start, start + BATCH) for start in range(0, SITES, BATCH))
-
-
 def queue_urls(path, port):
     """Queue ten URLs on each of a million sites, as days of crawling would have."""
     with _filling(path) as database:
-        parent = database.value("select id from frontier where depth = 0")
-        for numbers in _batches():
+        parent, parent_site = database.query("select id, site from frontier where depth = 0")[0]
+        noted = {"priority": -40, "depth": 5, "parent": parent, "parent_site": parent_site, "hint": "ma a short title"}
+        begun = {"requests": 1, "pages": 1, "priority": -50, "standing": -10, "status": QueueStatus.FREE}
+        for numbers in batches(range(SITES), BATCH):
             posts = [_blog(n, port, f"juttu/2026/{k}/a-post") for n in numbers for k in range(URLS_EACH)]
             roots = {post.site: post.root for post in posts}
-            noted = {"priority": -40, "depth": 5, "parent": parent, "hint": "ma a short title"}
-            urls.put(database, CRAWL, [UrlRecord(post.id, post.site, post.url, **noted) for post in posts])
             sites.add(database, roots)
-            begun = {"requests": 1, "pages": 1, "priority": -50, "standing": -10, "status": QueueStatus.FREE}
+            urls.put(database, CRAWL, [UrlRecord(post.id, post.site, post.url, **noted) for post in posts])
             queues.put(database, CRAWL, [SiteQueue(site, URLS_EACH, **begun) for site in roots])
         counts = {State.QUEUED: SITES * URLS_EACH, Tally.SITES_FOUND: SITES, Tally.SITES_REACHED: SITES}
         tallies.add(database, CRAWL, Tallies({(kind, None): count for kind, count in counts.items()}))
@@ -80,31 +82,46 @@ def queue_urls(path, port):
 
 def add_home_pages(path, port):
     """Give each of those sites a fetched page that links to a few others, and some sites a broken link."""
-    rng, not_found = random.Random(1), Reason.of(404)
+    rng = random.Random(1)
     with _filling(path) as database:
-        for numbers in _batches():
-            records, described, pages, memos, links = [], [], [], [], set()
-            for n in numbers:
-                home, title = _blog(n, port), webs.words(rng, 4)
-                friends = {_blog(int(SITES ** rng.random()) - 1, port) for _ in range(FRIENDS_EACH)} - {home}
-                held = [*(friend.id for friend in friends), *range(home.id + 1, home.id + 1 + URLS_EACH)]
-                records.append(UrlRecord(home.id, home.site, home.url, State.INDEXED, depth=4))
-                if n % SITES_FOR_A_BROKEN_LINK == 0:
-                    gone = _blog(n, port, "gone")
-                    records.append(UrlRecord(gone.id, gone.site, gone.url, State.FAILED, not_found, depth=5))
-                    held.append(gone.id)
-                about = {"title": title, "description": webs.words(rng, 15), "language": rng.choice(LANGUAGES)}
-                described.append(SiteRecord(home.site, home.root, SiteState.ALIVE, home.url, last_seen=1, **about))
-                pages.append((home.id, home.site, home.url, True, title, 4, timestamp()))
-                memos.append((CRAWL, home.id, home.site, pack_ids(held)))
-                links |= {(home.site, friend.site, EdgeKind.LINK, 1, 0, 1) for friend in friends}
-            urls.put(database, CRAWL, records)
-            tallies.add(database, CRAWL, Tallies((record.state, record.reason) for record in records))
-            sites.write(database, described)
-            database.put("pages", "id, site, url, indexed, title, depth, fetched_at", pages)
-            database.put("memos", "crawl, id, site, links", memos)
-            database.put("links", "source, target, kind, pages, redirects, last_seen", sorted(links))
-        database.query("update sites set inbound = (select count(*) from links where target = id)")
+        for numbers in batches(range(SITES), BATCH):
+            _add_home_pages(database, numbers, port, rng)
+        database.query("update sites set inbound = (select count(*) from edges where target_number = number)")
+
+
+def _add_home_pages(database, numbers, port, rng):
+    homes = {n: _blog(n, port) for n in numbers}
+    # A few sites get most of the links.
+    friends = {
+        n: {_blog(int(SITES ** rng.random()) - 1, port) for _ in range(FRIENDS_EACH)} - {homes[n]} for n in homes
+    }
+    number_of = keys.site_numbers(database, (blog.site for n in homes for blog in (homes[n], *friends[n])))
+    records = []
+    descriptions = []
+    pages = []
+    memos = []
+    edges = []
+    for n, home in homes.items():
+        number = number_of[home.site]
+        title = webs.words(rng, 4)
+        links = [*(friend.id for friend in friends[n]), *range(home.id + 1, home.id + 1 + URLS_EACH)]
+        records.append(UrlRecord(home.id, home.site, home.url, State.INDEXED, depth=4))
+        if n % SITES_FOR_A_BROKEN_LINK == 0:
+            gone = _blog(n, port, "gone")
+            records.append(UrlRecord(gone.id, gone.site, gone.url, State.FAILED, Reason.of(404), depth=5))
+            links.append(gone.id)
+        descriptions.append(
+            (home.site, SiteState.ALIVE, home.url, 1, title, webs.words(rng, 15), rng.choice(LANGUAGES))
+        )
+        pages.append((number, home.id, home.site, home.url, True, title, 4, timestamp()))
+        memos.append((CRAWL, number, home.id, home.site, home.id, pack_ids(links)))
+        edges += [(number, number_of[friend.site], EdgeKind.LINK, 1, 0, 1) for friend in friends[n]]
+    urls.put(database, CRAWL, records)
+    tallies.add(database, CRAWL, Tallies((record.state, record.reason) for record in records))
+    database.update("sites", "id", "state, url, last_seen, title, description, language", descriptions)
+    database.put("pages", "site_number, id, site, url, indexed, title, depth, fetched_at", pages)
+    database.put("memos", "crawl, site_number, id, site, page, links", memos)
+    database.put("edges", "source_number, target_number, kind, pages, redirects, last_seen", edges)
 
 
 def time_pages(run):
@@ -115,7 +132,8 @@ def time_pages(run):
         began = time.perf_counter()
         connection.request("GET", path)
         response = connection.getresponse()
-        assert response.read() and response.status == 200, path
+        assert response.read(), path
+        assert response.status == 200, path
         return 1000 * (time.perf_counter() - began)
 
     for path in PAGES:
