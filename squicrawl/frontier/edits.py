@@ -1,11 +1,11 @@
 """Bring a crawl's stored URLs in line with arguments that have changed."""
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import NamedTuple
 
 from squicrawl.frontier.changes import Changes
 from squicrawl.frontier.context import Context
+from squicrawl.model.batching import batches
 from squicrawl.model.plan import DEFAULT_REFRESH, Plan
 from squicrawl.model.progress import progress
 from squicrawl.model.reasons import Reason
@@ -100,7 +100,7 @@ def _rejudge(context: Context, records: Iterable[UrlRecord]) -> None:
 def _store(context: Context, pairs: Iterable[tuple[UrlRecord, UrlRecord]]) -> None:
     """Each pair is a stored record and what it is to be."""
     different = (pair for pair in pairs if pair[0] is not pair[1])
-    while chunk := list(islice(different, _CHUNK)):
+    for chunk in batches(different, _CHUNK):
         changes = Changes(context)
         for stored, record in chunk:
             changes.revise(stored, record)

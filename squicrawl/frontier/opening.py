@@ -27,7 +27,7 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
     with database.transaction(is_long=True):
         database.lock_frontier()
         _allow_for_a_clock_set_back(database)
-        living = runs.living(database, database.now(), manners.delay)
+        living = runs.reap(database, database.now(), manners.delay)
 
         known = crawls.meant_by(database, plan)
         crawl = known or _create_crawl(database, plan)

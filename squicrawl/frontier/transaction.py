@@ -92,7 +92,7 @@ class Transaction:
         if self._must_rejoin:
             runs.rejoin(self._database, context.run, context.manners.delay)
         self._database.lock_frontier()
-        self.other_runs = runs.living(self._database, context.clock.now(), context.manners.delay, context.run.id)
+        self.other_runs = runs.reap(self._database, context.clock.now(), context.manners.delay, context.run.id)
         is_oldest_run = all(context.run.id < run.id for run in self.other_runs)
         if clock_jump and is_oldest_run and not self._database.takes_workers:
             waits.shift(self._database, clock_jump)

@@ -12,13 +12,10 @@ from squicrawl.store.purging import remove_pages, remove_texts
 
 
 def drop(database: Database, crawl: Crawl) -> int:
-    """All or nothing. Returns how many pages and entries were removed."""
+    """Remove the crawl in one transaction. Returns how many pages and entries were removed."""
     with database.transaction(is_long=True):
         database.lock_frontier()
-        if going := [run for run in runs.living(database, database.now(), 0) if run.crawl == crawl.id]:
-            raise AlreadyRunning(
-                f"the crawl {crawl.name} is still running, as process {going[0].process}; stop it first"
-            )
+        _refuse_if_running(database, crawl)
         graph.catch_up(database)
         database.query("delete from crawls where id = ?", crawl.id)
         removed = remove_texts(database, feeds.drop(database, crawl.id))
@@ -32,12 +29,18 @@ def drop(database: Database, crawl: Crawl) -> int:
     return removed
 
 
+def _refuse_if_running(database: Database, crawl: Crawl) -> None:
+    for run in runs.reap(database, database.now(), delay=0):
+        if run.crawl == crawl.id:
+            raise AlreadyRunning(f"the crawl {crawl.name} is still running, as process {run.process}; stop it first")
+
+
 def _site_numbers(database: Database) -> list[int]:
     return [number for (number,) in database.query("select number from sites order by number")]
 
 
 def _drop_pages(database: Database, crawl: int, numbers: list[int]) -> int:
-    """Of the sites with these numbers that the crawl has visited. Returns how many pages were removed."""
+    """Remove the pages that only this crawl holds, on the sites with these numbers. Returns how many there were."""
     sql = "select distinct site, site_number from memos where crawl = ? and site_number in (?)"
     visited: dict[int, int] = dict(database.query(sql, crawl, numbers))
     if not visited:
@@ -52,6 +55,7 @@ def _drop_pages(database: Database, crawl: int, numbers: list[int]) -> int:
 
 
 def _drop_unknown_sites(database: Database, numbers: list[int]) -> None:
+    """Remove those of these sites that no crawl, link or block names any more."""
     sql = f"""
         delete from sites where number in (?) and inbound = 0 and state <> {SiteState.BLOCKED}
             and not exists (select 1 from crawls c where {knows_the_site("c.id")})

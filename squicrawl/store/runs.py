@@ -64,18 +64,20 @@ def rejoin(database: Database, run: RunRecord, delay: float) -> None:
     queues.free(database, run.crawl, run.id, now, delay)
 
 
-def living(database: Database, now: float, delay: float, besides: int = 0) -> list[OtherRun]:
-    """The runs that are going. Those that died are marked as crashed, and their sites freed."""
-    alive = []
+def reap(database: Database, now: float, delay: float, besides: int = 0) -> list[OtherRun]:
+    """Mark the runs that have died as crashed, and free their sites. Returns those that are still going."""
+    going = []
     sql = f"select id, crawl, process, job, seen_at from runs where state = {RunState.RUNNING} and id <> ?"
+    # A run that commits meanwhile changes its `seen_at`, and is spared.
+    mark_crashed = f"update runs set state = {RunState.CRASHED} where id = ? and seen_at = ? returning 1"
     for *cells, seen_at in database.query(sql, besides):
         run = OtherRun(*cells)
-        crash = f"update runs set state = {RunState.CRASHED} where id = ? and seen_at = ? returning 1"
         if database.is_alive(run.id, now - seen_at):
-            alive.append(run)
-        elif database.query(crash, run.id, seen_at):
-            queues.free(database, run.crawl, run.id, min(now, seen_at + database.lease), delay)
-    return alive
+            going.append(run)
+        elif database.query(mark_crashed, run.id, seen_at):
+            last_request = min(now, seen_at + database.lease)
+            queues.free(database, run.crawl, run.id, last_request, delay)
+    return going
 
 
 def last_seen(database: Database) -> float:

@@ -18,9 +18,26 @@ def test_a_copy_has_every_record(run, postgres_server):
         exports = {name: sorted(run("export", name).out.splitlines()) for name in exporting.EXPORTS}
         return exports, run("block").out, run.json("crawls", "--json")
 
-    before, destination = contents(), postgres_server.new_database()
+    before = contents()
+    destination = postgres_server.new_database()
     with open_database(destination, "crawl") as database:
         runs.record_false_start(database, "links", None, RunState.FAILED, "no seed")
     run("copy", destination)
     run.db = destination
-    assert contents() == before and all(before[0].values())
+    assert contents() == before
+    assert all(before[0].values())
+
+
+@only_on("sqlite")
+def test_a_block_set_in_the_destination_stays_and_costs_no_site(run, postgres_server):
+    run.crawl({"a.test/": page("http://b.test/")})
+    source = run.db
+    destination = postgres_server.new_database()
+    run.db = destination
+    run("block", "spam.test")
+    run.db = source
+    run("copy", destination)
+    with open_database(destination) as database:
+        states = {site["root"]: site["state"] for site in exporting.records(database, "sites")}
+    assert states.keys() == {"a.test", "b.test", "spam.test"}
+    assert states["spam.test"] == "blocked"
