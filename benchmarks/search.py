@@ -11,13 +11,17 @@ from urllib.parse import quote
 
 from benchmarks import webs
 from benchmarks.harness import bench, say
+from squicrawl.model.records import State, UrlRecord
+from squicrawl.model.sites import SiteQueue
 from squicrawl.model.urls import id_within, site_id
 from squicrawl.search.index import Folder
 from squicrawl.search.upkeep import refresh
-from squicrawl.store import documents, open_database
+from squicrawl.seeds.arguments import make_plan
+from squicrawl.store import crawls, documents, open_database, queues, roles, urls
 
 PAGES_PER_SITE = 25
 QUERIES = 500
+CRAWLS = {"all": 1, "many": 4, "few": 80}  # each lists every so many of the sites
 FORMS = ["{0}", "{0} {1}", "{0} {1} {2}", "{0} {1} {2} {3} {4} {5}", '"{0} {1}"', "{0} OR {1}", "{0} -{1}", "{0:.4}*"]
 FORMS += ["{0} site:s7.test", "{0} lang:de after:2020"]
 
@@ -31,13 +35,39 @@ def search():
             refresh(database)
             cpu, size = time.process_time() - began, Folder.of(database).size()
         say(f"{pages:,} pages of 125 words", f"indexed in {cpu:.0f} cpu-s; {size / 1e6:,.0f} MB of index")
-        server = run.launch("serve", "--port", 0)
-        times = _query_times(int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1]))
-        peak = int(Path(f"/proc/{server.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-        server.kill()
-    for number, form in enumerate(FORMS):
-        say(f"  {form.format(*'abcdef')}", _summary(times[number :: len(FORMS)]))
-    say("all queries through `serve`", f"{_summary(times)}; {peak:.0f} MB")
+        times, peak = _served(run)
+        for number, form in enumerate(FORMS):
+            say(f"  {form.format(*'abcdef')}", _summary(times[number :: len(FORMS)]))
+        say("all queries through `serve`", f"{_summary(times)}; {peak:.0f} MB")
+        for name, step in CRAWLS.items():
+            with open_database(run.db, "crawl") as database:
+                sites = _add_crawl(database, name, range(0, pages // PAGES_PER_SITE, step))
+            among_members, _ = _served(run, "--crawl", name)
+            ratio = sum(among_members) / sum(times)
+            say(f"  with --crawl, of {sites:,} sites", f"{_summary(among_members)}; {ratio:.2f} times as long in all")
+
+
+def _served(run, *options):
+    """The time of each query, and the server's peak memory in MB."""
+    server = run.launch("serve", "--port", 0, *options)
+    times = _query_times(int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1]))
+    peak = int(Path(f"/proc/{server.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+    server.kill()
+    return times, peak
+
+
+def _add_crawl(database, name, site_numbers):
+    """A crawl that lists these sites, and has read all of their pages. Returns how many sites it has."""
+    plan = make_plan("links", {"crawl": name, "scope": "site", "seed": [f"http://s{n}.test/" for n in site_numbers]})
+    with database.transaction():
+        crawl = crawls.create(database, plan).id
+        roles.save_list(database, crawl, plan)
+        for home in (seed.target for seed in plan.seeds):
+            read = [f"{home.url}notes/{n}" for n in range(PAGES_PER_SITE)]
+            fetched = {"state": State.INDEXED, "depth": 1, "spacing": 1.0}
+            urls.put(database, crawl, [UrlRecord(id_within(home.site, url), home.site, url, **fetched) for url in read])
+            queues.put(database, crawl, [SiteQueue(home.site, pages=PAGES_PER_SITE)])
+    return len(plan.seeds)
 
 
 def _fill(database, pages):
@@ -50,8 +80,8 @@ def _fill(database, pages):
         database.put("sites", "id, root, first_seen, inbound", sites)
         for number, (site, root) in enumerate(roots.items()):
             menu, language = rng.choice(sentences), "en" if number % 5 else "de"
-            urls = [f"http://{root}/notes/{n}" for n in range(PAGES_PER_SITE)]
-            texts = {url: (rng.choice(titles), "\n".join(rng.choices(sentences, k=5)), menu, language) for url in urls}
+            notes = [f"http://{root}/notes/{n}" for n in range(PAGES_PER_SITE)]
+            texts = {url: (rng.choice(titles), "\n".join(rng.choices(sentences, k=5)), menu, language) for url in notes}
             made = [documents.Document(id_within(site, url), site, url, *text) for url, text in texts.items()]
             documents.update(database, made)
 
