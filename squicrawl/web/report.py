@@ -1,4 +1,6 @@
-"""One self-contained page on one crawl."""
+"""One self-contained page on one crawl, for the `report` command."""
+
+from itertools import accumulate
 
 from squicrawl.model.text import timestamp
 from squicrawl.search import hits
@@ -7,7 +9,13 @@ from squicrawl.store.database import Database
 from squicrawl.web import charts, render
 
 # With URLs of 2,083 characters in every row, these still keep the page under 5 MB.
-HITS, CORE, MOST_LINKED, BROKEN_LINKS, TRAPS = 500, 32, 20, 100, 30
+HITS = 500
+CORE_SITES = 32
+MOST_LINKED = 20
+BROKEN_LINKS = 100
+TRAPS = 30
+HOLDERS = 500  # pages that are named for one broken link
+HOLDER_CHARACTERS = 500_000  # in the URLs of those pages, for all broken links together
 
 
 def report(database: Database, crawl: int | None = None) -> str:
@@ -15,8 +23,9 @@ def report(database: Database, crawl: int | None = None) -> str:
     shown = next((each for each in crawls.select(database) if crawl in (None, each.id)), None)
     if not shown:
         return render("report.html", status=overview.status(database), written_at=timestamp())
-    status, keywords = overview.status(database, shown.id), shown.arguments.get("keywords")
-    core = findings.most_linked(database, shown.id, CORE)
+    status = overview.status(database, shown.id)
+    keywords = shown.arguments.get("keywords")
+    core = findings.most_linked(database, shown.id, CORE_SITES)
     nodes, arcs = charts.arc_diagram(core, findings.links_among(database, [site.id for site in core]))
     traps, trap_count = overview.traps(database, shown.id, TRAPS)
     return render(
@@ -30,7 +39,16 @@ def report(database: Database, crawl: int | None = None) -> str:
         nodes=nodes,
         arcs=arcs,
         row_height=charts.ROW_HEIGHT,
-        broken=broken_links.find(database, shown.id, BROKEN_LINKS),
+        broken=_cut_to_fit(broken_links.find(database, shown.id, BROKEN_LINKS, HOLDERS)),
         traps=traps,
         trap_count=trap_count,
     )
+
+
+def _cut_to_fit(broken: broken_links.BrokenLinks) -> broken_links.BrokenLinks:
+    """Each link gets an equal share of the room for its holders."""
+    for link in broken.worst:
+        lengths = accumulate(len(holder.url) + len(holder.through or "") for holder in link.holders)
+        fitting = sum(length <= HOLDER_CHARACTERS / len(broken.worst) for length in lengths)
+        del link.holders[max(fitting, 1) :]
+    return broken

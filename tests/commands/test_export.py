@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import re
+from collections import Counter
 
 import feedparser
 import networkx
@@ -193,3 +194,36 @@ def test_the_hits_of_hunts(run, clock):
     assert run.column("hits", "keyword") == ["newt", "newt", "otter"]
     assert run.column("hits", "url", "--crawl", "newts") == ["http://a.test/x"]
     assert run.column("hits", "url", "--since", "7d") == ["http://a.test/x"]
+
+
+def test_every_page_that_holds_a_broken_link(run, clock):
+    web = {"a.test/": page("/old", *(f"/{n}" for n in range(5))), "a.test/old": redirect("/gone")}
+    web |= {f"a.test/{n}": page("/gone", title=n) for n in range(5)}
+    run.crawl(web, crawl="first")
+    run.crawl(web, crawl="second")
+    links = {link.pop("found_on"): link for link in run.json("export", "broken", "--crawl", "first")}
+    assert len(links) == len(run.json("export", "broken")) == 6
+    assert links["http://a.test/"] == {"url": "http://a.test/gone", "error": "HTTP 404", "link": "http://a.test/old"}
+    assert links["http://a.test/3"]["link"] == "http://a.test/gone"
+    assert len(run.json("export", "broken", "--since", "7d")) == 6
+    clock.now += 10 * DAY
+    assert not run.json("export", "broken", "--since", "7d")
+
+
+def test_the_exports_of_a_crawl_agree_after_another_has_run(run):
+    run.crawl(WEB, crawl="first")
+    changed = WEB | {"a.test/x": page("http://new.test/"), "new.test/": page("http://b.test/")}
+    run.crawl(changed, crawl="second")
+    sites = run.json("export", "sites", "--crawl", "first")
+    links = run.json("export", "links", "--crawl", "first")
+    roots = {site["root"] for site in sites}
+    assert {link[end] for link in links for end in ("source", "target")} == roots
+    assert set(run.column("urls", "root", "--crawl", "first")) == roots
+    pages = Counter(page["root"] for page in run.json("export", "pages", "--crawl", "first") if page["indexed"])
+    assert {site["root"]: site["pages"] for site in sites} == {root: pages[root] for root in roots}
+
+
+def test_links_among_the_sites_of_some_states_or_roles(run, tmp_path):
+    crawl_a_ring(run, tmp_path)
+    assert len(run.json("export", "links", "--crawl", "ring", "--role", "seed")) == 20
+    assert len(run.json("export", "links", "--state", "alive")) == 36

@@ -1,3 +1,4 @@
+from squicrawl.model.plan import DAY
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
 from squicrawl.store import broken_links, exporting, findings, open_database
@@ -22,7 +23,8 @@ def test_every_figure_is_of_one_crawl(db, simulate, monkeypatch):
     shown, figures = report_on(narrow), narrow.figures()
     counts = [figures[name] for name in ("sites", "sites_found", "pages", "indexed", "queued")]
     assert list(shown.figures().values()) == [*counts, 2] == [2, 3, 5, 3, 0, 2]
-    assert "links are of all crawls" in shown.text() and "a sample of 2" in shown.text()
+    assert "links are of all crawls" in shown.text()
+    assert "a sample of 2" in shown.text()
     with open_database(db) as database:
         assert findings.sites_over_time(database, narrow.crawl_id, figures["sites_found"])[-1][1] == 3
         exported = [site["root"] for site in exporting.records(database, "sites", exporting.Selection(narrow.crawl_id))]
@@ -42,19 +44,43 @@ def test_broken_links_name_the_pages_that_hold_them(db, simulate, monkeypatch):
     }
     run = simulate(routes, db=db)
     rows = {row.split()[0]: row.split(" ", 1)[1] for row in report_on(run).rows("#broken")}
-    assert len(rows) == 63 and "http://start.test/file" not in rows
+    assert len(rows) == 63
+    assert "http://start.test/file" not in rows
     assert rows["http://start.test/lost"] == "HTTP 404 http://start.test/ as http://start.test/old , which redirects"
     assert rows["https://start.test/twin"].startswith("HTTP 410 http://start.test/ as")
 
     monkeypatch.setattr(report, "BROKEN_LINKS", 1)
     shown = report_on(run)
     (worst,) = shown.rows("#broken")
-    assert worst.startswith("http://start.test/worst HTTP 404") and worst.endswith("and 2 more")
-    assert shown.text("#broken-note").startswith("The 1 most linked of 63.") and "sample" not in shown.text()
+    assert worst.startswith("http://start.test/worst HTTP 404")
+    assert shown.text("#broken summary") == "and 2 more"
+    assert len(shown.find(".holders a")) == 5
+    assert shown.text("#broken-note").startswith("The 1 most linked of 63.")
+    assert "sample" not in shown.text()
     monkeypatch.setattr(broken_links, "MAX_LINKS_READ", 0)
     monkeypatch.setattr(report, "BROKEN_LINKS", 100)
     sampled = report_on(run)
-    assert "a sample of 1 page" in sampled.text("#broken-note") and len(sampled.find(".holders a")) == 63
+    assert "a sample of 1 page" in sampled.text("#broken-note")
+    assert len(sampled.rows("#broken")) == 63
+
+
+def test_a_broken_link_that_was_taken_off_its_page_is_gone(db, simulate, clock):
+    routes = {"start.test/": page("/gone", "/old", "/kept"), "start.test/old": redirect("/lost")}
+    assert len(report_on(simulate(routes, db=db)).rows("#broken")) == 3
+    routes["start.test/"] = page("/kept")
+    clock.now += 40 * DAY
+    shown = report_on(simulate(routes, db=db))
+    assert shown.rows("#broken") == ["http://start.test/kept HTTP 404 http://start.test/"]
+    assert shown.text("#broken-note").startswith("1 broken link,")
+
+
+def test_holders_that_do_not_fit_are_counted(simulate, monkeypatch):
+    routes = {"start.test/": page(*(f"/{n}" for n in range(9)))}
+    routes |= {f"start.test/{n}": page("/gone", title=n) for n in range(9)}
+    monkeypatch.setattr(report, "HOLDER_CHARACTERS", 5 * len("http://start.test/0"))
+    shown = report_on(simulate(routes))
+    assert len(shown.find(".holders a")) == 5
+    assert shown.rows("#broken")[0].endswith("and 4 more")
 
 
 def test_the_files_of_a_crawls_only_site_are_checked(simulate):
@@ -74,7 +100,8 @@ def test_each_hit_has_a_summary_of_its_own_keyword(db, simulate):
     hunt = {"spider": HuntSpider, "keywords": "Otter,beav*,sea lion"}
     shown = report_on(simulate(routes, db=db, text="1", **hunt))
     assert shown.rows("#keywords") == ["Otter 1 2", "beav* 1 1", "sea lion 0 0"]
-    assert "Otter,beav*,sea lion" in shown.text() and shown.texts("#hits mark") == ["otter", "beavers"]
+    assert "Otter,beav*,sea lion" in shown.text()
+    assert shown.texts("#hits mark") == ["otter", "beavers"]
     assert "No stored text shows it" in report_on(simulate(routes, **hunt)).rows("#hits")[1]
 
 
@@ -97,7 +124,9 @@ def test_failing_feeds_are_listed_up_to_a_limit(simulate):
     outlines = "".join(f'<outline xmlUrl="http://b{n}.test/feed"/>' for n in range(101))
     routes = {"start.test/": Reply(f'<opml version="2.0"><body>{outlines}</body></opml>', type="text/xml")}
     shown = report_on(simulate(routes, spider=FeedsSpider))
-    assert len(shown.find("#feeds li")) == 100 and "404" in shown.text("#feeds") and "urgent of 101" in shown.text()
+    assert len(shown.find("#feeds li")) == 100
+    assert "404" in shown.text("#feeds")
+    assert "urgent of 101" in shown.text()
 
 
 @only_on("sqlite")

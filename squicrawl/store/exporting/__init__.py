@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from squicrawl.store.database import Database
-from squicrawl.store.exporting import entries, feeds, hits, links, pages, sites, text, urls
+from squicrawl.store.exporting import broken, entries, feeds, hits, links, pages, sites, text, urls
 from squicrawl.store.exporting.base import EVERYTHING, Export, Record, Selection
 
 __all__ = ["EXPORTS", "Record", "Selection", "fields_of", "records"]
@@ -19,6 +19,7 @@ EXPORTS: Mapping[str, Export] = {
     "links": links,
     "text": text,
     "hits": hits,
+    "broken": broken,
     "entries": entries,
     "feeds": feeds,
 }

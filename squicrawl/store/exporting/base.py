@@ -6,7 +6,11 @@ from typing import Any, Protocol
 
 from squicrawl.model.sites import Role, SiteState
 from squicrawl.model.text import timestamp
-from squicrawl.store.database import Database
+from squicrawl.model.urls import twin_id
+from squicrawl.store import keys
+from squicrawl.store.database import Database, Row
+from squicrawl.store.holdings import knows_the_site
+from squicrawl.store.roles import role_sql
 
 Record = dict[str, Any]
 
@@ -48,3 +52,33 @@ def not_before(column: str, since: float | None) -> str:
     if since is None:
         return "true"
     return f"{column} >= '{timestamp(since)}'"
+
+
+def crawls_of(database: Database, selection: Selection) -> list[int]:
+    """The crawl that was asked for, or else all, the newest first."""
+    if selection.crawl is not None:
+        return [selection.crawl]
+    return [crawl for (crawl,) in database.query("select id from crawls order by id desc")]
+
+
+def requested_since(database: Database, rows: list[Row], since: float | None) -> list[Row]:
+    """Of rows that begin with a site's id and a URL, those whose page was requested since then."""
+    if since is None:
+        return rows
+    rows = [row for row in rows if row[0]]  # a saved page that gave a hunt its seeds has no site
+    pages = [(site, twin_id(url)) for site, url, *_ in rows]
+    recent = set(keys.select(database, "pages", "site, id", pages, not_before("fetched_at", since)))
+    return [row for row, page in zip(rows, pages, strict=True) if page in recent]
+
+
+def site_condition(selection: Selection) -> str:
+    """An SQL condition on a row of `sites`, for the crawl, states and roles. Sites and links both go by it."""
+    conditions = ["true"]
+    if selection.states is not None:
+        conditions.append(f"state in ({', '.join(str(state.value) for state in selection.states)})")
+    if selection.crawl is not None:
+        conditions.append(knows_the_site(selection.crawl))
+        if selection.roles is not None:
+            wanted = ", ".join(f"'{role}'" for role in selection.roles)
+            conditions.append(f"{role_sql(selection.crawl, 'sites.id')} in ({wanted})")
+    return " and ".join(conditions)

@@ -10,16 +10,16 @@ from squicrawl.model.sites import EdgeKind
 from squicrawl.model.text import timestamp
 from squicrawl.store.database import Database, Row
 from squicrawl.store.edges import Outlinks, read_outlinks
-from squicrawl.store.exporting.base import Record, Selection
+from squicrawl.store.exporting.base import Record, Selection, site_condition
 from squicrawl.store.exporting.pages import requested_pages
-from squicrawl.store.holdings import knows_the_site
 
 _FIELDS = ("source", "target", "kind", "pages", "last_seen")
 _KIND_NAMES = {kind.value: kind.name.lower() for kind in EdgeKind}
-_ROOT = "(select root from sites where number = {})"
 
 
 class _Edge(NamedTuple):
+    """The links from one site to another, summed over pages."""
+
     source: int
     target: int
     kind: int = EdgeKind.REDIRECT  # until one of its pages is a link
@@ -34,13 +34,16 @@ def fields(database: Database, selection: Selection) -> Sequence[str]:
 def records(database: Database, selection: Selection) -> Iterator[Record]:
     since = selection.since or 0
     if selection.crawl is None:
-        columns = f"{_ROOT.format('source_number')}, {_ROOT.format('target_number')}, kind, pages, last_seen"
+        is_chosen = site_condition(selection)
+        ends = [f"(select root from sites where number = {end}_number and {is_chosen})" for end in ("source", "target")]
+        columns = f"{', '.join(ends)}, kind, pages, edges.last_seen"
         rows = database.scan(columns, f"edges where last_seen >= {since}", "source_number, target_number")
     else:
         edges = (edge for edge in _edges_of(database, selection.crawl) if edge.last_seen >= since)
-        rows = _between_known_sites(database, selection.crawl, edges)
+        rows = _with_roots(database, selection, edges)
     for source, target, kind, pages, last_seen in rows:
-        yield dict(zip(_FIELDS, (source, target, _KIND_NAMES[kind], pages, timestamp(last_seen)), strict=True))
+        if source and target:  # an end has no root if `export sites` would leave that site out
+            yield dict(zip(_FIELDS, (source, target, _KIND_NAMES[kind], pages, timestamp(last_seen)), strict=True))
 
 
 def _edges_of(database: Database, crawl: int) -> Iterator[_Edge]:
@@ -62,13 +65,10 @@ def _outlinks_of(database: Database, crawl: int) -> Iterator[Outlinks]:
         yield from (stored[page] for page, _, _ in batch if page in stored)
 
 
-def _between_known_sites(database: Database, crawl: int, edges: Iterator[_Edge]) -> Iterator[Row]:
-    """The edges whose two ends are among the crawl's sites, with roots in place of ids."""
-    sql = f"select id, root from sites where id in (?) and {knows_the_site(crawl)}"
+def _with_roots(database: Database, selection: Selection, edges: Iterator[_Edge]) -> Iterator[Row]:
+    sql = f"select id, root from sites where id in (?) and {site_condition(selection)}"
     for batch in batches(edges):
-        roots: dict[int, str] = dict(
-            database.query(sql, list({site for edge in batch for site in (edge.source, edge.target)}))
-        )
+        ends = {site for edge in batch for site in (edge.source, edge.target)}
+        roots: dict[int, str] = dict(database.query(sql, list(ends)))
         for source, target, *sums in batch:
-            if source in roots and target in roots:
-                yield roots[source], roots[target], *sums
+            yield roots.get(source), roots.get(target), *sums

@@ -9,8 +9,7 @@ from squicrawl.policy.nearness import shown
 from squicrawl.store import roles
 from squicrawl.store.database import Database
 from squicrawl.store.directory import PAGE_COUNT
-from squicrawl.store.exporting.base import Record, Selection, root_of_site, select_list
-from squicrawl.store.holdings import knows_the_site
+from squicrawl.store.exporting.base import Record, Selection, root_of_site, select_list, site_condition
 
 _FIELDS = (
     *("root", "title", "pages", "inbound", "first_seen", "feed"),
@@ -39,9 +38,10 @@ def _expressions(crawl: int | None) -> dict[str, str]:
     expressions = {"pages": PAGE_COUNT, "moved_to": root_of_site("sites.moved_to")}
     if crawl is None:
         return expressions
+    own_nearness = f"(select n.nearness from nearness n where crawl = {crawl} and site = sites.id and is_read)"
     return expressions | {
         "pages": f"coalesce((select pages from queues where crawl = {crawl} and site_number = sites.number), 0)",
-        "nearness": f"(select n.nearness from nearness n where crawl = {crawl} and site = sites.id and is_read)",
+        "nearness": f"coalesce({own_nearness}, sites.nearness)",
         "role": roles.role_sql(crawl, "sites.id"),
         "depth": f"(select min(f.depth) from frontier f where f.crawl = {crawl} and f.site_number = sites.number)",
         "notes": "null",
@@ -49,17 +49,10 @@ def _expressions(crawl: int | None) -> dict[str, str]:
 
 
 def _condition(selection: Selection) -> str:
-    conditions = ["true"]
-    if selection.since is not None:
-        conditions.append(f"(first_seen >= {selection.since} or last_seen >= {selection.since})")
-    if selection.states is not None:
-        conditions.append(f"state in ({', '.join(str(state.value) for state in selection.states)})")
-    if selection.crawl is not None:
-        conditions.append(knows_the_site(selection.crawl))
-        if selection.roles is not None:
-            wanted = ", ".join(f"'{role}'" for role in selection.roles)
-            conditions.append(f"{roles.role_sql(selection.crawl, 'sites.id')} in ({wanted})")
-    return " and ".join(conditions)
+    condition = site_condition(selection)
+    if selection.since is None:
+        return condition
+    return f"{condition} and (first_seen >= {selection.since} or last_seen >= {selection.since})"
 
 
 def _readable(site: Record) -> Record:

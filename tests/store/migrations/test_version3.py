@@ -60,9 +60,6 @@ def test_its_exports_are_as_before(old):
 def test_each_crawl_has_its_exports_and_figures(old):
     with open_database(old) as database:
         for crawl, (crawl_name, before) in enumerate(recorded(old)["crawls"].items(), 1):
-            if not database.query("select 1 from nearness where crawl = ?", crawl):
-                for site in before["exports"]["sites"]:
-                    site["nearness"] = None  # release 0.2.0 gave that of another crawl
             for name, records in exports_like(before["exports"], database, crawl).items():
                 assert records == in_order(before["exports"][name]), (crawl_name, name)
             figures = overview.figures(database, crawl)

@@ -1,0 +1,30 @@
+"""`export broken`: each broken link on each page. `since` keeps those whose URL was requested since."""
+
+from collections.abc import Iterator, Sequence
+
+from squicrawl.model.batching import batches
+from squicrawl.store import broken_links
+from squicrawl.store.database import Database, Row
+from squicrawl.store.exporting.base import Record, Selection, crawls_of, requested_since
+
+_FIELDS = ("url", "error", "found_on", "link")
+
+
+def fields(database: Database, selection: Selection) -> Sequence[str]:
+    return _FIELDS
+
+
+def records(database: Database, selection: Selection) -> Iterator[Record]:
+    for rows in batches(_rows(database, selection)):
+        for _, *cells in requested_since(database, rows, selection.since):
+            yield dict(zip(_FIELDS, cells, strict=True))
+
+
+def _rows(database: Database, selection: Selection) -> Iterator[Row]:
+    seen = set()  # two crawls may know the same link
+    for crawl in crawls_of(database, selection):
+        for record, holder in broken_links.scan(database, crawl):
+            if (key := hash((record.id, holder.url))) not in seen:
+                seen.add(key)
+                error = record.reason and record.reason.value
+                yield record.site, record.url, error, holder.url, holder.through or record.url
