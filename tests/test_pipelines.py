@@ -57,6 +57,7 @@ def test_a_page_that_a_pipeline_calls_not_indexed_is_so_everywhere(simulate, db)
     assert [record["indexed"] for record in crawl.table("pages")] == [False] * 3
     assert [record["indexed"] for record in crawl.table("urls")] == [False] * 3
     assert crawl.figures()["indexed"] == 0
+    assert crawl.table("text") == []
 
 
 def test_a_page_that_failed_cannot_be_called_indexed(simulate, caplog):

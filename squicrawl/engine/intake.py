@@ -1,11 +1,10 @@
 """The one way into the frontier. Each request is classified here, as a seed, a link, a redirect or a retry."""
 
 import logging
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, NamedTuple
 
-from scrapy import Spider
+from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Request, Response
@@ -15,21 +14,23 @@ from scrapy.utils.url import url_has_any_extension
 from squicrawl.engine.attempt import ATTEMPT, Attempt
 from squicrawl.engine.origins import LINK, ORIGIN, RANK, FoundLink, RequestKind
 from squicrawl.engine.redirects import hop_to
-from squicrawl.engine.request_data import OWN_META, after_redirect, is_plain
+from squicrawl.engine.request_data import after_redirect, is_plain
+from squicrawl.engine.request_ids import RequestIds, exact_target
 from squicrawl.engine.requests import Requests
 from squicrawl.engine.unsupported import refusal_of_meta
 from squicrawl.engine.users_spider import processes_requests
 from squicrawl.frontier.context import Context
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.model.errors import Problem
-from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.outcome import Ending, Link, Outcome
 from squicrawl.model.plan import Seed
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import NO_RULE, Notes, UrlRecord
 from squicrawl.model.urls import Target, host_of, id_within, resolve, target_of
+from squicrawl.net.listeners import has_listeners
 from squicrawl.net.network import Network
 from squicrawl.policy.ranking import SEED_RANK, Rank, chosen
-from squicrawl.policy.scope import looks_like_a_file
+from squicrawl.policy.scope import START, looks_like_a_file
 
 logger = logging.getLogger(__name__)
 
@@ -47,8 +48,8 @@ class Intake:
     """Turns links and Requests into the frontier's records.
 
     A request gets its Origin where it leaves the user's code: after the last spider middleware, or the last downloader
-    middleware. So no middleware can change its kind, whatever it does to the request. Scrapy's engine then passes it
-    to the scheduler, which calls `enqueue`.
+    middleware. So no middleware can change its kind, whatever it does to the request. It then goes to the scheduler,
+    which calls `enqueue`.
     """
 
     def __init__(
@@ -69,7 +70,7 @@ class Intake:
         self._fail = fail
         self._follows_redirects = crawler.settings.getbool("REDIRECT_ENABLED")
         self._attempts_of_items: dict[int, Attempt] = {}  # by the id of an item, until it enters the pipelines
-        self._unfiltered_seeds: Counter[int] = Counter()
+        self._ids = RequestIds()
         self._waiting_seeds: list[Seed] = []
         self.start_urls: list[str] = []  # those that are left to `start()` to yield
 
@@ -114,11 +115,16 @@ class Intake:
     async def from_page(self, outputs: AsyncIterator[Any], attempt: Attempt) -> AsyncIterator[Any]:
         """What a page's callback or errback yields, as the spider middlewares have left it."""
         origin = Origin(RequestKind.LINK, attempt)
+        # Scrapy would spend a task on each request. The engine adds only these two signals to the scheduler's work.
+        engine = self._crawler.engine
+        assert engine.scheduler is not None
+        is_watched = has_listeners(self._crawler, signals.request_scheduled, signals.request_dropped)
+        schedule = engine.crawl if is_watched else engine.scheduler.enqueue_request
         try:
             async for output in outputs:
                 if isinstance(output, Request):
                     output.meta[ORIGIN] = origin
-                    self._crawler.engine.crawl(output)  # as Scrapy would next, but without a task for each request
+                    schedule(output)
                 elif output is not None:
                     self._attempts_of_items[id(output)] = attempt
                     yield output
@@ -140,30 +146,35 @@ class Intake:
 
     def offer(self, link: FoundLink, attempt: Attempt, response: Response | None) -> Request | None:
         """The Request for a link. One that the crawl will not follow is recorded here, and needs none."""
-        target, rule = link.target, link.rule
+        target = link.target
+        rule = link.rule
         record = _record_below(attempt.task.record, target, link.notes)
+        if rule and rule.callback and _wants_file(rule, target.url):
+            record = record.noting(request={})  # as if the user's code had asked for it
+            link = link._replace(notes=record.notes)
         refusal = link.refusal or self._scope.refusal(record)
-        if refusal in (None, Reason.NOT_A_PAGE) and rule and _wants_file(rule, target.url):
-            link = link._replace(notes={**link.notes, "request": {}})
-            refusal = None
         may_be_changed = rule is not None and processes_requests(rule)
         if link.refusal or (refusal and not may_be_changed):
             priority = link.priority if link.hint is None else chosen(link.priority)
             self._add(record, target, Rank(priority, None if link.priority else link.hint), attempt, refusal)
             return None
-        attempt.expect_link(link)
+        attempt.expect_link(link, None if refusal else record)
         meta: dict[str, Any] = {"verbatim_url": True, LINK: link}
         if rule:
             meta["rule"] = link.notes.get("rule", 0)
             meta["link_text"] = link.text
         request: Request | None = Request(target.url, priority=link.priority, meta=meta)
-        if rule and may_be_changed and (request := rule.process_request(request, response)):  # type: ignore[operator, arg-type]
-            request.meta.setdefault(LINK, link)
+        if rule and may_be_changed:
+            request = rule.process_request(request, response)  # type: ignore[operator, arg-type]
+            if request:
+                request.meta.setdefault(LINK, link)
         return request
 
     def add_redirect(self, link: FoundLink, attempt: Attempt, rank: Rank) -> None:
         """As in Scrapy, a redirect is no output of the spider, so spider middlewares never see it."""
-        record, target, notes = attempt.task.record, link.target, link.notes
+        record = attempt.task.record
+        target = link.target
+        notes = link.notes
         data = self._requests.data(record) or {}
         if "request" in notes:
             if "method" in data:  # what a form leads to may be a known page, which shows something new now
@@ -181,13 +192,23 @@ class Intake:
         meta = request.meta
         # An unclassified request comes from `engine.crawl`. It may have the `meta` of the page that gave it.
         kind, attempt = meta.pop(ORIGIN, None) or Origin(attempt=meta.get(ATTEMPT))
-        if not OWN_META.issuperset(meta) and (problem := refusal_of_meta(meta, self._crawler.settings)):
+        if attempt and kind is RequestKind.LINK and is_plain(request) and (cleared := attempt.cleared(request.url)):
+            root, record = cleared  # nearly every request is a link as `offer` left it, and needs no second judgement
+            link = self._frontier.admit(self._requests.stamped(record), root, _rank_of(request))
+            self._keep(link, attempt)
+            return True
+        return self._enqueue_users_request(request, Origin(kind, attempt))
+
+    def _enqueue_users_request(self, request: Request, origin: Origin) -> bool:
+        """One that the user's code has made or changed."""
+        kind, attempt = origin
+        if problem := refusal_of_meta(request.meta, self._crawler.settings):
             if attempt:
                 attempt.fail_callback()
             self._fail(problem)
             return False
         link = attempt.link_behind(request) if attempt and kind is RequestKind.LINK else None
-        target = link.target if link and link.target.url == request.url else _exact_target(request.url)
+        target = link.target if link and link.target.url == request.url else exact_target(request.url)
         if target is None:
             logger.warning("Only http and https URLs are crawled: %s", request)
             return False
@@ -197,36 +218,23 @@ class Intake:
         elif attempt and kind is RequestKind.REDIRECT:
             self._add_rewritten(request, target, attempt)
         else:
-            self._add_request(request, target, Origin(kind, attempt), link)
+            self._add_request(request, target, origin, link)
         return True
 
     def _add_request(self, request: Request, target: Target, origin: Origin, link: FoundLink | None) -> None:
         is_seed = origin.kind is RequestKind.SEED
-        if request.method != "GET" or request.body or request.dont_filter or "skip_dupefilter_once" in request.meta:
-            target = target._replace(id=self._key_of(request, target, is_seed))
+        target = self._ids.assign(request, target, is_seed)
         notes = link.notes if link and is_plain(request) else self._notes_of(request, target, link)
         if is_seed:
             self._network.trust(host_of(target.url))
+            if not self._scope.is_open and not self._scope.is_inside(target.url, target.site):
+                self._frontier.transaction.follow_seeds({START + target.url: target.url})
             record = UrlRecord(target.id, target.site, target.url, notes=notes)
         elif origin.attempt:
             record = _record_below(origin.attempt.task.record, target, notes)
         else:
             record = UrlRecord(target.id, target.site, target.url, depth=1, notes=notes)
-        self._add(record, target, request.meta.get(RANK) or Rank(chosen(request.priority)), origin.attempt)
-
-    def _key_of(self, request: Request, target: Target, is_seed: bool) -> int:
-        """The id of a request that is not just another for its URL."""
-        key = target.id
-        if request.method != "GET" or request.body:
-            key = id_within(target.site, f"{key} {request.method} {request.body!r} None")
-        if not request.dont_filter and not request.meta.get("skip_dupefilter_once"):
-            return key
-        if not is_seed:
-            return id_within(target.site, f"{key} {request.id}")
-        # Each run yields the seeds anew, and must give them the same ids, or a resume would repeat them.
-        repeats = self._unfiltered_seeds[key]
-        self._unfiltered_seeds[key] += 1
-        return id_within(target.site, f"{key} again {repeats}") if repeats else key
+        self._add(record, target, _rank_of(request), origin.attempt)
 
     def _notes_of(self, request: Request, target: Target, link: FoundLink | None) -> Notes:
         """Of a request that the user's code has made, or added to."""
@@ -257,12 +265,18 @@ class Intake:
     def _add(
         self, record: UrlRecord, target: Target, rank: Rank, attempt: Attempt | None, refusal: Reason | None = None
     ) -> None:
+        self._keep(self._frontier.judge(self._requests.stamped(record), target.root, rank, refusal), attempt)
+
+    def _keep(self, link: Link, attempt: Attempt | None) -> None:
         """A page's links are committed together with its own outcome."""
-        link = self._frontier.judge(self._requests.stamped(record), target.root, rank, refusal)
         if attempt and attempt.is_open:
             attempt.add_link(link)
         else:
             self._frontier.pending.add_link(link)
+
+
+def _rank_of(request: Request) -> Rank:
+    return request.meta.get(RANK) or Rank(chosen(request.priority))
 
 
 def _record_below(page: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
@@ -272,29 +286,10 @@ def _record_below(page: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
 
 
 def _record_beside(redirected: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
-    return UrlRecord(
-        target.id,
-        target.site,
-        target.url,
-        depth=redirected.depth,
-        parent=redirected.id,
-        notes=notes,
-        parent_site=redirected.site,
-    )
-
-
-def _exact_target(url: str) -> Target | None:
-    """A URL that the user's code has built keeps its tracking parameters, and with them is a URL of its own."""
-    target = target_of(url)
-    exact = resolve(url)
-    if target is None or exact is None or exact == target.url:
-        return target
-    return target._replace(url=exact, id=id_within(target.site, exact))
+    return _record_below(redirected, target, notes)._replace(depth=redirected.depth)
 
 
 def _wants_file(rule: Rule, url: str) -> bool:
-    """Whether a rule has a callback for files of this kind, by its extractor's `deny_extensions`."""
-    if not (rule.callback and looks_like_a_file(url)):
-        return False
+    """Whether the URL is a file of a kind that the rule's extractor lets through, by its `deny_extensions`."""
     denied = getattr(rule.link_extractor, "deny_extensions", ())
-    return not url_has_any_extension(url, denied)
+    return looks_like_a_file(url) and not url_has_any_extension(url, denied)

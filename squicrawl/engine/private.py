@@ -51,6 +51,11 @@ def when_request_is_done(crawler: Crawler, callback: Callable[[Request], None]) 
     slot.remove_request = remove_request  # type: ignore[method-assign]
 
 
+def has_optional_parts(request: Request) -> bool:
+    """Headers, cookies, `cb_kwargs` or flags. Their public properties would make an empty one of each."""
+    return bool(request._headers or request._cookies or request._cb_kwargs or request._flags)
+
+
 def compiled_rules(spider: CrawlSpider) -> list[Rule]:
     """The spider's rules, with the names of their callbacks resolved."""
     return spider._rules

@@ -14,6 +14,7 @@ from scrapy.http import Request
 from squicrawl.engine.attempt import ATTEMPT
 from squicrawl.engine.logins import LOGIN_META
 from squicrawl.engine.origins import LINK, ORIGIN, RANK
+from squicrawl.engine.private import has_optional_parts
 from squicrawl.model.records import UrlRecord
 
 logger = logging.getLogger(__name__)
@@ -45,9 +46,11 @@ class RequestData(TypedDict, total=False):
 
 def is_plain(request: Request) -> bool:
     """Whether it holds nothing but its URL, as the request for a link does unless the user's code adds to it."""
-    has_parts = request.callback or request.errback or request.headers or request.cb_kwargs or request.cookies
-    is_bare_get = type(request) is Request and request.method == "GET" and not request.body and not request.flags
-    return is_bare_get and not has_parts and OWN_META.issuperset(request.meta)
+    if type(request) is not Request or request.method != "GET" or request.body or request.dont_filter:
+        return False
+    if request.callback or request.errback or has_optional_parts(request):
+        return False
+    return OWN_META.issuperset(request.meta)
 
 
 def data_of(request: Request, callback: Any, errback: Any) -> RequestData:

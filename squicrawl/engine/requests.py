@@ -94,6 +94,8 @@ class Requests:
         """With the notes that say when the user's code gave it, by which `policy.merge` keeps the right request."""
         if not self.additions.has_code:
             return record
+        if record.depth and "request" not in record.notes and not self._plan.rules_digest:
+            return record  # a link of our own rules, which gives way to any request of the user's
         is_of_a_rule = record.notes.get("rule") != NO_RULE
         rules = self._plan.rules_digest if is_of_a_rule else None
         return record.noting(yielded=[self._this_run.pass_, self._this_run.id], rules=rules or None)

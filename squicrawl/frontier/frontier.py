@@ -63,18 +63,24 @@ class Frontier:
 
     def judge(self, record: UrlRecord, root: str, rank: ranking.Rank, refusal: Reason | None = None) -> Link:
         """A URL that was found, as it is to enter the frontier: queued with its rank, or skipped with a reason."""
-        url, notes = record.url, record.notes
         reason = self._scope.refusal(record)
+        return self.admit(record, root, rank, reason if reason is Reason.TOO_LONG else refusal or reason)
+
+    def admit(self, record: UrlRecord, root: str, rank: ranking.Rank, refusal: Reason | None = None) -> Link:
+        """The same, for a URL that the scope has been asked about already."""
+        url = record.url
+        notes = record.notes
         if record.parent is not None:
             if "via" not in notes and notes.get("rule") != NO_RULE:
                 self.seen.add(url, self.seen.cost(record.depth, "repeats" in notes, refusal not in UNFOLLOWED))
             if has_email(url):
-                url, refusal = without_email(url), Reason.HOLDS_EMAIL
-        if reason is Reason.TOO_LONG:
-            url, refusal = f"{origin_of(url)[:300]}{path_of(url)[:200]}…", reason
-        reason = refusal or reason
-        state, priority = State.SKIPPED if reason else State.QUEUED, rank.priority - ranking.handicap(record)
-        judged = record._replace(url=url, state=state, reason=reason, priority=priority, hint=rank.hint)
+                url = without_email(url)
+                refusal = refusal if refusal is Reason.TOO_LONG else Reason.HOLDS_EMAIL
+        if refusal is Reason.TOO_LONG:
+            url = f"{origin_of(url)[:300]}{path_of(url)[:200]}…"
+        state = State.SKIPPED if refusal else State.QUEUED
+        priority = rank.priority - ranking.handicap(record)
+        judged = record._replace(url=url, state=state, reason=refusal, priority=priority, hint=rank.hint)
         return Link(judged, root, rank.lane, rank.site_priority)
 
     def next_task(self) -> Task | None:
@@ -147,7 +153,8 @@ class Frontier:
             return self._scope.refusal(record)
         if record.depth and self._context.ranking.has_enough_pages(site):
             return Reason.ENOUGH_PAGES
-        if "is_listed" in record.notes:
+        is_users_own = "request" in record.notes and record.notes.get("rule") == NO_RULE
+        if "is_listed" in record.notes or is_users_own:
             return None
         return site.history.traps.refusal(record.url, record.depth, record.notes.get("repeats", 0))
 

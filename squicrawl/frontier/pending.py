@@ -70,3 +70,5 @@ class PendingWork:
             if (url.tier, url.priority) > (best.tier, best.priority + margin):
                 self.has_better_urls |= has_given_priority
                 self._active.unload_urls(site, time.monotonic())
+            elif "request" in url.notes and any(queued.record.id == url.id for queued in site.urls):
+                self._active.unload_urls(site, time.monotonic())  # the commit may give it the user's callback

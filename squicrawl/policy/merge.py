@@ -4,7 +4,7 @@ import math
 
 from squicrawl.model.outcome import Change, Ending, Outcome
 from squicrawl.model.reasons import UNREACHABLE, Reason
-from squicrawl.model.records import Revisit, State, Tier, UrlRecord
+from squicrawl.model.records import NO_RULE, Revisit, State, Tier, UrlRecord
 from squicrawl.policy import refresh
 
 UNFOLLOWED = frozenset((Reason.NOFOLLOW, Reason.UNMATCHED, Reason.OTHER_LANGUAGE, Reason.FROM_PLACEHOLDER))
@@ -19,6 +19,8 @@ _OVERRULED = UNFOLLOWED | {
 }
 # Refusals that were the site's doing or the settings', and may be different next time.
 _ASKED_AGAIN = frozenset((Reason.FORBIDDEN, Reason.PRIVATE, Reason.IGNORED, Reason.ROBOTS_OUT_OF_REACH))
+# Refusals of a link for the look of its URL. They do not hold when the user's code asks for it.
+_BY_LOOKS = frozenset((Reason.NOT_A_PAGE, Reason.ACTION, Reason.TRAP_GROWING, Reason.TRAP_FILTERS))
 # The notes that say which of the user's code a response goes to, and with what data.
 _OF_THE_USERS_CODE = ("rule", "rules", "link_text", "request", "yielded")
 _AWAITS_THE_USERS_CODE = (Reason.LOST, Reason.NOT_YIELDED)
@@ -60,7 +62,7 @@ def reconcile(ended: UrlRecord, stored: UrlRecord) -> UrlRecord:
     """The record of a request that has ended, with whatever was merged into the stored one while it went on."""
     if stored.reason is Reason.UNLISTED or (ended.reason is Reason.TRAP_REPEATS and "repeats" not in stored.notes):
         return stored
-    if stored.notes.get("yielded", []) > ended.notes.get("yielded", []):
+    if stored.notes.get("yielded") != ended.notes.get("yielded"):
         if ended.reason in _AWAITS_THE_USERS_CODE:
             return stored
         ended = _with_code_of(stored, ended)
@@ -84,6 +86,8 @@ def merge(known: UrlRecord, found: UrlRecord, depth_matters: bool) -> UrlRecord 
         return found if found.reason is Reason.TOO_DEEP and known.reason in UNFOLLOWED else None
     if known.state is State.SKIPPED and known.reason in _OVERRULED:
         return found._replace(spacing=known.spacing) if known.reason in _AWAITS_THE_USERS_CODE else found
+    if known.state is State.SKIPPED and known.reason in _BY_LOOKS and "request" in found.notes:
+        return found
     merged = _with_code_of(found, known) if _has_newer_code(found, known) else known
     if "repeats" in known.notes and "repeats" not in found.notes:
         if known.reason is Reason.TRAP_REPEATS:
@@ -108,8 +112,8 @@ def _has_newer_code(found: UrlRecord, known: UrlRecord) -> bool:
 
     While it is queued, it also gives way to the same request from a later run, whose code may have been mended.
     """
-    if "yielded" not in found.notes:
-        return False
+    if "yielded" not in found.notes:  # our own rules found it, and they may have replaced the user's
+        return "rules" in known.notes and found.notes.get("rule") != NO_RULE
     if bool(found.depth) != bool(known.depth):
         return not found.depth
     found_pass, found_run = found.notes["yielded"]

@@ -16,6 +16,8 @@ from squicrawl.policy.traps import growth_in
 FILTERED = frozenset((Reason.OUT_OF_SCOPE, Reason.DENIED, Reason.NOT_ALLOWED, Reason.TOO_DEEP, Reason.ENOUGH_PAGES))
 _NOT_PAGES = frozenset(IGNORED_EXTENSIONS) - {"rss"} | {"gz", "tgz", "woff", "woff2", "ttf", "avif", "epub"}
 _FILE_NAME = re.compile(r"[^~@].*\.[a-zA-Z][a-zA-Z\d]{1,4}")
+# A seed that a spider's `start()` has yielded is kept among the redirects, as the place where START + its URL leads.
+START = "start+"
 
 
 class Scope:
@@ -51,7 +53,7 @@ class Scope:
             return Reason.TOO_MANY_REDIRECTS
         if not record.depth:  # no filter holds for a seed
             return None
-        if not self._is_inside(record.url, record.site):
+        if not self.is_inside(record.url, record.site):
             return Reason.OUT_OF_SCOPE
         if reason := self.filter_refusal(record.url):
             return reason
@@ -83,7 +85,7 @@ class Scope:
         refusal = self.filter_refusal(url)
         # A seed is read whatever `allow` says, since it is the way to the pages that are allowed.
         passes_filters = refusal is None or (is_seed and refusal is Reason.NOT_ALLOWED)
-        return passes_filters and self._is_inside(url, site)
+        return passes_filters and self.is_inside(url, site)
 
     def takes_in_site(self, site: int) -> bool:
         return self.is_open or site in self._prefixes
@@ -101,7 +103,8 @@ class Scope:
         self._rebuild()
         return True
 
-    def _is_inside(self, url: str, site: int) -> bool:
+    def is_inside(self, url: str, site: int) -> bool:
+        """What `scope` and `allowed_domains` say."""
         if self._domains and not f".{host_of(url)}".endswith(self._domains):
             return False
         if self.is_open:
@@ -124,7 +127,8 @@ class Scope:
         has_changed = False
         for seed, destination in redirects.items():
             seeds_of_site = self._prefixes.get(site_of(seed), {})
-            if _plain(seed) not in seeds_of_site or self.redirects.get(seed) == destination:
+            is_in_scope = _plain(seed) in seeds_of_site or seed.startswith(START)
+            if not is_in_scope or self.redirects.get(seed) == destination:
                 continue
             if _plain(destination) == _plain(seed) + "/":  # /v1.x looked like a file, but is the folder /v1.x/
                 seeds_of_site[_plain(seed)] = ()

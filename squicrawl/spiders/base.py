@@ -46,8 +46,9 @@ class Parsed(NamedTuple):
 
 
 class BaseSpider(CrawlSpider):
-    """What `links`, `hunt` and `feeds` share. All but Scrapy's own names begin with an underscore, so that a user's
-    subclass may take any other.
+    """What `links`, `hunt` and `feeds` share.
+
+    Its own names begin with an underscore, so that a user's subclass may take any other.
     """
 
     _arguments: ClassVar[tuple[str, ...]] = COMMON
@@ -96,7 +97,7 @@ class BaseSpider(CrawlSpider):
         return plan
 
     def _first_items(self) -> Iterable[Any]:
-        """A hook at the start of a run, before any request. The seeds are in the frontier already."""
+        """A hook at the start of a run, before any request."""
         return ()
 
     def _examine(self, page: Page) -> Parsed:
@@ -107,7 +108,8 @@ class BaseSpider(CrawlSpider):
 
     def _redirect(self, page: Page) -> FoundLink:
         assert page.hop
-        record, (target, notes) = page.task.record, page.hop
+        record = page.task.record
+        target, notes = page.hop
         if not record.depth:
             self._run.frontier.transaction.follow_seeds({record.url: target.url})
         return FoundLink(target, notes, record.hint, priority=record.priority if record.hint is None else 0)
@@ -132,6 +134,7 @@ class BaseSpider(CrawlSpider):
             yield Request(url, dont_filter=True)
 
     async def _on_response(self, response: Response, **cb_kwargs: Any) -> AsyncIterator[Any]:
+        """The callback of every scheduled request."""
         attempt: Attempt = response.meta[ATTEMPT]
         self._run.crash_guard.hold(attempt.task.record.id)
         try:
@@ -139,10 +142,10 @@ class BaseSpider(CrawlSpider):
         except Exception:
             attempt.fail_callback()
             raise
-        async for output in self._outputs(attempt, page, self._user_outputs(page, response, cb_kwargs)):
-            yield output
+        return self._outputs(attempt, page, self._user_outputs(page, response, cb_kwargs))
 
     def _on_failure(self, failure: Any) -> AsyncIterator[Any]:
+        """The errback of every scheduled request."""
         attempt: Attempt = failure.request.meta[ATTEMPT]
         page = read_failure(self._run, attempt.task, failure.value)
         error = type(failure.value).__name__ if page.outcome.reason is Reason.DOWNLOAD_ERROR else None
@@ -163,7 +166,7 @@ class BaseSpider(CrawlSpider):
                 if from_user:
                     async for output in from_user:
                         yield output
-            finally:
+            finally:  # as in a CrawlSpider, the links are followed even if the callback raises
                 for draft in parsed.drafts:
                     attempt.expect(draft)
                 requests = self._requests_for(attempt, page, parsed.links)
@@ -182,7 +185,8 @@ class BaseSpider(CrawlSpider):
 
     def _settle(self, attempt: Attempt, page: Page, parsed: Parsed, error: str | None) -> dict[str, Any] | None:
         """Returns the page's item, unless it was never requested."""
-        outcome, task = with_change(page, parsed.outcome, parsed.text and parsed.text.main), page.task
+        task = page.task
+        outcome = with_change(page, parsed.outcome, parsed.text and parsed.text.main)
         if not outcome.is_page:
             attempt.settle(outcome)
             return None
@@ -194,6 +198,7 @@ class BaseSpider(CrawlSpider):
         return draft.item
 
     def _user_outputs(self, page: Page, response: Response, cb_kwargs: dict[str, Any]) -> AsyncIterator[Any] | None:
+        """From the user's callback, or for a status that it does not handle from the errback, as in Scrapy."""
         code = self._run.requests.user_code(page.task.record)
         if not code.callback and not code.errback:
             return None

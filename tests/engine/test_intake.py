@@ -131,3 +131,16 @@ def test_a_page_whose_middleware_raised_is_read_again(simulate, db):
     first = simulate(WEB, db=db, settings=settings)
     assert first.reasons() == {HOME: "the callback failed"}
     assert simulate(WEB, db=db).pages() == [HOME, HOME + "a", HOME + "b"]
+
+
+def test_the_seeds_of_start_set_the_scope_for_later_runs_too(simulate, db):
+    def starting_at(*urls):
+        async def start(self):
+            for url in urls:
+                yield Request(url)
+
+        return spider_with(start=start)
+
+    first = simulate(LEADING_OUT, db=db, spider=starting_at(HOME), seed=None, scope="site", max_pages=1)
+    second = simulate(LEADING_OUT, db=db, spider=starting_at(), seed=None, scope="site")
+    assert first.pages() + second.pages() == [HOME, HOME + "a", HOME + "b"]

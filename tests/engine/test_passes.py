@@ -120,3 +120,8 @@ def test_what_a_middleware_adds_to_links_is_todays(simulate, db):
 
 def test_a_request_from_start_wins_over_the_argument_that_names_its_url(simulate):
     assert reports(simulate(SITE, spider=from_start("read", 1, "a"), seed=HOME + "a")) == [("read", "a", 1)]
+
+
+def test_our_own_rules_get_back_the_pages_of_rules_that_are_gone(simulate, db):
+    simulate(SITE, db=db, spider=spider_with(rules=[Rule(LinkExtractor(deny="/x")), Rule(LinkExtractor())]))
+    assert len(simulate(SITE, db=db, spider=spider_with(), settings={"DOWNLOAD_DELAY": 1}).pages()) == len(SITE)

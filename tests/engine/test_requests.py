@@ -1,5 +1,6 @@
 """What the user's callbacks are given."""
 
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,33 @@ def test_a_redirect_can_be_left_to_the_callback(simulate, meta, settings):
     crawl = simulate(WEB | {"start.test/old": redirect("/a")}, spider=spider, settings=settings)
     assert [item["status"] for item in own_items(crawl)] == [302]
     assert HOME + "a" not in crawl.pages()
+
+
+def test_the_users_own_requests_are_never_taken_for_a_trap(simulate):
+    names = ("colour", "size", "brand", "sort", "shape", "price", "stock")
+    queries = ["&".join(f"{name}=1" for name in chosen) for size in (1, 2, 3) for chosen in combinations(names, size)]
+    crawl = simulate({"start.test": page()}, spider=asking(*(Request(f"{HOME}?{query}", seen) for query in queries)))
+    assert len(own_items(crawl)) == len(queries)
+
+
+def test_the_users_request_wins_over_a_link_that_our_own_rule_found_before(simulate):
+    def parse_start_url(self, response):
+        if response.url == HOME:
+            yield Request(HOME + "a", self.ask_for_more, priority=10)
+
+    def ask_for_more(self, response):
+        yield from (Request(HOME + path, seen) for path in ("b", "logout", "x.pdf"))
+
+    routes = {"start.test": page(), "start.test/": page("/b", "/logout", "/x.pdf")}
+    spider = spider_with(parse_start_url=parse_start_url, ask_for_more=ask_for_more)
+    crawl = simulate(routes, spider=spider, settings={"DOWNLOAD_DELAY": 1})
+    assert sorted(item["saw"] for item in own_items(crawl)) == [HOME + "b", HOME + "logout", HOME + "x.pdf"]
+
+
+def test_the_response_to_a_login_leaves_the_stored_page_alone(simulate, db):
+    routes = WEB | {"start.test/a": lambda hit: page(title="Mine" if "authorization" in hit.headers else "Public")}
+    simulate(routes, db=db, text="1")
+    member = asking(Request(HOME + "a", seen, meta={"http_user": "ann", "http_pass": "hush"}))
+    crawl = simulate(routes, db=db, text="1", spider=member)
+    assert "Mine" in [item.get("title") for item in crawl.items]
+    assert "Mine" not in [record["title"] for record in crawl.table("pages") + crawl.table("text")]
