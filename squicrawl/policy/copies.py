@@ -27,9 +27,12 @@ _WORD = re.compile(r"\w+")
 def text_keys(document: Document) -> list[str]:
     """Documents that share one of these say the same thing, and are copies with no further test."""
     keys = [_key("titled", document.title or "", _without_own_address(document))]
-    if len(document.main) >= _LONG_TEXT:
-        keys.append(_key("text", document.main))
-    return keys
+    return keys + main_text_keys(document) if len(document.main) >= _LONG_TEXT else keys
+
+
+def main_text_keys(document: Document) -> list[str]:
+    """For an export of texts, where a text is repeated however short it is and whatever its title."""
+    return [_key("text", document.main)] if document.main else []
 
 
 def address_keys(document: Document) -> list[str]:

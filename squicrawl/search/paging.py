@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from cachetools import TTLCache
 
-from squicrawl.search.ranking import Ranking
+from squicrawl.search.ranking import ResultRanking
 
 KEPT_RANKINGS = 300  # each takes about 100 KB
 KEPT_SECONDS = 1800
@@ -17,7 +17,7 @@ KEPT_SECONDS = 1800
 class KeptRanking:
     """A ranking, with the token that the links to its other pages carry."""
 
-    ranking: Ranking
+    ranking: ResultRanking
     is_partial: bool
     token: str = field(default_factory=lambda: secrets.token_hex(4))
     lock: threading.Lock = field(default_factory=threading.Lock)  # held while the ranking grows or is read

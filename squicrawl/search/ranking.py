@@ -49,7 +49,7 @@ class Ranked(NamedTuple):
     folded: Folded
 
 
-class Ranking:
+class ResultRanking:
     """The start of an order. It only ever grows at its end, so pages cut from it neither overlap nor leave gaps.
 
     Matches are fetched from the index in groups, and reordered by what is known of their sites. Each then waits its

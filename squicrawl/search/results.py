@@ -29,7 +29,7 @@ from squicrawl.search.query import (
     parse_query,
     terms_of,
 )
-from squicrawl.search.ranking import Ranked, Ranking, Wanted
+from squicrawl.search.ranking import Ranked, ResultRanking, Wanted
 from squicrawl.search.schema import EVERY_DOCUMENT, HOME, LIST
 from squicrawl.search.scoring import Scoring, TooCostly
 from squicrawl.search.snippets import absent_from, snippet_of
@@ -133,7 +133,7 @@ def newest_pages(database: Database, limit: int, members: Members | None = None)
     def answer(searcher: Searcher, is_fresh: bool) -> list[Result]:
         corpus = Corpus(database, searcher, members)
         posts = clauses.boolean(must=[clauses.tagged(EVERY_DOCUMENT)], without=[clauses.tagged(LIST, HOME)])
-        ranking = Ranking(Wanted(posts, date_field="newness"))
+        ranking = ResultRanking(Wanted(posts, date_field="newness"))
         ranking.extend(corpus, limit)
         return _results_of(corpus, ranking.wanted, ranking.results[:limit])
 
@@ -204,7 +204,7 @@ class _Request:
             token=kept.token if is_paged else None,
         )
 
-    def _rank(self, matching: Clause, words: Query, may_name: bool) -> Ranking:
+    def _rank(self, matching: Clause, words: Query, may_name: bool) -> ResultRanking:
         named = pages_named(self._corpus, self._text) if may_name and is_plain(self._text) else []
         if named:
             is_named = clauses.one_of("number", [match.number for match in named])
@@ -218,7 +218,7 @@ class _Request:
             periods=tuple(part for part in filters_of(self._query) if isinstance(part, Period)),
             date_field=self._date_field,
         )
-        ranking = Ranking(wanted)
+        ranking = ResultRanking(wanted)
         ranking.extend(self._corpus, 1)
         return ranking
 

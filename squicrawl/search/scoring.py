@@ -18,7 +18,7 @@ from squicrawl.search.schema import (
     indexed_words,
     name_tag,
 )
-from squicrawl.search.unspaced import Run, pieces_of, runs_of
+from squicrawl.search.unspaced import ScriptRun, pieces_of, runs_of
 
 # The weights were tuned on SciFact, on 30 queries to three manuals, and on the posts of eight real blogs.
 FIELD_WEIGHTS = {"title": 1.1, "main": 1.0, "rest": 0.1}
@@ -148,7 +148,7 @@ class Scoring:
             return _phrase(words)
         return self._word(term, words[0])
 
-    def _run(self, run: Run) -> Clause:
+    def _run(self, run: ScriptRun) -> Clause:
         """All of its characters, and nearly all of them within a piece that may be a word."""
         characters = indexed_words(run.text)
         if len(run.pieces) == 1 or len(characters) != len(run.text):

@@ -16,7 +16,7 @@ _KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff"
 _MAX_WORD = 3  # characters; a term that is no longer is taken for one word
 
 
-class Run(NamedTuple):
+class ScriptRun(NamedTuple):
     """A stretch of a term in one script. In Japanese, a change of script is nearly always the end of a word."""
 
     text: str
@@ -30,7 +30,7 @@ class Run(NamedTuple):
         return [self.text[start : start + self.word_length] for start in starts]
 
 
-def runs_of(term: Term) -> list[Run]:
+def runs_of(term: Term) -> list[ScriptRun]:
     """Empty for a term that must be found as it stands."""
     if term.is_quoted or term.is_prefix or term.text.isascii() or len(term.text) <= _MAX_WORD:
         return []
@@ -43,11 +43,11 @@ def runs_of(term: Term) -> list[Run]:
     runs = []
     for han, hiragana, katakana, other in found:
         if hiragana:
-            runs.append(Run(hiragana, 3, is_required=is_only_hiragana))
+            runs.append(ScriptRun(hiragana, 3, is_required=is_only_hiragana))
         elif other:
-            runs.append(Run(other, len(other)))
+            runs.append(ScriptRun(other, len(other)))
         else:
-            runs.append(Run(han, 2) if han else Run(katakana, 3))
+            runs.append(ScriptRun(han, 2) if han else ScriptRun(katakana, 3))
     return runs
 
 

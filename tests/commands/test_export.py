@@ -41,7 +41,7 @@ def test_the_records_of_sites_links_and_text(run):
     assert (links["a.test", "b.test"]["pages"], links["old.test", "b.test"]["kind"]) == (2, "redirect")
     assert links["a.test", "b.test"]["last_seen"][:10] == sites["a.test"]["last_seen"][:10] == timestamp()[:10]
     (text,) = (text for text in run.json("export", "text") if text["root"] == "b.test")
-    assert list(text) == ["url", "root", "title", "language", "text"] and "walruses" in text["text"]
+    assert list(text) == ["url", "root", "title", "language", "text", "published"] and "walruses" in text["text"]
 
 
 def test_one_crawl_and_since(run, clock):

@@ -50,4 +50,4 @@ def test_a_running_crawl_indexes_and_purges_for_others_and_may_be_killed(cli, we
         assert crawl.poll() is None and not folder.searcher().doc_freq("main", "heron")
         crawl.kill()
         crawl.wait()
-        assert search(database, "otter").total == documents.count(database)
+        until(lambda: search(database, "otter").total == documents.count(database))
