@@ -62,9 +62,9 @@ class ListJudge:
         """Whether it is a list that would not match without the site's other pages. With no query, any list is."""
         if self._query is None:
             return self.is_list(page)
-        return (self.is_list(page) or self._may_list_titles(page)) and self._where(
-            self._query, page
-        ) is _Found.IN_QUOTES
+        if not self.is_list(page) and not self._may_list_titles(page):
+            return False
+        return self._where(self._query, page) is _Found.IN_QUOTES
 
     def is_list(self, page: Document) -> bool:
         """By its structure, or by what it repeats of the site's other pages."""

@@ -44,10 +44,10 @@ def test_a_running_crawl_indexes_and_purges_for_others_and_may_be_killed(cli, we
     with open_database(cli.db, "edit") as database:
         folder = Folder.of(database)
         store(database, stored_page("http://b.test/", "heron"))
-        until(lambda: search(database, "heron").hits and search(database, "otter").hits)
+        until(lambda: search(database, "heron").hits and search(database, "otters").hits)
         store(database, gone=["http://b.test/"])
         purge(database)
         assert crawl.poll() is None and not folder.searcher().doc_freq("main", "heron")
         crawl.kill()
         crawl.wait()
-        until(lambda: search(database, "otter").total == documents.count(database))
+        until(lambda: search(database, "otters").total == documents.count(database))
