@@ -4,9 +4,10 @@ import asyncio
 import json
 import logging
 import os
+import subprocess
 import sys
-from asyncio.subprocess import PIPE, Process
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from scrapy import signals
@@ -20,8 +21,10 @@ from squicrawl.store.database import Database
 
 logger = logging.getLogger(__name__)
 
-# Seconds before the follower is started, or started again. A shorter crawl is indexed at its end with no process.
-START_DELAY = 2.0
+# The follower starts when the index lacks so many changes. Fewer take less time to index than a process takes to start,
+# so they are left to the next search or to the end of the crawl.
+MIN_BACKLOG = 300
+_WATCH_INTERVAL = 2.0
 
 
 class Indexer:
@@ -30,7 +33,7 @@ class Indexer:
     def __init__(self, database: Database, location: str) -> None:
         self._database = database
         self._location = location
-        self._stopping = asyncio.Event()
+        self._follower: subprocess.Popen[bytes] | None = None
         self._last_warning = ""
 
     @classmethod
@@ -44,54 +47,63 @@ class Indexer:
         return indexer
 
     def start(self) -> None:
-        self._task = asyncio.create_task(self._keep_following())
+        self._task = asyncio.create_task(self._watch())
 
     async def stop(self) -> None:
-        self._stopping.set()
-        await self._task
+        self._task.cancel()
+        if self._follower:
+            troubles, _ = await asyncio.to_thread(self._follower.communicate, b"\n")
+            self._report(troubles)
+        with self._forgiving():
+            upkeep.refresh(self._database)  # there is nothing left to do if a follower has finished
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(_WATCH_INTERVAL)
+            with self._forgiving():
+                if self._follower:
+                    self._listen_to(self._follower)
+                elif upkeep.backlog(self._database) >= MIN_BACKLOG:
+                    self._follower = self._start_follower()
+
+    def _start_follower(self) -> subprocess.Popen[bytes]:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", follower.__name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},  # Scrapyd puts our egg on the path
+            start_new_session=True,  # Ctrl-C is for the crawl, which still has pages to store
+        )
+        assert process.stdin and process.stdout
+        os.set_blocking(process.stdout.fileno(), False)
+        # The location may hold a password, which others could read in the process's arguments.
+        process.stdin.write(f"{json.dumps(self._location)}\n".encode())
+        return process
+
+    def _listen_to(self, process: subprocess.Popen[bytes]) -> None:
+        assert process.stdout
+        if process.poll() is not None:
+            self._follower = None
+            self._report(process.communicate()[0])
+            self._warn(f"the process that writes the search index ended with status {process.returncode}")
+        else:
+            self._report(process.stdout.read() or b"")
+
+    def _report(self, troubles: bytes) -> None:
+        for line in troubles.decode(errors="replace").splitlines():
+            self._warn(line)
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
         try:
-            upkeep.refresh(self._database)  # there is nothing left to do, unless no follower could finish
+            yield
         except StoreUnreachable:
             pass  # the crawl reports that itself
         except StoreError as error:
             self._warn(str(error))
-
-    async def _keep_following(self) -> None:
-        while not await self._stops_within(START_DELAY):
-            try:
-                await self._run_follower()
-            except OSError as error:
-                self._warn(f"cannot start the process that writes the search index: {error.strerror}")
-
-    async def _stops_within(self, seconds: float) -> bool:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._stopping.wait(), seconds)
-        return self._stopping.is_set()
-
-    async def _run_follower(self) -> None:
-        """Returns when the process has ended."""
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", follower.__name__),
-            stdin=PIPE,
-            stdout=PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},  # Scrapyd puts our egg on the path
-            start_new_session=True,  # Ctrl-C is for the crawl, which still has pages to store
-        )
-        assert process.stdout
-        instructing = asyncio.create_task(self._instruct(process))
-        async for line in process.stdout:
-            self._warn(line.decode(errors="replace").strip())
-        if status := await process.wait():
-            self._warn(f"the process that writes the search index ended with status {status}")
-        instructing.cancel()
-
-    async def _instruct(self, process: Process) -> None:
-        assert process.stdin
-        # The location may hold a password, which others could read in the process's arguments.
-        process.stdin.write(f"{json.dumps(self._location)}\n".encode())
-        await self._stopping.wait()
-        process.stdin.write(b"\n")
-        process.stdin.close()
+        except OSError as error:
+            self._warn(f"cannot run the process that writes the search index: {error.strerror}")
 
     def _warn(self, trouble: str) -> None:
         if trouble != self._last_warning:

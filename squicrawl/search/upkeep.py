@@ -19,6 +19,7 @@ from squicrawl.store.database import Database
 FRESHNESS = 5.0  # seconds within which a stored page can be found
 PATIENCE = 10.0  # seconds that we wait for another writer who shows no sign of life
 BRIEF_WAIT = 3.0  # seconds that one search waits for a writer who is far behind
+FEED_INTERVAL = 0.2  # seconds between two looks at the database, for a writer that follows it
 _POLL = 0.05
 _POLLS_PER_NOTICE = 100
 _FOLLOWING_PAUSE = 2.0
@@ -89,11 +90,26 @@ def follow(open_database: Callable[[], Database]) -> NoReturn:
             folder = Folder.of(database)
             if not _is_whole(database, folder) and (writer := Writer.acquire(folder)):
                 with closing(writer):
-                    # One writer serves for many rounds, so that a long merge goes on behind the new pages.
-                    while _write_all(database, writer):
-                        time.sleep(_FOLLOWING_PAUSE)
+                    _follow_until_quiet(database, writer)
                     finish(database, writer)
         time.sleep(_FOLLOWING_PAUSE)
+
+
+def _follow_until_quiet(database: Database, writer: Writer) -> None:
+    changed_at = time.monotonic()
+    while time.monotonic() - changed_at < _FOLLOWING_PAUSE:
+        before = writer.cursor
+        if not writer.step(database):
+            time.sleep(FEED_INTERVAL)
+        if writer.cursor != before:
+            changed_at = time.monotonic()
+
+
+def backlog(database: Database) -> int:
+    """About how many additions and removals the index lacks."""
+    cursor = Folder.of(database).cursor()
+    indexed = cursor.number if cursor and cursor.fits(database) else 0
+    return documents.last_change(database).number - indexed
 
 
 def finish(database: Database, writer: Writer) -> None:

@@ -1,7 +1,9 @@
 """Bring the index up to date with the stored text, in short steps."""
 
 import fcntl
+import math
 import os
+import time
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +21,9 @@ HEAP_BYTES = 40_000_000
 MAX_UNCOMMITTED = 32_000_000  # characters; they may all be waiting in memory for the indexing thread
 MAX_DELETED_SHARE = 0.3  # of a segment; beyond it, the segment is written anew
 DOCUMENTS_PER_STEP = 200
+# Each commit makes a segment, and small segments are merged again and again. So a commit is made only when the writer
+# is full or someone is searching, and then as rarely as `upkeep.FRESHNESS` allows.
+COMMIT_INTERVAL = 2.5
 _CHANGES_PER_STEP = 100
 _ENTRY_OVERHEAD = 1000  # what a waiting document takes beyond its text, counted as characters
 _LOCK = "writer.lock"
@@ -27,7 +32,6 @@ _LOCK = "writer.lock"
 class Writer:
     """One process at a time holds an index, and indexes what any process has stored.
 
-    `feed` reads the database, and must run on its thread. `commit` may run on another, between feeds.
     After a StoreError, only `close` is left to call.
     """
 
@@ -36,6 +40,7 @@ class Writer:
         self._lock = lock
         self._writer: IndexWriter | None = None
         self._saved = self.cursor = Cursor()
+        self._committed_at = -math.inf
         self._uncommitted = 0
         self._purging = 0  # the change whose purge is under way
         self.to_rewrite = array("q")  # the numbers of documents that must leave their segments
@@ -61,6 +66,15 @@ class Writer:
     def is_full(self) -> bool:
         return self._uncommitted >= MAX_UNCOMMITTED
 
+    def step(self, database: Database) -> bool:
+        """Feed the index, and commit if that is due. Returns whether there is more to do at once."""
+        has_more = self.feed(database)
+        is_awaited = self._folder.is_wanted() and time.monotonic() - self._committed_at >= COMMIT_INTERVAL
+        is_purge_due = bool(self.cursor.purge) and not has_more
+        if self.is_full or is_purge_due or (is_awaited and self.has_news):
+            self.commit()
+        return has_more
+
     def feed(self, database: Database) -> bool:
         """Hand the index a few changes. Returns whether there may be more."""
         with self._clear_errors():
@@ -72,6 +86,7 @@ class Writer:
         """Make what was fed visible and lasting."""
         with self._clear_errors():
             self._open().commit()
+            self._committed_at = time.monotonic()
             self._uncommitted = 0
             if self.cursor.purge and not self.to_rewrite:
                 self._advance_purge()

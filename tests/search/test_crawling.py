@@ -2,6 +2,7 @@
 
 import json
 
+from squicrawl.extensions.indexer import MIN_BACKLOG
 from squicrawl.search.index import Folder
 from squicrawl.search.results import search
 from squicrawl.search.upkeep import purge
@@ -39,11 +40,12 @@ def test_the_index_is_whole_when_a_crawl_exits(cli, web):
 @only_on("sqlite")
 def test_a_running_crawl_indexes_and_purges_for_others_and_may_be_killed(cli, web):
     web.routes = endless
-    crawl = cli.start(seed="http://start.test/")
-    until(lambda: len(web.hits) > 3)
-    with open_database(cli.db, "edit") as database:
+    with open_database(cli.db, "crawl") as database:
         folder = Folder.of(database)
-        store(database, stored_page("http://b.test/", "heron"))
+        backlog = [stored_page(f"http://c.test/{number}", "otters") for number in range(MIN_BACKLOG)]
+        store(database, stored_page("http://b.test/", "heron"), *backlog)
+        crawl = cli.start(seed="http://start.test/")
+        until(folder.cursor)  # which the crawl's follower saves when it takes the index
         until(lambda: search(database, "heron").hits and search(database, "otters").hits)
         store(database, gone=["http://b.test/"])
         purge(database)
