@@ -34,7 +34,9 @@ def test_a_block_set_in_the_destination_stays_and_costs_no_site(run, postgres_se
     source = run.db
     destination = postgres_server.new_database()
     run.db = destination
+    run.crawl({"spam.test/": page()}, seed="http://spam.test/", crawl="trial")
     run("block", "spam.test")
+    run("drop", "trial")
     run.db = source
     run("copy", destination)
     with open_database(destination) as database:
