@@ -1,7 +1,7 @@
 """The `feeds` spider, with all that is particular to feeds, lists and sitemaps.
 
 `rounds.py` queues the listed URLs at the start of a run. `spider.py` hands each answer on by its purpose
-(`purposes.py`): a poll to `polls.py`, a page of a feed to `news.py`, and a sitemap to `sitemaps.py`.
+(`purposes.py`): a poll to `polls.py`, a page of a feed to `news.py`, and a sitemap to `sitemaps.py` and `unlisted.py`.
 """
 
 from squicrawl.spiders.feeds.spider import FeedsSpider

@@ -102,6 +102,8 @@ class ForListedPage(Purpose):
     role = "page"
     priority = 1
 
+    runs_unlisted: int = 0  # in which it was asked for since its sitemap dropped it
+
 
 _BY_ROLE: dict[str, type[Purpose]] = {
     kind.role: kind for kind in (ForPoll, ForDeclaredFeed, ForHistory, ForSitemap, ForEntryText, ForListedPage)

@@ -20,9 +20,14 @@ def nesting_refusal(record: UrlRecord) -> Reason | None:
 
 
 def as_list(page: Page) -> Outcome:
-    """The outcome of a sitemap, or of a home page that names some: what it no longer names is dropped."""
-    is_cut = isinstance(page.document, Sitemap) and page.document.is_cut
-    return page.outcome._replace(is_list=True, reason=Reason.SITEMAP_CUT if is_cut else page.outcome.reason)
+    """The outcome of a sitemap, or of a home page that names some.
+
+    The frontier drops the sitemaps that it no longer names. `unlisted.py` sees to pages.
+    """
+    document = page.document
+    names_pages = isinstance(document, Feed) or (isinstance(document, Sitemap) and not document.is_index)
+    is_cut = isinstance(document, Sitemap) and document.is_cut
+    return page.outcome._replace(is_list=not names_pages, reason=Reason.SITEMAP_CUT if is_cut else page.outcome.reason)
 
 
 def sitemaps_of(home: UrlRecord, named_by_robots: Iterable[str]) -> Iterator[Onward]:

@@ -24,8 +24,17 @@ from squicrawl.spiders.base import BaseSpider, Parsed
 from squicrawl.spiders.feeds import sitemaps
 from squicrawl.spiders.feeds.news import FeedReader
 from squicrawl.spiders.feeds.polls import PollReader, new_subscription
-from squicrawl.spiders.feeds.purposes import ForEntryText, ForHistory, ForPoll, ForSitemap, Onward, purpose_of
+from squicrawl.spiders.feeds.purposes import (
+    ForEntryText,
+    ForHistory,
+    ForListedPage,
+    ForPoll,
+    ForSitemap,
+    Onward,
+    purpose_of,
+)
 from squicrawl.spiders.feeds.rounds import Round
+from squicrawl.spiders.feeds.unlisted import UnlistedPages
 from squicrawl.spiders.reading import Page, failed, unless_challenge
 from squicrawl.store import feeds
 from squicrawl.store.entries import EntryPage
@@ -72,6 +81,10 @@ class FeedsSpider(BaseSpider):
     def _poll_reader(self) -> PollReader:
         return PollReader(self._run, self._feed_reader, self._round.version)
 
+    @cached_property
+    def _unlisted(self) -> UnlistedPages:
+        return UnlistedPages(self._run)
+
     def _seed_subscriptions(self) -> list[Subscription]:
         outlines = self._seed_file.outlines if self._seed_file else {}
         seeds = self._run.plan.seeds
@@ -101,6 +114,8 @@ class FeedsSpider(BaseSpider):
                 return self._examine_sitemap(page)
             case ForEntryText():
                 return self._examine_entry_page(page, purpose)
+            case ForListedPage():
+                page = page._replace(outcome=self._unlisted.scheduled(page.outcome, purpose))
         return super()._examine(page)
 
     def _examine_poll(self, page: Page, purpose: ForPoll) -> Parsed:
@@ -113,9 +128,10 @@ class FeedsSpider(BaseSpider):
         outcome = result.outcome._replace(schedule=_NOT_AGAIN, rows=rows)
         if result.hop:
             return super()._examine(page._replace(outcome=outcome, hop=result.hop))
-        is_home_with_no_feed = outcome.is_list and result.subscription.kind is SubscriptionKind.SITE
-        text = page.text if is_home_with_no_feed else None  # it is stored like the pages of its sitemap
-        return _leading_on(Parsed(outcome, text, drafts=result.drafts), result.onward)
+        if result.subscription.kind is SubscriptionKind.SITE and outcome.ending is Ending.FETCHED:
+            # A home page with no feed keeps its text, like the pages of its sitemap.
+            return self._listing(Parsed(outcome, page.text), result.onward)
+        return _leading_on(Parsed(outcome, drafts=result.drafts), result.onward)
 
     def _examine_older_page(self, page: Page, purpose: ForHistory) -> Parsed:
         """One that fails is asked again in each pass, or its part of the history would be lost."""
@@ -137,7 +153,12 @@ class FeedsSpider(BaseSpider):
             return Parsed(page.outcome)
         if not isinstance(page.document, Sitemap | Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
-        return _leading_on(Parsed(sitemaps.as_list(page)), list(sitemaps.listed_in(page.task.record, page.document)))
+        return self._listing(Parsed(sitemaps.as_list(page)), list(sitemaps.listed_in(page.task.record, page.document)))
+
+    def _listing(self, parsed: Parsed, onward: Sequence[Onward]) -> Parsed:
+        """For a document that lists a site's sitemaps or pages."""
+        self._unlisted.note_sitemap(parsed.outcome.record, {each.target.id for each in onward if not each.refusal})
+        return _leading_on(parsed, onward)
 
     def _examine_entry_page(self, page: Page, purpose: ForEntryText) -> Parsed:
         """Its text goes to the entry, so that a search finds the post once."""

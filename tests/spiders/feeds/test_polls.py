@@ -212,3 +212,13 @@ def test_what_release_1_stored_opens_whole_and_is_not_read_again(read):
         read(blogs_of_release_1(7), seed="http://l.test/", text="1")
     assert len(read.stored()) == 15
     assert set(read.states().values()) == {"ok"}
+
+
+def test_an_unchanged_day_costs_one_conditional_request_a_feed(read):
+    routes = {"l.test/": opml(A, B), "a.test": paged(range(9)), "b.test": atom([10])}
+    read(routes, seed="http://l.test/", text="1", deny="/post/1$")
+    day = read(routes, seed="http://l.test/", text="1", deny="/post/1$")
+    assert sorted((hit.url, "if-none-match" in hit.headers) for hit in day.hits if hit.path.startswith("/feed")) == [
+        (A, True),
+        (B, True),
+    ]

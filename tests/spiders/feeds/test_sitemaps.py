@@ -1,3 +1,5 @@
+import pytest
+
 from squicrawl.model.reasons import Reason
 from tests.blogs import atom, sitemap
 from tests.web import Reply, page, redirect, robots
@@ -56,3 +58,53 @@ def test_a_bot_challenge_that_a_sitemap_lists_is_a_failure(read):
 def test_a_sitemap_that_fails_behind_a_redirect_is_named(read):
     read({"a.test/feed": sitemap({"http://a.test/old": None}, "sitemap"), "a.test/old": redirect("/new")})
     assert read.troubles() == ["http://a.test/new: failed: HTTP 404"]
+
+
+def site_listing(*names, lastmod=None, gone=()):
+    listed = sitemap({f"http://a.test/{name}": lastmod for name in names})
+    withdrawn = {f"a.test/{name}": Reply(status=410) for name in gone}
+    return {"a.test/feed": listed, "a.test": lambda hit: page(text=f"All of {hit.path}"), **withdrawn}
+
+
+@pytest.mark.parametrize("lastmod", [None, "2026-01-01"])
+@pytest.mark.parametrize("days_until_gone", [0, 2])
+def test_a_page_that_leaves_its_sitemap_and_answers_410_leaves_search(read, lastmod, days_until_gone):
+    read(site_listing("kept", "left", lastmod=lastmod), text="1")
+    for _ in range(days_until_gone):
+        read(site_listing("kept", lastmod=lastmod), text="1")
+        assert "http://a.test/left" in read.texts()
+    read(site_listing("kept", lastmod=lastmod, gone=["left"]), text="1")
+    assert list(read.texts()) == ["http://a.test/kept"]
+    read(site_listing("kept", "left", lastmod=lastmod), text="1")
+    assert "http://a.test/left" in read.texts()
+
+
+@pytest.mark.parametrize("lastmod", [None, "2026-01-01"])
+def test_a_page_that_only_left_its_sitemap_stays_and_is_asked_for_in_seven_more_runs(read, lastmod):
+    read(site_listing("kept", "left", lastmod=lastmod), text="1")
+    asked = ["http://a.test/left" in read(site_listing("kept", lastmod=lastmod), text="1").pages() for _ in range(9)]
+    assert asked == [True] * 7 + [False] * 2
+    assert "http://a.test/left" in read.texts()
+
+
+def test_the_pages_of_a_sitemap_that_its_index_drops_leave_search_if_they_are_gone(read):
+    routes = {"a.test/map": sitemap({"http://a.test/p": "2026-01-01"}), "a.test/p": page()}
+    read(routes | {"a.test/feed": sitemap({"http://a.test/map": None}, "sitemap")}, text="1")
+    read({"a.test/feed": sitemap({}, "sitemap"), "a.test": Reply(status=410)}, text="1")
+    assert read.texts() == {}
+
+
+def test_pages_that_leave_their_sitemap_before_their_turn_are_not_fetched(read):
+    names = [f"p{number}" for number in range(100)]
+    read(site_listing(*names), max_pages="1")
+    assert len(read(site_listing("p0"), settings={"DOWNLOAD_DELAY": 5}).pages()) < 20  # a few were in memory already
+
+
+def test_a_page_from_a_sitemap_keeps_the_links_that_it_has_under_links(read, simulate):
+    routes = {"a.test/feed": sitemap({"http://a.test/post": None}), "a.test/post": page("http://b.test/")}
+    under_links = simulate(routes, seed="http://a.test/post", depth="0").table("links")
+    read(routes)
+    assert [(link["source"], link["target"], link["pages"]) for link in read.export("links")] == [
+        ("a.test", "b.test", 1)
+    ]
+    assert [(link["source"], link["target"], link["pages"]) for link in under_links] == [("a.test", "b.test", 1)]
