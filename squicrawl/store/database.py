@@ -26,7 +26,6 @@ class Database(ABC):
     takes_workers: ClassVar[bool]  # whether one crawl may have several runs at once
     lease: ClassVar[float]  # seconds of silence after which a run's sites go to the others
     dialect: ClassVar[Mapping[str, str]]  # the SQL for the words in braces in the schema
-    pairs_sql: ClassVar[str]  # a table with the columns `first` and `second`, from a JSON list of pairs of integers
     clock_sql: ClassVar[str]  # SQL for what `now` gives
 
     @abstractmethod
@@ -59,6 +58,13 @@ class Database(ABC):
     @abstractmethod
     def among(self, subquery: str) -> str:
         """SQL for "is one of the results of this correlated subquery", in the form that uses an index."""
+
+    @abstractmethod
+    def for_each_pair(self, table: str, condition: str) -> str:
+        """SQL to follow `from`: the rows of `table` that meet `condition`, looked up by its key for each of some pairs.
+
+        Its parameter is a JSON list of pairs of integers, which the condition calls `first` and `second`.
+        """
 
     @abstractmethod
     def by_crawl(self, column: str) -> str:

@@ -32,9 +32,8 @@ def of_ids(database: Database, ids: Iterable[int]) -> list[Key]:
     An id begins as its site's does, which leaves about one site in 65,536 to try.
     """
     ranges = [(key & ~URL_BITS, key) for key in set(ids)]
-    sql = f"""
-        select id, second from {database.pairs_sql} cross join sites
-        where id between first and (first | {URL_BITS})"""
+    candidates = database.for_each_pair("sites", f"id between first and (first | {URL_BITS})")
+    sql = f"select id, second from {candidates}"
     return [key for batch in batches(ranges, _KEYS_PER_QUERY) for key in database.query(sql, json.dumps(batch))]
 
 
@@ -42,9 +41,8 @@ def select(database: Database, table: str, columns: str, keys: Collection[Key], 
     """The rows with these keys. In a table of crawls, `condition` must name the crawl."""
     numbers = site_numbers(database, (site for site, _ in keys))
     pairs = sorted({(numbers[site], key) for site, key in keys if site in numbers})
-    sql = f"""
-        select {columns} from {database.pairs_sql} cross join {table}
-        where site_number = first and id = second and {condition}"""
+    rows = database.for_each_pair(table, f"site_number = first and id = second and {condition}")
+    sql = f"select {columns} from {rows}"
     return [row for batch in batches(pairs, _KEYS_PER_QUERY) for row in database.query(sql, json.dumps(batch))]
 
 

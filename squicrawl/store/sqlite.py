@@ -51,8 +51,6 @@ class Sqlite(Database):
     takes_workers = False
     lease = math.inf  # a run is alive for as long as it holds its lock
     dialect: ClassVar = {"clustered": "without rowid", "serial": "integer primary key autoincrement", "blob": "blob"}
-    pairs_sql = """(
-        select json_extract(value, '$[0]') as first, json_extract(value, '$[1]') as second from json_each(?)) pairs"""
     clock_sql = "shared_clock()"
 
     def __init__(self, location: str, access: Access) -> None:
@@ -179,6 +177,10 @@ class Sqlite(Database):
 
     def among(self, subquery: str) -> str:
         return f"in ({subquery})"
+
+    def for_each_pair(self, table: str, condition: str) -> str:
+        pairs = "select json_extract(value, '$[0]') as first, json_extract(value, '$[1]') as second from json_each(?)"
+        return f"({pairs}) pairs cross join {table} on {condition}"
 
     def by_crawl(self, column: str) -> str:
         return f"crawl, {column}"

@@ -38,3 +38,12 @@ def test_other_tables_are_neither_locked_nor_rewritten_nor_counted(db):
         database.erase_deleted()
         database.shrink()
         assert database.value("select pg_relation_filenode('sites')") != own_file
+
+
+def test_rows_are_looked_up_by_their_keys_even_in_a_table_that_seems_empty(db):
+    with open_database(db, "crawl") as database:
+        database.query("analyze frontier")
+        rows = database.for_each_pair("frontier", "site_number = first and id = second and crawl = 1")
+        plan = [line for (line,) in database.query(f"explain select url from {rows}", "[[1, 2], [3, 4]]")]
+    (index_condition,) = (line for line in plan if "Index Cond" in line)
+    assert "site_number =" in index_condition
