@@ -29,7 +29,8 @@ def live_documents(database):
 
 
 def test_text_comes_back_as_it_was_stored_and_is_not_stored_twice(database):
-    entry = page("http://a.test/", "One.\nTwo.", "T", "menu", language="en", published="2020-01-01", feed_title="F")
+    entry = page("http://a.test/", "One.\nTwo.", "T", "A\nB", language="en", published="2020-01-01", feed_title="F")
+    entry = entry._replace(canonical="http://a.test/c", is_list=True)
     store(database, entry)
     change = documents.last_change(database)
     store(database, entry, gone=["http://never.test/"])
@@ -52,10 +53,20 @@ def test_it_follows_any_changes(database, monkeypatch):
     assert database.value("select count(*) from text_changes") < 15
 
 
+def scramble(path, pattern):
+    """The file keeps its length and its footer."""
+    for file in path.glob(pattern):
+        content = file.read_bytes()
+        file.write_bytes(bytes(byte ^ 0x55 for byte in content[:24]) + content[24:])
+
+
 DAMAGE = {
     "missing": shutil.rmtree,
     "no segment": lambda path: [file.unlink() for file in path.glob("*.term")],
     "cut short": lambda path: [file.write_bytes(b"x") for file in path.glob("*.term")],
+    "scrambled words": lambda path: scramble(path, "*.term"),
+    "scrambled postings": lambda path: scramble(path, "*.idx"),
+    "scrambled columns": lambda path: scramble(path, "*.fast"),
     "no list of segments": lambda path: (path / "meta.json").write_text(""),
     "no cursor": lambda path: (path / "cursor.json").write_text(""),
     "another format": lambda path: Folder(path).save(Folder(path).cursor()._replace(format=0)),
@@ -65,7 +76,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_index_is_built_anew(sqlite, damage):
     store(sqlite, OTTER)
-    upkeep.refresh(sqlite)
+    names(sqlite, "otter")
     DAMAGE[damage](Folder.of(sqlite).path)
     assert names(sqlite, "otter") == ["otter"]
 
@@ -111,6 +122,17 @@ def test_a_search_says_that_another_is_still_building_the_index(sqlite, monkeypa
         assert search(sqlite, "otter").why_none is WhyNone.INDEXING
         other.commit()
         assert names(sqlite, "otter") == ["otter"]
+
+
+def test_a_writer_commits_only_for_someone_who_searches(sqlite):
+    folder = Folder.of(sqlite)
+    store(sqlite, OTTER)
+    with closing(Writer.acquire(folder)) as other:
+        other.step(sqlite)
+        assert folder.searcher().num_docs == 0
+        folder.mark_wanted()
+        other.step(sqlite)
+        assert folder.searcher().num_docs == 1
 
 
 def test_a_purge_leaves_no_trace_here_or_on_another_machine(database, tmp_path):

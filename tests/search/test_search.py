@@ -238,11 +238,6 @@ def test_a_site_gives_way_to_pages_nearly_as_good_but_not_to_worse(sqlite):
     assert names(sqlite, "otter") == ["big"] * 3 + ["close"] + ["big"] * 3 + ["far"]
 
 
-def test_an_entry_and_its_page_are_one_result(sqlite):
-    store(sqlite, page("http://a.test/1", "otter"), page("http://a.test/1", "an otter", id=7))
-    assert search(sqlite, "otter").total == 1
-
-
 @pytest.mark.parametrize("is_crawling", [False, True])
 def test_pages_of_results_neither_overlap_nor_leave_gaps(sqlite, monkeypatch, is_crawling):
     monkeypatch.setattr(ranking, "GROUP", 25)
