@@ -44,14 +44,18 @@ class Corpus:
 
     def matches(self, clause: Clause, most: int, highest: str | None = None) -> tuple[list[Match], int]:
         """The best by score, or those with the highest value of a field; and how many match. Not yet `admitted`."""
-        return self._search(clause, most, highest, Order.Desc)
+        return self._search(self._among_members(clause), most, highest, Order.Desc)
 
     def find(self, clause: Clause, most: int, lowest: str = "number") -> list[Match]:
         """Those with the lowest value of a field, if they are `admitted`."""
-        return self.admitted(self._search(clause, most, lowest, Order.Asc)[0])
+        # A query makes a dozen of these lookups, and most match so little that naming the sites would only slow them.
+        matches, count = self._search(clause, most, lowest, Order.Asc)
+        if count > most and (narrower := self._among_members(clause)) is not clause:
+            matches, _ = self._search(narrower, most, lowest, Order.Asc)
+        return self.admitted(matches)
 
     def count(self, clause: Clause) -> int:
-        return self._search(clause, 1, "number", Order.Asc)[1]
+        return self._search(self._among_members(clause), 1, "number", Order.Asc)[1]
 
     def count_tagged(self, tag: str) -> int:
         """Quick, but it includes documents that were deleted or are not admitted."""
@@ -92,9 +96,13 @@ class Corpus:
         if len(self._stored) > _MAX_REMEMBERED:
             self._stored.clear()
 
+    def _among_members(self, clause: Clause) -> Clause:
+        """Narrowed to the members' sites, if those are few enough to name."""
+        if self._sites is None or len(self._sites) > MAX_SITES_IN_CLAUSE:
+            return clause
+        return clauses.boolean(must=[clause, _on_sites(self._sites)])
+
     def _search(self, clause: Clause, most: int, field: str | None, order: Order) -> tuple[list[Match], int]:
-        if self._sites is not None and len(self._sites) <= MAX_SITES_IN_CLAUSE:
-            clause = clauses.boolean(must=[clause, _on_sites(self._sites)])
         found = self.searcher.search(clause, most, order_by_field=field, order=order)
         hits = found.hits
         addresses = [address for _, address in hits]
