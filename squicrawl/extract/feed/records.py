@@ -10,7 +10,9 @@ from typing import NamedTuple
 from squicrawl.extract.dates import means_no_date, parse_date
 from squicrawl.extract.feed.fields import author_names, summary_of
 from squicrawl.extract.feed.safe_html import safe_html
-from squicrawl.extract.html import Html, read_markup
+from squicrawl.extract.html import read_markup
+from squicrawl.extract.source import PageSource
+from squicrawl.extract.text import joined, take_raw_text, take_visible_lines
 from squicrawl.model.urls import Target
 
 
@@ -59,21 +61,24 @@ class Entry:
 
     @cached_property
     def text(self) -> str:
-        return self._page.visible_text
+        return _visible_text(self.content or self.teaser)
 
     @property
     def links(self) -> list[Target]:
-        return list(self._page.links)
+        return list(read_markup(self.content or self.teaser, self.base or self.url).links)
 
     @cached_property
     def summary(self) -> str | None:
         """Plain text, on one line."""
-        teaser = read_markup(self.teaser, self.url).visible_text if self.content and self.teaser else ""
+        teaser = _visible_text(self.teaser) if self.content and self.teaser else ""
         return summary_of(teaser or self.text)
 
-    @cached_property
-    def _page(self) -> Html:
-        return read_markup(self.content or self.teaser, self.base or self.url)
+
+def _visible_text(markup: str) -> str:
+    """The steps of `read_markup` that give the text. The others would cost twice as much again, for each entry."""
+    post = PageSource(markup, url="").bounded().parse()
+    take_raw_text(post)  # which removes scripts and styles
+    return joined(take_visible_lines(post))
 
 
 @dataclass(slots=True)

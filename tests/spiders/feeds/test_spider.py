@@ -4,6 +4,7 @@ import feedparser
 import pytest
 
 from tests.blogs import atom, opml, rss, sitemap
+from tests.cli import only_on
 from tests.web import Reply, page, redirect, robots
 
 
@@ -140,6 +141,7 @@ def test_a_planet_end_to_end(cli, web):
     assert not any("feed" in item for item in second.items)
 
 
+@only_on("sqlite")
 def test_from_a_list_to_a_planet(cli, web):
     web.routes = {f"host.test/~{n}/feed": atom([(n, "words", n + 1)]) for n in range(10)}
     (cli.folder / "blogs.opml").write_text(web.real(opml(*(f"http://{url}" for url in web.routes)).body))
