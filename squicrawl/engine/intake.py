@@ -265,7 +265,7 @@ class Intake:
     def _add(
         self, record: UrlRecord, target: Target, rank: Rank, attempt: Attempt | None, refusal: Reason | None = None
     ) -> None:
-        self._keep(self._frontier.judge(self._requests.stamped(record), target.root, rank, refusal), attempt)
+        self._keep(self._frontier.check_and_admit(self._requests.stamped(record), target.root, rank, refusal), attempt)
 
     def _keep(self, link: Link, attempt: Attempt | None) -> None:
         """A page's links are committed together with its own outcome."""

@@ -47,7 +47,7 @@ class RobotsFetcher:
                 self._cache.put(origin_of(url), robots)  # another origin's file, as https's, holds for it too
         self._cache.put(origin, robots)
         if task and (known.tries or robots.tries):
-            task.site.history.failures = robots.tries
+            task.site.set_failures(robots.tries)
         return trouble
 
     def _after_response(self, known: Robots, response: Response, task: Task | None) -> tuple[Robots, Reason | None]:

@@ -74,7 +74,7 @@ class Scheduler(BaseScheduler):
                     return request
         except Problem as problem:
             self._run.fail(problem)
-        if not self._frontier.is_spent:
+        if not self._frontier.has_reached_max_pages:
             self._set_alarm(self._frontier.sync.wakes_at())
         elif not self._frontier.under_way:
             self._run.stop(MAX_PAGES)

@@ -70,7 +70,7 @@ class Transfers:
             trouble = Reason.of(response.status) if response.status >= 400 else flaw_of(response)
             self._turns.back_off(page_task.site, page_task.record, trouble, wait_asked_by(response) is not None)
             if page_task.site.concurrency > 1:  # one at a time, a site waits for the page's links, which may be better
-                self._frontier.release(page_task)
+                self._frontier.note_downloaded(page_task)
         return response
 
     def _note_login(self, request: Request, attempt: Attempt | None) -> None:
@@ -91,7 +91,7 @@ class Transfers:
         if not sync.has_lease or (task and not self._frontier.active.holds(task.site)):
             raise Postponed
         if task:
-            self._frontier.sent(task)
+            self._frontier.note_sent(task)
         status = None
         retry_after = None
         try:
@@ -100,7 +100,7 @@ class Transfers:
             retry_after = wait_asked_by(response)
             return response
         finally:
-            self._turns.answered(site, address, delay, status, retry_after)
+            self._turns.note_answer(site, address, delay, status, retry_after)
 
     async def _wait_for_turn(self, site: int, address: str, delay: float, task: Task | None) -> None:
         """A task that would wait long goes back to the queue. Any other request has no queue, and waits it out."""

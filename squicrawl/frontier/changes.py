@@ -6,7 +6,7 @@ from squicrawl.frontier.context import Context
 from squicrawl.model.outcome import Link
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State, UrlRecord
-from squicrawl.model.sites import Lane, QueueStatus, SiteQueue
+from squicrawl.model.sites import Lane, SiteQueue
 from squicrawl.policy.merge import merge
 from squicrawl.store import keys, memos, queues, tallies, urls
 from squicrawl.store.tallies import Tally
@@ -16,7 +16,9 @@ class Changes:
     """It is used only under the frontier's lock, so it can read, decide, and write back."""
 
     def __init__(self, context: Context) -> None:
-        self._context, self._database, self._crawl = context, context.database, context.run.crawl
+        self._context = context
+        self._database = context.database
+        self._crawl = context.run.crawl
         self._stored: dict[int, UrlRecord] = {}
         self._revised: dict[int, UrlRecord] = {}
         self._offers: dict[int, Link] = {}
@@ -33,7 +35,7 @@ class Changes:
             self.queues |= queues.get(self._database, self._crawl, unread)
 
     def current(self, key: int) -> UrlRecord | None:
-        """Of those that were read."""
+        """The latest form of a URL that was read or changed here."""
         return self._revised.get(key) or self._stored.get(key)
 
     def put(self, record: UrlRecord) -> None:
@@ -45,13 +47,14 @@ class Changes:
         self.put(record)
 
     def offer(self, link: Link) -> bool:
-        """Returns whether it is the first to queue anything for its site."""
+        """Merge a link with what is known of its URL. Returns whether its site is new to the crawl."""
         found = link.record
         known = self.current(found.id)
         record = merge(known, found, self._context.scope.max_depth is not None) if known else found
         if record is None:
             return False
-        self._revised[record.id], self._offers[record.id] = record, link
+        self._revised[record.id] = record
+        self._offers[record.id] = link
         is_first = record.state is State.QUEUED and record.site not in self.queues
         if is_first:
             self._add_queue(record.site)
@@ -85,10 +88,8 @@ class Changes:
     def _enqueue(self, queue: SiteQueue, record: UrlRecord) -> None:
         link = self._offers.get(record.id)
         offered = (link.lane, link.site_priority) if link else (Lane.KNOWN, 0)
-        queue.lane, queue.priority = self._context.ranking.place_with(queue, record, offered)
-        queue.queued += 1
-        if queue.status is QueueStatus.EMPTY:
-            queue.status = QueueStatus.FREE
+        queue.move_to(*self._context.ranking.place_with(queue, record, offered))
+        queue.add_url()
 
     def _shorten_paths(self, max_depth: int) -> None:
         """The order is not breadth-first, so a shorter way to a page may turn up after its links were judged."""

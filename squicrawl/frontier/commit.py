@@ -7,22 +7,20 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from squicrawl.frontier import nearness
+from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.backlog import Backlog
 from squicrawl.frontier.batch import Batch
 from squicrawl.frontier.changes import Changes
 from squicrawl.frontier.context import Context
-from squicrawl.model.outcome import Ending, Link, Outcome, StagedRow
-from squicrawl.model.plan import DEFAULT_REFRESH
+from squicrawl.model.outcome import Change, Ending, Link, Outcome, StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
-from squicrawl.model.sites import SiteQueue
 from squicrawl.policy.merge import after, reconcile
-from squicrawl.policy.site import Site
 from squicrawl.store import derived, hits, keys, memos, pages, runs, sites
 from squicrawl.store.tallies import Tally
 
 
-def save(context: Context, batch: Batch, held: Mapping[int, Site], backlog: Backlog) -> Counter[str]:
+def save(context: Context, batch: Batch, active: ActiveSites, backlog: Backlog) -> Counter[str]:
     """Returns what the batch adds to the run's counts."""
     database = context.database
     crawl = context.run.crawl
@@ -36,11 +34,11 @@ def save(context: Context, batch: Batch, held: Mapping[int, Site], backlog: Back
 
     hits.save(database, crawl, outcomes)
     unlisted = memos.save(database, crawl, outcomes, page_changes)
-    changes = _revise_frontier(context, batch, held, backlog)
+    changes = _revise_frontier(context, batch, active, backlog)
     _drop_unlisted(context, changes, unlisted)
     nearness.enter(context, changes, outcomes)
     changes.write()
-    update_held(held, changes.queues)
+    active.set_queues(changes.queues)
 
     counts = Counter(
         pages=sum(outcome.is_page for outcome in outcomes),
@@ -49,12 +47,6 @@ def save(context: Context, batch: Batch, held: Mapping[int, Site], backlog: Back
     )
     runs.add_counts(database, context.run.id, **counts)
     return counts + row_counts
-
-
-def update_held(held: Mapping[int, Site], queues: Mapping[int, SiteQueue]) -> None:
-    """Give the sites in memory their queues as these now stand in the store."""
-    for key in held.keys() & queues.keys():
-        held[key].queue = queues[key]
 
 
 def _save_staged_rows(context: Context, outcomes: Sequence[Outcome]) -> Counter[str]:
@@ -68,7 +60,7 @@ def _save_staged_rows(context: Context, outcomes: Sequence[Outcome]) -> Counter[
     return Counter({row_class.__name__: len(rows) for row_class, rows in by_class.items()})
 
 
-def _revise_frontier(context: Context, batch: Batch, held: Mapping[int, Site], backlog: Backlog) -> Changes:
+def _revise_frontier(context: Context, batch: Batch, active: ActiveSites, backlog: Backlog) -> Changes:
     changes = Changes(context)
     own_urls = [*batch.revised, *(link.record for link in batch.links), *(each.record for each in batch.outcomes)]
     changes.read_queues({url.site for url in own_urls})
@@ -77,7 +69,7 @@ def _revise_frontier(context: Context, batch: Batch, held: Mapping[int, Site], b
     waiting: list[UrlRecord] = []
     offered: list[list[Link]] = [[] for _ in batch.outcomes]
     for outcome, links in zip(batch.outcomes, offered, strict=True):
-        for link in outcome.links:
+        for link in _marked_if_late(context, outcome):
             if backlog.may_wait(link, changes.queues):
                 waiting.append(link.record)
             else:
@@ -94,23 +86,30 @@ def _revise_frontier(context: Context, batch: Batch, held: Mapping[int, Site], b
     for outcome, links in zip(batch.outcomes, offered, strict=True):
         new_sites = sum(map(changes.offer, links))
         _end_request(context, changes, outcome, new_sites)
-        site = held.get(outcome.record.site)
+        site = active.sites.get(outcome.record.site)
         # Learn nothing from a redirect: its target inherits the link's features, and is scored when it is fetched.
         if site and outcome.is_page and outcome.ending is not Ending.REDIRECTED:
             context.ranking.learn(outcome.record, site, new_sites)
     return changes
 
 
+def _marked_if_late(context: Context, outcome: Outcome) -> Sequence[Link]:
+    """A link that a page gains after it was first read may be followed beyond `site_pages`."""
+    if context.plan.site_pages is None or outcome.change is Change.NO_COPY:
+        return outcome.links
+    return [link._replace(record=link.record.noting(is_late=True)) for link in outcome.links]
+
+
 def _end_request(context: Context, changes: Changes, outcome: Outcome, new_sites: int) -> None:
     """Give the URL its new state, and count the request for its site."""
     record = outcome.record
     if stored := changes.current(record.id):
-        ended = after(outcome, new_sites, context.clock.now(), context.plan.refresh or DEFAULT_REFRESH)
+        ended = after(outcome, new_sites, context.clock.now(), context.plan.interval)
         changes.put(reconcile(ended, stored))
     if queue := changes.queues.get(record.site):
         if outcome.is_new_page and not queue.pages:
             changes.tallies[Tally.SITES_REACHED, None] += 1
-        queue.count(outcome.is_page, outcome.is_new_page)
+        queue.count_request(outcome.is_page, outcome.is_new_page)
 
 
 def _drop_unlisted(context: Context, changes: Changes, unlisted: Mapping[int, int]) -> None:

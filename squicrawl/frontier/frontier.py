@@ -1,4 +1,7 @@
-"""The frontier: it takes in links, hands out one task at a time, and takes back its outcome."""
+"""The frontier: it takes in links, hands out one task at a time, and takes back its outcome.
+
+Scrapy's scheduler is a thin layer over it. It also builds and holds the other parts of this package.
+"""
 
 import time
 from collections.abc import Callable
@@ -17,14 +20,12 @@ from squicrawl.model.outcome import Ending, Link, Outcome
 from squicrawl.model.reasons import REFUSALS, Reason
 from squicrawl.model.records import NO_RULE, Memo, State, Tier, UrlRecord
 from squicrawl.model.text import has_email, without_email
-from squicrawl.model.urls import folder_of, origin_of, path_of
+from squicrawl.model.urls import origin_of, path_of
 from squicrawl.policy import ranking
 from squicrawl.policy.manners import LONGEST_WAIT
 from squicrawl.policy.merge import UNFOLLOWED
-from squicrawl.policy.robots import Verdict
+from squicrawl.policy.robots import Robots, Verdict
 from squicrawl.policy.site import Site
-
-_REFUSALS_TO_SUSPECT_A_FOLDER = 2
 
 
 class Task(NamedTuple):
@@ -39,40 +40,45 @@ class Task(NamedTuple):
 
 
 class Frontier:
+    """Chooses the site, and then the URL. A task goes out by `next_task`, and comes back by `complete`."""
+
     def __init__(self, context: Context, has_errback: Callable[[UrlRecord], bool]) -> None:
+        self._context = context
+        self._manners = context.manners
+        self._scope = context.scope
         self._has_errback = has_errback
-        self._context, self._manners, self._scope = context, context.manners, context.scope
         self.active = ActiveSites(context.ranking, context.pacer)
         self.robots = RobotsCache(context)
-        self.seen = Seen(context.scope.max_depth is not None)
+        self.seen = Seen(depth_matters=context.scope.max_depth is not None)
         self.pending = PendingWork(self.active, context.scope.is_open)
         self.transaction = Transaction(context, self.active, self.pending, self.robots, self.seen)
         self.sync = StoreSync(context.database, self.transaction, self.pending, self.active)
         self.turns = Turns(context, self.active, self.pending, self.transaction)
         self.under_way = 0  # tasks
         self.seed_trouble: str | None = None
-        self._requested = 0  # pages under way or done, to hold against `max_pages`
+        self._pages_requested = 0  # under way or done, to hold against `max_pages`
         self._not_before = 0.0
 
     def start(self) -> None:
         self.sync.sync()
-        if (
-            self.transaction.other_runs and self._manners.delay
-        ):  # they take turns with this run only from their next commit
+        # Other runs begin to take turns with this one only at their next commit.
+        if self.transaction.other_runs and self._manners.delay:
             self._not_before = time.monotonic() + 2 * INTERVAL
 
-    def judge(self, record: UrlRecord, root: str, rank: ranking.Rank, refusal: Reason | None = None) -> Link:
-        """A URL that was found, as it is to enter the frontier: queued with its rank, or skipped with a reason."""
-        reason = self._scope.refusal(record)
-        return self.admit(record, root, rank, reason if reason is Reason.TOO_LONG else refusal or reason)
+    # Links in
+
+    def check_and_admit(self, record: UrlRecord, root: str, rank: ranking.Rank, refusal: Reason | None = None) -> Link:
+        """As `admit`, for a URL that the scope has not been asked about."""
+        scope_refusal = self._scope.refusal(record)
+        if refusal is None or scope_refusal is Reason.TOO_LONG:
+            refusal = scope_refusal
+        return self.admit(record, root, rank, refusal)
 
     def admit(self, record: UrlRecord, root: str, rank: ranking.Rank, refusal: Reason | None = None) -> Link:
-        """The same, for a URL that the scope has been asked about already."""
+        """Remember a found URL as seen, and return it as it is to be stored: queued, or skipped with a reason."""
         url = record.url
-        notes = record.notes
         if record.parent is not None:
-            if "via" not in notes and notes.get("rule") != NO_RULE:
-                self.seen.add(url, self.seen.cost(record.depth, "repeats" in notes, refusal not in UNFOLLOWED))
+            self._remember(record, is_followed=refusal not in UNFOLLOWED)
             if has_email(url):
                 url = without_email(url)
                 refusal = refusal if refusal is Reason.TOO_LONG else Reason.HOLDS_EMAIL
@@ -80,46 +86,63 @@ class Frontier:
             url = f"{origin_of(url)[:300]}{path_of(url)[:200]}…"
         state = State.SKIPPED if refusal else State.QUEUED
         priority = rank.priority - ranking.handicap(record)
-        judged = record._replace(url=url, state=state, reason=refusal, priority=priority, hint=rank.hint)
-        return Link(judged, root, rank.lane, rank.site_priority)
+        admitted = record._replace(url=url, state=state, reason=refusal, priority=priority, hint=rank.hint)
+        return Link(admitted, root, rank.lane, rank.site_priority)
+
+    def _remember(self, record: UrlRecord, is_followed: bool) -> None:
+        """Only for a rule's link. A redirect or a request of the user's own must not hide a later link to its URL."""
+        notes = record.notes
+        if "via" not in notes and notes.get("rule") != NO_RULE:
+            self.seen.add(record.url, self.seen.cost(record.depth, "repeats" in notes, is_followed))
+
+    # Tasks out
+
+    @property
+    def has_reached_max_pages(self) -> bool:
+        return self._would_reach_max_pages(0)
+
+    def _would_reach_max_pages(self, more: int) -> bool:
+        most = self._context.plan.max_pages
+        return most is not None and self._pages_requested + more >= most
 
     def next_task(self) -> Task | None:
-        sync, active = self.sync, self.active
-        sync.sync_if_due()
-        for _ in range(2):
-            now = time.monotonic()
-            if sync.is_paused or self.is_spent or now < self._not_before:
+        self.sync.sync_if_due()
+        task = self._task_from_memory()
+        if task is None and self._may_begin_tasks and self.sync.sync_if_starved(is_idle=not self.under_way):
+            task = self._task_from_memory()
+        return task
+
+    @property
+    def _may_begin_tasks(self) -> bool:
+        return not self.sync.is_paused and not self.has_reached_max_pages and time.monotonic() >= self._not_before
+
+    def _task_from_memory(self) -> Task | None:
+        if not self._may_begin_tasks:
+            return None
+        now = time.monotonic()
+        self.active.wake(now)
+        while site := self._pick_site():
+            try:
+                task = self._task_for(site, now)
+            except StoreUnreachable:
+                self.active.schedule(site, now)
+                self.sync.sync()
                 return None
-            active.wake(now)
-            while site := active.pick_begun() if self._is_promised else active.pick(only_new=sync.has_better):
-                try:
-                    task = self._begin(site, now)
-                except StoreUnreachable:
-                    active.file(site, now)
-                    sync.sync()
-                    return None
-                active.file(site, now)
-                if task:
-                    return task
-            if not sync.sync_if_starved(is_idle=not self.under_way):
-                break
+            self.active.schedule(site, now)
+            if task:
+                return task
         return None
 
-    @property
-    def is_spent(self) -> bool:
-        most = self._context.plan.max_pages
-        return most is not None and self._requested >= most
+    def _pick_site(self) -> Site | None:
+        # The last pages of a run go to the sites whose robots.txt was already asked for them.
+        if self._would_reach_max_pages(len(self.active.after_robots)):
+            return self.active.pick_after_robots()
+        return self.active.pick(only_new=self.sync.has_better)
 
-    @property
-    def _is_promised(self) -> bool:
-        """Whether the pages that are left to this run go to the sites whose robots.txt was asked for them."""
-        most = self._context.plan.max_pages
-        return most is not None and self._requested + len(self.active.begun) >= most
-
-    def _begin(self, site: Site, now: float) -> Task | None:
-        """The checks on a site's best URL, in order. One that fails makes way for the next."""
+    def _task_for(self, site: Site, now: float) -> Task | None:
+        """The checks on a site's best URL, in order. A URL that fails one makes way for the next."""
         while site.urls:
-            record = site.urls[-1].record
+            record = site.best_url
             if reason := self._refusal(site, record):
                 self._skip(site, reason)
                 continue
@@ -131,110 +154,109 @@ class Frontier:
             if robots and verdict in (Verdict.FORBIDDEN, Verdict.FAILED):
                 failure = robots.failure if robots.failure and verdict is Verdict.FAILED else Reason.FORBIDDEN
                 if failure not in REFUSALS or self._has_errback(record):  # the spider must hear of it
-                    return self._task(site, failure)
+                    return self._page_task(site, failure)
                 self._skip(site, failure)
-            elif record.tier is Tier.USUAL and (verdict is Verdict.WAIT or self._is_likely_refused(site, record)):
-                self.pending.add_revision(site.urls.pop().record._replace(tier=Tier.LAST))
+            elif record.tier is Tier.USUAL and (verdict is Verdict.WAIT or site.is_likely_to_refuse(record.url)):
+                self.pending.add_revision(site.take_url().record._replace(tier=Tier.LAST))
             elif robots and verdict is Verdict.WAIT:  # the site has nothing else to do
                 self.turns.pause(site.id, robots.expires_at - self._context.clock.now())
                 return None
-            elif self.turns.is_in_line(site, now):
+            elif not self.turns.ask_for_turn(site, now):
                 return None
             elif verdict is Verdict.UNKNOWN:
                 return self._robots_task(site)
             else:
                 if robots:
-                    self._set_crawl_delay(site, robots.rules.delay)
-                return self._task(site)
+                    self._heed_crawl_delay(site, robots)
+                return self._page_task(site)
         return None
 
     def _refusal(self, site: Site, record: UrlRecord) -> Reason | None:
         if record.was_fetched:  # perhaps under other filters
             return self._scope.refusal(record)
-        if record.depth and self._context.ranking.has_enough_pages(site):
+        if record.depth and not self._context.ranking.has_room_for(site, record, self._context.clock.now()):
             return Reason.ENOUGH_PAGES
         is_users_own = "request" in record.notes and record.notes.get("rule") == NO_RULE
         if "is_listed" in record.notes or is_users_own:
             return None
         return site.history.traps.refusal(record.url, record.depth, record.notes.get("repeats", 0))
 
-    @staticmethod
-    def _is_likely_refused(site: Site, record: UrlRecord) -> bool:
-        """A members' area must not get its whole site left before the open pages are read."""
-        refused = site.history.refused
-        return bool(refused) and refused.count(folder_of(record.url)) >= _REFUSALS_TO_SUSPECT_A_FOLDER
-
     def _skip(self, site: Site, reason: Reason) -> None:
-        record = site.urls.pop().record
+        record = site.take_url().record
         self.note_trouble(record, reason)
         self.pending.add_outcome(Outcome(record, Ending.SKIPPED, reason))
 
-    def _task(self, site: Site, failure: Reason | None = None) -> Task:
-        record, found_on, memo = site.urls.pop()
+    def _page_task(self, site: Site, failure: Reason | None = None) -> Task:
+        record, found_on, memo = site.take_url()
+        concurrency = self._manners.concurrency_at(record.url)
         if not failure:
-            self.transaction.revisits.note_request(record, is_for_robots=False, needed_robots=site in self.active.begun)
-            site.history.traps.requested(record.url)
-            site.concurrency = self._manners.concurrency_at(record.url)
-            if site.concurrency > 1 and self.turns.delay_at(site.id, record.url):
-                site.reserved_by = record.id
-        self.active.begun.discard(site)
-        site.unfinished.add(record.id)
-        site.connections.add(record.id)
+            self.transaction.revisits.note_page_request(record, needed_robots=site in self.active.after_robots)
+            self._context.ranking.note_request(site, record, self._context.clock.now())
+            site.history.traps.note_request(record.url)
+            if concurrency > 1 and self.turns.delay_at(site.id, record.url):
+                site.reserve(record)  # the next request can be timed only once this one is sent
+        self.active.after_robots.discard(site)
+        site.begin_request(record, concurrency)
         self.under_way += 1
-        self._requested += 1
+        self._pages_requested += 1
         return Task(site, record, found_on, memo, failure=failure)
 
     def _robots_task(self, site: Site) -> Task:
-        record = site.urls[-1].record
-        self.transaction.revisits.note_request(record, is_for_robots=True, needed_robots=True)
-        self.active.begun.add(site)
-        site.reserved_by = record.id
+        record = site.best_url
+        self.transaction.revisits.note_robots_request(record)
+        self.active.after_robots.add(site)
+        site.reserve(record)
         self.under_way += 1
         return Task(site, record, is_for_robots=True)
 
-    def _set_crawl_delay(self, site: Site, delay: float) -> None:
-        if site.crawl_delay != (delay := min(delay, LONGEST_WAIT)):
-            site.crawl_delay = delay
+    def _heed_crawl_delay(self, site: Site, robots: Robots) -> None:
+        delay = min(robots.rules.delay, LONGEST_WAIT)
+        if delay != site.crawl_delay:
+            site.set_crawl_delay(delay)
             self.pending.sites.add(site)
 
-    def sent(self, task: Task) -> None:
+    # Tasks back
+
+    def note_sent(self, task: Task) -> None:
         """Its delay has begun, so the site's next request can be timed."""
         if task.site.reserved_by == task.record.id and not task.is_for_robots:
-            task.site.reserved_by = None
-            self.active.refile(task.site, time.monotonic())
+            task.site.end_reservation()
+            self.active.reschedule(task.site, time.monotonic())
 
-    def release(self, task: Task) -> None:
+    def note_downloaded(self, task: Task) -> None:
         """It needs no more of its site's time, though it is not finished."""
-        site = task.site
-        if task.record.id in site.connections:
-            site.connections.remove(task.record.id)
-            self.active.refile(site, time.monotonic())
+        if task.record.id in task.site.downloading:
+            task.site.end_download(task.record)
+            self.active.reschedule(task.site, time.monotonic())
 
     def complete_robots(self, task: Task, trouble: Reason | None) -> None:
-        site, robots = task.site, self.robots.get(origin_of(task.record.url))
+        site = task.site
+        robots = self.robots.get(origin_of(task.record.url))
         self.under_way -= 1
-        site.reserved_by = None
+        site.end_reservation()
         if robots.lines is not None:
-            self._set_crawl_delay(site, robots.rules.delay)
+            self._heed_crawl_delay(site, robots)
             self.turns.hold_back(site, site.crawl_delay)
         if trouble:
             self.note_trouble(task.record, f"robots.txt: {trouble}")
-        self.active.refile(site, time.monotonic())
+        if trouble and robots.tries > self._manners.retries and self.active.holds(site):
+            # Its URLs go on waiting for robots.txt, but the site's record must tell of the trouble.
+            self.pending.add_outcome(Outcome(task.record, Ending.POSTPONED, trouble))
+        self.active.reschedule(site, time.monotonic())
 
     def complete(self, task: Task, outcome: Outcome) -> None:
         """The spider and the pipelines are done with a task."""
-        site, record = task.site, task.record
+        site = task.site
         self.under_way -= 1
-        self._requested -= not outcome.is_page
-        site.unfinished.discard(record.id)
-        site.connections.discard(record.id)
-        self.sent(task)
-        site.queue.count(outcome.is_page, outcome.is_new_page)
+        if not outcome.is_page:
+            self._pages_requested -= 1
+        site.end_request(task.record, outcome.is_page, outcome.is_new_page)
+        self.note_sent(task)
         if outcome.reason and outcome.ending is not Ending.REDIRECTED:
-            self.note_trouble(record, outcome.reason)
+            self.note_trouble(task.record, outcome.reason)
         if self.active.holds(site):
             self.pending.add_outcome(outcome)
-            self.active.file(site, time.monotonic())
+            self.active.schedule(site, time.monotonic())
         elif outcome.links:  # they will never be stored, so they must not pass for seen
             self.seen.clear()
 

@@ -1,17 +1,19 @@
 """Move sites between the store and memory: let go of those that are not needed, and take the best that are free."""
 
+import math
 from collections.abc import Collection
 
 from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.context import Context
 from squicrawl.model.records import Tier, UrlRecord
-from squicrawl.model.sites import Lane, QueueStatus
+from squicrawl.model.sites import Lane
 from squicrawl.policy.ranking import CLEARLY_BETTER, NearRanking
 from squicrawl.policy.site import QueuedUrl, Site
 from squicrawl.store import queues, urls
 
 MAX_SITES = 4000
-URLS_PER_SITE, MAX_URLS_PER_SITE = 16, 256
+URLS_PER_SITE = 16
+MAX_URLS_PER_SITE = 256
 LONG_WAIT = 10.0  # a site that must wait longer does so in the store
 HAND_OVER_AFTER = 2.0  # a site that another crawl waits for is kept so long, and then left to it for as long
 TRIAL_TIME = 3.0  # with `order=near`, a site that takes longer no longer holds up the next
@@ -19,12 +21,17 @@ _ANY_PRIORITY = -(1 << 30)
 
 
 class SiteLoader:
+    """Each commit calls `renew`, under the frontier's lock."""
+
     def __init__(self, context: Context, active: ActiveSites) -> None:
-        self._context, self._active = context, active
-        self._database, self._crawl = context.database, context.run.crawl
+        self._context = context
+        self._active = active
+        self._database = context.database
+        self._crawl = context.run.crawl
         self._wanted = max(2 * context.manners.concurrency, 8)
         self._hand_over_at: dict[Site, float] = {}
-        self.has_more = self.has_more_new = False  # in the store, beyond what was taken
+        self.has_more = False  # free sites in the store, beyond those that were taken
+        self.has_more_new = False
 
     def renew(self, now: float, workers: int, other_crawls: list[int]) -> None:
         active = self._active
@@ -32,11 +39,11 @@ class SiteLoader:
         queues.wake(self._database, self._crawl, self._context.clock.to_shared(now + 1))
         share = MAX_SITES
         if workers > 1:
-            share = -(-queues.count_active(self._database, self._crawl, MAX_SITES * workers) // workers)
+            share = math.ceil(queues.count_active(self._database, self._crawl, MAX_SITES * workers) / workers)
         leaving = self._hand_over(other_crawls, now)
         self.release(self._unneeded(now, share), now)
-        self._load([site for site in active.empty if needs_urls(site) and site not in leaving], now)
-        self._take_up(now, share)
+        self._load([site for site in active.empty if site.needs_urls and site not in leaving], now)
+        self._take_sites(now, share)
 
     def awaits_more_than(self, outcomes: int) -> bool:
         """Whether it is too early to commit for the sake of more work."""
@@ -54,29 +61,30 @@ class SiteLoader:
         return leaving
 
     def _unneeded(self, now: float, share: int) -> list[Site]:
-        active, ready_at = self._active, self._context.pacer.ready_at
+        """The idle sites that are out of URLs, must wait long, rank low, or are more than this worker's share."""
+        active = self._active
+        ready_at = self._context.pacer.ready_at
         idle = {site for site in active.sites.values() if site.is_idle}
         unneeded = {site for site in idle if not site.urls or ready_at(site.id) > now + LONG_WAIT}
         known = active.ready[Lane.KNOWN]
         if len(known) > 2 * self._wanted:
-            unneeded |= idle.intersection(sorted(known, key=known.__getitem__)[: -self._wanted]) - active.begun
+            ranked_low = sorted(known, key=known.__getitem__)[: -self._wanted]
+            unneeded |= idle.intersection(ranked_low) - active.after_robots
         surplus = max(len(active.sites) - len(unneeded) - share, 0)
         return [*unneeded, *sorted(idle - unneeded, key=lambda site: site.id)[:surplus]] if surplus else list(unneeded)
 
     def release(self, sites: Collection[Site], now: float, not_before: float = 0.0) -> None:
+        """Hand sites back to the store, each with its place in the order and the end of its wait."""
         context = self._context
         self._reread_queues(sites)
         best = urls.best_ranks(self._database, self._crawl, [site.id for site in sites if site.queue.queued])
         for site in sites:
-            queue, ready_at = site.queue, context.pacer.ready_at(site.id)
-            queue.lane, queue.priority = context.ranking.place(site, *best.get(site.id, (Tier.USUAL, 0)))
-            queue.standing = context.ranking.standing(site)
-            if not queue.queued:
-                queue.status = QueueStatus.EMPTY
-            elif ready_at > now + LONG_WAIT or not_before:
-                queue.status, queue.due = QueueStatus.WAITING, context.clock.to_shared(max(ready_at, not_before + 1))
-            else:
-                queue.status = QueueStatus.FREE
+            queue = site.queue
+            queue.move_to(*context.ranking.place(site, *best.get(site.id, (Tier.USUAL, 0))))
+            queue.set_standing(context.ranking.standing(site), queue.is_near)
+            ready_at = context.pacer.ready_at(site.id)
+            must_wait = ready_at > now + LONG_WAIT or not_before
+            queue.release(context.clock.to_shared(max(ready_at, not_before + 1)) if must_wait else None)
             self._active.remove(site)
         self._write(sites, owner=None)
 
@@ -87,26 +95,26 @@ class SiteLoader:
     def _reread_queues(self, sites: Collection[Site]) -> None:
         """Other workers add URLs to the sites that this one holds."""
         if sites and self._database.takes_workers:
-            stored = queues.get(self._database, self._crawl, (site.id for site in sites))
-            for site in sites:
-                site.queue = stored.get(site.id, site.queue)
+            self._active.set_queues(queues.get(self._database, self._crawl, (site.id for site in sites)))
 
     def _write(self, sites: Collection[Site], owner: int | None) -> None:
-        pacer, clock = self._context.pacer, self._context.clock
-        queues.save(
-            self._database, self._crawl, {site: clock.to_shared(pacer.ready_at(site.id)) for site in sites}, owner
-        )
+        context = self._context
+        ready_at = {site: context.clock.to_shared(context.pacer.ready_at(site.id)) for site in sites}
+        queues.save(self._database, self._crawl, ready_at, owner)
 
-    def _take_up(self, now: float, share: int) -> None:
-        context, active = self._context, self._active
-        self.has_more = self.has_more_new = False
+    def _take_sites(self, now: float, share: int) -> None:
+        """Take as many of the best free sites as each lane needs."""
+        context = self._context
+        active = self._active
+        self.has_more = False
+        self.has_more_new = False
         for lane in Lane:
             count, floor = self._demand(lane)
             count = min(count, share - len(active.sites))
             taken = queues.take(self._database, self._crawl, context.run.id, lane, floor, count) if count > 0 else []
             for site, ready_at in taken:
                 context.pacer.pause(site.id, context.clock.to_steady(ready_at))
-                context.ranking.taken_up(site)
+                context.ranking.note_loaded(site)
             self._load([site for site, _ in taken], now)
             if len(taken) >= count > 0 and len(active.sites) < share:
                 self.has_more = True
@@ -114,7 +122,8 @@ class SiteLoader:
 
     def _demand(self, lane: Lane) -> tuple[int, int]:
         """How many sites a lane needs, and the least priority that they must have."""
-        ready, wanted = self._active.ready, self._wanted
+        ready = self._active.ready
+        wanted = self._wanted
         if lane > Lane.NEW:  # these wait for the new ones, so only a few are needed while there are plenty of those
             wanted = max(wanted - len(ready[Lane.NEW]), wanted // 16, 4)
         if lane is Lane.PUT_OFF and ready[Lane.KNOWN]:
@@ -137,8 +146,8 @@ class SiteLoader:
                 pairs = ((old.record, new.record) for old, new in zip(stored, ranked, strict=True))
                 outdated += (new for old, new in pairs if abs(old.priority - new.priority) >= CLEARLY_BETTER)
             ranked.sort(key=lambda queued: (queued.record.tier, queued.record.priority, -queued.record.depth))
-            site.urls = ranked[-kept:]
-            self._active.file(site, now)
+            site.set_urls(ranked[-kept:])
+            self._active.schedule(site, now)
         urls.put(self._database, self._crawl, outdated)
 
     def _load_sizes(self, sites: list[Site]) -> tuple[int, int]:
@@ -151,8 +160,10 @@ class SiteLoader:
         return kept, kept
 
     def _reranked(self, queued: QueuedUrl, site: Site) -> QueuedUrl:
-        record, priority = queued.record, self._context.ranking.reranked(queued, site)
-        return queued if priority == record.priority else QueuedUrl(record._replace(priority=priority), *queued[1:])
+        priority = self._context.ranking.reranked(queued, site)
+        if priority == queued.record.priority:
+            return queued
+        return QueuedUrl(queued.record._replace(priority=priority), queued.found_on, queued.memo)
 
 
 class NearLoader(SiteLoader):
@@ -194,8 +205,3 @@ class NearLoader(SiteLoader):
 def loader_for(context: Context, active: ActiveSites) -> SiteLoader:
     ranking = context.ranking
     return NearLoader(context, active, ranking) if isinstance(ranking, NearRanking) else SiteLoader(context, active)
-
-
-def needs_urls(site: Site) -> bool:
-    """For a site that has none in memory: whether the store has more, and one could be sent now."""
-    return not site.is_busy and site.queue.queued > len(site.unfinished)

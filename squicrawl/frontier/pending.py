@@ -65,7 +65,7 @@ class PendingWork:
         if site is None:
             self.has_better_urls |= has_given_priority or link.lane is Lane.NEW
         elif site.urls:
-            best = site.urls[-1].record
+            best = site.best_url
             margin = 0 if has_given_priority else self._reload_margin
             if (url.tier, url.priority) > (best.tier, best.priority + margin):
                 self.has_better_urls |= has_given_priority

@@ -8,66 +8,83 @@ from squicrawl.frontier.context import Context
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
 from squicrawl.model.runs import Opening
 from squicrawl.model.sites import SiteQueue
-from squicrawl.policy.refresh import Budget, order_of_turn
+from squicrawl.policy.refresh import SHARE, RefreshBudget, order_of_turn
 from squicrawl.store import urls
 
-_CHUNK = 2000
+_BATCH = 2000
 
 
 class Revisits:
-    def __init__(self, context: Context) -> None:
-        self._context, self._budget = context, Budget()
-        self._turns = itertools.count()
-        self._new_work_at = context.clock.now()
-        self._lull = (
-            2 * context.manners.delay + 2
-        )  # with no request for new work, after which there is taken to be none
-        self._admitted, self._has_more = 0, context.plan.refresh is not None and context.run.opening is not Opening.NEW
-        self._most_queued = 2 * context.manners.concurrency
+    """The frontier tells it of each request, and each commit lets it queue what is due."""
 
-    def note_request(self, record: UrlRecord, is_for_robots: bool, needed_robots: bool) -> None:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        manners = context.manners
+        # A run begins this many requests at once. A short one would be over before refreshing had earned its share.
+        first_requests = min(context.plan.max_pages or 0, manners.concurrency)
+        self._budget = RefreshBudget(advance=first_requests // SHARE)
+        self._turns = itertools.count()
+        self._most_queued = 2 * manners.concurrency
+        self._new_work_at = context.clock.now()
+        self._lull = 2 * manners.delay + 2  # seconds with no request for new work, which is then taken to have ended
+        self._queued_so_far = 0
+        self._may_have_more_due = context.plan.refresh is not None and context.run.opening is not Opening.NEW
+
+    def note_robots_request(self, record: UrlRecord) -> None:
         if record.tier is not Tier.DUE:
-            self._budget.earn()
-            self._new_work_at = self._context.clock.now()
-        elif not is_for_robots:
+            self._note_new_work()
+
+    def note_page_request(self, record: UrlRecord, needed_robots: bool) -> None:
+        if record.tier is Tier.DUE:
             self._budget.settle(needed_robots)
+        else:
+            self._note_new_work()
+
+    def _note_new_work(self) -> None:
+        self._budget.earn()
+        self._new_work_at = self._context.clock.now()
 
     @property
     def has_unspent_budget(self) -> bool:
-        """Whether it is worth a commit of its own. That is so early in a run, which may be a short one."""
-        return self._has_more and self._budget.affordable() > self._admitted
+        """Whether refreshing is worth a commit of its own. That is so early in a run, which may be a short one."""
+        return self._may_have_more_due and self._budget.affordable() > self._queued_so_far
 
-    def admit(self, is_drained: bool, is_waiting: bool) -> dict[int, SiteQueue]:
+    def queue_due(self, is_drained: bool, is_waiting: bool) -> dict[int, SiteQueue]:
         """Returns the queues that have gained."""
-        context, now = self._context, self._context.clock.now()
+        context = self._context
         if context.plan.refresh is None:
             return {}
-        self._has_more = False
+        now = context.clock.now()
+        self._may_have_more_due = False
         # What falls due after the new work has ended is left to the next run, or a run might never end.
         if is_drained:
-            return requeue(context, self._due(self._new_work_at, self._most_queued))
+            return _requeue(context, self._due(self._new_work_at, self._most_queued))
         if is_waiting and now > self._new_work_at + self._lull:
             room = self._most_queued - urls.count_refreshing(context.database, context.run.crawl)
-            return requeue(context, self._due(self._new_work_at, room))
-        due = self._due(now, affordable := self._budget.affordable())
-        self._admitted, self._has_more = self._admitted + len(due), len(due) == affordable
+            return _requeue(context, self._due(self._new_work_at, room))
+        affordable = self._budget.affordable()
+        due = self._due(now, affordable)
         self._budget.spend(len(due))
-        return requeue(context, due)
+        self._queued_so_far += len(due)
+        self._may_have_more_due = len(due) == affordable
+        return _requeue(context, due)
 
     def _due(self, by: float, most: int) -> list[UrlRecord]:
+        if most <= 0:
+            return []
         due: list[UrlRecord] = []
-        for revisit in order_of_turn(next(self._turns)) if most > 0 else ():
+        for revisit in order_of_turn(next(self._turns)):
             if len(due) < most:
                 due += urls.due(self._context.database, self._context.run.crawl, revisit, by, most - len(due))
         return due
 
 
 def requeue_for_new_run(context: Context) -> None:
-    while requeue(context, urls.due(context.database, context.run.crawl, Revisit.NEXT_RUN, 0, _CHUNK)):
-        pass
+    while due := urls.due(context.database, context.run.crawl, Revisit.NEXT_RUN, 0, _BATCH):
+        _requeue(context, due)
 
 
-def requeue(context: Context, records: Iterable[UrlRecord]) -> dict[int, SiteQueue]:
+def _requeue(context: Context, records: Iterable[UrlRecord]) -> dict[int, SiteQueue]:
     changes = Changes(context)
     for record in records:
         changes.revise(record, record._replace(state=State.QUEUED, reason=None, tier=Tier.DUE, due=None))

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 
 from squicrawl.frontier.active import ActiveSites
-from squicrawl.frontier.loader import needs_urls
 from squicrawl.frontier.pending import PendingWork
 from squicrawl.frontier.transaction import RunEnding, Transaction
 from squicrawl.model.errors import Problem, StoreError, StoreUnreachable
@@ -69,7 +68,7 @@ class StoreSync:
             return False
         if not pending.has_better_urls and loader.awaits_more_than(len(pending.batch.outcomes)):
             return False
-        if pending.queues_urls or loader.has_more or any(map(needs_urls, active.empty)):
+        if pending.queues_urls or loader.has_more or any(site.needs_urls for site in active.empty):
             return True
         is_all_done = len(active.empty) == len(active.sites) and all(site.is_idle for site in active.empty)
         return is_all_done and bool(pending.batch)

@@ -105,9 +105,9 @@ class Transaction:
         if self.blocklist:
             batch = batch.without(self.blocklist)
         if batch:
-            self.counts += commit.save(context, batch, self._active.sites, self._backlog)
+            self.counts += commit.save(context, batch, self._active, self._backlog)
         self._robots.save()
-        commit.update_held(self._active.sites, self._backlog.enter_if_due())
+        self._active.set_queues(self._backlog.enter_if_due())
         if not context.scope.is_open:
             self.follow_seeds(crawls.share_redirects(self._database, context.run.crawl, context.scope.redirects))
         self._seen.trim()
@@ -124,7 +124,7 @@ class Transaction:
                 self._active.remove(site)
             elif self.blocklist.touches([site.id]):
                 self._active.unload_urls(site, time.monotonic())
-        commit.update_held(self._active.sites, queues.get(self._database, self._context.run.crawl, self._active.sites))
+        self._active.set_queues(queues.get(self._database, self._context.run.crawl, self._active.sites))
         self._seen.clear()
 
     def _save_sites(self, is_last: bool) -> None:
@@ -148,7 +148,7 @@ class Transaction:
         if self.found_no_work and self._enter_put_off_work():
             self._renew_sites()
         is_waiting = not any(self._active.ready) and not self.loader.has_more
-        if gained := self.revisits.admit(self.found_no_work, is_waiting):
+        if gained := self.revisits.queue_due(self.found_no_work, is_waiting):
             self._reload_urls(gained)
             self._renew_sites()
 
@@ -159,7 +159,7 @@ class Transaction:
         return has_entered_urls or has_reranked_sites
 
     def _reload_urls(self, gained: Mapping[int, SiteQueue]) -> None:
-        commit.update_held(self._active.sites, gained)
+        self._active.set_queues(gained)
         for key in self._active.sites.keys() & gained.keys():
             self._active.unload_urls(self._active.sites[key], time.monotonic())
 

@@ -72,7 +72,7 @@ class RenderMiddleware:
         downloader = cast(Downloader, self._crawler.engine.downloader)
         self._renderer = self._renderer or Renderer(self._crawler, downloader, self._run.user_agent)
         if len(task.site.unfinished) <= MAX_WAITING_PER_SITE:
-            self._run.frontier.release(task)
+            self._run.frontier.note_downloaded(task)
         with downloader.uncounted():
             markup = await self._renderer.render(response)
         if markup is None:
@@ -82,7 +82,7 @@ class RenderMiddleware:
         rendered = response.replace(body=markup.encode(errors="replace"), encoding="utf-8", flags=[RENDERED])
         rendered.headers["Content-Type"] = "text/html; charset=utf-8"
         has_paid = _has_more(await self._run.reader.read(rendered), before)
-        task.site.history.renders[0 if has_paid else 1] += 1
+        task.site.add_render(has_paid)
         return rendered
 
     async def close(self) -> None:

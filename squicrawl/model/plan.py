@@ -56,6 +56,11 @@ class Plan:
         return xxh3_128_hexdigest(json.dumps([self.spider, seeds, *(getattr(self, name) for name in FILTERS)]).encode())
 
     @property
+    def interval(self) -> int:
+        """`refresh`, in seconds. Times are kept even with `never`, since a later run may be given another value."""
+        return self.refresh or DEFAULT_REFRESH
+
+    @property
     def keeping(self) -> str:
         """What is taken from a page. A 304 can stand for a page only if that has not changed."""
         return f"{self.text:d}{self.render[:2]}{','.join(self.language)}{'+' * self.full_text}{self.rules_digest}"

@@ -54,6 +54,7 @@ class Notes(TypedDict, total=False):
     is_listed: bool  # a list, feed or sitemap named it, so its URL need not look like a page's
     is_shared: bool  # more than one list has named it, so no one list can drop it
     has_cookies: bool  # a redirect on the way here set some
+    is_late: bool  # the page that links to it was read before without that link
     is_retired: bool  # its seed was taken away, so it is not refreshed
     own: dict[str, Any]  # the spider's own notes
 

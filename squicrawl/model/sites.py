@@ -47,7 +47,7 @@ class QueueStatus(IntEnum):
 
 @dataclass(slots=True)
 class SiteQueue:
-    """A crawl's work on one site, in brief."""
+    """A crawl's work on one site, in brief: a row of the table `queues`. It is changed only by its methods."""
 
     site: int
     queued: int = 0
@@ -60,9 +60,14 @@ class SiteQueue:
     due: float | None = None
     is_near: bool = False  # it has proved so, with `order=near`
 
-    def count(self, is_request: bool, is_new_page: bool) -> None:
-        self.requests += is_request
+    def count_request(self, is_page: bool, is_new_page: bool) -> None:
+        self.requests += is_page
         self.pages += is_new_page
+
+    def add_url(self) -> None:
+        self.queued += 1
+        if self.status is QueueStatus.EMPTY:
+            self.status = QueueStatus.FREE
 
     def remove_urls(self, queued: int, fetched: int = 0) -> None:
         self.queued -= queued
@@ -70,6 +75,26 @@ class SiteQueue:
         if not self.queued and self.status is not QueueStatus.HELD:
             self.status = QueueStatus.EMPTY
             self.due = None
+
+    def move_to(self, lane: Lane, priority: int) -> None:
+        self.lane = lane
+        self.priority = priority
+
+    def set_standing(self, standing: int, is_near: bool) -> None:
+        self.standing = standing
+        self.is_near = is_near
+
+    def hold(self) -> None:
+        self.status = QueueStatus.HELD
+
+    def release(self, wait_until: float | None) -> None:
+        if not self.queued:
+            self.status = QueueStatus.EMPTY
+        elif wait_until is None:
+            self.status = QueueStatus.FREE
+        else:
+            self.status = QueueStatus.WAITING
+            self.due = wait_until
 
 
 class SiteReport(NamedTuple):

@@ -42,6 +42,8 @@ def after(outcome: Outcome, new_sites: int, now: float, interval: int) -> UrlRec
         due, spacing = 0 if revisit is Revisit.NEXT_RUN else due, 0.0
     elif "version" in record.notes and (outcome.is_indexed or ending is Ending.REDIRECTED):
         revisit, spacing = Revisit.NEVER, 0.0
+    elif outcome.reason is Reason.ENOUGH_PAGES and "is_late" in record.notes:
+        revisit, due = Revisit.USUAL, math.ceil(now + interval)
     elif state is State.SKIPPED and outcome.reason not in _ASKED_AGAIN:
         revisit = record.revisit
     else:

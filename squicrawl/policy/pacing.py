@@ -36,17 +36,20 @@ class Pacer:
             return free_at
         server, turn = self._bookings.get(site, ("", 0.0))
         is_crowded = now < self._granted_at.get(address, 0.0) + self.gap
-        if server != address or free_at > max(turn, now) + _LATE or (turn < now - _LATE and is_crowded):
+        has_lost_its_place = free_at > max(turn, now) + _LATE or (turn < now - _LATE and is_crowded)
+        if server != address or has_lost_its_place:
             turn = max(now, free_at, self._line_ends.get(address, 0.0))
-            self._bookings[site], self._line_ends[address] = (address, turn), turn + self.gap
+            self._bookings[site] = address, turn
+            self._line_ends[address] = turn + self.gap
         if turn <= now:
-            self._bookings[site], self._granted_at[address] = (address, now), now
+            self._bookings[site] = address, now
+            self._granted_at[address] = now
         return turn
 
     def cancel_booking(self, site: int) -> None:
         self._bookings.pop(site, None)
 
-    def sent(self, site: int, delay: float, address: str, now: float) -> None:
+    def note_sent(self, site: int, delay: float, address: str, now: float) -> None:
         if delay:
             self.pause(site, now + delay + _MARGIN)
         if self.gap:

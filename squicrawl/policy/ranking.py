@@ -22,11 +22,17 @@ NEW_SITE = 10_000  # added to a Request's priority, so that other components see
 CLEARLY_BETTER = 16  # twice the worth
 MAX_REQUESTS_WHILE_NEW = 4  # that a site may spend on redirects and failures
 _FOUND_ON_A_HUNTS_SEED = 750  # the user vouches for these links, so they go with the best
-_MAX_DEPTH_HANDICAP, _PER_REPEAT, _PER_TRY, _ONCE_FETCHED = 16, 24, 64, 48
+
+# Handicaps, which were tuned on the benchmark `sites`
+_MAX_DEPTH_HANDICAP = 16
+_PER_REPEAT = 24
+_PER_TRY = 64
+_ONCE_FETCHED = 48
 
 # For `order=near`
 UNVOTED = -160  # the standing of a site that no known link leads to
-FIRST_TRIALS, SITES_PER_TRIAL = 16, 25  # pages that are asked for at once: so many, and one for so many sites read
+FIRST_TRIALS = 16  # pages that are asked for at once, at the start
+SITES_PER_TRIAL = 25  # one more page is asked for at once for so many sites that are read
 _INNER_PAGE = 0.5  # of its site's vote
 _FIRST_PAGES = 3
 _SEED_PROMISE = 100
@@ -47,12 +53,17 @@ SEED_RANK = Rank(SEED, lane=Lane.NEW)
 
 
 def points(worth: float) -> int:
+    """The priority that stands for a worth."""
     return round(16 * math.log2(max(worth, 1e-9)))
 
 
 def chosen(priority: int) -> int:
     """For a priority that a spider gave its request."""
-    return max(-MAX_PRIORITY, min(priority + CHOSEN * ((priority > 0) - (priority < 0)), MAX_PRIORITY))
+    if priority > 0:
+        return min(priority + CHOSEN, MAX_PRIORITY)
+    if priority < 0:
+        return max(priority - CHOSEN, -MAX_PRIORITY)
+    return 0
 
 
 def hunt_priority(matches: int, is_seed: bool) -> int:
@@ -62,9 +73,13 @@ def hunt_priority(matches: int, is_seed: bool) -> int:
 
 def handicap(record: UrlRecord) -> int:
     """Of equals, nearer pages go first. A likely trap, a retry and a page of the last pass each wait for the rest."""
-    repeats, tries = min(record.notes.get("repeats", 0), 60), min(record.notes.get("tries", 0), 8)
-    depth = min(record.depth, _MAX_DEPTH_HANDICAP)
-    return depth + _PER_REPEAT * repeats + _PER_TRY * tries + _ONCE_FETCHED * record.was_fetched
+    total = min(record.depth, _MAX_DEPTH_HANDICAP)
+    if record.was_fetched:
+        total += _ONCE_FETCHED
+    if notes := record.notes:
+        total += _PER_REPEAT * min(notes.get("repeats", 0), 60)
+        total += _PER_TRY * min(notes.get("tries", 0), 8)
+    return total
 
 
 class Ranking:
@@ -76,6 +91,7 @@ class Ranking:
         # Within given sites there are no new ones to expect, so every link is as good as another.
         self._model = YieldModel(saved, self._FIRST_GUESS) if plan.scope == "web" else None
         self._site_pages = plan.site_pages
+        self._interval = plan.interval
 
     def dumps(self) -> str | None:
         return self._model.dumps() if self._model else None
@@ -95,10 +111,10 @@ class Ranking:
         wait = sponsor.history.ancestry + points(sponsor.history.introduced + position)
         return Lane.PUT_OFF if names_too_many(sponsor) else Lane.NEW, -min(wait, MAX_PRIORITY)
 
-    def taken_up(self, site: Site) -> None:
-        """A site comes into memory."""
+    def note_loaded(self, site: Site) -> None:
+        """An untried site keeps the penalty that it was queued with, to pass it on to the sites that it names."""
         if not site.queue.requests and site.queue.lane in (Lane.NEW, Lane.PUT_OFF):
-            site.history.ancestry = -site.queue.priority
+            site.set_ancestry(-site.queue.priority)
 
     def standing(self, site: Site) -> int:
         """Falls as a site spends its budget, which it earns by new sites and by inbound links, as in IRLbot."""
@@ -139,8 +155,18 @@ class Ranking:
         """With `site_pages`, a site that is begun is read before others are."""
         return self._site_pages is not None and 0 < queue.pages < self._site_pages
 
-    def has_enough_pages(self, site: Site) -> bool:
-        return site.queue.pages >= self._most_pages(site.queue)
+    def has_room_for(self, site: Site, url: UrlRecord, now: float) -> bool:
+        """Whether `site_pages` allows this page. A full site gets as many again in each `refresh`, for late links."""
+        most = self._most_pages(site.queue)
+        if site.queue.pages < most:
+            return True
+        is_retry = "tries" in url.notes
+        return "is_late" in url.notes and (is_retry or len(site.late_pages_since(now - self._interval)) < most)
+
+    def note_request(self, site: Site, url: UrlRecord, now: float) -> None:
+        is_first_try = "tries" not in url.notes and not url.was_fetched
+        if "is_late" in url.notes and is_first_try and site.queue.pages >= self._most_pages(site.queue):
+            site.add_late_page(now, self._interval)
 
     def may_have_enough_pages(self, site: Site) -> bool:
         """Whether the requests that are under way may be all that the site needs."""
@@ -152,9 +178,9 @@ class Ranking:
     def learn(self, record: UrlRecord, site: Site, new_sites: int) -> None:
         if self._model:
             named_too_many = names_too_many(site)
-            site.history.introduced += new_sites
+            site.add_introduced(new_sites)
             if names_too_many(site) and not named_too_many:
-                site.history.yields.clear()
+                site.forget_yields()
             self._model.learn(record, site, 0 if named_too_many else new_sites)
 
 
@@ -180,14 +206,15 @@ class NearRanking(Ranking):
             # A front page with few links says little, so its promise holds for a look inside, at half the cost.
             promise = _SEED_PROMISE if node.is_seed else worth * math.exp(min(node.likeness, 0))
             worth = _INNER_PAGE * node.vote + (queue.pages < _FIRST_PAGES) * 2 * promise / (1 + node.links / 4) ** 2
-        change, is_near = points(worth) - queue.standing, node.nearness >= NEAR
+        change = points(worth) - queue.standing
+        is_near = node.nearness >= NEAR
         if abs(change) < _WORTH_A_WRITE and is_near == queue.is_near:
             return False
-        queue.standing, queue.is_near = queue.standing + change, is_near
-        if queue.lane is Lane.KNOWN:
-            queue.priority += change
-            if self._is_unfinished(queue):
-                queue.lane, queue.priority = Lane.NEW, queue.pages
+        queue.set_standing(queue.standing + change, is_near)
+        if queue.lane is Lane.KNOWN and self._is_unfinished(queue):
+            queue.move_to(Lane.NEW, queue.pages)
+        elif queue.lane is Lane.KNOWN:
+            queue.move_to(Lane.KNOWN, queue.priority + change)
         return True
 
     def was_cut_short(self, queue: SiteQueue) -> bool:

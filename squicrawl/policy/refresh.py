@@ -5,15 +5,21 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit
 from squicrawl.model.urls import path_of
 
-# Spacings are multiples of the `refresh` argument.
-SHORTEST, LONGEST = 1 / 8, 32.0
-AFTER_A_CHANGE, LONGEST_AFTER_A_CHANGE = 1 / 2, 1 / 3
+# A spacing is the time between a URL's fetches, as a multiple of the `refresh` argument. The factors were tuned on the
+# benchmark `freshness`.
+SHORTEST = 1 / 8
+LONGEST = 32.0
+AFTER_A_CHANGE = 1 / 2
+LONGEST_AFTER_A_CHANGE = 1 / 3
 # A page that has changed once is likely to again, so it takes many quiet checks to join those that never do.
-AFTER_NO_CHANGE, AFTER_A_QUIET_CHECK = 2.0, 1.15
-FIRST_RETRY, LONGEST_RETRY = 1 / 8, 4.0  # for trouble that may pass
+AFTER_NO_CHANGE = 2.0
+AFTER_A_QUIET_CHECK = 1.15
+# For trouble that may pass:
+FIRST_RETRY = 1 / 8
+LONGEST_RETRY = 4.0
 MISSING = 4.0  # the least, for a page that is not there or not a page
 SHARE = 5  # while there is new work, one request in so many may be a refresh
-_PRICE = 2.0  # requests
+_PRICE = 2.0  # requests for one URL: its robots.txt and itself
 _NOT_THERE = frozenset((Reason.of(404), Reason.of(410), Reason.NOT_A_PAGE))
 
 
@@ -53,25 +59,29 @@ def order_of_turn(turn: int) -> tuple[Revisit, ...]:
     return Revisit.FIRST, *between[lead:], *between[:lead], Revisit.USUAL
 
 
-class Budget:
-    """The requests for new work pay for refreshing in advance. Each URL is taken to need its robots.txt too."""
+class RefreshBudget:
+    """The requests for new work pay for refreshing. Each URL is taken to need its robots.txt too."""
 
-    def __init__(self) -> None:
-        self._credit = 0.0
-        self._paid_for = 0
+    def __init__(self, advance: int = 0) -> None:
+        self._advance = advance  # URLs that may be refreshed at the start, and paid for afterwards
+        self._credit = 0.0  # in requests
+        self._paid_for = 0  # URLs that have been queued, but not yet requested
 
     def earn(self) -> None:
+        """For one request for new work."""
         self._credit += 1 / (SHARE - 1)
 
     def affordable(self) -> int:
-        return int(self._credit / _PRICE)
+        return self._advance + max(int(self._credit / _PRICE), 0)
 
     def spend(self, urls: int) -> None:
         """What is not needed now is not saved up, so that the share holds over any stretch of a run."""
         self._credit = min(self._credit - _PRICE * urls, _PRICE)
+        self._advance = 0
         self._paid_for += urls
 
     def settle(self, needed_robots: bool) -> None:
+        """A URL that was paid for is requested. If its robots.txt was known, that part is given back."""
         if self._paid_for:
             self._paid_for -= 1
             self._credit += not needed_robots

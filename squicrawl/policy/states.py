@@ -46,6 +46,10 @@ def judged(site: SiteRecord, outcome: Outcome, now: int) -> SiteRecord:
         if is_front:
             return site._replace(state=SiteState.MOVED, url=record.url, moved_to=away, last_seen=now, template=None)
         return _answered(site, site.url or record.url, None, is_front, now)
+    if outcome.reason and outcome.ending is Ending.POSTPONED and site.url and site.last_seen:
+        # Its robots.txt keeps failing, and so would every page of that origin.
+        shares_origin = origin_of(site.url) == origin_of(record.url)
+        return _troubled(site, site.url if shares_origin else record.url, outcome.reason, is_front, now)
     if outcome.reason and outcome.ending in (Ending.FAILED, Ending.SKIPPED):
         return _troubled(site, record.url, outcome.reason, is_front, now)
     return site

@@ -81,7 +81,7 @@ class Traps:
             return Reason.TRAP_FILTERS
         return None
 
-    def requested(self, url: str) -> None:
+    def note_request(self, url: str) -> None:
         if "?" not in url:
             return
         path, names = _filter_of(url)

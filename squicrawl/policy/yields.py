@@ -14,7 +14,6 @@ from squicrawl.policy.site import Site
 
 MOST_PER_PAGE = 30  # so that one huge directory does not teach that its kind of page is everything
 MAX_FEATURES = 30_000
-MAX_KINDS_PER_SITE = 48
 HUB_WORDS = read_list("hub-words")
 HUB_FACTOR = 8
 _PRIOR_FETCHES = 2.0  # after which a feature's own record outweighs the more general guess
@@ -76,12 +75,11 @@ class YieldModel:
     def learn(self, record: UrlRecord, site: Site, new_sites: int) -> None:
         if record.hint is None:
             return
-        yields, reward = site.history.yields, min(new_sites, MOST_PER_PAGE)
+        reward = min(new_sites, MOST_PER_PAGE)
         outline, words, kind = _features(_masked_path(record.url), record.hint)
         for feature in (outline, *words, kind):
             _add(self._records, feature, reward)
-        if kind in yields or len(yields) < MAX_KINDS_PER_SITE:
-            _add(yields, kind, reward)
+        site.add_yield(kind, reward)
         self._estimates.clear()
         if len(self._records) > MAX_FEATURES:
             best_known = sorted(self._records.items(), key=lambda item: -sum(item[1]))

@@ -29,12 +29,10 @@ def describe(page: Page, templates: Templates) -> SiteReport:
             language = document.text.language
         elif is_telling:  # with `text=0`, only these few pages are worth detecting it
             language = language_of(document.raw_text, document.declared_language)
-        site.history.language = language or site.history.language
+        if language:
+            site.set_language(language)
 
-    # A placeholder gives one page for any address, so two different inner pages show that a site is none.
     template = document.template if is_telling or not site.has_own_pages else None
     copies = 0 if template is None else templates.add_sighting(template, site.root)
-    is_own = template is None or (copies < 2 and site.last_template not in (None, template))
-    site.last_template = template
-    site.has_own_pages = is_own and not is_front
+    site.add_template(template, is_shared=copies > 1, is_front_door=is_front)
     return SiteReport(None, language, template, copies)

@@ -13,9 +13,13 @@ from squicrawl.store.database import Database
 from squicrawl.store.packing import compact_json
 
 _NAMES = [field.name for field in fields(SiteQueue)]
-_COLUMNS, _cells = ", ".join(_NAMES), attrgetter(*_NAMES)
-_LANES, _STATUSES = tuple(Lane), tuple(QueueStatus)
-FREE, HELD, WAITING = QueueStatus.FREE, QueueStatus.HELD, QueueStatus.WAITING
+_COLUMNS = ", ".join(_NAMES)
+_cells = attrgetter(*_NAMES)
+_LANES = tuple(Lane)
+_STATUSES = tuple(QueueStatus)
+FREE = QueueStatus.FREE
+HELD = QueueStatus.HELD
+WAITING = QueueStatus.WAITING
 
 
 def get(database: Database, crawl: int, sites: Iterable[int]) -> dict[int, SiteQueue]:
@@ -58,8 +62,9 @@ def take(database: Database, crawl: int, run: int, lane: Lane, floor: int, count
         order by priority desc limit ?"""
     taken = []
     for *cells, history, root, inbound, delay, ready_at in database.query(sql, crawl, lane, floor, count):
-        queue, known = _queue(cells), SiteHistory.load(json.loads(history)) if history else SiteHistory()
-        queue.status = HELD
+        queue = _queue(cells)
+        known = SiteHistory.load(json.loads(history)) if history else SiteHistory()
+        queue.hold()
         taken.append((Site(queue.site, root, queue, known, inbound, delay), ready_at))
     if taken:
         sql = "update sites set owner = ? where id in (?) returning number"

@@ -41,7 +41,7 @@ def pages_read(markup_of, most, url="http://a.test/view?n={}"):
         traps, here = Traps(saved), url.format(n)
         if traps.refusal(here, n, repeats):
             return n
-        traps.requested(here)
+        traps.note_request(here)
         repeats = traps.observe(here, n, repeats, read_markup(markup_of(n, rng) + MENU, here))
         saved = json.loads(json.dumps(traps.dump()))
     return most
@@ -118,6 +118,6 @@ def test_what_is_kept_of_a_site_stays_small():
     assert traps.dump() == {}
     for n in range(500):
         url = f"http://a.test/{prose(n, 1)}?{prose(-n, 1)}=1"
-        traps.requested(url)
+        traps.note_request(url)
         traps.observe(url, 1, 0, read_markup(f"<p>{prose(n * (n % 2), 5)}", url))
     assert len(json.dumps(traps.dump())) < 3000

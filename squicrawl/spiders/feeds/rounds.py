@@ -82,8 +82,7 @@ class Round:
                 self._frontier.pending.add_revision(dropped)
         active = self._run.frontier.active
         for site in filter(None, map(active.sites.get, sites)):
-            site.urls = []  # so that they are loaded again
-            active.refile(site, time.monotonic())
+            active.unload_urls(site, time.monotonic())
         memos.forget_validators(self._database, self._crawl, [record.id for record in its_own])
 
     def _queue_polls(self, listed: Sequence[Subscription]) -> None:
@@ -107,7 +106,7 @@ class Round:
             twin=record.notes.get("twin"),
             crashes=record.notes.get("crashes"),
         )
-        link = self._run.frontier.judge(fresh, root_at(fresh.url), SEED_RANK)
+        link = self._run.frontier.check_and_admit(fresh, root_at(fresh.url), SEED_RANK)
         self._frontier.pending.add_revision(link.record)
         self._frontier.pending.add_link(link)  # for one that the frontier does not hold
 
