@@ -18,7 +18,7 @@ from squicrawl.extract.listing import LeadsAway, listing_of
 from squicrawl.extract.source import PageSource
 from squicrawl.model.pages import PageText
 from squicrawl.model.text import clean_title, has_email
-from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of, target_of
+from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of
 
 _MAX_BASE = 4096  # characters; each link holds a copy of it
 
@@ -161,7 +161,8 @@ def _kind_and_date(
 def _base_of(page: Node, url: str) -> str:
     declared = next(filter(None, (base.attr("href") for base in page.find_all("base"))), "")
     base = resolve(declared, url) if 0 < len(declared) <= _MAX_BASE else None
-    return base or resolve(url) or url  # a response that the user built may have a URL with no path
+    has_path = url.count("/") > 2  # that of a response which the user built may have none
+    return base or (url if has_path else resolve(url) or url)
 
 
 def _title_of(page: Node) -> str | None:
@@ -214,7 +215,7 @@ def _is_nearly_empty(page: Node, raw_text: str) -> bool:
 
 
 def _leads_away(url: str, resolver: HrefResolver) -> LeadsAway:
-    here = target_of(url)
+    here = resolver.target_of(url)
 
     def leads_away(anchor: Element) -> bool:
         target = resolver.target_of(anchor.attr("href") or "#")

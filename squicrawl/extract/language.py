@@ -10,7 +10,7 @@ from squicrawl.lists import read_list
 _MIN_CONFIDENCE = 0.8
 _MIN_SIZE = 40  # bytes
 _SAMPLES = 3
-_SAMPLE_LENGTH = 150
+_SAMPLE_LENGTH = 120
 # Writers in other scripts quote much code and many names, so a minority of a text's bytes decides for their script.
 _MIN_SHARE_OF_SCRIPT = 0.3
 _MIN_SHARE_OF_DECLARED_SCRIPT = 0.05

@@ -109,12 +109,22 @@ def _is_of_this_page(element: Element, leads_away: LeadsAway) -> bool:
     footer = element.closest("footer")
     if footer and not footer.closest(_POST):
         return False
+    if _is_in_teaser(element, leads_away):
+        return False
     # A date in a list item beside a link, or in a link with a title, is that of the page which the link leads to.
     link = element.closest("a")
     if link and leads_away(link) and link.text.strip() != element.text.strip():
         return False
     item = element.closest("li")
     return not (item and any(leads_away(link) and element not in link.descendants for link in item.find_all("a")))
+
+
+def _is_in_teaser(element: Element, leads_away: LeadsAway) -> bool:
+    """Whether it stands in an <article> whose title is all a link to another page."""
+    article = element.closest("article")
+    title = article.select_one("h1, h2, h3") if article else None
+    link = title.find("a") if title else None
+    return bool(title and link and leads_away(link) and link.text.split() == title.text.split())
 
 
 def _may_be_byline(time: Element, leads_away: LeadsAway) -> bool:
