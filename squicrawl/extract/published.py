@@ -120,11 +120,14 @@ def _is_of_this_page(element: Element, leads_away: LeadsAway) -> bool:
 
 
 def _is_in_teaser(element: Element, leads_away: LeadsAway) -> bool:
-    """Whether it stands in an <article> whose title is all a link to another page."""
+    """Whether it stands in an <article> whose title, or else all of whose other text, is a link to another page."""
     article = element.closest("article")
-    title = article.select_one("h1, h2, h3") if article else None
-    link = title.find("a") if title else None
-    return bool(title and link and leads_away(link) and link.text.split() == title.text.split())
+    if article is None:
+        return False
+    title = article.select_one("h1, h2, h3")
+    link = (title or article).find("a")
+    words = title.text if title else article.text.replace(element.text, "", 1)
+    return link is not None and leads_away(link) and link.text.split() == words.split()
 
 
 def _may_be_byline(time: Element, leads_away: LeadsAway) -> bool:

@@ -52,6 +52,7 @@ UNSTATED = {
     "running text": f"<p>{'It is a long story. ' * 9} On {TIME} they came.</p>",
     "a link to another post": f"<ul><li>{TIME} <a href=/other>Other</a></ul>",
     "another post's teaser": f"<h1>Tag</h1><article><h1><a href=/other>Tag</a></h1>{TIME}</article>",
+    "a teaser with no heading": f"<article><div>{TIME}</div><div><a href=/other>CV</a></div></article>",
     "a timetable": "".join(f"<div><time datetime=2019-03-0{day}></time></div>" for day in (1, 2, 3)),
     "plain text and the URL": "<link rel=canonical href=/2019/03/05/post><p>5 March 2019",
 }
