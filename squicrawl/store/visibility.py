@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from squicrawl.model.runs import RunState
 from squicrawl.model.secrets import secrets_in
 from squicrawl.model.sites import SiteState
 from squicrawl.model.urls import origin_of
@@ -10,7 +11,7 @@ from squicrawl.store import blocks, crawls
 from squicrawl.store.database import Database
 from squicrawl.store.members import Members
 
-_SECONDS_PER_EDITION = 10  # how long a site that a running crawl has just read may stay out of sight
+_SECONDS_PER_STEP = 10  # how long a site that a running crawl has just read may stay out of sight
 
 
 class Visibility(NamedTuple):
@@ -48,13 +49,15 @@ def secrets_of_seeds(database: Database) -> frozenset[str]:
 
 
 def edition(database: Database) -> tuple[object, ...]:
-    """A value that changes when the database is replaced, a crawl is added or dropped, or a site is blocked."""
+    """A value that changes when a run begins or ends, and with a drop, a block or another database."""
     first_run = database.value("select started_at from runs order by id limit 1")
-    return first_run, blocks.edition(database), *database.query("select id from crawls order by id")
+    last_run = database.value("select max(id) from runs")
+    going = tuple(database.query(f"select id from runs where state = {RunState.RUNNING} order by id"))
+    all_crawls = tuple(database.query("select id from crawls order by id"))
+    return first_run, last_run, going, all_crawls, blocks.edition(database)
 
 
-def progress(database: Database) -> tuple[object, ...]:
-    """A value that changes when a run begins or ends, and every few seconds while one is going."""
-    going = database.query("select id, seen_at from runs where state = 0 order by id")
-    ticks = [(run, seen_at // _SECONDS_PER_EDITION) for run, seen_at in going]
-    return database.value("select max(id) from runs"), *ticks
+def progress(database: Database) -> float:
+    """A value that changes every few seconds while a run is going."""
+    last_commit: float | None = database.value(f"select max(seen_at) from runs where state = {RunState.RUNNING}")
+    return (last_commit or 0) // _SECONDS_PER_STEP

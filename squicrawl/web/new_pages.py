@@ -12,7 +12,7 @@ from squicrawl.web.visit import Visit
 PAGES_SHOWN = 50
 # A site's first crawl makes all of its undated pages new at once, and they must not push out everyone else's.
 MOST_PER_SITE_AND_DAY = 5
-_PAGES_EXAMINED = 1000  # about 0.3 s of work, which is cached
+_PAGES_EXAMINED = 1000  # up to a second of work, which is cached
 
 
 class NewPage(NamedTuple):

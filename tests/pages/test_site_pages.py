@@ -115,7 +115,7 @@ def test_costly_lists_are_kept_and_take_turns(db, simulate, clock, monkeypatch):
     clock.now += limits.CACHED_FOR
     assert get("/sites").status == 200
     assert len(made) == 2
-    simulate({}, db=db, seed="http://another.test/")
+    simulate(ROUTES | {"start.test/": page("http://another.test/")}, db=db)
     assert get("/sites").text("h1") == "6 sites"
 
 

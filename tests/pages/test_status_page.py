@@ -1,4 +1,7 @@
-from squicrawl.store import open_database, run_log
+import sys
+
+from squicrawl.policy.blocks import Block
+from squicrawl.store import blocks, open_database, run_log
 from tests.cli import only_on
 from tests.pages.visitor import visitor
 from tests.web import page, redirect
@@ -64,3 +67,11 @@ def test_a_database_with_no_crawl_says_so(db):
     get = visitor(db)
     assert get("/status").text() == "No crawl has begun"
     assert "No crawl has met a site" in get("/sites").text()
+
+
+@only_on("sqlite")
+def test_a_hint_names_the_command_as_it_was_started(db, monkeypatch):
+    with open_database(db, "crawl") as database:
+        blocks.block(database, [Block(f"s{n}.test") for n in range(30)])
+    monkeypatch.setattr(sys, "argv", ["/usr/bin/squicrawl", "serve"])
+    assert visitor(db)("/status").text("#blocked code") == "squicrawl block"
