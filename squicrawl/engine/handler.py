@@ -16,6 +16,7 @@ _REASONS: dict[type[BaseException], Reason] = {
     exceptions.DownloadConnectionRefusedError: Reason.REFUSED,
     exceptions.DownloadFailedError: Reason.RESET,
     exceptions.ResponseDataLossError: Reason.RESET,
+    exceptions.IgnoreRequest: Reason.IGNORED,
     TimeoutError: Reason.TIMEOUT,
     ConnectionError: Reason.RESET,
 }

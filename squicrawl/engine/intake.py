@@ -213,8 +213,7 @@ class Intake:
             logger.warning("Only http and https URLs are crawled: %s", request)
             return False
         if attempt and kind is RequestKind.RETRY:
-            self._requests.remember_retry(attempt.task.record, request)
-            attempt.settle(Outcome(attempt.task.record, Ending.POSTPONED))
+            self._retry(request, attempt)
         elif attempt and kind is RequestKind.REDIRECT:
             self._add_rewritten(request, target, attempt)
         else:
@@ -247,6 +246,13 @@ class Intake:
             notes = Notes(rule=NO_RULE)
         notes["request"] = self._requests.keeper.keep(target.id, target.url, self._requests.data_in(request, original))
         return notes
+
+    def _retry(self, request: Request, attempt: Attempt) -> None:
+        """The record stays in the queue, and its next request is made like this one, even by a later run."""
+        record = attempt.task.record
+        key = id_within(record.site, f"retry {request.id}")
+        note = self._requests.keeper.keep(key, record.url, self._requests.data_in(request, record))
+        attempt.settle(Outcome(record.noting(retry=note), Ending.POSTPONED))
 
     def _add_rewritten(self, request: Request, target: Target, attempt: Attempt) -> None:
         """A downloader middleware has sent a request on to another URL."""

@@ -9,7 +9,8 @@ from scrapy.settings import BaseSettings
 from squicrawl.model.urls import site_of
 
 LOGIN_META = frozenset({"http_user", "http_pass"})
-_CREDENTIAL_HEADER = re.compile(rb"(?i)(?!proxy-).*(?:auth|token|secret|password|session|key)")
+CREDENTIAL_WORDS = ("auth", "token", "secret", "password", "session", "key")  # in the name of a header
+_CREDENTIAL_HEADER = re.compile(f"(?i)(?!proxy-).*(?:{'|'.join(CREDENTIAL_WORDS)})".encode())
 
 
 class Logins:

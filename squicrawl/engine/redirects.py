@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MAX_CHAINS = 2000  # that have cookies at one time: several for each request that can be under way
 _MAX_RETURNS = 2  # to one URL in a chain: once with its cookie, and once more if a restart has lost that
-_OF_ONE_URL = ("tries", "twin", "first", "was_sound", "crashes", "yields_data")  # notes that a hop does not inherit
+_OF_ONE_URL = ("tries", "twin", "first", "was_sound", "crashes", "retry")  # notes that a hop does not inherit
 
 
 class Hop(NamedTuple):

@@ -15,7 +15,6 @@ from squicrawl.engine.attempt import ATTEMPT
 from squicrawl.engine.logins import LOGIN_META
 from squicrawl.engine.origins import LINK, ORIGIN, RANK
 from squicrawl.engine.private import has_optional_parts
-from squicrawl.model.records import UrlRecord
 
 logger = logging.getLogger(__name__)
 
@@ -111,21 +110,20 @@ class RequestKeeper:
         self._in_memory.setdefault(key, data)  # of two requests for one URL, the first is made
         return {"in_memory": key}
 
-    def restore(self, record: UrlRecord) -> RequestData | None:
+    def restore(self, note: dict[str, Any], url: str) -> RequestData | None:
         """None if the data went with an earlier run, or no longer fits the user's code."""
-        note = record.notes.get("request", {})
         if "in_memory" in note:
             data = self._in_memory.get(note["in_memory"])
             if data is None:
-                self._warn_once("A request that an earlier run kept in memory must be yielded again", record.url)
+                self._warn_once("A request that an earlier run kept in memory must be yielded again", url)
         elif "pickled" in note:
-            data = self._unpickled(note["pickled"], record.url)
+            data = self._unpickled(note["pickled"], url)
         else:
             data = cast(RequestData, note)
         for name in map(data.get, _CALLBACKS) if data else ():
             if isinstance(name, str) and not callable(getattr(self._spider, name, None)):
                 message = f"Stored requests name the callback {name!r}, which the spider no longer has"
-                self._warn_once(message, record.url)
+                self._warn_once(message, url)
                 return None
         return data
 

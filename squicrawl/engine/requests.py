@@ -49,15 +49,15 @@ class Requests:
         has_start_callback = type(spider).parse_start_url is not CrawlSpider.parse_start_url
         self._start_callback = spider.parse_start_url if has_start_callback else None
         self._handled_statuses = _handled_statuses(spider)
-        self._retries: dict[int, RequestData] = {}  # as downloader middlewares gave them, by the id of the URL
 
     # What a record stands for
 
     def data(self, record: UrlRecord) -> RequestData | None:
         """None if it is lost."""
-        if record.id in self._retries:
-            return self._retries[record.id]
-        return self.keeper.restore(record) if "request" in record.notes else {}
+        notes = record.notes
+        if "retry" in notes and (data := self.keeper.restore(notes["retry"], record.url)) is not None:
+            return data
+        return self.keeper.restore(notes["request"], record.url) if "request" in notes else {}
 
     def rule_of(self, record: UrlRecord) -> Rule | None:
         index = record.notes.get("rule", 0)
@@ -134,13 +134,6 @@ class Requests:
             data.setdefault("cb_kwargs", inherited["cb_kwargs"])
         return data
 
-    def remember_retry(self, record: UrlRecord, request: Request) -> None:
-        """The record stays in the queue, and its next request is made like this one."""
-        self._retries[record.id] = self.data_in(request, record)
-
-    def forget_retry(self, record: UrlRecord) -> None:
-        self._retries.pop(record.id, None)
-
     # The scheduler's requests
 
     def request_for(self, attempt: Attempt, data: RequestData) -> Request:
@@ -157,7 +150,7 @@ class Requests:
         if data or code.callback:
             meta["any_body"] = "request" in record.notes  # what the user asked for is read, whatever its type
             request = self._for_user_code(record.url, data, code, meta)
-            if record.id not in self._retries:  # which has the cookies of its last try
+            if "retry" not in record.notes:  # a retry has the cookies of its last try
                 self._logins.note(request)
         else:
             request = Request(record.url, self._on_response, errback=self._on_failure, meta=meta)

@@ -115,11 +115,8 @@ class Scheduler(BaseScheduler):
     def _done(self, request: Request) -> None:
         self._run.crash_guard.hold(0)
         if attempt := self._attempts.pop(request, None):
-            outcome = attempt.close()
             self._run.has_fetched |= attempt.was_fetched
-            if outcome.ending not in (Ending.POSTPONED, Ending.RETRY):
-                self._run.requests.forget_retry(outcome.record)
-            self._frontier.complete(attempt.task, outcome)
+            self._frontier.complete(attempt.task, attempt.close())
 
     async def _tick(self) -> None:
         """Commit on time even when the engine is too busy to ask for requests, and keep a stop prompt."""

@@ -18,6 +18,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Headers, Response
 
 from squicrawl import __version__
+from squicrawl.engine.logins import CREDENTIAL_WORDS
 from squicrawl.engine.run import run_of
 from squicrawl.extensions.output.file import OutputFile
 from squicrawl.model.errors import Problem
@@ -28,7 +29,7 @@ from squicrawl.net.responses import GZIP_FILES, flaw_of
 
 FILE_SIZE = 1_000_000_000  # as the standard advises
 _MARKER_SUFFIX = ".open"
-_SECRET_WORDS = ("auth", "cookie", "token", "secret", "password", "session", "key")
+_SECRET_WORDS = (*CREDENTIAL_WORDS, "cookie")
 _FRAMING = ("content-length", "transfer-encoding")
 _TRUNCATIONS = {Reason.TOO_LARGE: "length", Reason.INCOMPLETE: "disconnect", Reason.TIMEOUT: "time"}
 _NOT_MODIFIED_PROFILE = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"

@@ -40,6 +40,7 @@ class Notes(TypedDict, total=False):
     rule: int  # the spider's rule that found it, if not the first; NO_RULE for a seed or a hand-made Request
     link_text: str  # for a rule's callback
     request: dict[str, Any]  # what a hand-made Request holds beyond its URL
+    retry: dict[str, Any]  # the same, of the Request that a downloader middleware has asked to try in its place
     yielded: list[int]  # if the spider has code of the user's: the pass and the run in which that gave the request
     rules: str  # the digest of the user's rules at that time
     repeats: int  # how many pages in a row with nothing new led here

@@ -49,8 +49,8 @@ def after(outcome: Outcome, new_sites: int, now: float, interval: int) -> UrlRec
     else:
         spacing = refresh.next_spacing(outcome)
         revisit, due = refresh.revisit_of(outcome, spacing, new_sites), math.ceil(now + spacing * interval)
-    if "tries" in record.notes or "crashes" in record.notes:
-        record = record.noting(tries=None, crashes=None)
+    if "tries" in record.notes or "crashes" in record.notes or "retry" in record.notes:
+        record = record.noting(tries=None, crashes=None, retry=None)
     if outcome.ending is Ending.FAILED and outcome.change is Change.CHANGED:
         record = record.noting(was_sound=True)
     elif outcome.is_indexed and "was_sound" in record.notes:

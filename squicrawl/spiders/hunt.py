@@ -15,7 +15,7 @@ from squicrawl.model.urls import site_id
 from squicrawl.policy.ranking import hunt_priority
 from squicrawl.search.hits import SUMMARY_WIDTH
 from squicrawl.search.matching import count, excerpt, holds
-from squicrawl.search.query import parse_keywords, terms_of
+from squicrawl.search.query import Query, Term, parse_keywords, terms_of
 from squicrawl.search.words import fold
 from squicrawl.seeds.arguments import seed_path
 from squicrawl.spiders.base import Parsed
@@ -30,6 +30,9 @@ class HuntSpider(LinksSpider):
     name = "hunt"
     _arguments = (*(name for name in LinksSpider._arguments if name != "order"), "keywords")
     _default_depth = 4
+
+    _query: Query
+    _terms: dict[str, Term]  # by the keyword as it is shown
 
     def _checked(self, plan: Plan) -> Plan:
         query = parse_keywords(plan.keywords or "")

@@ -2,6 +2,7 @@
 
 import pytest
 from scrapy import Request, signals
+from scrapy.exceptions import IgnoreRequest
 from scrapy.spiders import Rule
 
 from squicrawl.linkextractor import LinkExtractor
@@ -144,3 +145,26 @@ def test_the_seeds_of_start_set_the_scope_for_later_runs_too(simulate, db):
     first = simulate(LEADING_OUT, db=db, spider=starting_at(HOME), seed=None, scope="site", max_pages=1)
     second = simulate(LEADING_OUT, db=db, spider=starting_at(), seed=None, scope="site")
     assert first.pages() + second.pages() == [HOME, HOME + "a", HOME + "b"]
+
+
+def test_a_middlewares_count_of_retries_outlasts_the_run(simulate, db):
+    def process_response(request, response):
+        retries = request.meta.get("retries", 0)
+        if response.url == HOME and retries < 5:
+            return request.replace(dont_filter=True, meta=request.meta | {"retries": retries + 1})
+        return response
+
+    settings = downloading_with(process_response=process_response)
+    runs = [simulate(WEB, db=db, settings=settings, depth=0, requests=most) for most in (4, 100)]
+    assert len(runs[1].pages()) < 6
+    assert [item["url"] for item in runs[1].items] == [HOME]
+
+
+def test_a_request_that_a_downloader_middleware_ignores_is_skipped_and_no_failure(simulate):
+    def process_request(request):
+        if request.url == HOME + "a":
+            raise IgnoreRequest
+
+    crawl = simulate(WEB, settings=downloading_with(process_request=process_request))
+    assert crawl.reasons()[HOME + "a"] == "dropped by a middleware"
+    assert [item["url"] for item in crawl.items] == [HOME]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
+from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
@@ -62,6 +63,7 @@ class FeedsSpider(BaseSpider):
         """The round begins here, so that the run's first line counts the feeds that it will ask."""
         spider = super().from_crawler(crawler, *args, **kwargs)
         spider._round.begin(spider._seed_subscriptions())
+        crawler.signals.connect(spider._end_round, signals.spider_closed)  # `closed` is left to a subclass
         return spider
 
     def _checked(self, plan: Plan) -> Plan:
@@ -95,7 +97,7 @@ class FeedsSpider(BaseSpider):
         stored = feeds.get(self._run.database, self._run.context.run.crawl, [each.id for each in listed])
         return [stored.get(each.id, each) for each in listed]
 
-    def closed(self, reason: str) -> None:
+    def _end_round(self, reason: str) -> None:
         if reason == FINISHED:
             with suppress(StoreError):  # the run's last commit has told of it
                 self._round.end()
