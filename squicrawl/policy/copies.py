@@ -45,9 +45,10 @@ def address_key(address: str) -> str:
 
 
 def story_keys(document: Document) -> list[str]:
-    """A copy on another site has another byline or footer, but the same longest paragraph."""
+    """A copy on another site has another byline or footer, but the same longest paragraph and the same own title."""
     longest = max(document.main.split("\n"), key=len)
-    return [_key("story", longest)] if len(longest) >= _SENTENCE else []
+    titles = document.title_parts or [""]
+    return [_key("story", title, longest) for title in titles] if len(longest) >= _SENTENCE else []
 
 
 def are_copies(one: Document, other: Document) -> bool:

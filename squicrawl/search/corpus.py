@@ -76,9 +76,9 @@ class Corpus:
             self._signals |= documents.site_signals(self._database, list(unknown_sites))
         return [match for match in matches if match.id in kept and not self._signals[match.site].is_placeholder]
 
-    def signals_of(self, match: Match) -> SiteSignals:
-        """For a match that was admitted."""
-        return self._signals[match.site]
+    def signals_of(self, site: int) -> SiteSignals:
+        """For the site of a match that was admitted."""
+        return self._signals[site]
 
     def documents(self, ids: Iterable[int]) -> list[Document]:
         """In the order of the ids. One that is no longer stored is left out."""

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,17 +13,22 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import tantivy
+from cachetools import TTLCache
 from xxhash import xxh3_64_hexdigest
 
 from squicrawl.model.errors import StoreError
 from squicrawl.model.paths import typed_path
-from squicrawl.search.checksums import has_right_checksum
+from squicrawl.search import checksums
 from squicrawl.search.schema import FORMAT, SCHEMA, TOKENIZER
 from squicrawl.store import documents
 from squicrawl.store.database import Database
 
 _SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")  # by the endings that tantivy gives them
 _WANTED_SECONDS = 30.0  # for so long after a search, more are expected
+
+# A searcher is not kept for long, because it holds in memory every part of a file that it has read.
+_shared: TTLCache[object, tantivy.Searcher] = TTLCache(maxsize=1, ttl=2.0)
+_shared_lock = threading.Lock()
 
 
 class Cursor(NamedTuple):
@@ -89,39 +95,12 @@ class Folder:
     def is_sound(self) -> bool:
         """Reads every file, since a disk can damage one without a sign."""
         try:
-            self._verify(only_changed=False)
-            self.searcher()
+            with self.clear_errors():
+                checksums.verify(self.path, self._committed_files(), only_changed=False)
+                self.open().searcher()
         except StoreError:
             return False
         return True
-
-    def _verify(self, only_changed: bool) -> None:
-        """Raise a StoreError if a file of the latest commit is damaged."""
-        record = self.path / "verified.json"
-        passed: dict[str, int] = {}
-        with suppress(OSError, ValueError, TypeError):
-            passed = dict(json.loads(record.read_bytes())) if only_changed else {}
-        changed_at: dict[str, int] = {}
-        with self.clear_errors():
-            for file in self._committed_files():
-                with suppress(FileNotFoundError):  # it was merged away meanwhile
-                    changed_at[file.name] = file.stat().st_ctime_ns
-                    if passed.get(file.name) != changed_at[file.name] and not has_right_checksum(file):
-                        raise ValueError(f"{file.name} is damaged")
-        if changed_at != passed:
-            with suppress(OSError):
-                record.write_text(json.dumps(changed_at))
-
-    def _committed_files(self) -> list[Path]:
-        """Other files may be half written."""
-        endings = {}
-        for segment in self._listed_segments():
-            deletes = [f"{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
-            endings[segment["segment_id"].replace("-", "")] = [*_SEGMENT_FILES, *deletes]
-        return [self.path / f"{name}.{ending}" for name in endings for ending in endings[name]]
-
-    def _listed_segments(self) -> list[dict[str, Any]]:
-        return list(json.loads((self.path / "meta.json").read_bytes())["segments"])
 
     def open(self, create: bool = False) -> tantivy.Index:
         index = tantivy.Index(SCHEMA, str(self.path)) if create else tantivy.Index.open(str(self.path))
@@ -130,10 +109,33 @@ class Folder:
         return index
 
     def searcher(self) -> tantivy.Searcher:
-        """A view of the latest commit. None is kept: it would hold in memory every part of a file that it had read."""
-        self._verify(only_changed=True)
+        """A view of the latest commit, whose files have the right checksums."""
         with self.clear_errors():
+            checksums.verify(self.path, self._committed_files())
             return self.open().searcher()
+
+    def shared_searcher(self) -> tantivy.Searcher:
+        """The same, but searches that follow one another closely share it while its files are unchanged."""
+        with self.clear_errors():
+            key = (self.path, *checksums.verify(self.path, self._committed_files()).items())
+            with _shared_lock:
+                if (searcher := _shared.get(key)) is None:
+                    searcher = self.open().searcher()
+                    _shared[key] = searcher
+        return searcher
+
+    def _committed_files(self) -> list[str]:
+        """Other files may be half written."""
+        names = []
+        for segment in self._listed_segments():
+            start = segment["segment_id"].replace("-", "")
+            names += [f"{start}.{ending}" for ending in _SEGMENT_FILES]
+            if segment["deletes"]:
+                names.append(f"{start}.{segment['deletes']['opstamp']}.del")
+        return names
+
+    def _listed_segments(self) -> list[dict[str, Any]]:
+        return list(json.loads((self.path / "meta.json").read_bytes())["segments"])
 
     def segments(self) -> list[tuple[int, int]]:
         """How many documents each holds and how many of them are deleted, in the order in which a searcher has them."""
@@ -154,6 +156,12 @@ class Folder:
         except (OSError, ValueError, KeyError, TypeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise StoreError(f"cannot use the search index {self.path}: {cause}") from error
+
+
+def drop_idle_searcher() -> None:
+    """For a process that runs on after its searches."""
+    with _shared_lock:
+        _shared.expire()
 
 
 def _is_writable(path: Path) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -100,17 +101,19 @@ class ResultRanking:
         for start in range(0, len(new), GROUP):
             group = sorted(corpus.admitted(new[start : start + GROUP]), key=_best_first)
             self._admitted += len(group)
-            weighed = [self._weighed(corpus, match) for match in group]
+            weighed = self._weighed(corpus, group)
             self._waiting += group if self.wanted.date_field else sorted(weighed, key=_best_first)
         return True
 
-    def _weighed(self, corpus: Corpus, match: Match) -> Match:
-        """Notes the match among those of its site, so call it with the best first."""
-        of_site = self._of_site[match.site]
-        of_site.append(match.id)
-        crowding = CROWDING_WEIGHT if len(of_site) > FREE_RESULTS_PER_SITE else 1
-        score = (match.score or 1) * _site_weight(corpus.signals_of(match)) * crowding
-        return Match(score, match.id, match.site, match.number)
+    def _weighed(self, corpus: Corpus, group: list[Match]) -> list[Match]:
+        """Also notes each match among those of its site, so the group must have the best first."""
+        weighed = []
+        for score, key, site, number in group:
+            of_site = self._of_site[site]
+            of_site.append(key)
+            crowding = CROWDING_WEIGHT if len(of_site) > FREE_RESULTS_PER_SITE else 1
+            weighed.append(Match((score or 1) * _site_weight(corpus.signals_of(site)) * crowding, key, site, number))
+        return weighed
 
     def _judge_next(self, corpus: Corpus, judge: ListJudge) -> None:
         matches = list(islice(self._waiting, _READ_AT_ONCE))
@@ -142,6 +145,7 @@ class ResultRanking:
         return all(period.holds(date) for period in self.wanted.periods for date in dates[:1])
 
 
+@lru_cache(maxsize=1024)
 def _site_weight(signals: SiteSignals) -> float:
     fame = min(math.log1p(max(signals.inbound, 0)) / math.log1p(MANY_INBOUND), 1)
     return 1 + INBOUND_BOOST * fame + NEARNESS_BOOST * signals.nearness

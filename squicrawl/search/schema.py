@@ -15,7 +15,7 @@ from squicrawl.search.stemming import stemmer_for
 from squicrawl.search.words import indexable
 from squicrawl.store.documents import StoredDocument
 
-FORMAT = 2  # raise it with any change to what is indexed, and every index is built anew
+FORMAT = 3  # raise it with any change to what is indexed, and every index is built anew
 TEXT_FIELDS = ("title", "main", "rest")
 MAX_FOLDER_DEPTH = 12
 

@@ -38,7 +38,7 @@ LOOKUP_COST = 5000
 MAX_FORMS = 30  # of one word, in one language
 MAX_COMPLETIONS = 500  # the commonest words with a given start, among which forms are sought
 SCORED_COMPLETIONS = 10
-_LONG_QUERY = 4  # words; fewer common words stand in a row on so many pages that it tells little
+_LONG_QUERY = 5  # words; fewer common words stand in a row on so many pages that it tells little
 
 FieldCounts = dict[str, int]  # how many documents hold a word, for each field
 
@@ -59,6 +59,7 @@ class Scoring:
         self._size = searcher.doc_freq("tags", EVERY_DOCUMENT)  # with the deleted ones, as BM25 counts them
         self._stemmers = [tag.removeprefix("stemmer:") for tag, _ in searcher.terms_with_prefix("tags", "stemmer:")]
         self._completions: dict[str, dict[str, FieldCounts]] = {}
+        self._word_counts: dict[str, FieldCounts] = {}
         self._clauses: dict[Query, Clause] = {}
         self._cost = 0
         self.forms: dict[Term, list[str]] = {}  # the other words that a term matches
@@ -89,9 +90,11 @@ class Scoring:
             return []
         terms = list(terms_of(query))
         words = [word for term in terms for word in indexed_words(term.text)]
-        rarity = sum(self._rarity(self._most_documents([self._counts(word)])) for word in words)
-        is_title = clauses.tagged(name_tag(" ".join(term.text for term in terms)))
-        bonuses = [Clause.const_score_query(is_title, WHOLE_TITLE_WEIGHT * rarity)]
+        bonuses = []
+        as_title = name_tag(" ".join(term.text for term in terms))
+        if self._searcher.doc_freq("tags", as_title):
+            rarity = sum(self._rarity(self._most_documents([self._counts(word)])) for word in words)
+            bonuses.append(Clause.const_score_query(clauses.tagged(as_title), WHOLE_TITLE_WEIGHT * rarity))
         if len(terms) > 1 or any(map(runs_of, terms)):
             bonuses += self._in_order(words)
         return bonuses
@@ -101,9 +104,9 @@ class Scoring:
         in_order = []
         if len(words) > 2:
             weight = WHOLE_QUERY_WEIGHT * (len(words) - 1)
-            affordable = MAX_COST if len(words) >= _LONG_QUERY else MAX_PAIRS_COST
             for field, share in WHOLE_QUERY_FIELDS.items():
-                if self._phrase_cost(words, [field]) <= affordable:
+                is_worth_any_cost = field == "main" and len(words) >= _LONG_QUERY
+                if is_worth_any_cost or self._phrase_cost(words, [field]) <= MAX_PAIRS_COST:
                     in_order.append(Clause.boost_query(clauses.phrase(field, words), weight * share))
         pairs = (words[start : start + 2] for start in range(len(words) - 1))
         telling = {tuple(pair) for pair in pairs if len(words) == 2 or not any(map(stemming.is_stop_word, pair))}
@@ -203,7 +206,7 @@ class Scoring:
         return _best_of([_phrase(phrase) for phrase in phrases])
 
     def _phrase_cost(self, words: list[str], fields: Iterable[str]) -> int:
-        rarest = (min(self._searcher.doc_freq(field, word) for word in words) for field in fields)
+        rarest = (min(self._counts(word).get(field, 0) for word in words) for field in fields)
         return len(words) * (LOOKUP_COST + POSITION_COST * sum(rarest))
 
     def _in_fields(self, word: str, counts: FieldCounts, weight: float) -> Clause:
@@ -216,7 +219,10 @@ class Scoring:
         return clauses.tagged(tag)
 
     def _counts(self, word: str) -> FieldCounts:
-        return {field: count for field in TEXT_FIELDS if (count := self._searcher.doc_freq(field, word))}
+        if word not in self._word_counts:
+            counts = {field: self._searcher.doc_freq(field, word) for field in TEXT_FIELDS}
+            self._word_counts[word] = {field: count for field, count in counts.items() if count}
+        return self._word_counts[word]
 
     def _most_documents(self, forms: list[FieldCounts]) -> int:
         """How common a word is in all its forms. It is not made common by standing in menus."""

@@ -25,20 +25,22 @@ def respelt(corpus: Corpus, text: str, missing: Sequence[Term], filters: Sequenc
     """The query with each missing word replaced by a similar one, which a page that passes the filters has."""
     typed_words = [word for term in missing if not term.is_prefix for word in re.findall(r"[^\W_]+", term.text)]
     suggestion = text
-    for typed in typed_words[:_MAX_RESPELT]:
-        if better := _respelling(corpus, typed, filters):
+    for place, typed in enumerate(typed_words[:_MAX_RESPELT]):
+        # Two edits take ten times as long to look for as one, so only the first word gets them.
+        most_edits = 2 if place == 0 and len(typed) >= _LETTERS_FOR_TWO_EDITS else 1
+        if better := _respelling(corpus, typed, most_edits, filters):
             suggestion = re.sub(rf"(?<![^\W_])(?<![:/.]){re.escape(typed)}(?![^\W_])", better, suggestion)
     return suggestion if suggestion != text else None
 
 
-def _respelling(corpus: Corpus, typed: str, filters: Sequence[Clause]) -> str | None:
+def _respelling(corpus: Corpus, typed: str, most_edits: int, filters: Sequence[Clause]) -> str | None:
     words = indexed_words(typed)
     if len(words) != 1 or len(typed) < _MIN_LETTERS or not typed.isalpha():
         return None
     word = words[0]
     if has_match(corpus, clauses.boolean(should=[clauses.phrase(field, words) for field in TEXT_FIELDS]), *filters):
         return None  # it is a right word of a missing phrase
-    for edits in (1, 2) if len(word) >= _LETTERS_FOR_TWO_EDITS else (1,):
+    for edits in range(1, most_edits + 1):
         if similar := _similar_words(corpus, word, edits, filters):
             return max(sorted(similar), key=lambda other: corpus.searcher.doc_freq("main", other))
     return None

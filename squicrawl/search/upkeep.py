@@ -11,7 +11,7 @@ from tantivy import Searcher
 
 from squicrawl.model.errors import StoreError
 from squicrawl.model.progress import progress
-from squicrawl.search.index import Cursor, Folder
+from squicrawl.search.index import Cursor, Folder, drop_idle_searcher
 from squicrawl.search.writer import DOCUMENTS_PER_STEP, Writer
 from squicrawl.store import documents
 from squicrawl.store.database import Database
@@ -71,7 +71,7 @@ def with_searcher(database: Database, use: Callable[[Searcher, bool], _T]) -> _T
     folder.mark_wanted()
     is_fresh = refresh(database, FRESHNESS, BRIEF_WAIT)
     try:
-        return use(folder.searcher(), is_fresh)
+        return use(folder.shared_searcher(), is_fresh)
     except BaseException as error:
         # A panic in tantivy arrives as an exception that is no `Exception`, and whose class cannot be imported.
         may_be_damage = isinstance(error, StoreError | ValueError) or type(error).__name__ == "PanicException"
@@ -79,7 +79,7 @@ def with_searcher(database: Database, use: Callable[[Searcher, bool], _T]) -> _T
             raise
     folder.forget_cursor()
     is_fresh = refresh(database, FRESHNESS, BRIEF_WAIT)
-    return use(folder.searcher(), is_fresh)
+    return use(folder.shared_searcher(), is_fresh)
 
 
 def follow(open_database: Callable[[], Database]) -> NoReturn:
@@ -93,6 +93,7 @@ def follow(open_database: Callable[[], Database]) -> NoReturn:
                     _follow_until_quiet(database, writer)
                     finish(database, writer)
         time.sleep(_FOLLOWING_PAUSE)
+        drop_idle_searcher()
 
 
 def _follow_until_quiet(database: Database, writer: Writer) -> None:
