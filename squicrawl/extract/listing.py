@@ -5,15 +5,16 @@ A teaser is what a list shows of one post: a title that links to it, perhaps wit
 """
 
 from collections import Counter
-from collections.abc import Callable
-from itertools import islice, takewhile
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from turbohtml import Element, Node
 
 LeadsAway = Callable[[Element], bool]  # whether an <a> leads to another page of the same site
 
-_HEADINGS = ["h1", "h2", "h3", "h4"]
+_HEADING_TAGS = ("h1", "h2", "h3", "h4")
+_HEADINGS = ", ".join(_HEADING_TAGS)
 _POST = "article, .post, .hentry, .h-entry"
 _LINK_TO_POST = "a:empty, a[class*=more], a[rel~=bookmark]"  # for a title that is no link itself
 _SIDEBAR = "#sidebar, .sidebar, #secondary, .widget"
@@ -43,7 +44,7 @@ def listing_of(page: Node, page_title: str | None, leads_away: LeadsAway) -> Lis
     title_key = _squeezed(page_title or "").casefold()
     own_titles: list[Element] = []
     other_titles: list[Element] = []
-    for heading in page.find_all(_HEADINGS, limit=_MAX_HEADINGS):
+    for heading in page.select(_HEADINGS)[:_MAX_HEADINGS]:
         text = _squeezed(heading.text).casefold()
         if text and text in title_key:
             own_titles += [heading] if heading.tag in ("h1", "h2") else []
@@ -63,7 +64,7 @@ def _leads_to_post(heading: Element, leads_away: LeadsAway) -> bool:
         return leads_away(link) and _size(link) > _MIN_SHARE_OF_TITLE * _size(heading)
     # An empty link may be stretched over the whole teaser, or a link may say "read more".
     for block in islice(heading.ancestors, 2):
-        if block.find(_HEADINGS) != heading:
+        if block.select_one(_HEADINGS) != heading:
             break
         if any(leads_away(link) for link in block.select(_LINK_TO_POST) if link.parent == block or link.text):
             return True
@@ -72,10 +73,10 @@ def _leads_to_post(heading: Element, leads_away: LeadsAway) -> bool:
 
 def _links_that_head_posts(page: Node) -> list[Element]:
     """Some themes give a teaser no heading, and begin it with the link."""
-    posts = [post for post in page.find_all("article", limit=_MAX_HEADINGS) if not post.find(_HEADINGS)]
+    posts = [post for post in page.find_all("article", limit=_MAX_HEADINGS) if not post.select_one(_HEADINGS)]
     links = [next((link for link in post.find_all("a") if link.text.strip()), None) for post in posts]
     pairs = zip(posts, links, strict=True)
-    return [link for post, link in pairs if link and _size(link) >= _MIN_BARE_TITLE and _begins_with(post, link)]
+    return [link for post, link in pairs if link and _may_be_title(link) and _begins_with(post, link)]
 
 
 def _teasers(titles: list[Element], own_titles: list[Element]) -> set[Node]:
@@ -90,7 +91,7 @@ def _teasers(titles: list[Element], own_titles: list[Element]) -> set[Node]:
                 break
             parts = [node]
         if parts == [title]:
-            parts += takewhile(lambda node: not _ends_section(node, title), title.next_siblings)  # noqa: B023
+            parts += _section_after(title)
         # One link in a heading may as well be a post's author or category.
         if len(titles) > 1 or _is_post(title, parts[0]) or sum(map(_size, parts)) <= _MAX_EXCERPT:
             teasers.update(parts)
@@ -101,27 +102,31 @@ def _begins_with(node: Node, title: Element) -> bool:
     return _squeezed(node.text).find(_squeezed(title.text)) <= _MAX_BEFORE_TITLE
 
 
-def _ends_section(node: Node, title: Element) -> bool:
-    return isinstance(node, Element) and node.tag in _HEADINGS and node.tag <= title.tag
+def _section_after(title: Element) -> Iterator[Node]:
+    """What stands beside a title that has no element around it and its text, up to the next heading of its rank."""
+    for node in title.next_siblings:
+        if isinstance(node, Element) and node.tag in _HEADING_TAGS and node.tag <= title.tag:
+            return
+        yield node
 
 
 def _is_post(title: Element, teaser: Node) -> bool:
     post = title.closest(_POST)
-    return post is not None and post.find(_HEADINGS) in (title, None) and (post == teaser or teaser in post.ancestors)
+    return post is not None and post.select_one(_HEADINGS) in (title, None) and _is_within(post, teaser)
 
 
 def _heads_a_post(own_title: Element, teasers: set[Node]) -> bool:
     """Then the page is that post, however many others it recommends."""
     post = own_title.closest(_POST)
-    if post is None or post.find(_HEADINGS) != own_title:
+    if post is None or post.select_one(_HEADINGS) != own_title:
         return False
-    in_teasers = sum(_size(teaser) for teaser in teasers if post in teaser.ancestors)
+    in_teasers = sum(_size(teaser) for teaser in teasers if _is_within(teaser, post))
     return _size(post) - in_teasers >= max(_MIN_POST, in_teasers / 2)
 
 
 def _is_mostly_teasers(content: Node, teasers: set[Node]) -> bool:
     """Menus and side bars count for neither side."""
-    in_teasers = sum(_size(teaser) for teaser in teasers if teaser == content or content in teaser.ancestors)
+    in_teasers = sum(_size(teaser) for teaser in teasers if _is_within(teaser, content))
     if not in_teasers:
         return not teasers.isdisjoint(content.ancestors)
     around_teasers = {node for teaser in teasers for node in teaser.ancestors}
@@ -143,6 +148,14 @@ def _is_mostly_titles(content: Node, leads_away: LeadsAway) -> bool:
         return False
     titles = list(filter(leads_away, sizes))
     return len(titles) >= _MIN_BARE_TITLES and sum(sizes[title] for title in titles) > enough
+
+
+def _is_within(node: Node, outer: Node) -> bool:
+    return node == outer or outer in set(node.ancestors)
+
+
+def _may_be_title(link: Element) -> bool:
+    return _size(link) >= _MIN_BARE_TITLE or link.closest("[class*=title]") is not None
 
 
 def _size(node: Node) -> int:

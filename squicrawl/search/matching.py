@@ -1,9 +1,9 @@
 """Find a query's terms in one text: for `hunt`, and for the snippets of `search`."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 
 from squicrawl.model.urls import host_of
 from squicrawl.search.query import And, Or, Query, SiteFilter, Term, path_prefix_of, terms_of
@@ -18,31 +18,39 @@ _is_unspaced = re.compile(f"[{UNSPACED}]").match
 
 
 def _letter_in(folded: str) -> str:
+    """A pattern for the characters that make up a word of this text."""
     # Naming the unspaced scripts makes a pattern take milliseconds to compile, so only texts that use them pay that.
     return rf"[^\W_{UNSPACED}]" if not folded.isascii() and _find_unspaced(folded) else r"[^\W_]"
 
 
-def _matches(term: Term, folded: str, letter: str) -> Iterator[re.Match[str]]:
-    ligatures = "".join(ligature for ligature in LIGATURES if ligature in folded)
-    return _pattern(term, letter, ligatures).finditer(folded)
+def _ligatures_in(folded: str) -> str:
+    return "" if folded.isascii() else "".join(ligature for ligature in LIGATURES if ligature in folded)
 
 
 @lru_cache(maxsize=1024)
 def _pattern(term: Term, letter: str, ligatures: str) -> re.Pattern[str]:
+    """`letter` is a pattern for the characters that make up a word."""
     words = words_of(term.text)
-    # The test for a word's start comes after its first letter, so that the search can skip ahead to that letter.
-    pattern = ""
-    for before, word in zip(["", *words], words, strict=False):
-        spelt = _spelt(word, ligatures)
-        if not before:
-            start = f"(?<!{letter}.)" if not _is_unspaced(word) else ""
-            pattern = spelt[0] + start + spelt[1:] if spelt[0] != "(" else f"(?<!{letter}){spelt}"
-        else:
-            pattern += (r"[\W_]*" if _is_unspaced(word) or _is_unspaced(before) else r"[\W_]+") + spelt
+    pattern = _at_word_start(words[0], letter, ligatures)
+    for before, word in pairwise(words):
+        gap = r"[\W_]*" if _is_unspaced(word) or _is_unspaced(before) else r"[\W_]+"
+        pattern += gap + _spelt(word, ligatures)
     if signs := re.search(r"(?:[+#]+|(?<=\w)__)$", term.text):  # c++ is not c, nor __init__ init
-        return re.compile("__" * (term.text[:2] == signs[0] == "__") + pattern + re.escape(signs[0]))
-    ending = "" if _is_unspaced(words[-1]) else f"{letter}*" if term.is_prefix else f"(?!{letter})"
-    return re.compile(pattern + ending)
+        opening = "__" if term.text.startswith("__") and signs[0] == "__" else ""
+        return re.compile(opening + pattern + re.escape(signs[0]))
+    if _is_unspaced(words[-1]):
+        return re.compile(pattern)
+    return re.compile(pattern + (f"{letter}*" if term.is_prefix else f"(?!{letter})"))
+
+
+def _at_word_start(word: str, letter: str, ligatures: str) -> str:
+    spelt = _spelt(word, ligatures)
+    if _is_unspaced(word):
+        return spelt
+    if spelt.startswith("("):
+        return f"(?<!{letter}){spelt}"
+    # The test for a word's start comes after its first letter, so that the search can skip ahead to that letter.
+    return f"{spelt[0]}(?<!{letter}.){spelt[1:]}"
 
 
 def _spelt(word: str, ligatures: str) -> str:
@@ -52,7 +60,8 @@ def _spelt(word: str, ligatures: str) -> str:
 
 
 def count(term: Term, folded: str) -> int:
-    return sum(1 for _ in _matches(term, folded, _letter_in(folded)))
+    """How often a text, as `fold` gives it, has the term."""
+    return sum(1 for _ in _pattern(term, _letter_in(folded), _ligatures_in(folded)).finditer(folded))
 
 
 def holds(query: Query, counts: Mapping[Term, int], folded: str, url: str) -> bool:
@@ -74,25 +83,34 @@ def spans_of(query: Query, text: str, forms: Forms, most: int = MAX_MATCHES) -> 
     """Where the text has each term, in the order of the text. `most` is for each form of each term."""
     folded = fold(text)
     letter = _letter_in(folded)
+    ligatures = _ligatures_in(folded)
     found = [
         (match.span(), term)
         for term in dict.fromkeys(terms_of(query))
-        for form in (term, *(Term(word) for word in forms.get(term, ()) if words_of(word)))
-        for match in islice(_matches(form, folded, letter), most)
+        for form in (term, *(Term(word) for word in forms.get(term, ()) if _may_stand_in(folded, word, ligatures)))
+        for match in islice(_pattern(form, letter, ligatures).finditer(folded), most)
     ]
     return sorted(found, key=lambda hit: (hit[0][0], -hit[0][1]))
 
 
+def _may_stand_in(folded: str, form: str, ligatures: str) -> bool:
+    """A word has many forms that a text lacks, and this is far quicker than to compile a pattern for each."""
+    return (bool(ligatures) or fold(form) in folded) and bool(words_of(form))
+
+
 def _closest(hits: list[tuple[Span, Term]], width: int) -> Span:
     """The first of the shortest stretches that hold as many different terms as any stretch of this width."""
-    best, best_merit = (0, 0), (0, 0)
+    best = (0, 0)
+    best_merit = (0, 0)
     latest: dict[str, Span] = {}
     for (start, end), term in hits:
-        latest[term.text] = start, end
+        latest[term.text] = (start, end)
         inside = [span for span in latest.values() if end - span[0] <= width] or [(start, end)]
         first = min(inside)
-        if (merit := (len(inside), first[1] - start if len(inside) > 1 else 0)) > best_merit:
-            best, best_merit = (first[0], end), merit
+        closeness = first[1] - start if len(inside) > 1 else 0
+        if (len(inside), closeness) > best_merit:
+            best = (first[0], end)
+            best_merit = (len(inside), closeness)
     return best
 
 
