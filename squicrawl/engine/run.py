@@ -75,14 +75,16 @@ class Run:
         crawler.signals.connect(self.close, signals.engine_stopped)
 
     def stop(self, reason: str) -> None:
-        self._closing = self._closing or asyncio.create_task(self._crawler.engine.close_spider_async(reason=reason))
+        if self._closing is None:
+            self._closing = asyncio.create_task(self._crawler.engine.close_spider_async(reason=reason))
 
     def fail(self, problem: Problem) -> None:
+        """Stop the run. The first problem is the one that it reports."""
         self.failure = self.failure or problem
         self.stop(FAILED)
 
     def end(self, reason: str) -> None:
-        """The last commit."""
+        """Commit the last work, and then how the run ended."""
         sync = self.frontier.sync
         trouble = None if self.has_fetched else self.frontier.seed_trouble
         try:

@@ -126,25 +126,30 @@ def _masked(seed: str) -> str:
 
 
 def create(database: Database, plan: Plan) -> Crawl:
+    """A crawl that was given no name gets one such as `links-3`, and the keys by which a later run finds it."""
     sql = "insert into crawls (name, spider, key, file_key, arguments) values (?, ?, ?, ?, ?) returning id"
     keys = (None, None) if plan.crawl else (plan.key, plan.file_key)
-    key = database.value(sql, plan.crawl or "", plan.spider, *keys, json.dumps(plan.arguments()))
+    crawl_id = database.value(sql, plan.crawl or "", plan.spider, *keys, json.dumps(plan.arguments()))
     if not plan.crawl:
-        name = f"{plan.spider}-{key}"
-        while named(database, name):
+        name = f"{plan.spider}-{crawl_id}"
+        while named(database, name):  # the user has given that name to another
             name += "a"
-        database.query("update crawls set name = ? where id = ?", name, key)
-    return select(database, "id = ?", key)[0]
+        database.query("update crawls set name = ? where id = ?", name, crawl_id)
+    return select(database, "id = ?", crawl_id)[0]
 
 
 def reopen(database: Database, crawl: Crawl, plan: Plan) -> None:
+    """Store the arguments of the run that is beginning."""
     keys = (None, None) if crawl.is_named else (plan.key, plan.file_key)
     sql = "update crawls set key = ?, file_key = coalesce(?, file_key), arguments = ?, finished = false where id = ?"
     database.query(sql, *keys, json.dumps(plan.arguments()), crawl.id)
 
 
 def begin_pass(database: Database, crawl: int, delay: float) -> None:
-    """A site so slow that each run gets one page of it finishes its last pass first."""
+    """Queue again every URL that would fall due some day.
+
+    A site so slow that each run gets one page of it is left out, until it has finished its last pass.
+    """
     too_slow = f"""
         select site from queues join sites on number = site_number
         where crawl = {crawl} and status > 0 and (delay > {HORIZON} or {delay} > {HORIZON})"""
@@ -156,7 +161,9 @@ def begin_pass(database: Database, crawl: int, delay: float) -> None:
     changes[State.QUEUED, None] -= changes.total()
     tallies.add(database, crawl, changes)
     database.query(f"update frontier set state = {State.QUEUED}, reason = null, due = null where {again}", crawl)
-    queued = "from frontier f where f.crawl = queues.crawl and f.site_number = queues.site_number and state = 1"
+    queued = f"""
+        from frontier f
+        where f.crawl = queues.crawl and f.site_number = queues.site_number and state = {State.QUEUED}"""
     sql = f"""
         update queues set queued = (select count(*) {queued}), priority = (select max(priority) {queued}) + standing,
             lane = {Lane.KNOWN}, status = case when status > 0 then status else {QueueStatus.FREE} end
@@ -170,6 +177,7 @@ def finish(database: Database, crawl: int, pass_: int) -> None:
 
 
 def share_redirects(database: Database, crawl: int, ours: dict[str, str]) -> dict[str, str]:
+    """Store where this run's seeds have led, and return that together with what other runs have stored."""
     stored: dict[str, str] = json.loads(database.value("select redirects from crawls where id = ?", crawl))
     if ours.items() - stored.items():
         database.query("update crawls set redirects = ? where id = ?", json.dumps(stored | ours), crawl)
@@ -177,4 +185,5 @@ def share_redirects(database: Database, crawl: int, ours: dict[str, str]) -> dic
 
 
 def save_model(database: Database, crawl: int, model: str | None) -> None:
+    """What the crawl has learnt of which links lead to new sites. None keeps what is stored."""
     database.query("update crawls set model = coalesce(?, model) where id = ?", model, crawl)
