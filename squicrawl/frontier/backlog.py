@@ -14,7 +14,7 @@ from squicrawl.model.records import UrlRecord
 from squicrawl.model.sites import SiteQueue
 from squicrawl.store import deferred, graph
 
-# These were tuned for the bytes written by an open crawl of 300,000 pages: see benchmarks/writes.py.
+# These were tuned for the bytes written by an open crawl of 300,000 pages: see the benchmark `growth`.
 _LONG_QUEUE = 16  # URLs; a site that has so many is in no hurry for more
 _MOST_DEFERRED_URLS = 50_000
 _MOST_UNCOUNTED_PAGES = 4000

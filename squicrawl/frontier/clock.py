@@ -12,18 +12,22 @@ class SharedClock:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._least, self._most = self._measure()
+        self._measure()
 
-    def _measure(self) -> tuple[float, float]:
-        before, shared, after = time.monotonic(), self._database.now(), time.monotonic()
-        return shared - after, shared - before
+    def _measure(self) -> None:
+        before = time.monotonic()
+        shared = self._database.now()
+        after = time.monotonic()
+        self._least = shared - after
+        self._most = shared - before
 
     def adjust(self) -> float:
         """Measure again. Returns how far the shared clock has jumped, or 0."""
-        least, most = self._measure()
-        jump = least - self._least if least > self._most + JUMP or most < self._least - JUMP else 0.0
-        self._least, self._most = least, most
-        return jump
+        last_least = self._least
+        last_most = self._most
+        self._measure()
+        has_jumped = self._least > last_most + JUMP or self._most < last_least - JUMP
+        return self._least - last_least if has_jumped else 0.0
 
     def now(self) -> float:
         return time.monotonic() + self._least

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from squicrawl.model.urls import Target
 
 MAX_REMEMBERED = 100_000
-_NEVER, _NOT_FOLLOWED, _ON_A_REPEAT = 1 << 30, 1 << 21, 1 << 20
+# The parts of a link's cost. Each outweighs those after it, and all outweigh any depth.
+_NEVER = 1 << 30
+_NOT_FOLLOWED = 1 << 21
+_ON_A_REPEAT = 1 << 20
 
 
 class Seen:

@@ -29,6 +29,7 @@ def is_front_door(record: UrlRecord, root: str) -> bool:
 
 
 def judged(site: SiteRecord, outcome: Outcome, now: int) -> SiteRecord:
+    """The site's record after one of its requests has ended."""
     record = outcome.record
     is_front = is_front_door(record, site.root)
     if site.state == SiteState.BLOCKED:
@@ -39,13 +40,7 @@ def judged(site: SiteRecord, outcome: Outcome, now: int) -> SiteRecord:
     if outcome.is_indexed or (outcome.ending is Ending.FAILED and outcome.reason in _ANSWERS):
         return _answered(site, record.url, outcome.report, is_front, now)
     if outcome.ending is Ending.REDIRECTED:
-        away = next((target.site for target in outcome.targets or () if target.site != site.id), None)
-        if away is None:
-            leads_in = is_front and any(path_of(target.url) != "/" for target in outcome.targets or ())
-            return site._replace(state=SiteState.ALIVE, moved_to=None) if leads_in and site.moved_to else site
-        if is_front:
-            return site._replace(state=SiteState.MOVED, url=record.url, moved_to=away, last_seen=now, template=None)
-        return _answered(site, site.url or record.url, None, is_front, now)
+        return _redirected(site, outcome, is_front, now)
     if outcome.reason and outcome.ending is Ending.POSTPONED and site.url and site.last_seen:
         # Its robots.txt keeps failing, and so would every page of that origin.
         shares_origin = origin_of(site.url) == origin_of(record.url)
@@ -72,42 +67,61 @@ def described(site: SiteRecord, page: PageRecord) -> SiteRecord:
     return site._replace(title=page.title, description=page.description, feed=feed, language=language)
 
 
+def _redirected(site: SiteRecord, outcome: Outcome, is_front: bool, now: int) -> SiteRecord:
+    url = outcome.record.url
+    target = next(iter(outcome.targets or ()), None)
+    if target is None:  # it leads to a place that is blocked
+        return site
+    if target.site == site.id:
+        has_moved_back = site.moved_to and is_front and path_of(target.url) != "/"
+        return site._replace(state=SiteState.ALIVE, moved_to=None) if has_moved_back else site
+    if is_front:
+        return site._replace(state=SiteState.MOVED, url=url, moved_to=target.site, last_seen=now, template=None)
+    return _answered(site, site.url or url, None, is_front, now)  # as a link shortener does
+
+
 def _answered(site: SiteRecord, url: str, report: SiteReport | None, is_front: bool, now: int) -> SiteRecord:
-    """A site is described by its front door or, until that is seen, by the first page that answers."""
+    """A site's `url` is its front door or, until that is seen, the first page that answers."""
     if site.state == SiteState.MOVED and not is_front:
         return site._replace(last_seen=now)
-    speaks_for_site = is_front or site.url in (None, url)
-    template, is_varied = site.template, site.is_varied
-    if report and report.template != template:
-        if site.url in (None, url) or site.state == SiteState.MOVED:  # the page itself has changed
-            template, is_varied = report.template, False
-        elif speaks_for_site:
-            template, is_varied = report.template, True
-        else:
-            is_varied |= report.copies < 2
-    is_as_before = site.state == SiteState.PLACEHOLDER and template == site.template and not is_varied
-    return site._replace(
-        state=site.state if is_as_before else SiteState.ALIVE,
-        url=url if speaks_for_site else site.url,
+    after = _with_template(site, url, report, is_front) if report else site
+    is_still_placeholder = (
+        site.state == SiteState.PLACEHOLDER and after.template == site.template and not after.is_varied
+    )
+    return after._replace(
+        state=SiteState.PLACEHOLDER if is_still_placeholder else SiteState.ALIVE,
+        url=url if is_front or site.url is None else site.url,
         moved_to=None,
         last_seen=now,
-        template=template,
-        is_varied=is_varied,
     )
 
 
-def _troubled(site: SiteRecord, url: str, reason: Reason, is_front: bool, now: int) -> SiteRecord:
+def _with_template(site: SiteRecord, url: str, report: SiteReport, is_front: bool) -> SiteRecord:
+    """A site that shows two different pages is no placeholder, unless other sites show the second one too."""
+    if report.template == site.template:
+        return site
+    has_same_page_changed = site.url in (None, url) or site.state == SiteState.MOVED
+    if has_same_page_changed or is_front:
+        return site._replace(template=report.template, is_varied=not has_same_page_changed)
+    return site._replace(is_varied=site.is_varied or report.copies < 2)
+
+
+def _state_after(reason: Reason, is_front: bool) -> SiteState | None:
+    """The state that a failure points to, if any."""
     if reason == Reason.FORBIDDEN:
-        state = SiteState.FORBIDDEN
-    elif reason in _REFUSALS or reason.code == HTTPStatus.TOO_MANY_REQUESTS:
-        state = SiteState.WALLED
-    elif reason.code in _NO_ANSWER or reason.code >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        state = SiteState.DEAD
-    elif reason.code in HTTP_STATUSES or reason in _NO_WAY_IN:
-        if not is_front:  # one missing page says nothing of its site
-            return site
-        state = SiteState.DEAD
-    else:
+        return SiteState.FORBIDDEN
+    if reason in _REFUSALS or reason.code == HTTPStatus.TOO_MANY_REQUESTS:
+        return SiteState.WALLED
+    if reason.code in _NO_ANSWER or reason.code >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        return SiteState.DEAD
+    is_missing = reason.code in HTTP_STATUSES or reason in _NO_WAY_IN
+    return SiteState.DEAD if is_missing and is_front else None  # one missing page says nothing of its site
+
+
+def _troubled(site: SiteRecord, url: str, reason: Reason, is_front: bool, now: int) -> SiteRecord:
+    """A site that has answered before loses its state only to lasting trouble at its `url`, or after PATIENCE."""
+    state = _state_after(reason, is_front)
+    if state is None:
         return site
     if site.last_seen is None:
         is_telling = is_front or site.state == SiteState.UNTRIED

@@ -22,12 +22,18 @@ TRIES_PER_SECTION = 2  # repeats that each top-level folder may still have when 
 MAX_SECTIONS = 8
 MAX_FILTER_SETS = 11
 # Numbers cost nothing to make up, so they are news only down to these depths.
-NUMBERED_DEPTH, FIGURES_DEPTH = 900, 5000
+NUMBERED_DEPTH = 900  # for a new number in the title
+FIGURES_DEPTH = 5000  # for new figures in the text
 
 # What a page earns back, in requests. A few words earn little, since they may be one more quotation of the day.
-_FOR_WORDS, _FOR_FIGURES, _FOR_PROSE = 0.25, 2.0, float(REPEAT_BUDGET)
+_FOR_WORDS = 0.25
+_FOR_FIGURES = 2.0
+_FOR_PROSE = float(REPEAT_BUDGET)
 _PROSE = 300  # bytes of new text
-_UNREAD_AT_FIRST, _MAX_UNREAD = 3, 15  # most sites never get further, and most of the rest keep showing new prose
+# Comparing a page in full is costly, so a run of pages is only glanced at. Most sites never get past the first run,
+# and most of the rest keep showing new prose, which makes the next run longer.
+_UNREAD_AT_FIRST = 3
+_MAX_UNREAD = 15
 _RECENT_PAGES = 8
 _FILTER_BITS = 8192  # of the Bloom filter of phrases, which is emptied when a quarter of them are set
 _MAX_PHRASES = 600  # a page with more counts as one phrase, or it would fill the filter by itself
@@ -97,8 +103,10 @@ class Traps:
             self._unread += 1
             return self._glance(page)
         is_first = not self._recent
-        earned, section = self._earnings(content_of(url, page), depth), self._section(url)
-        self._unread, self._streak = 0, min(2 * self._streak + 1, _MAX_UNREAD) if earned == _FOR_PROSE else 0
+        earned = self._compare(content_of(url, page), depth)
+        section = self._section(url)
+        self._unread = 0
+        self._streak = min(2 * self._streak + 1, _MAX_UNREAD) if earned == _FOR_PROSE else 0
         if not earned:
             cost = 2 if path_of(url) == "/" else 1  # another host of the site costs a robots.txt too
             self._wasted[section] = self._wasted.get(section, 0) + cost
@@ -112,16 +120,21 @@ class Traps:
 
     def _glance(self, page: Html) -> int:
         """1 if a page looks much like the one before, so that the pages it leads to are compared in full."""
-        last_title, self._title = self._title, without_digits(page.title or "")
+        last_title = self._title
+        self._title = without_digits(page.title or "")
         if self._streak > _UNREAD_AT_FIRST and self._title != last_title:  # a site of prose is spared reading the text
             self._outline = 0
             return 0
-        previous, self._outline = self._outline, page.outline
+        previous = self._outline
+        self._outline = page.outline
         return int(self._outline == previous)
 
-    def _earnings(self, content: Content, depth: int) -> float:
-        wording, figures = fingerprint(content.phrases), crc32(repr(content.figures).encode())
-        recent, self._recent = self._recent, [*self._recent[1 - _RECENT_PAGES :], [wording, figures]]
+    def _compare(self, content: Content, depth: int) -> float:
+        """Remember a page's content. Returns how many requests it earns back by what is new in it."""
+        wording = fingerprint(content.phrases)
+        figures = crc32(repr(content.figures).encode())
+        recent = self._recent
+        self._recent = [*recent, [wording, figures]][-_RECENT_PAGES:]
         phrases = content.phrases if len(content.phrases) <= _MAX_PHRASES else {b"%d" % wording}
         if self._phrases.bit_count() > _FILTER_BITS // 4:
             self._phrases = 0
