@@ -303,6 +303,9 @@ def _nearness(node: SiteNode, bar: float, is_stand_in: bool) -> float:
 
 
 def _vote(node: SiteNode, around: Mapping[int, Estimate]) -> float:
-    """Many links to near sites make a good guide, and more so if it has few others."""
+    """Many links to near sites make a good guide, and more so if it has few others.
+
+    The form was tuned on the Indie Map graph, together with the worth of an inner page in `ranking.py`.
+    """
     near_links = sum(around[site].nearness for site in node.targets if site in around)
-    return node.nearness * (2 + near_links) ** 2 / (1 + node.links)
+    return node.nearness * (2 + near_links) ** 2 / math.pow(10 + node.links, 1.25)
