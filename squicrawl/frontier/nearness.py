@@ -19,6 +19,7 @@ from squicrawl.model.records import State
 from squicrawl.policy.likeness import SAMPLE_SIZES, Words, topic_of, words_of
 from squicrawl.policy.nearness import NearGraph, Reviews, SiteNode
 from squicrawl.policy.ranking import UNVOTED, NearRanking, seeks_near
+from squicrawl.store import graph as site_graph
 from squicrawl.store import nearness, queues, roles, tallies, urls
 from squicrawl.store.nearness import NearTables
 from squicrawl.store.tallies import Tally
@@ -76,6 +77,7 @@ def _rebuild(context: Context, ranking: NearRanking) -> None:
     """Make the graph from the links that were read under the other order, the seeds' first."""
     database = context.database
     crawl = context.run.crawl
+    site_graph.catch_up(database)  # a run that was killed may have left pages uncounted
     seeds = nearness.seeds(database, crawl) - roles.taken_off(database, crawl)
     NearTables(database, crawl).clear(UNVOTED, but_for=seeds)
     for are_seeds in (True, False):
@@ -120,6 +122,10 @@ class _Update:
     def is_out_of_date(self) -> bool:
         return bool(self._unjudged or self._graph.reviews.pending)
 
+    def _mark_changed(self, nodes: Sequence[SiteNode]) -> None:
+        self._graph.changed.update(nodes)
+        self._unjudged.update(node for node in nodes if node.is_read)
+
     def add(self, sightings: Sequence[_Sighting]) -> None:
         graph = self._graph
         graph.load({site for sighting in sightings for site in (sighting.site, *sighting.targets)})
@@ -148,8 +154,7 @@ class _Update:
             nodes = [node for node in self._graph.load_stored(sites) if node.is_seed != is_seed]
             for node in nodes:
                 node.is_seed = is_seed
-            self._graph.changed.update(nodes)
-            self._unjudged.update(node for node in nodes if node.is_read)
+            self._mark_changed(nodes)
             sites = {site for node in nodes if not node.is_read for site in node.targets}
 
     def save(self, must_review: bool = False) -> None:
@@ -185,8 +190,7 @@ class _Update:
         likeness = self._ranking.topic.evidence(node.site, words)
         if not math.isclose(likeness, node.likeness):
             node.likeness = likeness
-            self._graph.changed.add(node)
-            self._unjudged.add(node)
+            self._mark_changed([node])
 
     def _rank(self, nodes: Mapping[int, SiteNode]) -> None:
         changes = self._changes

@@ -15,7 +15,9 @@ _SUMMARY_REACH = 100_000  # characters of a text that are read for a summary
 Summary = list[tuple[str, bool]]  # pieces of text, each with whether it is the keyword
 
 
-class Hit(NamedTuple):
+class KeywordHit(NamedTuple):
+    """One keyword on one page."""
+
     url: str
     keyword: str
     times: int
@@ -23,21 +25,25 @@ class Hit(NamedTuple):
 
 
 class Hunt(NamedTuple):
+    """What the report shows of a hunt."""
+
     asked: str
     keywords: dict[str, tuple[int, int]]  # for each, on how many pages it was found, and how often in all
-    hits: list[Hit]
+    hits: list[KeywordHit]
     total: int
 
 
 def hunt(database: Database, crawl: int, asked: str, most: int) -> Hunt:
-    query, totals = parse_keywords(asked), findings.keyword_totals(database, crawl)
+    query = parse_keywords(asked)
+    totals = findings.keyword_totals(database, crawl)
     sought = {term.text + "*" * term.is_prefix: (0, 0) for term in terms_of(query)} if query else {}
-    return Hunt(asked, sought | totals, top_hits(database, crawl, most), sum(pages for pages, _ in totals.values()))
+    total = sum(pages for pages, _ in totals.values())
+    return Hunt(asked, sought | totals, top_hits(database, crawl, most), total)
 
 
-def top_hits(database: Database, crawl: int, most: int) -> list[Hit]:
+def top_hits(database: Database, crawl: int, most: int) -> list[KeywordHit]:
     return [
-        Hit(url, keyword, count, _summary(database, url, keyword, summary))
+        KeywordHit(url, keyword, count, _summary(database, url, keyword, summary))
         for url, keyword, count, summary in findings.top_hits(database, crawl, most)
     ]
 

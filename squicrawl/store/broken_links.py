@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from squicrawl.model.batching import batches
 from squicrawl.model.reasons import Reason
-from squicrawl.model.records import State, UrlRecord
+from squicrawl.model.records import NO_RULE, State, UrlRecord
 from squicrawl.store import keys, memos, tallies, urls
 from squicrawl.store.database import Database
 from squicrawl.store.packing import unpack_ids
@@ -49,7 +49,8 @@ class BrokenLink(NamedTuple):
 
     url: str
     reason: Reason | None
-    holders: list[Holder]  # some or all of the pages that link to it; none if only the seeds name it
+    is_seed: bool
+    holders: list[Holder]  # some or all of the pages that link to it
     holder_count: int
 
 
@@ -125,23 +126,23 @@ def scan(database: Database, crawl: int) -> Iterator[tuple[UrlRecord, Holder]]:
 
 
 def find(database: Database, crawl: int, most: int, most_holders: int) -> BrokenLinks:
-    """The `most` that most pages hold, with seeds that failed after them. The work is bounded."""
+    """The `most` that most pages hold, and then those that were asked for outright. The work is bounded."""
     failures = _Failures(database, crawl)
     if not failures.ends:
         return BrokenLinks([], 0, None)
     tally = _HolderTally(most_holders)
     pages_read = _read_pages(database, crawl, failures, tally)
     unheld = sorted(failures.ends.difference(tally.counts))
-    seeds = _seeds_among(database, crawl, unheld[:most] if pages_read else unheld)
+    asked_for = _asked_for_among(database, crawl, unheld[:most] if pages_read else unheld)
     if pages_read:
         for end in unheld[: max(most - len(tally.counts), 0)]:
             tally.add([held for held in _held_where_found(database, crawl, failures, end) if held.end == end])
     worst = nsmallest(most, tally.counts, key=lambda end: (-tally.counts[end], end))
     links = [link for end in worst if (link := _described(database, crawl, tally.some[end], tally.counts[end]))]
-    links += [BrokenLink(seed.url, seed.reason, [], 0) for seed in seeds[: most - len(links)]]
+    links += [BrokenLink(url.url, url.reason, not url.depth, [], 0) for url in asked_for[: most - len(links)]]
     links.sort(key=lambda link: (-link.holder_count, link.url))
     # The pages that were not read may hold any of the failed URLs.
-    total = len(failures.ends) if pages_read else len(tally.counts) + len(seeds)
+    total = len(failures.ends) if pages_read else len(tally.counts) + len(asked_for)
     return BrokenLinks(links, total, pages_read)
 
 
@@ -171,9 +172,10 @@ def _read_pages(database: Database, crawl: int, failures: _Failures, tally: _Hol
     return None
 
 
-def _seeds_among(database: Database, crawl: int, ids: Sequence[int]) -> list[UrlRecord]:
+def _asked_for_among(database: Database, crawl: int, ids: Sequence[int]) -> list[UrlRecord]:
+    """The seeds and the requests of the user's own code, which need no page to hold them."""
     records = (record for batch in batches(ids) for record in urls.get(database, crawl, batch).values())
-    return [record for record in records if not record.depth]
+    return [record for record in records if not record.depth or record.notes.get("rule") == NO_RULE]
 
 
 def _held_where_found(database: Database, crawl: int, failures: _Failures, key: int) -> list[_Held]:
@@ -195,4 +197,4 @@ def _described(database: Database, crawl: int, held: Sequence[_Held], count: int
         return None
     record = found[0][0]
     holders = sorted((holder for _, holder in found), key=lambda holder: holder.url)
-    return BrokenLink(record.url, record.reason, holders, count)
+    return BrokenLink(record.url, record.reason, not record.depth, holders, count)

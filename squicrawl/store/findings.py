@@ -9,11 +9,11 @@ from squicrawl.store.directory import ListedSite
 
 PLOTTED_SITES = 50_000
 _PLOT_STEPS = 200
-_LIKELY_SITES = 2000
+_LIKELY_SITES = 2000  # the most linked of all crawls, among which those of one are sought first
 
 
 def sites_over_time(database: Database, crawl: int, total: int) -> list[tuple[int, int]]:
-    """(time, how many of the crawl's `total` sites to visit were known by then)
+    """Points of a curve: a time, and how many of the crawl's `total` sites to visit were known by then.
 
     Ids are hashes, so the first PLOTTED_SITES are a fair sample of more.
     """

@@ -191,3 +191,10 @@ def test_a_seed_that_is_taken_off_the_list_is_judged_like_any_site(simulate, db)
 def test_the_last_pages_of_a_run_that_is_stopped_are_reviewed(simulate):
     crawl = simulate(community(), 420, SEEDS, order="near")
     assert crawl.query("select pending from nearness_reviews") == [(0,)]
+
+
+def test_a_former_seed_that_is_read_by_a_link_is_no_seed(simulate, db):
+    routes = {"a.test/": page("http://b.test/"), "b.test/": page()}
+    options = {"db": db, "crawl": "mine", "order": "near"}
+    simulate(routes, 1, "http://a.test/ http://b.test/", **options)
+    assert nearness(simulate(routes, seed="http://a.test/", **options))["b.test"] < 0.5

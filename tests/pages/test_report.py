@@ -1,6 +1,9 @@
+from scrapy import Request
+
 from squicrawl.model.plan import DAY
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
+from squicrawl.spiders.links import LinksSpider
 from squicrawl.store import broken_links, exporting, findings, open_database
 from squicrawl.web import report
 from tests.cli import only_on
@@ -72,6 +75,18 @@ def test_a_broken_link_that_was_taken_off_its_page_is_gone(db, simulate, clock):
     shown = report_on(simulate(routes, db=db))
     assert shown.rows("#broken") == ["http://start.test/kept HTTP 404 http://start.test/"]
     assert shown.text("#broken-note").startswith("1 broken link,")
+
+
+def test_a_failed_request_of_the_users_own_is_listed(simulate):
+    class Asking(LinksSpider):
+        def parse_start_url(self, response, **_):
+            yield Request("http://start.test/asked", self.ignore)
+
+        def ignore(self, response):
+            pass
+
+    shown = report_on(simulate({"start.test/": page()}, spider=Asking))
+    assert shown.rows("#broken") == ["http://start.test/asked HTTP 404 your spider's code"]
 
 
 def test_holders_that_do_not_fit_are_counted(simulate, monkeypatch):
