@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from tantivy import FieldType, Searcher
 
@@ -23,6 +24,7 @@ from squicrawl.search.unspaced import ScriptRun, pieces_of, runs_of
 # The weights were tuned on SciFact, on 30 queries to three manuals, and on the posts of eight real blogs.
 FIELD_WEIGHTS = {"title": 1.1, "main": 1.0, "rest": 0.1}
 OTHER_FORM_WEIGHT = 0.9
+RELATED_WORD_WEIGHT = 0.8  # of one that begins alike, in a partial search
 FURTHER_MATCH_WEIGHT = 0.3  # a second form or field adds about as much as a second mention does in BM25
 PAIR_WEIGHT = 0.05  # of two words that stand side by side, as they do in the query
 WHOLE_QUERY_WEIGHT = 0.3  # of all the words in the query's order, for each word after the first
@@ -38,6 +40,10 @@ LOOKUP_COST = 5000
 MAX_FORMS = 30  # of one word, in one language
 MAX_COMPLETIONS = 500  # the commonest words with a given start, among which forms are sought
 SCORED_COMPLETIONS = 10
+_MAX_RELATED = 20
+_MAX_SPLITS = 3
+_MIN_SHARED_START = 4  # letters
+_LETTER_BESIDE_DIGIT = re.compile(r"(?<=\d)(?=\D)|(?<=\D)(?=\d)")
 _LONG_QUERY = 5  # words; fewer common words stand in a row on so many pages that it tells little
 
 FieldCounts = dict[str, int]  # how many documents hold a word, for each field
@@ -77,12 +83,37 @@ class Scoring:
         filters = [self.matching(part) for part in filters_of(query)]
         pieces = dict.fromkeys(piece for term in terms_of(query) for piece in pieces_of(term))
         telling = [piece for piece in pieces if not stemming.is_stop_word(piece.text.lower())]
-        wanted: dict[Term, Clause] = {}
+        wanted: dict[Term, Clause] = {}  # each word, scored with its near spellings
         for term in sorted(telling, key=self._document_count):
             if self._cost > MAX_PARTIAL_COST and wanted:
                 break
-            wanted[term] = self.matching(term)
-        return boolean(must=[boolean(should=wanted.values()), *filters]), Or(tuple(wanted))
+            wanted[term] = _best_of([self.matching(term), *self._near_spellings(term)])
+        joined = ["".join(words) for term in terms_of(query) if len(words := indexed_words(term.text)) > 1]
+        as_one_word = [self.matching(Term(word)) for word in joined if self._counts(word)]  # e-mail as email
+        has_a_word = clauses.unscored(boolean(should=map(self.matching, wanted)))
+        scored = boolean(should=[*wanted.values(), *as_one_word])
+        return boolean(must=[has_a_word, scored, *filters]), Or(tuple(wanted))
+
+    def _near_spellings(self, term: Term) -> list[Clause]:
+        """They make no page match, but among pages that have only some of the words they are worth a guess."""
+        words = indexed_words(term.text)
+        if len(words) != 1:
+            return []
+        word = words[0]
+        forms = [word, *self.forms.get(term, ())]
+        rarity = self._rarity_of(forms)
+        spellings = []
+        for boundary in islice(_LETTER_BESIDE_DIGIT.finditer(word), _MAX_SPLITS):  # utf8 as utf-8
+            halves = [word[: boundary.start()], word[boundary.start() :]]
+            share = min(rarity / sum(self._rarity_of([half]) for half in halves), 1)
+            self._spend(self._phrase_cost(halves, TEXT_FIELDS))
+            spellings.append(Clause.boost_query(_phrase(halves), OTHER_FORM_WEIGHT * share))
+        start = stemming.shared_start(word, "english")
+        if len(start) >= _MIN_SHARED_START:  # inhibitor for inhibit
+            related = [other for other in list(self._starting(start))[:_MAX_RELATED] if other not in forms]
+            weight = RELATED_WORD_WEIGHT * self._rarity_of(forms + related)
+            spellings.append(_best_of([self._in_fields(other, self._counts(other), weight) for other in related]))
+        return spellings
 
     def bonuses(self, query: Query) -> list[Clause]:
         """What a match earns by having the words in the query's order."""
@@ -93,7 +124,7 @@ class Scoring:
         bonuses = []
         as_title = name_tag(" ".join(term.text for term in terms))
         if self._searcher.doc_freq("tags", as_title):
-            rarity = sum(self._rarity(self._most_documents([self._counts(word)])) for word in words)
+            rarity = sum(self._rarity_of([word]) for word in words)
             bonuses.append(Clause.const_score_query(clauses.tagged(as_title), WHOLE_TITLE_WEIGHT * rarity))
         if len(terms) > 1 or any(map(runs_of, terms)):
             bonuses += self._in_order(words)
@@ -173,7 +204,7 @@ class Scoring:
         forms = {stemmer: found for stemmer in stemmers if (found := self._forms(word, stemmer))}
         own_counts = self._counts(word)
         other_counts = {form: counts for found in forms.values() for form, counts in found.items()}
-        rarity = self._rarity(self._most_documents([own_counts, *other_counts.values()]))
+        rarity = self._rarity_of([word, *other_counts])
         choices = [self._in_fields(word, own_counts, rarity)]
         for stemmer, found in forms.items():
             others = _best_of([self._in_fields(*form, rarity * OTHER_FORM_WEIGHT) for form in found.items()])
@@ -224,9 +255,10 @@ class Scoring:
             self._word_counts[word] = {field: count for field, count in counts.items() if count}
         return self._word_counts[word]
 
-    def _most_documents(self, forms: list[FieldCounts]) -> int:
-        """How common a word is in all its forms. It is not made common by standing in menus."""
-        return max(sum(counts.get(field, 0) for counts in forms) for field in ("title", "main"))
+    def _rarity_of(self, forms: list[str]) -> float:
+        """Of a word in all these forms. It is not made common by standing in menus."""
+        counts = [self._counts(form) for form in forms]
+        return self._rarity(max(sum(each.get(field, 0) for each in counts) for field in ("title", "main")))
 
     def _document_count(self, term: Term) -> int:
         return min((sum(self._counts(word).values()) for word in indexed_words(term.text)), default=0)

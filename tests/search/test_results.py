@@ -1,5 +1,7 @@
 """Dates, snippets and paging, as `search` gives them."""
 
+import pytest
+
 from squicrawl.search.results import bracketed, newest_pages, search
 from tests.search.pages import found, names, page, store
 
@@ -67,3 +69,10 @@ def test_two_visitors_page_through_one_query_during_a_crawl(sqlite):
 
     assert all_pages(first) == everything
     assert all_pages(second) == found(sqlite, "otter", limit=99)
+
+
+@pytest.mark.parametrize(("typed", "written"), [("utf8", "UTF-8"), ("e-mail", "email"), ("inhibit", "inhibitor")])
+def test_a_near_spelling_lifts_a_partial_match_but_makes_none(sqlite, typed, written):
+    plain = [page(f"http://s{n}.test/plain", f"otter {n}") for n in range(3)]
+    store(sqlite, *plain, page("http://a.test/near", f"otter and {written}"), page("http://b.test/only", written))
+    assert names(sqlite, f"otter {typed}") == ["near", "plain", "plain", "plain"]
