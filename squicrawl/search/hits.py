@@ -2,17 +2,15 @@
 
 from typing import NamedTuple
 
+from squicrawl.model.documents import Document
 from squicrawl.model.urls import twin_id
-from squicrawl.search.matching import excerpt, marked
+from squicrawl.search.matching import Marked, excerpt, marked
 from squicrawl.search.query import Term, parse_keywords, terms_of
 from squicrawl.store import documents, findings
 from squicrawl.store.database import Database
-from squicrawl.store.documents import Document
 
 SUMMARY_WIDTH = 100
 _SUMMARY_REACH = 100_000  # characters of a text that are read for a summary
-
-Summary = list[tuple[str, bool]]  # pieces of text, each with whether it is the keyword
 
 
 class KeywordHit(NamedTuple):
@@ -21,7 +19,7 @@ class KeywordHit(NamedTuple):
     url: str
     keyword: str
     times: int
-    summary: Summary  # empty if no stored text shows the keyword
+    summary: Marked  # empty if no stored text shows the keyword
 
 
 class Hunt(NamedTuple):
@@ -48,7 +46,7 @@ def top_hits(database: Database, crawl: int, most: int) -> list[KeywordHit]:
     ]
 
 
-def _summary(database: Database, url: str, keyword: str, stored: str | None) -> Summary:
+def _summary(database: Database, url: str, keyword: str, stored: str | None) -> Marked:
     """A page has one summary for all its keywords. One that it does not show gets its own, from the page's text."""
     term = Term(keyword.removesuffix("*"), keyword.endswith("*"))
     if summary := _showing(term, stored or ""):
@@ -60,7 +58,7 @@ def _summary(database: Database, url: str, keyword: str, stored: str | None) -> 
     return []
 
 
-def _showing(term: Term, text: str) -> Summary:
+def _showing(term: Term, text: str) -> Marked:
     pieces = marked(term, text)
     return pieces if any(is_match for _, is_match in pieces) else []
 
