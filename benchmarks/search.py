@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from benchmarks import webs
 from benchmarks.harness import bench, say
+from squicrawl.model.documents import Document
 from squicrawl.model.records import State, UrlRecord
 from squicrawl.model.sites import SiteQueue
 from squicrawl.model.urls import id_within, site_id
@@ -82,7 +83,7 @@ def _fill(database, pages):
             menu, language = rng.choice(sentences), "en" if number % 5 else "de"
             notes = [f"http://{root}/notes/{n}" for n in range(PAGES_PER_SITE)]
             texts = {url: (rng.choice(titles), "\n".join(rng.choices(sentences, k=5)), menu, language) for url in notes}
-            made = [documents.Document(id_within(site, url), site, url, *text) for url, text in texts.items()]
+            made = [Document(id_within(site, url), site, url, *text) for url, text in texts.items()]
             documents.update(database, made)
 
 

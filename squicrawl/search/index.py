@@ -41,6 +41,7 @@ class Cursor(NamedTuple):
     format: int = FORMAT
 
     def fits(self, database: Database) -> bool:
+        """Whether an index that has got so far can catch up with this database."""
         return self.format == FORMAT and (not self.change or documents.is_logged(database, self.change, self.stamp))
 
 
@@ -140,7 +141,8 @@ class Folder:
     def segments(self) -> list[tuple[int, int]]:
         """How many documents each holds and how many of them are deleted, in the order in which a searcher has them."""
         listed = self._listed_segments()
-        return [(one["max_doc"], one["deletes"]["num_deleted_docs"] if one["deletes"] else 0) for one in listed]
+        deleted = [segment["deletes"]["num_deleted_docs"] if segment["deletes"] else 0 for segment in listed]
+        return [(segment["max_doc"], count) for segment, count in zip(listed, deleted, strict=True)]
 
     def size(self) -> int:
         total = 0

@@ -95,8 +95,8 @@ class ListJudge:
         return is_excerpt and any(self._continues(post, page) for post in self._corpus.documents(quoted[0]))
 
     def _continues(self, post: Document, excerpt: Document) -> bool:
-        is_longer = len(post.main) > 2 * len(excerpt.main)
-        return is_longer and not post.is_home and len(self._pages_opened_by(post)) < 2
+        goes_on = len(post.main) > 2 * len(excerpt.main) and len(opening_tags(post)) > 1
+        return goes_on and not post.is_home and len(self._pages_opened_by(post)) < 2
 
     def _pages_opened_by(self, page: Document) -> list[list[int]]:
         """For the first two of the page's paragraphs that open other pages, the ids of those pages."""

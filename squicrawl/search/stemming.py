@@ -1,4 +1,4 @@
-"""The other forms of a word.
+"""The other forms of a word, for `scoring`.
 
 The index holds words as they were written, and a query asks for each form that shares the stem. That halves the cost
 and size of indexing, against an index of both stems and exact forms.
@@ -31,7 +31,7 @@ STEMMERS = {
     "sv": "swedish",
     "tr": "turkish",
 }
-_SHORT_STEM = 3
+_SHORT_STEM = 3  # letters; a stem that is no longer keeps its last consonant in all its forms
 # Indexed words have lost their accents, but these stemmers know some common endings only with them.
 _ACCENTED_ENDINGS = {
     "french": ((r"ee(?=s?\b)", "ée"), (r"(?<=[lrstv]it)e(?=s?\b)", "é"), (r"ier(?=es?\b)", "ièr")),
@@ -56,6 +56,7 @@ def shared_start(word: str, stemmer: str) -> str:
 
 
 def forms_among(candidates: list[str], word: str, stemmer: str) -> list[str]:
+    """The other words that have this one's stem."""
     stem, *stems = _stems([word, *candidates], stemmer)
     return [form for form, its_stem in zip(candidates, stems, strict=True) if its_stem == stem and form != word]
 

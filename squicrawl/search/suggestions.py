@@ -13,12 +13,15 @@ _MIN_LETTERS = 3
 _LETTERS_FOR_TWO_EDITS = 7  # two edits turn a shorter word into too many others
 _MAX_RESPELT = 3  # words of one query
 _SAMPLE = 100  # matches, among which one that may be shown is sought
+_LARGE_SAMPLE = 5000
 _PAGES_READ = 10  # the commonest respelling is nearly always on one of so many pages that have any
 _CHARACTERS_READ = 50_000  # of each
 
 
 def has_match(corpus: Corpus, *required: Clause) -> bool:
-    return bool(corpus.find(clauses.boolean(must=required), _SAMPLE))
+    """The first matches may all lie outside a crawl's members, so many more are tried before it says no."""
+    clause = clauses.boolean(must=required)
+    return bool(corpus.find(clause, _SAMPLE) or (corpus.count(clause) > _SAMPLE and corpus.find(clause, _LARGE_SAMPLE)))
 
 
 def respelt(corpus: Corpus, text: str, missing: Sequence[Term], filters: Sequence[Clause]) -> str | None:

@@ -33,16 +33,17 @@ def refresh(database: Database, lag: float = 0.0, timeout: float = math.inf) -> 
     """
     folder = Folder.of(database)
     wanted = documents.last_change(database, before=database.now() - lag if lag else math.inf)
-    least = wanted.number or min(documents.count(database), 1)  # an empty index is never fresh enough
+    least_number = wanted.number or min(documents.count(database), 1)  # an empty index is never fresh enough
     last_sign = None  # of the other writer's life
     last_sign_at = time.monotonic()
     polls = 0
     while not _catch_up(database, folder):
         folder.mark_wanted()
         cursor = folder.cursor()
-        if cursor and cursor.fits(database) and cursor.number >= least and (lag or not cursor.purge):
+        if cursor and cursor.fits(database) and cursor.number >= least_number and (lag or not cursor.purge):
             break
-        if (sign := (cursor, folder.size())) != last_sign:
+        sign = (cursor, folder.size())
+        if sign != last_sign:
             last_sign = sign
             last_sign_at = time.monotonic()
         if time.monotonic() - last_sign_at > PATIENCE or polls * _POLL >= timeout:
@@ -70,16 +71,22 @@ def with_searcher(database: Database, use: Callable[[Searcher, bool], _T]) -> _T
     folder = Folder.of(database)
     folder.mark_wanted()
     is_fresh = refresh(database, FRESHNESS, BRIEF_WAIT)
+    searcher = None
     try:
-        return use(folder.shared_searcher(), is_fresh)
+        searcher = folder.shared_searcher()
+        return use(searcher, is_fresh)
     except BaseException as error:
-        # A panic in tantivy arrives as an exception that is no `Exception`, and whose class cannot be imported.
-        may_be_damage = isinstance(error, StoreError | ValueError) or type(error).__name__ == "PanicException"
-        if not may_be_damage or not is_fresh or folder.is_sound():
+        is_from_index = _is_from_tantivy(error) or (searcher is None and isinstance(error, StoreError))
+        if not is_from_index or not is_fresh or folder.is_sound():
             raise
     folder.forget_cursor()
     is_fresh = refresh(database, FRESHNESS, BRIEF_WAIT)
     return use(folder.shared_searcher(), is_fresh)
+
+
+def _is_from_tantivy(error: BaseException) -> bool:
+    """A panic in it arrives as an exception that is no `Exception`, and whose class cannot be imported."""
+    return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 
 def follow(open_database: Callable[[], Database]) -> NoReturn:
@@ -140,14 +147,19 @@ def _write_all(database: Database, writer: Writer) -> bool:
     """Returns whether there was anything to write."""
     while True:
         if writer.feed(database):
-            label = "Compacting the search index" if writer.to_rewrite else "Updating the search index"
-            to_add = min(writer.cursor.change - writer.cursor.number, documents.count(database))
-            steps = (to_add + len(writer.to_rewrite)) // DOCUMENTS_PER_STEP + 1
-            for _ in progress(iter(lambda: writer.feed(database), False), label, steps):
-                if writer.is_full:
-                    writer.commit()
-        elif not writer.has_news:
+            _feed_with_progress(database, writer)
+        elif not writer.has_uncommitted:
             return False
         writer.commit()
         if not writer.cursor.purge:
             return True
+
+
+def _feed_with_progress(database: Database, writer: Writer) -> None:
+    label = "Compacting the search index" if writer.to_rewrite else "Updating the search index"
+    to_add = min(writer.cursor.change - writer.cursor.number, documents.count(database))
+    steps = (to_add + len(writer.to_rewrite)) // DOCUMENTS_PER_STEP + 1
+    feeds = iter(lambda: writer.feed(database), False)  # until it has no more
+    for _ in progress(feeds, label, steps):
+        if writer.is_full:
+            writer.commit()

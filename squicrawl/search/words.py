@@ -41,6 +41,7 @@ def _fold_character(character: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
+    """Folded, and with each character of an unspaced script as a word."""
     return _WORD.findall(fold(text).translate(_SPELT_OUT))
 
 
@@ -51,7 +52,8 @@ def indexable(text: str) -> str:
             text = pattern.sub(word, text)
     if text.isascii():
         return text
-    beyond_ascii = text.encode().translate(None, _ASCII).decode()  # far quicker to search than the whole
+    # The few characters beyond ASCII are far quicker to search than the whole text.
+    beyond_ascii = text.encode().translate(None, _ASCII).decode()
     if _UNFOLDED.search(beyond_ascii):
         text = _UNFOLDED.sub(lambda run: fold(_ACCENT.sub("", run[0])), text)
         beyond_ascii = text

@@ -1,4 +1,4 @@
-"""Bring the index up to date with the stored text, in short steps."""
+"""Bring the index up to date with the stored text, in short steps. `upkeep` and `follower` drive it."""
 
 import fcntl
 import math
@@ -11,6 +11,7 @@ from typing import IO, Self
 
 from tantivy import DocAddress, FieldType, IndexWriter, Query
 
+from squicrawl.model.batching import batches
 from squicrawl.model.errors import StoreError
 from squicrawl.search.index import Cursor, Folder
 from squicrawl.search.schema import SCHEMA, index_record
@@ -20,6 +21,7 @@ from squicrawl.store.database import Database
 HEAP_BYTES = 40_000_000
 MAX_UNCOMMITTED = 32_000_000  # characters; they may all be waiting in memory for the indexing thread
 MAX_DELETED_SHARE = 0.3  # of a segment; beyond it, the segment is written anew
+SMALL_SEGMENT = 1000  # documents; it is quick to write anew, so it keeps no deleted ones to skew the words' counts
 DOCUMENTS_PER_STEP = 200
 # Each commit makes a segment, and small segments are merged again and again. So a commit is made only when the writer
 # is full or someone is searching, and then as rarely as `upkeep.FRESHNESS` allows.
@@ -39,9 +41,10 @@ class Writer:
         self._folder = folder
         self._lock = lock
         self._writer: IndexWriter | None = None
-        self._saved = self.cursor = Cursor()
+        self.cursor = Cursor()  # how far the index has been fed
+        self._saved = self.cursor  # how far it has been committed
         self._committed_at = -math.inf
-        self._uncommitted = 0
+        self._uncommitted = 0  # about how many characters were fed since the last commit
         self._purging = 0  # the change whose purge is under way
         self.to_rewrite = array("q")  # the numbers of documents that must leave their segments
 
@@ -59,8 +62,8 @@ class Writer:
         return cls(folder, lock)
 
     @property
-    def has_news(self) -> bool:
-        return self.cursor != self._saved or bool(self._uncommitted or self.cursor.purge)
+    def has_uncommitted(self) -> bool:
+        return self.cursor != self._saved or self._uncommitted > 0 or self.cursor.purge != 0
 
     @property
     def is_full(self) -> bool:
@@ -71,7 +74,7 @@ class Writer:
         has_more = self.feed(database)
         is_awaited = self._folder.is_wanted() and time.monotonic() - self._committed_at >= COMMIT_INTERVAL
         is_purge_due = bool(self.cursor.purge) and not has_more
-        if self.is_full or is_purge_due or (is_awaited and self.has_news):
+        if self.is_full or is_purge_due or (is_awaited and self.has_uncommitted):
             self.commit()
         return has_more
 
@@ -80,7 +83,9 @@ class Writer:
         with self._clear_errors():
             if not self._writer or not self._folder.cursor() or not self.cursor.fits(database):
                 self._start(database)
-            return self._remove(database) | self._add(database) or self._rewrite(database)
+            has_more_to_remove = self._remove(database)
+            has_more_to_add = self._add(database)
+            return has_more_to_remove or has_more_to_add or self._rewrite(database)
 
     def commit(self) -> None:
         """Make what was fed visible and lasting."""
@@ -99,9 +104,12 @@ class Writer:
             self.finish_merges()
             searcher = self._folder.searcher()
             for place, (size, deleted) in enumerate(self._folder.segments()):
-                for start in range(0, size if deleted > size * deleted_share else 0, DOCUMENTS_PER_STEP):
-                    some = [DocAddress(place, at) for at in range(start, min(start + DOCUMENTS_PER_STEP, size))]
-                    self.to_rewrite.extend(int(number or 0) for number in searcher.fast_field_values("number", some))
+                most_deleted = size * deleted_share if size > SMALL_SEGMENT else 0
+                if deleted <= most_deleted:
+                    continue
+                for addresses in batches(DocAddress(place, at) for at in range(size)):
+                    numbers = searcher.fast_field_values("number", addresses)
+                    self.to_rewrite.extend(int(number or 0) for number in numbers)
 
     def close(self) -> None:
         """Let go of the index, as it was at the last commit."""
@@ -109,10 +117,12 @@ class Writer:
         self._lock.close()
 
     def _start(self, database: Database) -> None:
+        """Go on from the last commit if that can be trusted, and else from an empty index."""
         self._writer = None
         cursor = self._folder.cursor()
-        if cursor and cursor.fits(database) and self._is_sound():
-            self._saved = self.cursor = cursor
+        if cursor and cursor.fits(database) and self._can_be_opened():
+            self.cursor = cursor
+            self._saved = cursor
             # A kill may have come between a commit and the saving of its cursor.
             ahead = Query.range_query(SCHEMA, "number", FieldType.Integer, cursor.number, include_lower=False)
             self._open().delete_documents_by_query(ahead)
@@ -121,19 +131,21 @@ class Writer:
         for file in self._folder.path.iterdir():
             if file.name != _LOCK:
                 file.unlink()
-        self._saved = self.cursor = Cursor()
+        self.cursor = Cursor()
+        self._saved = self.cursor
         self._purging = 0
         self.to_rewrite = array("q")
         self._writer = self._folder.open(create=True).writer(HEAP_BYTES, num_threads=1)
         self._folder.save(self.cursor)
 
-    def _is_sound(self) -> bool:
+    def _can_be_opened(self) -> bool:
         with suppress(StoreError):
             self._folder.searcher()
             return True
         return False
 
     def _remove(self, database: Database) -> bool:
+        """Follow the log. Like `_add` and `_rewrite`, it returns whether there may be more to do."""
         if not self.cursor.change:  # an empty index has no use for the log so far
             last = documents.last_change(database)
             self.cursor = Cursor(last.number, last.stamp)
@@ -146,6 +158,7 @@ class Writer:
         return len(changes) == _CHANGES_PER_STEP
 
     def _add(self, database: Database) -> bool:
+        """Index the documents that were stored up to the change that the cursor has reached."""
         last = self.cursor.change
         for added, stored in enumerate(documents.between(database, self.cursor.number, last, DOCUMENTS_PER_STEP), 1):
             self._index(stored)
@@ -174,6 +187,7 @@ class Writer:
             self._uncommitted += len(numbers)
 
     def _advance_purge(self) -> None:
+        """A purge takes two commits: one that plans which segments to write anew, and one after that is done."""
         if self._purging != self.cursor.purge:
             self._purging = self.cursor.purge
             self.plan_compaction(deleted_share=0)
@@ -187,6 +201,7 @@ class Writer:
         return self._writer
 
     def finish_merges(self) -> None:
+        """Waiting for its merges uses up tantivy's writer, so a new one takes its place."""
         with self._clear_errors():
             self._open().wait_merging_threads()
             self._writer = None

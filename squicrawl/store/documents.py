@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from squicrawl.extract.packing import zstd
-from squicrawl.model.documents import Document as Document
+from squicrawl.model.documents import Document
 from squicrawl.model.sites import SiteState
 from squicrawl.model.text import timestamp
 from squicrawl.store.database import Database, Row

@@ -11,12 +11,12 @@ from squicrawl.extract.feed.fields import summary_of
 from squicrawl.extract.feed.safe_html import safe_html
 from squicrawl.extract.language import language_of
 from squicrawl.extract.packing import zstd
+from squicrawl.model.documents import Document
 from squicrawl.model.entries import StoredEntry, Version
 from squicrawl.model.pages import PageText
 from squicrawl.model.urls import site_of
 from squicrawl.store import documents
 from squicrawl.store.database import Database, Row
-from squicrawl.store.documents import Document
 
 _ITEM_COLUMNS = ("url", "feed", "title", "published", "updated", "author", "summary", "enclosure")
 _OTHER_COLUMNS = ("site", "feed_site", "feed_id", "first_seen", "date", "digest", "authors", "enclosure_type")

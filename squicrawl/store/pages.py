@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from squicrawl.model.batching import batches
+from squicrawl.model.documents import Document
 from squicrawl.model.outcome import Outcome
 from squicrawl.model.pages import PageRecord
 from squicrawl.policy import pages as policy
 from squicrawl.store import documents, keys
 from squicrawl.store.database import Database, Row
-from squicrawl.store.documents import Document
 from squicrawl.store.keys import Key
 from squicrawl.store.packing import pack_links, unpack_links
 

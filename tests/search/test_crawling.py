@@ -46,10 +46,12 @@ def test_a_running_crawl_indexes_and_purges_for_others_and_may_be_killed(cli, we
         store(database, stored_page("http://b.test/", "heron"), *backlog)
         crawl = cli.start(seed="http://start.test/")
         until(folder.cursor)  # which the crawl's follower saves when it takes the index
-        until(lambda: search(database, "heron").hits and search(database, "otters").hits)
+        until(lambda: search(database, "heron").hits)
+        until(lambda: search(database, "otters").total > MIN_BACKLOG)
         store(database, gone=["http://b.test/"])
         purge(database)
-        assert crawl.poll() is None and not folder.searcher().doc_freq("main", "heron")
+        assert crawl.poll() is None
+        assert not folder.searcher().doc_freq("main", "heron")
         crawl.kill()
         crawl.wait()
         until(lambda: search(database, "otters").total == documents.count(database))

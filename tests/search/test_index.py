@@ -16,7 +16,8 @@ from squicrawl.search.writer import Writer
 from squicrawl.store import documents, open_database
 from tests.search.pages import names, page, store
 
-OTTER, BEAVER = page("http://a.test/otter", "an otter"), page("http://b.test/beaver", "a beaver")
+OTTER = page("http://a.test/otter", "an otter")
+BEAVER = page("http://b.test/beaver", "a beaver")
 
 
 def indexed_words(database):
@@ -34,13 +35,15 @@ def test_text_comes_back_as_it_was_stored_and_is_not_stored_twice(database):
     store(database, entry)
     change = documents.last_change(database)
     store(database, entry, gone=["http://never.test/"])
-    assert (list(documents.stored(database)), documents.last_change(database)) == ([entry], change)
+    assert list(documents.stored(database)) == [entry]
+    assert documents.last_change(database) == change
 
 
 def test_it_follows_any_changes(database, monkeypatch):
     monkeypatch.setattr(documents, "MIN_LOGGED", 0)
     monkeypatch.setattr(writer, "DOCUMENTS_PER_STEP", 3)
-    rng, words = random.Random(1), {}
+    rng = random.Random(1)
+    words = {}
     for _ in range(8):
         for _ in range(rng.choice([1, 2, 12])):  # so many outrun the log
             changed = {f"http://a.test/{rng.randrange(12)}": rng.choice(["otter", "beaver"]) for _ in range(4)}
@@ -81,8 +84,19 @@ def test_a_damaged_index_is_built_anew(sqlite, damage):
     assert names(sqlite, "otter") == ["otter"]
 
 
+def test_an_index_that_is_built_anew_gives_the_same_results(sqlite):
+    rng = random.Random(1)
+    for _ in range(4):
+        numbers = rng.sample(range(40), 12)
+        store(sqlite, *(page(f"http://s{n % 3}.test/{n}", "otter " * rng.randint(1, 5) + "x " * n) for n in numbers))
+        kept_up = search(sqlite, "otter", 40).hits
+    shutil.rmtree(Folder.of(sqlite).path)
+    assert search(sqlite, "otter", 40).hits == kept_up
+
+
 def test_a_database_that_went_back_to_a_backup_gets_a_new_index(tmp_path):
-    path, backup = tmp_path / "sites.db", tmp_path / "backup"
+    path = tmp_path / "sites.db"
+    backup = tmp_path / "backup"
     with open_database(str(path), "crawl") as database:
         store(database, page("http://a.test/heron", "a heron"))
     shutil.copy(path, backup)
@@ -111,7 +125,8 @@ def test_a_removal_shows_at_once_while_another_holds_the_index(sqlite, monkeypat
     with closing(Writer.acquire(Folder.of(sqlite))):
         store(sqlite, gone=[OTTER.url])
         assert names(sqlite, "otter OR beaver") == ["beaver"]
-        assert upkeep.refresh(sqlite, lag=60) and not upkeep.refresh(sqlite)
+        assert upkeep.refresh(sqlite, lag=60)
+        assert not upkeep.refresh(sqlite)
 
 
 def test_a_search_says_that_another_is_still_building_the_index(sqlite, monkeypatch):
@@ -144,7 +159,8 @@ def test_a_purge_leaves_no_trace_here_or_on_another_machine(database, tmp_path):
     upkeep.purge(database)
     assert indexed_words(database) == {"beaver"}
     database.side_folder = folders[0]
-    assert live_documents(database) == 300 and indexed_words(database) == {"beaver"}
+    assert live_documents(database) == 300
+    assert indexed_words(database) == {"beaver"}
     assert len(list(Folder.of(database).path.glob("*.term"))) == 1
 
 
@@ -158,7 +174,8 @@ def test_a_purge_leaves_no_trace_in_the_file(sqlite, tmp_path):
 
 
 def test_changing_text_does_not_swell_the_index(sqlite):
-    rng, sizes = random.Random(1), []
+    rng = random.Random(1)
+    sizes = []
     for first in range(6):  # each pass leaves one more page as it is, which keeps its segment alive
         store(sqlite, *(page(f"http://a.test/{n}", rng.randbytes(900).hex(" ", 3)) for n in range(first, 40)))
         upkeep.refresh(sqlite)
@@ -170,7 +187,8 @@ def test_a_reader_who_may_not_write_beside_the_database_has_an_index_elsewhere(s
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(index, "_is_writable", lambda path: "cache" in path.parts)
     store(sqlite, OTTER)
-    assert names(sqlite, "otter") == ["otter"] and Folder.of(sqlite).path.is_relative_to(tmp_path / "cache")
+    assert names(sqlite, "otter") == ["otter"]
+    assert Folder.of(sqlite).path.is_relative_to(tmp_path / "cache")
 
 
 def test_a_follower_indexes_without_being_asked(db, database, monkeypatch):

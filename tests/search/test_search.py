@@ -1,3 +1,5 @@
+"""What queries mean, and how their matches are ranked."""
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -151,8 +153,10 @@ def test_signs_make_a_name(sqlite):
 def test_a_plain_query_falls_back_to_some_of_its_words(sqlite):
     store(sqlite, *PAGES)
     results = search(sqlite, "the floats (otter) unicorn")
-    assert results.partial and [hit.url[-1] for hit in results.hits] == ["1", "2"]
-    assert record_of(results.hits[0])["partial"] and not search(sqlite, "otter floats").partial
+    assert results.partial
+    assert [hit.url[-1] for hit in results.hits] == ["1", "2"]
+    assert record_of(results.hits[0])["partial"]
+    assert not search(sqlite, "otter floats").partial
     assert names(sqlite, "river unicorn site:b.test") == ["4"]
     for query in ("otter AND unicorn", '"otter" unicorn', "otter unicorn -x", "ott* unicorn", "otter-unicorn"):
         assert search(sqlite, query).why_none is WhyNone.NO_MATCH, query
@@ -248,7 +252,8 @@ def test_pages_of_results_neither_overlap_nor_leave_gaps(sqlite, monkeypatch, is
         seen += more
         if is_crawling and len(seen) < 80:
             store(sqlite, page(f"http://new.test/{len(seen)}", "otter"), page(seen[-1], "otter, changed"))
-    assert len(seen) == len(set(seen)) and set(seen) >= {one.url for one in pages}
+    assert len(seen) == len(set(seen))
+    assert set(seen) >= {one.url for one in pages}
     assert is_crawling or seen == found(sqlite, "otter", limit=100)
 
 
