@@ -30,7 +30,7 @@ class LinkExtractor(linkextractors.LinkExtractor):
         given = _SIGNATURE.bind(*args, **kwargs).arguments
         self.is_quick = given.keys() <= _URL_FILTERS
         self._denied_endings = () if given.get("deny_extensions") is None else tuple(self.deny_extensions)
-        self._takes_all = not any(given.values())
+        self.takes_all = not any(given.values())
 
     def extract_links(self, response: TextResponse) -> list[Link]:
         page = _page_of(response) if self.is_quick else None
@@ -40,7 +40,7 @@ class LinkExtractor(linkextractors.LinkExtractor):
         if page.unfollowed:
             for link, target in zip(links, page.links, strict=True):
                 link.nofollow = target in page.unfollowed
-        return links if self._takes_all else [link for link in links if self._allows(link.url)]
+        return links if self.takes_all else [link for link in links if self._allows(link.url)]
 
     def _allows(self, url: str) -> bool:
         path = path_of(url).partition("?")[0]

@@ -56,9 +56,9 @@ class HrefResolver:
             url = self._base + href
         else:
             url = self._folder + href if _FROM_FOLDER.match(href) else ""
-        if "#" in url:
-            url = url[: url.index("#") + 1]  # the mark keeps spaces before it from being stripped
-        if 0 < len(url) <= _MAX_CACHED and url.isascii():
+        url = url.partition("#")[0]
+        # A blank at the end is stripped, but not one before a fragment.
+        if 0 < len(url) <= _MAX_CACHED and url.isascii() and url[-1] > " ":
             return _cached_target(url)
         start = href[:_MAX_HREF]
         if _LONG_HOST.match("".join(start.split())):

@@ -4,7 +4,9 @@ It is pure. A crawl runs it in a limited child process, through `extract.reader`
 """
 
 import re
+from collections.abc import Callable
 from enum import Flag, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from turbohtml import Element, Node
@@ -13,7 +15,7 @@ from squicrawl.extract import fingerprints, published, text
 from squicrawl.extract.directives import FORBIDS
 from squicrawl.extract.hrefs import HrefResolver
 from squicrawl.extract.language import language_code, language_of
-from squicrawl.extract.links import feeds_of, head_links_of, is_for_comments, links_of, refreshes_of
+from squicrawl.extract.links import PageLinks, feeds_of, head_links_of, is_for_comments, links_of, refreshes_of
 from squicrawl.extract.listing import LeadsAway, listing_of
 from squicrawl.extract.source import PageSource
 from squicrawl.model.pages import PageText
@@ -40,6 +42,28 @@ class Extras(Flag):
     MAIN_TEXT = auto()
 
 
+class Details(NamedTuple):
+    """What a crawl looks at on only some pages, mostly those that have new links."""
+
+    link_texts: tuple[str, ...]  # of the first link to each of the page's targets
+    link_places: tuple[str, ...]  # likewise: the landmark around it, such as `nav`
+    raw_text: str  # all text as it stands in the markup, for comparing pages
+    images: str  # their addresses, likewise
+
+
+class LateDetails:
+    """Stands for the details that a reading left out. If they are asked for, the page is read again in this process."""
+
+    def __init__(self, source: PageSource, on_reading: Callable[[], None]) -> None:
+        self._source = source
+        self._on_reading = on_reading
+
+    @cached_property
+    def details(self) -> Details:
+        self._on_reading()
+        return read_html(self._source, Extras.NONE).details
+
+
 class Html(NamedTuple):
     """All that a crawl knows of the content of an HTML page."""
 
@@ -48,19 +72,38 @@ class Html(NamedTuple):
     description: str | None
     directives: tuple[
         tuple[str, str], ...
-    ]  # the name, in lower case, and the content of each <meta> that forbids something
+    ]  # of each <meta> that forbids something: its name in lower case, its content
     declared_language: str | None
     feeds: tuple[Target, ...]  # those that it declares, the best first
     links: tuple[Target, ...]  # each place that it leads to, once
-    link_texts: tuple[str, ...]  # of the first link to each
-    link_places: tuple[str, ...]  # likewise: the landmark around it, such as `nav`
     unfollowed: frozenset[Target]  # the places that only links with rel=nofollow lead to
     is_shell: bool  # there is next to nothing here until scripts have run
-    raw_text: str  # all text as it stands in the markup, for comparing pages
-    images: str  # their addresses, likewise
     template: int | None  # a fingerprint without the site's name, if it is small enough to be a placeholder
     visible_text: str  # empty without Extras.VISIBLE_TEXT
     text: PageText | None  # None without Extras.MAIN_TEXT
+    held_details: Details | LateDetails | None  # None if they were left out, until `extract.reader` makes up for it
+
+    @property
+    def details(self) -> Details:
+        held = self.held_details
+        assert held is not None
+        return held.details if isinstance(held, LateDetails) else held
+
+    @property
+    def link_texts(self) -> tuple[str, ...]:
+        return self.details.link_texts
+
+    @property
+    def link_places(self) -> tuple[str, ...]:
+        return self.details.link_places
+
+    @property
+    def raw_text(self) -> str:
+        return self.details.raw_text
+
+    @property
+    def images(self) -> str:
+        return self.details.images
 
     @property
     def outline(self) -> int:
@@ -86,8 +129,11 @@ def read_markup(markup: str, url: str, extras: Extras = Extras.VISIBLE_TEXT) -> 
     return read_html(PageSource(markup, url).bounded(), extras)
 
 
-def read_html(source: PageSource, extras: Extras) -> Html:
-    """Deep markup can cost a minute here, so either limit the process or pass `source.bounded()`."""
+def read_html(source: PageSource, extras: Extras, wants_details: bool = True) -> Html:
+    """Deep markup can cost a minute here, so either limit the process or pass `source.bounded()`.
+
+    A small page has its details in any case, as they tell whether it is a shell or a placeholder.
+    """
     page = source.parse()
     resolver = HrefResolver(_base_of(page, source.url), source.encoding)
     title = _title_of(page)
@@ -95,16 +141,23 @@ def read_html(source: PageSource, extras: Extras) -> Html:
     declared_language = _declared_language(page, metas)
     head_links = head_links_of(page)
     links = links_of(page, resolver, refreshes_of(page, source.url, source.refresh), head_links.pages)
-    images = " ".join(filter(None, [image.attr("src") for image in page.find_all("img")]))
-    has_scripts = page.select_one("script:not([type*=json i])") is not None
     head_date = published.date_in_head(page, metas) if Extras.MAIN_TEXT in extras else None
+    may_be_shell = links.in_body <= _SHELL_LINKS and page.select_one("script:not([type*=json i])") is not None
+    is_small = len(source.markup) <= fingerprints.MAX_MARKUP and links.with_repeats <= 2 * fingerprints.MAX_LINKS
 
     # From here on, each step takes out of the tree what the next must not see.
-    raw_text = text.take_raw_text(page)
-    is_shell = has_scripts and links.in_body <= _SHELL_LINKS and _is_nearly_empty(page, raw_text)
+    details = None
+    is_shell = False
     template = None
-    if len(source.markup) <= fingerprints.MAX_MARKUP and links.with_repeats <= 2 * fingerprints.MAX_LINKS:
-        template = fingerprints.template_of(source.url, title, raw_text, images, links.targets, is_shell)
+    if wants_details or may_be_shell or is_small:
+        details = _take_details(page, links)
+        is_shell = may_be_shell and _is_nearly_empty(page, details.raw_text)
+    elif extras:
+        text.remove_non_text(page)
+    if details and is_small:
+        template = fingerprints.template_of(
+            source.url, title, details.raw_text, details.images, links.targets, is_shell
+        )
 
     visible_text = ""
     page_text = None
@@ -130,16 +183,20 @@ def read_html(source: PageSource, extras: Extras) -> Html:
         declared_language=declared_language,
         feeds=feeds_of(head_links.feeds, resolver) if head_links.feeds else (),
         links=links.targets,
-        link_texts=links.texts,
-        link_places=links.places,
         unfollowed=links.unfollowed,
         is_shell=is_shell,
-        raw_text=raw_text,
-        images=images,
         template=template,
         visible_text=visible_text,
         text=page_text,
+        held_details=details,
     )
+
+
+def _take_details(page: Node, links: PageLinks) -> Details:
+    link_texts = links.texts
+    link_places = links.places
+    images = " ".join(filter(None, [image.attr("src") for image in page.find_all("img")]))
+    return Details(link_texts, link_places, text.take_raw_text(page), images)
 
 
 def _kind_and_date(

@@ -36,14 +36,28 @@ class HeadLinks(NamedTuple):
 
 
 class PageLinks(NamedTuple):
-    """Each place that a page leads to, with the text and the place of the first link that leads there."""
+    """Each place that a page leads to, and the links that lead there."""
 
     targets: tuple[Target, ...]
-    texts: tuple[str, ...]
-    places: tuple[str, ...]  # the nearest landmark around it, such as `nav`, or IN_HEAD, or empty
+    first_hrefs: tuple[str, ...]  # of the first link to each target
+    element_of: dict[str, Element]  # the first in the body with each href
     unfollowed: frozenset[Target]  # only links with rel=nofollow lead there
-    in_body: int  # how many of the targets the body leads to
     with_repeats: int  # how many links the body has
+
+    @property
+    def in_body(self) -> int:
+        """How many of the targets the body leads to."""
+        return len(self.element_of.keys() & self.first_hrefs)
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """Of the first link to each target."""
+        return tuple(map(_text_of, map(self.element_of.get, self.first_hrefs)))
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        """The nearest landmark around the first link to each target, such as `nav`, or IN_HEAD, or empty."""
+        return tuple(map(_place_of, map(self.element_of.get, self.first_hrefs)))
 
 
 def head_links_of(page: Node) -> HeadLinks:
@@ -105,22 +119,15 @@ def links_of(page: Node, resolver: HrefResolver, refreshes: list[str], in_head: 
 
     # Reversed, so that of the elements with one href the first is kept.
     element_of = dict(zip(reversed(in_body + nofollow_hrefs), reversed(followed + nofollow), strict=True))
-    elements = [element_of.get(href) for href in href_of.values()]
-    only_nofollow = set(nofollow_hrefs).difference(followed_hrefs) if nofollow else set()
-    return PageLinks(
-        targets=tuple(href_of),
-        texts=tuple(map(_text_of, elements)),
-        places=tuple(map(_place_of, elements)),
-        unfollowed=frozenset(target for target, href in href_of.items() if href in only_nofollow),
-        in_body=len(elements) - elements.count(None),
-        with_repeats=with_repeats,
-    )
+    only_nofollow = set(nofollow_hrefs).difference(followed_hrefs) if nofollow else None
+    unfollowed = [target for target, href in href_of.items() if href in only_nofollow] if only_nofollow else []
+    return PageLinks(tuple(href_of), tuple(href_of.values()), element_of, frozenset(unfollowed), with_repeats)
 
 
 def _linking_elements(page: Node) -> list[Element]:
     """In the page's order. A search for one tag uses an index and is many times quicker, and mostly that will do."""
     others = ["area", "frame", "iframe"]
-    has_others = any(page.find_all(tag, limit=1) for tag in others)
+    has_others = any(map(page.find, others))
     return list(page.iter_elements(["a", *others])) if has_others else page.find_all("a")
 
 

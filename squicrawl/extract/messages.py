@@ -7,7 +7,7 @@ from functools import partial
 from itertools import count, filterfalse
 from typing import NamedTuple
 
-from squicrawl.extract.html import Extras, Html
+from squicrawl.extract.html import Details, Extras, Html
 from squicrawl.extract.source import PageSource
 from squicrawl.model.urls import Target
 
@@ -15,6 +15,7 @@ READY = b"R"  # the first byte that a worker sends
 _JOB_SIZES = struct.Struct("QQ")  # come before each job: those of its fields and of its markup
 _RECORD_SIZE = struct.Struct("Q")  # comes before each record
 _LINKS_FIELD = Html._fields.index("links")
+_DETAILS_FIELD = Html._fields.index("held_details")
 _MAX_NUMBERED = 20_000  # links; then both ends forget them all
 _MAX_NUMBERED_CHARACTERS = 4_000_000
 
@@ -26,15 +27,16 @@ class Job(NamedTuple):
 
     source: PageSource
     extras: Extras
+    wants_details: bool
     flattens: bool = False  # for the last try, after the page has ended two workers
 
 
 def pack_job(job: Job) -> list[bytes]:
     """The markup follows the other fields as it is, which spares both processes a copy of it."""
-    markup, *details = job.source
+    markup, *others = job.source
     is_text = isinstance(markup, str)
     body = markup.encode(errors="replace") if isinstance(markup, str) else markup
-    fields = pickle.dumps((details, is_text, job.extras.value, job.flattens))
+    fields = pickle.dumps((others, is_text, job.extras.value, job.wants_details, job.flattens))
     return [_JOB_SIZES.pack(len(fields), len(body)) + fields, body]
 
 
@@ -44,8 +46,8 @@ def receive_job(connection: socket.socket) -> Job | None:
     if not header:
         return None
     fields, body = (connection.recv(size, socket.MSG_WAITALL) for size in _JOB_SIZES.unpack(header))
-    details, is_text, extras, flattens = pickle.loads(fields)
-    return Job(PageSource(body.decode() if is_text else body, *details), Extras(extras), flattens)
+    others, is_text, extras, wants_details, flattens = pickle.loads(fields)
+    return Job(PageSource(body.decode() if is_text else body, *others), Extras(extras), wants_details, flattens)
 
 
 class RecordPacker:
@@ -67,6 +69,7 @@ class RecordPacker:
         # Plain tuples and lists pickle many times as fast as named tuples.
         fields: list[object] = list(html)
         fields[_LINKS_FIELD] = list(map(self._numbers.__getitem__, html.links))
+        fields[_DETAILS_FIELD] = tuple(html.details) if html.held_details else None
         message = pickle.dumps((known, list(map(tuple, new)), fields), pickle.HIGHEST_PROTOCOL)
         return _RECORD_SIZE.pack(len(message)) + message
 
@@ -95,4 +98,6 @@ class RecordUnpacker:
         known, new, fields = pickle.loads(message)
         self._targets[known:] = map(_as_target, new)
         fields[_LINKS_FIELD] = tuple(map(self._targets.__getitem__, fields[_LINKS_FIELD]))
+        if details := fields[_DETAILS_FIELD]:
+            fields[_DETAILS_FIELD] = Details._make(details)
         return Html._make(fields)

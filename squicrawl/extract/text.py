@@ -40,9 +40,13 @@ _LAYOUT = turbohtml.PlainText(layout="strict", bullet="")
 _PILE_OF_MARKS = re.compile(r"([^\w\s\x00-\u02ff]{30})[^\w\s\x00-\u02ff]+")
 
 
+def remove_non_text(page: Node) -> None:
+    page.remove(_NOT_TEXT)
+
+
 def take_raw_text(page: Node) -> str:
     """Each piece of text as it stands in the markup, on a line. Cheap, and good enough to compare pages."""
-    page.remove(_NOT_TEXT)
+    remove_non_text(page)
     return "\n".join(page.stripped_strings)
 
 

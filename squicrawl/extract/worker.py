@@ -20,13 +20,18 @@ from squicrawl.model.allocator import tune_allocator
 MAX_MEMORY = 200 << 20
 MAX_CPU_SECONDS = 0.5  # an ordinary page takes a millisecond or two
 MAX_CPU_SECONDS_FLATTENED = 20.0  # that takes linear time, so this only guards against a fault
+# The crawl reads a page again, with no limits, for details that were left out. That is safe only for a quick page.
+MAX_CPU_SECONDS_WITHOUT_DETAILS = 0.02
 
 
 def _read(job: Job) -> Html:
-    # The timer's signal ends the process.
-    signal.setitimer(signal.ITIMER_PROF, MAX_CPU_SECONDS_FLATTENED if job.flattens else MAX_CPU_SECONDS)
-    html = read_html(job.source.flattened() if job.flattens else job.source, job.extras)
-    signal.setitimer(signal.ITIMER_PROF, 0)
+    limit = MAX_CPU_SECONDS_FLATTENED if job.flattens else MAX_CPU_SECONDS
+    signal.setitimer(signal.ITIMER_PROF, limit)  # its signal ends the process
+    source = job.source.flattened() if job.flattens else job.source
+    html = read_html(source, job.extras, job.wants_details or job.flattens)
+    time_left, _ = signal.setitimer(signal.ITIMER_PROF, 0)
+    if html.held_details is None and limit - time_left > MAX_CPU_SECONDS_WITHOUT_DETAILS:
+        return _read(job._replace(wants_details=True))
     return html
 
 

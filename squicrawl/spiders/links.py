@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import ClassVar
 
 from scrapy.spiders import Rule
@@ -61,7 +62,7 @@ class LinksSpider(BaseSpider):
         if not record.depth and outcome.is_indexed:
             self._settle_scope(record, by_rule)
         if outcome.is_indexed:
-            taken = [] if refusal else [target for links in by_rule for target in links.followed]
+            taken = [] if refusal else list(chain.from_iterable(links.followed for links in by_rule))
             report = describe(page, self._templates)
             outcome = outcome._replace(targets=taken, report=report)
             refusal = refusal or self._refusal_of_site(page, report)
@@ -116,6 +117,7 @@ class LinksSpider(BaseSpider):
             notes = Notes(rule=links.number) if links.number else Notes()
             if repeats:
                 notes["repeats"] = repeats
+            text_of = dict(zip(links.targets, links.read_texts(), strict=True)) if targets else {}
             for target in targets:
                 reason = _refusal_of_link(target, record.site, refusal, links)
                 # Above, each link was given the best cost that any link of this page could have.
@@ -123,7 +125,7 @@ class LinksSpider(BaseSpider):
                 if target in taken or (own_cost > cost and not seen.unseen([target], own_cost)):
                     continue
                 taken.add(target)
-                text = links.targets[target].text
+                text = text_of[target]
                 own_notes = Notes(**notes, link_text=clean(text)) if links.rule.callback and text else notes
                 hint = hint_for(places.get(target, ""), "" if page.hides_text else text)
                 yield FoundLink(target, own_notes, hint, reason, priority, links.rule, text)
@@ -145,7 +147,7 @@ def _refusal_of_link(target: Target, site: int, refusal: Reason | None, links: R
     # A site that only looks like a placeholder must be able to show its own pages.
     if refusal is Reason.FROM_PLACEHOLDER and target.site == site and "?" not in target.url:
         refusal = None
-    return refusal or (Reason.NOFOLLOW if links.targets[target].nofollow else None)
+    return refusal or (Reason.NOFOLLOW if target in links.unfollowed else None)
 
 
 def _places_of(document: Document | None) -> dict[Target, str]:

@@ -1,6 +1,6 @@
 """Apply one of a spider's Rules to a page, a feed, a list or a sitemap. `LinksSpider` does so for each response."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from scrapy.http import HtmlResponse, Response
@@ -15,32 +15,47 @@ from squicrawl.extract.sitemap import Sitemap
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.urls import Target, origin_of, target_of
 
+_LEAVES_LINKS_ALONE = Rule().process_links
+
 
 class RuleLinks(NamedTuple):
     """What one rule takes from a page."""
 
     number: int
     rule: Rule
-    targets: dict[Target, Link]  # each place once, with the first link to it that may be followed, or else the first
+    targets: Sequence[Target]  # each place once
+    unfollowed: frozenset[Target]  # those that only links with rel=nofollow lead to
+    read_texts: Callable[[], Sequence[str]]  # of the link to each target; most pages' are never needed
 
     @property
-    def followed(self) -> list[Target]:
-        return [target for target, link in self.targets.items() if not link.nofollow]
+    def followed(self) -> Sequence[Target]:
+        return [target for target in self.targets if target not in self.unfollowed] if self.unfollowed else self.targets
 
 
 def apply_rule(number: int, rule: Rule, response: Response, document: Document, feed: Target | None) -> RuleLinks:
     """`feed` is the site's own, if the crawl wants it. No extractor finds it, since a <link> names it."""
+    if isinstance(document, Html) and not feed and _takes_every_link(rule):
+        return RuleLinks(number, rule, document.links, document.unfollowed, lambda: document.link_texts)
     links = rule.process_links(_extract_links(rule, response, document, feed))  # type: ignore[operator]
     on_page = document.links if isinstance(document, Html) else ()
-    return RuleLinks(number, rule, _by_target(list(links), on_page, response.url))
+    link_to = _by_target(links, on_page, response.url)
+    unfollowed = frozenset(target for target, link in link_to.items() if link.nofollow)
+    return RuleLinks(number, rule, list(link_to), unfollowed, lambda: [link.text for link in link_to.values()])
 
 
-def _by_target(links: list[Link], on_page: Sequence[Target], base: str) -> dict[Target, Link]:
-    """The page's own links were resolved when it was read. Only those that the user's code made are resolved here."""
-    urls = [target.url for target in on_page]
-    if [link.url for link in links] == urls:  # the usual case: the rule has taken each link as it is
-        return dict(zip(on_page, links, strict=True))
-    resolved = dict(zip(urls, on_page, strict=True))
+def _takes_every_link(rule: Rule) -> bool:
+    """Then no code looks at the page's links, and they need not become Link objects."""
+    extractor = rule.link_extractor
+    is_plain = type(extractor) is LinkExtractor and extractor.is_quick and extractor.takes_all
+    return is_plain and rule.process_links is _LEAVES_LINKS_ALONE
+
+
+def _by_target(links: Iterable[Link], on_page: Sequence[Target], base: str) -> dict[Target, Link]:
+    """Each place once, with the first link to it that may be followed, or else the first.
+
+    The page's own links were resolved when it was read. Only those that the user's code made are resolved here.
+    """
+    resolved = {target.url: target for target in on_page}
     link_to: dict[Target, Link] = {}
     for link in links:
         target = resolved.get(link.url) or target_of(link.url, base)

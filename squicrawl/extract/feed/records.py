@@ -12,7 +12,7 @@ from squicrawl.extract.feed.fields import author_names, summary_of
 from squicrawl.extract.feed.safe_html import safe_html
 from squicrawl.extract.html import read_markup
 from squicrawl.extract.source import PageSource
-from squicrawl.extract.text import joined, take_raw_text, take_visible_lines
+from squicrawl.extract.text import joined, remove_non_text, take_visible_lines
 from squicrawl.model.urls import Target
 
 
@@ -77,7 +77,7 @@ class Entry:
 def _visible_text(markup: str) -> str:
     """The steps of `read_markup` that give the text. The others would cost twice as much again, for each entry."""
     post = PageSource(markup, url="").bounded().parse()
-    take_raw_text(post)  # which removes scripts and styles
+    remove_non_text(post)
     return joined(take_visible_lines(post))
 
 
