@@ -54,7 +54,7 @@ def _neighbours(number, ids, direction):
 
 def _read_site(number, ids):
     """As a crawl leaves a site that is far from the seeds."""
-    node = SiteNode(ids[number], is_seed=number < MEASURED_SEEDS, is_read=True, inbound=30, vote=0.002)
+    node = SiteNode(ids[number], is_seed=number < MEASURED_SEEDS, is_read=True, inbound=30, vote=0.0013)
     node.estimate = Estimate(nearness=0.02)
     node.turn = 0 if number < COMMUNITY else _rng.uniform(1, 50)
     node.targets = _neighbours(number, ids, 1)
@@ -74,7 +74,7 @@ def _commit(tables, reviews, ids, commit):
     seeds = graph.measured_seeds(tables.measured_seeds())
     reviews.pending += len(nodes)
     if reviews.is_due(SITES):
-        graph.review(tables.due_for_review(), seeds)
+        graph.review(nodes, tables.due_for_review(), seeds)
     else:
         graph.judge(nodes, seeds)
     tables.save(graph.changed)

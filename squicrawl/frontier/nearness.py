@@ -163,7 +163,7 @@ class _Update:
         self._compare_texts(seeds)
         graph.reviews.pending += len(self._unjudged)
         if must_review or graph.reviews.is_due(self._ranking.sites_read):
-            graph.review(self._tables.due_for_review(), seeds)
+            graph.review(self._unjudged, self._tables.due_for_review(), seeds)
         else:
             graph.judge(self._unjudged, seeds)
         self._tables.save(graph.changed)

@@ -27,6 +27,7 @@ MAX_TARGETS = 4096
 MAX_SOURCES = 512
 MEASURED_SEEDS = 32  # that set the bar
 REVIEWED_SITES = 4000
+_MOST_RESENT_LINKS = 100_000
 
 # Tuned on two neighbouring communities of political blogs, and checked on the other graphs in docs/performance.md
 _BAR = 0.7  # of the median seed's score
@@ -164,9 +165,9 @@ class NearGraph:
         """Work out the nearness and the votes of these sites, which have been read. `seeds` are the measured ones."""
         self._judge(nodes, seeds, is_review=False)
 
-    def review(self, due: Sequence[int], seeds: Sequence[SiteNode]) -> None:
-        """Set the bar anew, and judge again the REVIEWED_SITES whose turn it is."""
-        nodes = {*self.load(due), *seeds, *(node for node in self.changed if node.is_read)}
+    def review(self, nodes: Collection[SiteNode], due: Sequence[int], seeds: Sequence[SiteNode]) -> None:
+        """As `judge`, but also set the bar anew, and judge again the REVIEWED_SITES whose turn it is."""
+        nodes = {*nodes, *self.load(due), *seeds}
         self._has_all_read = len(due) < REVIEWED_SITES
         self.reviews.turn = max([self.reviews.turn, *(self.nodes[site].turn for site in due)])
         self._judge(nodes, seeds, is_review=True)
@@ -252,9 +253,8 @@ class NearGraph:
         return [node for node in map(self.nodes.get, sites) if node and node.is_read]
 
     def _send_votes(self, nodes: Iterable[SiteNode], around: Mapping[int, Estimate]) -> None:
-        """A vote is sent to each target, so it is sent again only when it has changed much."""
         votes = {node: _vote(node, around) for node in nodes}
-        stale = [node for node, vote in votes.items() if not node.vote / _STALE_VOTE <= vote <= node.vote * _STALE_VOTE]
+        stale = _votes_to_send(votes)
         self.load(site for node in stale for site in node.targets)
         for node in stale:
             more_nearness = node.nearness - node.sent_nearness
@@ -309,3 +309,18 @@ def _vote(node: SiteNode, around: Mapping[int, Estimate]) -> float:
     """
     near_links = sum(around[site].nearness for site in node.targets if site in around)
     return node.nearness * (2 + near_links) ** 2 / math.pow(10 + node.links, 1.25)
+
+
+def _votes_to_send(votes: Mapping[SiteNode, float]) -> list[SiteNode]:
+    """Sending a vote writes each of the site's targets. So of those sent before, only the most changed go again."""
+    chosen = [node for node in votes if not node.vote]
+    stale = [
+        node for node, vote in votes.items() if node.vote and max(vote / node.vote, node.vote / vote) > _STALE_VOTE
+    ]
+    room = _MOST_RESENT_LINKS
+    for node in sorted(stale, key=lambda node: -abs(votes[node] - node.vote)):
+        room -= node.links
+        if room < 0:
+            break
+        chosen.append(node)
+    return chosen

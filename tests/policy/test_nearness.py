@@ -35,7 +35,7 @@ class MemoryGraph:
         seeds = graph.measured_seeds(node.site for node in read if node.is_seed)
         if must_review or self.reviews.is_due(len(read)):
             due = sorted(read, key=lambda node: node.turn)[: nearness.REVIEWED_SITES]
-            graph.review([node.site for node in due], seeds)
+            graph.review(nodes, [node.site for node in due], seeds)
         else:
             graph.judge(nodes, seeds)
         self.stored |= {node.site: node for node in graph.changed}
