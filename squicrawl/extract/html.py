@@ -51,17 +51,18 @@ class Details(NamedTuple):
     images: str  # their addresses, likewise
 
 
-class LateDetails:
-    """Stands for the details that a reading left out. If they are asked for, the page is read again in this process."""
+class DetailsOnDemand:
+    """Tells `extract.reader` when a page's details are used. If they were left out, it reads the page again."""
 
-    def __init__(self, source: PageSource, on_reading: Callable[[], None]) -> None:
+    def __init__(self, held: Details | None, source: PageSource, on_use: Callable[[], None]) -> None:
+        self.held = held
         self._source = source
-        self._on_reading = on_reading
+        self._on_use = on_use
 
     @cached_property
     def details(self) -> Details:
-        self._on_reading()
-        return read_html(self._source, Extras.NONE).details
+        self._on_use()
+        return self.held or read_html(self._source, Extras.NONE).details
 
 
 class Html(NamedTuple):
@@ -81,13 +82,13 @@ class Html(NamedTuple):
     template: int | None  # a fingerprint without the site's name, if it is small enough to be a placeholder
     visible_text: str  # empty without Extras.VISIBLE_TEXT
     text: PageText | None  # None without Extras.MAIN_TEXT
-    held_details: Details | LateDetails | None  # None if they were left out, until `extract.reader` makes up for it
+    held_details: Details | DetailsOnDemand | None  # None if they were left out
 
     @property
     def details(self) -> Details:
         held = self.held_details
         assert held is not None
-        return held.details if isinstance(held, LateDetails) else held
+        return held.details if isinstance(held, DetailsOnDemand) else held
 
     @property
     def link_texts(self) -> tuple[str, ...]:

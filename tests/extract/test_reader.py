@@ -8,8 +8,8 @@ from scrapy.http import HtmlResponse
 
 from squicrawl.extract import worker
 from squicrawl.extract.document import document_of
-from squicrawl.extract.html import Details, Extras, LateDetails, read_html
-from squicrawl.extract.reader import MAX_READ_IN_PLACE, PAGES_WITH_DETAILS, Reader
+from squicrawl.extract.html import Extras, read_html
+from squicrawl.extract.reader import MAX_READ_IN_PLACE, Reader
 from squicrawl.extract.source import PageSource
 from tests.extract.generated import URL, read_in_worker
 
@@ -36,7 +36,9 @@ def workers():
 
 def test_a_worker_gives_the_record_that_reading_in_place_does():
     (page,) = read_in_worker([PAGE])
-    assert page == read_html(PageSource(PAGE, URL), Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)
+    assert page._replace(held_details=page.details) == read_html(
+        PageSource(PAGE, URL), Extras.MAIN_TEXT | Extras.VISIBLE_TEXT
+    )
     assert page.links[0].url == "http://a.test/more"
 
 
@@ -54,7 +56,7 @@ def test_a_page_too_costly_for_a_tree_gives_its_links_and_words_and_harms_no_oth
 
 async def read_unheeded(reader, source=LARGE_PAGE):
     """Read a page after so many others that the reader no longer expects its details to be asked for."""
-    for _ in range(PAGES_WITH_DETAILS):
+    for _ in range(60):
         await reader.read_page(LARGE_PAGE)
     return await reader.read_page(source)
 
@@ -71,21 +73,23 @@ def patient_worker(tmp_path, monkeypatch):
 
 def test_details_that_nobody_asked_for_are_left_out_and_read_late(patient_worker):
     page = with_reader(read_unheeded)
-    assert isinstance(page.held_details, LateDetails)
+    assert page.held_details.held is None
     assert page._replace(held_details=page.details) == read_html(LARGE_PAGE, Extras.MAIN_TEXT)
 
 
-def test_once_details_were_missed_the_next_pages_have_them(patient_worker):
+def test_details_come_with_the_pages_again_once_they_are_asked_for(patient_worker):
     async def work(reader):
-        assert (await read_unheeded(reader)).images == "otter.png"
+        await read_unheeded(reader)
+        for _ in range(10):
+            assert (await reader.read_page(LARGE_PAGE)).images == "otter.png"
         return await reader.read_page(LARGE_PAGE)
 
-    assert isinstance(with_reader(work).held_details, Details)
+    assert with_reader(work).held_details.held is not None
 
 
 def test_a_slow_page_is_never_left_for_the_crawl_to_read_again():
     slow = PageSource(MENU + "".join(f"<p><a href=/slow/{n}>x</a>" for n in range(20_000)), URL)
-    assert isinstance(with_reader(lambda reader: read_unheeded(reader, slow)).held_details, Details)
+    assert with_reader(lambda reader: read_unheeded(reader, slow)).held_details.held is not None
 
 
 def test_a_killed_worker_is_replaced():
