@@ -14,7 +14,8 @@ _SAMPLE_LENGTH = 120
 # Writers in other scripts quote much code and many names, so a minority of a text's bytes decides for their script.
 _MIN_SHARE_OF_SCRIPT = 0.3
 _MIN_SHARE_OF_DECLARED_SCRIPT = 0.05
-_ENGLISH_WORDS = (" the ", " and ", " that ", " with ", " you ", " this ", " from ")  # rare in other languages
+# These are rare in other languages.
+_ENGLISH_WORDS = (" the ", " of ", " and ", " that ", " with ", " you ", " this ", " from ", " which ", " they ")
 _MIN_ENGLISH_WORDS = 5
 
 _LATIN_OR_NO_LETTER = re.compile(r"[\x00-\u036f\u1e00-\u2e7f\U0001f000-\U0001faff]+")

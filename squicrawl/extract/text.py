@@ -6,10 +6,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import filterfalse, islice
 
 import turbohtml
 from turbohtml import Element, Node, Text
+from turbohtml.detect import is_normalized
 
 from squicrawl.lists import read_list
 from squicrawl.model.text import clean
@@ -23,11 +25,13 @@ _MAX_WIDENINGS = 6
 _NOT_TEXT = "script, style, title, iframe, noembed, noframes"
 # A hidden body only waits for its scripts. The reading of a ruby would split its word.
 _UNSEEN = "[hidden]:not(html, body), rt, rp"
-_LANDMARKS = """nav, aside, footer, dialog, figcaption, svg, button, select,
-    [role=navigation], [role=complementary], [role=dialog]"""
+# A walk for tags is several times quicker than a selector that lists them.
+_LANDMARK_TAGS = ("nav", "aside", "footer", "dialog", "figcaption", "svg", "button", "select")
+_LANDMARK_ROLES = "[role]:is([role=navigation], [role=complementary], [role=dialog])"
 _BOILERPLATE_WORDS = read_list("boilerplate")
-_MENTIONS = ", ".join(f"[class*={word}], [id^={word}]" for word in sorted(_BOILERPLATE_WORDS))
-_LIKELY_BOILERPLATE = f"header, form, :is(div, section, ul, p):is({_MENTIONS})"
+_BOILERPLATE_TAGS = ("header", "form")
+_MAY_BE_BOILERPLATE = (*_BOILERPLATE_TAGS, "div", "section", "ul", "p")
+_MAX_CLASSES = 500  # characters of a class attribute that are looked at
 _CLASS_WORD = re.compile(r"(?<!\S)(?:tag|category)-\S*|([A-Za-z][a-z]*)")  # a post's tags name its subject
 # turbohtml would number a list, render a row as one line even if a whole page is laid out in it, and join the others.
 _AS_DIVS = frozenset(
@@ -66,7 +70,7 @@ def take_visible_lines(page: Node) -> list[str]:
 
 def clear_landmarks(page: Node) -> None:
     """Empty the navigation, side bars and footers. If they were removed, the text around them would run together."""
-    for landmark in page.select(_LANDMARKS):
+    for landmark in [*page.iter_elements(_LANDMARK_TAGS), *page.select(_LANDMARK_ROLES)]:
         landmark.clear()
 
 
@@ -97,7 +101,7 @@ def joined(lines: Iterable[str]) -> str:
 
 def normalized(text: str) -> str:
     """In Unicode's composed form."""
-    if unicodedata.is_normalized("NFC", text):
+    if is_normalized("NFC", text):
         return text
     return unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", text))
 
@@ -105,7 +109,7 @@ def normalized(text: str) -> str:
 def _main_lines(page: Node, visible_lines: list[str]) -> list[str]:
     """The content without its boilerplate, unless that holds half of its prose, and so is misnamed."""
     content, lines = _content_of(page, visible_lines)
-    blocks = list(filter(_is_boilerplate, content.select(_LIKELY_BOILERPLATE)))
+    blocks = list(filter(_is_boilerplate, content.iter_elements(_MAY_BE_BOILERPLATE)))
     for block in blocks:
         block.clear()
     trimmed = _lines(content) if blocks else lines
@@ -113,9 +117,22 @@ def _main_lines(page: Node, visible_lines: list[str]) -> list[str]:
 
 
 def _is_boilerplate(block: Element) -> bool:
-    names = [block.attr("id") or "", *map(str.lower, _CLASS_WORD.findall(block.attr("class") or ""))]
-    is_named = any(name in _BOILERPLATE_WORDS or name.removesuffix("s") in _BOILERPLATE_WORDS for name in names)
-    return is_named or block.tag in ("header", "form")
+    if block.tag in _BOILERPLATE_TAGS:
+        return True
+    name = block.attr("id")
+    if name and _is_boilerplate_word(name):
+        return True
+    classes = block.attr("class")
+    return classes is not None and _has_boilerplate_word(classes[:_MAX_CLASSES])
+
+
+@lru_cache(maxsize=5_000)
+def _has_boilerplate_word(classes: str) -> bool:
+    return any(_is_boilerplate_word(word.lower()) for word in _CLASS_WORD.findall(classes))
+
+
+def _is_boilerplate_word(word: str) -> bool:
+    return word in _BOILERPLATE_WORDS or word.removesuffix("s") in _BOILERPLATE_WORDS
 
 
 def _content_of(page: Node, visible_lines: list[str]) -> tuple[Node, list[str]]:

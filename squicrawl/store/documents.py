@@ -16,7 +16,7 @@ from squicrawl.model.text import timestamp
 from squicrawl.store.database import Database, Row
 
 MIN_LOGGED = 20_000  # additions and removals that the log holds, however few the documents
-_COMPRESSION_LEVEL = 1
+_COMPRESSOR = zstd.ZstdCompressor(level=1)  # to make one costs a quarter of what it costs to compress a page
 # The columns that hold a `Document`: its fields in their order, but with `main` and `rest` packed into the last.
 _CONTENT = "id, site, url, title, language, published, feed_title, canonical, is_list, text"
 _FIRST_SEEN = "coalesce(first_seen, stored_at)"
@@ -176,7 +176,7 @@ def _document_of(row: Row) -> Document:
 def _pack(main: str, rest: str) -> bytes:
     """The rest is the last line. Cleaned text has no tabs, so they can stand for its line feeds."""
     text = "\n".join((main, rest.replace("\n", "\t")))
-    return zstd.compress(text.encode(), _COMPRESSION_LEVEL)
+    return _COMPRESSOR.compress(text.encode(), _COMPRESSOR.FLUSH_FRAME)
 
 
 def unpack(packed: bytes) -> tuple[str, str]:

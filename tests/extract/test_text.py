@@ -24,7 +24,12 @@ def test_the_main_text_is_kept_apart_from_the_rest():
 
 @pytest.mark.parametrize(
     "boilerplate",
-    ["<figcaption>Ours</figcaption>", "<div class=post-share>Ours</div>", "<ol id=comments><li>Ours</ol>"],
+    [
+        "<figcaption>Ours</figcaption>",
+        "<div class=post-share>Ours</div>",
+        "<p class=RelatedLinks>Ours</p>",
+        "<ol id=comments><li>Ours</ol>",
+    ],
 )
 def test_boilerplate_inside_an_article_is_set_apart(boilerplate):
     assert text_of(page_of(f"<article>{STORY}{boilerplate}The end</article>")) == (f"{STORY}\nThe end", "Ours")
