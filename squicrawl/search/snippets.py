@@ -6,6 +6,7 @@ from squicrawl.search.query import Or, Query, Term, terms_of
 from squicrawl.search.unspaced import pieces_of, runs_of
 
 SNIPPET_WIDTH = 180
+_HEADING_LINES = 4  # a page's heading may follow its site's name or its date
 _MAX_READ = 2_000_000  # characters of a text that are read for its snippet, shared among the words sought
 
 
@@ -34,8 +35,9 @@ def absent_from(document: Document, terms: list[Term], forms: Forms) -> list[Ter
 
 def _without_heading(document: Document) -> str:
     """The result shows the title already."""
-    heading, _, body = document.main.partition("\n")
-    return body if body and heading in (document.title or "") else document.main
+    *first_lines, others = document.main.split("\n", _HEADING_LINES)
+    kept = [line for line in first_lines if line not in (document.title or "")]
+    return "\n".join([*kept, others])
 
 
 def _has_match(snippet: Marked) -> bool:
