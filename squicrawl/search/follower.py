@@ -15,6 +15,7 @@ from squicrawl.model.allocator import tune_allocator
 from squicrawl.model.errors import StoreError, StoreUnreachable
 from squicrawl.search import upkeep
 from squicrawl.search.index import Folder
+from squicrawl.search.merge_memory import limit_mapped_files
 from squicrawl.search.writer import Writer
 from squicrawl.store import open_database
 from squicrawl.store.database import Database
@@ -29,6 +30,7 @@ def main() -> None:
         try:
             with open_database(location) as database:
                 _follow(database)
+            return
         except StoreUnreachable:
             pass  # the crawl reports that itself
         except StoreError as error:
@@ -42,6 +44,7 @@ def _follow(database: Database) -> None:
     while not (writer := Writer.acquire(folder)):
         if _has_input(upkeep.FEED_INTERVAL):
             return
+    limit_mapped_files(folder.path)
     with closing(writer):
         while not _has_input(0 if writer.step(database) else upkeep.FEED_INTERVAL):
             pass

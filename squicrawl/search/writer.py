@@ -18,7 +18,7 @@ from squicrawl.search.schema import SCHEMA, index_record
 from squicrawl.store import documents
 from squicrawl.store.database import Database
 
-HEAP_BYTES = 40_000_000
+HEAP_BYTES = 30_000_000  # a larger heap makes larger segments, so fewer merges, but it counts toward a crawl's memory
 MAX_UNCOMMITTED = 32_000_000  # characters; they may all be waiting in memory for the indexing thread
 MAX_DELETED_SHARE = 0.3  # of a segment; beyond it, the segment is written anew
 SMALL_SEGMENT = 1000  # documents; it is quick to write anew, so it keeps no deleted ones to skew the words' counts
