@@ -1,6 +1,6 @@
 """The one reading of an HTML page: `read_html` turns its markup into an `Html` record, from a single parse.
 
-It is pure. A crawl runs it in a limited child process, through `extract.reader`.
+That is pure. A crawl runs it in a limited child process, through `extract.reader`.
 """
 
 import re
@@ -71,9 +71,7 @@ class Html(NamedTuple):
     url: str
     title: str | None
     description: str | None
-    directives: tuple[
-        tuple[str, str], ...
-    ]  # of each <meta> that forbids something: its name in lower case, its content
+    directives: tuple[tuple[str, str], ...]  # the lower-case name and content of each <meta> that forbids something
     declared_language: str | None
     feeds: tuple[Target, ...]  # those that it declares, the best first
     links: tuple[Target, ...]  # each place that it leads to, once
@@ -135,13 +133,14 @@ def read_html(source: PageSource, extras: Extras, wants_details: bool = True) ->
 
     A small page has its details in any case, as they tell whether it is a shell or a placeholder.
     """
+    url = source.url
     page = source.parse()
-    resolver = HrefResolver(_base_of(page, source.url), source.encoding)
+    resolver = HrefResolver(_base_of(page, url), source.encoding)
     title = _title_of(page)
     directives, metas = _metas_of(page)
     declared_language = _declared_language(page, metas)
     head_links = head_links_of(page)
-    links = links_of(page, resolver, refreshes_of(page, source.url, source.refresh), head_links.pages)
+    links = links_of(page, resolver, refreshes_of(page, url, source.refresh), head_links.pages)
     head_date = published.date_in_head(page, metas) if Extras.MAIN_TEXT in extras else None
     may_be_shell = links.in_body <= _SHELL_LINKS and page.select_one("script:not([type*=json i])") is not None
     is_small = len(source.markup) <= fingerprints.MAX_MARKUP and links.with_repeats <= 2 * fingerprints.MAX_LINKS
@@ -156,14 +155,12 @@ def read_html(source: PageSource, extras: Extras, wants_details: bool = True) ->
     elif extras:
         text.remove_non_text(page)
     if details and is_small:
-        template = fingerprints.template_of(
-            source.url, title, details.raw_text, details.images, links.targets, is_shell
-        )
+        template = fingerprints.template_of(url, title, details.raw_text, details.images, links.targets, is_shell)
 
     visible_text = ""
     page_text = None
     if extras:
-        leads_away = _leads_away(source.url, resolver)
+        leads_away = _leads_away(url, resolver)
         needs_date = Extras.MAIN_TEXT in extras and not head_date
         body_dates = published.dates_in_body(page, leads_away) if needs_date else []
         visible_lines = text.take_visible_lines(page)
@@ -177,7 +174,7 @@ def read_html(source: PageSource, extras: Extras, wants_details: bool = True) ->
             page_text = PageText(main, rest, language, date, _canonical_of(head_links.canonicals, resolver), is_list)
 
     return Html(
-        url=source.url,
+        url=url,
         title=title,
         description=_one_line(metas.get("description", "")),
         directives=directives,
@@ -194,6 +191,7 @@ def read_html(source: PageSource, extras: Extras, wants_details: bool = True) ->
 
 
 def _take_details(page: Node, links: PageLinks) -> Details:
+    """Links and images are read first, since taking the text changes the tree."""
     link_texts = links.texts
     link_places = links.places
     images = " ".join(filter(None, [image.attr("src") for image in page.find_all("img")]))

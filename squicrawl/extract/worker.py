@@ -18,6 +18,7 @@ from squicrawl.extract.source import PageSource
 from squicrawl.model.allocator import tune_allocator
 
 MAX_MEMORY = 200 << 20
+_LARGEST_BLOCK_KEPT = 8 << 20  # the parser takes up to four bytes for each of a page, and fresh memory is slow
 MAX_CPU_SECONDS = 0.5  # an ordinary page takes a millisecond or two
 MAX_CPU_SECONDS_FLATTENED = 20.0  # that takes linear time, so this only guards against a fault
 # The crawl reads a page again, with no limits, for details that were left out. That is safe only for a quick page.
@@ -60,7 +61,7 @@ def _serve(connection: socket.socket) -> None:
 
 
 def main() -> None:
-    tune_allocator()
+    tune_allocator(_LARGEST_BLOCK_KEPT)
     _limit_memory()
     _yield_to_the_crawl()
     read_html(PageSource("", "http://example.org/"), Extras.MAIN_TEXT)  # loads the lists, outside any page's time

@@ -3,12 +3,15 @@
 import ctypes
 from contextlib import suppress
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_OPTIONS = {_M_TRIM_THRESHOLD: 16 << 20, _M_MMAP_THRESHOLD: 2 << 20, _M_ARENA_MAX: 2}
+# The numbers of mallopt's options.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
 
 
-def tune_allocator() -> None:
-    """Left alone, it raises these to suit the largest block yet, and keeps a heap for each thread."""
+def tune_allocator(largest_kept: int = 2 << 20) -> None:
+    """Left alone, it raises its thresholds to suit the largest block yet, and keeps a heap for each thread."""
+    options = {_M_TRIM_THRESHOLD: 16 << 20, _M_MMAP_THRESHOLD: largest_kept, _M_ARENA_MAX: 2}
     with suppress(AttributeError):  # another C library
-        for option, value in _OPTIONS.items():
+        for option, value in options.items():
             ctypes.CDLL(None).mallopt(option, value)
