@@ -173,11 +173,11 @@ class _Request:
 
     def begin_ranking(self) -> KeptRanking:
         """Of the pages that match; or, if there are none, of those that have some of a plain query's words."""
-        ranking = self._rank(self._scoring.matching(self._query), self._query, may_name=True)
+        ranking = self._rank(self._scoring.matching(self._query), self._query, is_partial=False)
         if ranking.results or not is_plain(self._text) or not _has_several_words(self._query):
             return KeptRanking(ranking, is_partial=False)
         matching, words = self._scoring.with_some_words(self._query)
-        return KeptRanking(self._rank(matching, words, may_name=False), is_partial=True)
+        return KeptRanking(self._rank(matching, words, is_partial=True), is_partial=True)
 
     def page_of(self, kept: KeptRanking, start: int, end: int, why_no_match: WhyNone) -> Results:
         ranking = kept.ranking
@@ -204,8 +204,8 @@ class _Request:
             token=kept.token if is_paged else None,
         )
 
-    def _rank(self, matching: Clause, words: Query, may_name: bool) -> ResultRanking:
-        named = pages_named(self._corpus, self._text) if may_name and is_plain(self._text) else []
+    def _rank(self, matching: Clause, words: Query, is_partial: bool) -> ResultRanking:
+        named = pages_named(self._corpus, self._text) if is_plain(self._text) and not is_partial else []
         if named:
             is_named = clauses.one_of("number", [match.number for match in named])
             matching = clauses.boolean(should=[matching, Clause.const_score_query(is_named, _NAMED_SCORE)])
@@ -213,7 +213,7 @@ class _Request:
             matching=matching,
             words=words,
             forms=self._scoring.forms,
-            bonuses=[] if self._date_field else self._scoring.bonuses(self._query),
+            bonuses=[] if self._date_field else self._scoring.bonuses(self._query, is_partial),
             named=frozenset(match.id for match in named),
             periods=tuple(part for part in filters_of(self._query) if isinstance(part, Period)),
             date_field=self._date_field,

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, pairwise
 
 from tantivy import FieldType, Searcher
 
@@ -34,7 +34,9 @@ WHOLE_TITLE_WEIGHT = 1.0  # of a title that is the query
 # Costs are counted in postings, of which the index reads about 100 million in a second.
 MAX_COST = 50_000_000
 MAX_PAIRS_COST = 500_000  # they only refine a ranking, so the commonest pairs go without
-MAX_PARTIAL_COST = 1_500_000  # beyond this, a partial search leaves out its commonest words
+# Beyond these, a partial search leaves out its commonest words. Timed on a million pages.
+MAX_PARTIAL_COST = 3_000_000
+MAX_PARTIAL_POSTINGS = 400_000
 POSITION_COST = 5
 LOOKUP_COST = 5000
 MAX_FORMS = 30  # of one word, in one language
@@ -84,9 +86,12 @@ class Scoring:
         pieces = dict.fromkeys(piece for term in terms_of(query) for piece in pieces_of(term))
         telling = [piece for piece in pieces if not stemming.is_stop_word(piece.text.lower())]
         wanted: dict[Term, Clause] = {}  # each word, scored with its near spellings
+        postings = 0
         for term in sorted(telling, key=self._document_count):
-            if self._cost > MAX_PARTIAL_COST and wanted:
+            its_postings = self._document_count(term)
+            if postings and (postings + its_postings > MAX_PARTIAL_POSTINGS or self._cost > MAX_PARTIAL_COST):
                 break
+            postings += its_postings
             wanted[term] = _best_of([self.matching(term), *self._near_spellings(term)])
         joined = ["".join(words) for term in terms_of(query) if len(words := indexed_words(term.text)) > 1]
         as_one_word = [self.matching(Term(word)) for word in joined if self._counts(word)]  # e-mail as email
@@ -115,40 +120,46 @@ class Scoring:
             spellings.append(_best_of([self._in_fields(other, self._counts(other), weight) for other in related]))
         return spellings
 
-    def bonuses(self, query: Query) -> list[Clause]:
-        """What a match earns by having the words in the query's order."""
+    def bonuses(self, query: Query, is_partial: bool) -> list[Clause]:
+        """What a match earns by having the words in the query's order. A partial match can only have pairs of them."""
         if not isinstance(query, And | Term):
             return []
         terms = list(terms_of(query))
         words = [word for term in terms for word in indexed_words(term.text)]
+        if is_partial:
+            return self._pairs(words)
         bonuses = []
         as_title = name_tag(" ".join(term.text for term in terms))
         if self._searcher.doc_freq("tags", as_title):
             rarity = sum(self._rarity_of([word]) for word in words)
             bonuses.append(Clause.const_score_query(clauses.tagged(as_title), WHOLE_TITLE_WEIGHT * rarity))
         if len(terms) > 1 or any(map(runs_of, terms)):
-            bonuses += self._in_order(words)
+            bonuses += self._in_a_row(words) if len(words) > 2 else []
+            bonuses += self._pairs(words)
         return bonuses
 
-    def _in_order(self, words: list[str]) -> list[Clause]:
-        fields = ("title", "main")
-        in_order = []
-        if len(words) > 2:
-            weight = WHOLE_QUERY_WEIGHT * (len(words) - 1)
-            for field, share in WHOLE_QUERY_FIELDS.items():
-                is_worth_any_cost = field == "main" and len(words) >= _LONG_QUERY
-                if is_worth_any_cost or self._phrase_cost(words, [field]) <= MAX_PAIRS_COST:
-                    in_order.append(Clause.boost_query(clauses.phrase(field, words), weight * share))
-        pairs = (words[start : start + 2] for start in range(len(words) - 1))
-        telling = {tuple(pair) for pair in pairs if len(words) == 2 or not any(map(stemming.is_stop_word, pair))}
-        costs = [(self._phrase_cost([*pair], [field]), pair, field) for pair in telling for field in fields]
+    def _in_a_row(self, words: list[str]) -> list[Clause]:
+        weight = WHOLE_QUERY_WEIGHT * (len(words) - 1)
+        phrases = []
+        for field, share in WHOLE_QUERY_FIELDS.items():
+            is_worth_any_cost = field == "main" and len(words) >= _LONG_QUERY
+            if is_worth_any_cost or self._phrase_cost(words, [field]) <= MAX_PAIRS_COST:
+                phrases.append(Clause.boost_query(clauses.phrase(field, words), weight * share))
+        return phrases
+
+    def _pairs(self, words: list[str]) -> list[Clause]:
+        """The rarest first, for as long as the cost allows."""
+        is_whole_query = len(words) == 2
+        weight = WHOLE_QUERY_WEIGHT if is_whole_query else PAIR_WEIGHT
+        telling = {pair for pair in pairwise(words) if is_whole_query or not any(map(stemming.is_stop_word, pair))}
+        costs = [(self._phrase_cost([*pair], [field]), pair, field) for pair in telling for field in ("title", "main")]
+        phrases = []
         spent = 0
         for cost, pair, field in sorted(costs):
             spent += cost
             if spent <= MAX_PAIRS_COST:
-                weight = WHOLE_QUERY_WEIGHT if len(words) == 2 else PAIR_WEIGHT
-                in_order.append(Clause.boost_query(clauses.phrase(field, [*pair]), weight))
-        return in_order
+                phrases.append(Clause.boost_query(clauses.phrase(field, [*pair]), weight))
+        return phrases
 
     def _build(self, query: Query) -> Clause:
         match query:

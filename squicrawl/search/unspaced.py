@@ -34,7 +34,7 @@ def runs_of(term: Term) -> list[ScriptRun]:
     """Empty for a term that must be found as it stands."""
     if term.is_quoted or term.is_prefix or term.text.isascii() or len(term.text) <= _MAX_WORD:
         return []
-    scripts = rf"([{_HAN}]+)|([{_HIRAGANA}]+)|([{_KATAKANA}]+)|((?:(?![{_HAN}{_HIRAGANA}{_KATAKANA}])\w[+#]*)+)"
+    scripts = rf"([{_HAN}]+)|([{_HIRAGANA}]+)|([{_KATAKANA}]+)|((?:(?![{_HAN}{_HIRAGANA}{_KATAKANA}])[^\W_][+#]*)+)"
     found = re.findall(scripts, term.text)
     if not any(han or hiragana or katakana for han, hiragana, katakana, _ in found):
         return []
