@@ -3,9 +3,11 @@
 import asyncio
 import json
 import logging
+import math
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -25,6 +27,7 @@ logger = logging.getLogger(__name__)
 # so they are left to the next search or to the end of the crawl.
 MIN_BACKLOG = 300
 _WATCH_INTERVAL = 2.0
+_WARNING_INTERVAL = 3600.0
 
 
 class Indexer:
@@ -34,7 +37,7 @@ class Indexer:
         self._database = database
         self._location = location
         self._follower: subprocess.Popen[bytes] | None = None
-        self._last_warning = ""
+        self._warned_at = -math.inf
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -106,6 +109,7 @@ class Indexer:
             self._warn(f"cannot run the process that writes the search index: {error.strerror}")
 
     def _warn(self, trouble: str) -> None:
-        if trouble != self._last_warning:
-            self._last_warning = trouble
+        """One cause, such as a full disk, comes back under the names of ever new files."""
+        if time.monotonic() - self._warned_at >= _WARNING_INTERVAL:
+            self._warned_at = time.monotonic()
             logger.warning("%s. The index will catch up when it can.", trouble)

@@ -46,9 +46,11 @@ def listing_of(page: Node, page_title: str | None, leads_away: LeadsAway) -> Lis
     other_titles: list[Element] = []
     for heading in page.select(_HEADINGS)[:_MAX_HEADINGS]:
         text = _squeezed(heading.text).casefold()
-        if text and text in title_key:
-            own_titles += [heading] if heading.tag in ("h1", "h2") else []
-        elif text and _leads_to_post(heading, leads_away):
+        if not text:
+            continue
+        if text in title_key and heading.tag in ("h1", "h2"):
+            own_titles.append(heading)
+        elif text not in title_key and _leads_to_post(heading, leads_away):
             other_titles.append(heading)
     if not other_titles:
         other_titles = [link for link in _links_that_head_posts(page) if leads_away(link)]

@@ -62,19 +62,24 @@ class Corpus:
         return self.searcher.doc_freq("tags", tag)
 
     def admitted(self, matches: list[Match]) -> list[Match]:
-        """Without what was removed since it was indexed, what is not a member, and the pages of placeholder sites."""
-        if self._sites is not None:
-            matches = [match for match in matches if match.site in self._sites]
+        """Those of `on_admitted_sites` that are members and were not removed since they were indexed."""
+        matches = self.on_admitted_sites(matches)
         if not matches:
             return []
         if self._members:
             kept = self._members.pages_among(self._database, [(match.site, match.id) for match in matches])
         else:
             kept = documents.still_stored(self._database, [match.id for match in matches])
+        return [match for match in matches if match.id in kept]
+
+    def on_admitted_sites(self, matches: list[Match]) -> list[Match]:
+        """Without the pages of placeholder sites, and of sites that are known to have no member."""
+        if self._sites is not None:
+            matches = [match for match in matches if match.site in self._sites]
         if unknown_sites := {match.site for match in matches} - self._signals.keys():
             self._signals |= dict.fromkeys(unknown_sites, SiteSignals())
             self._signals |= documents.site_signals(self._database, list(unknown_sites))
-        return [match for match in matches if match.id in kept and not self._signals[match.site].is_placeholder]
+        return [match for match in matches if not self._signals[match.site].is_placeholder]
 
     def signals_of(self, site: int) -> SiteSignals:
         """For the site of a match that was admitted."""

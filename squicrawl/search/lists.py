@@ -25,7 +25,7 @@ _MIN_TITLE_WORDS = 3  # a shorter line may be the same as a title by chance
 _OPENING_LINES = 6  # a post's first paragraph may follow its title, date and tags
 _MIN_OPENING = 25  # bytes, which say about as much in any script
 _MAX_OPENING = 40  # characters
-_MAX_SHARERS = 8  # a paragraph that opens more pages than this is the site's notice, and no post's opening
+_MAX_SHARERS = 8  # a paragraph that opens so many pages is the site's notice, and no post's opening
 
 # These bound the work for one page.
 _MAX_MENTIONS = 40  # of one term; a list that has no text of its own in so many is taken to have none
@@ -101,8 +101,10 @@ class ListJudge:
     def _pages_opened_by(self, page: Document) -> list[list[int]]:
         """For the first two of the page's paragraphs that open other pages, the ids of those pages."""
         tags = list(dict.fromkeys(opening_tags(page)[:_MAX_PARAGRAPHS]))
-        # The first paragraph opens the page itself, so only a second page with its tag counts.
-        shared = (tag for tag in tags if (tag == tags[0]) < self._corpus.count_tagged(tag) <= _MAX_SHARERS)
+        counts = {tag: self._corpus.count_tagged(tag) for tag in tags}
+        if tags:
+            counts[tags[0]] -= 1  # the first paragraph opens the page itself
+        shared = (tag for tag, count in counts.items() if 0 < count < _MAX_SHARERS)
         found = (self._corpus.find(clauses.tagged(tag), _MAX_SHARERS) for tag in shared)
         others = ([match.id for match in matches if match.id != page.id] for matches in found)
         return list(islice(filter(None, others), 2))

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from squicrawl.model.batching import batches
 from squicrawl.model.documents import Document
 from squicrawl.search import clauses
 from squicrawl.search.clauses import Clause
@@ -98,8 +99,10 @@ class ResultRanking:
         self._unfetched = count - len(matches)
         new = [match for match in matches if match.id not in self._fetched]
         self._fetched.update(match.id for match in new)
-        for start in range(0, len(new), GROUP):
-            group = sorted(corpus.admitted(new[start : start + GROUP]), key=_best_first)
+        # Each page is checked when its turn comes. To check them all now serves only to count them.
+        admit = corpus.on_admitted_sites if self._unfetched else corpus.admitted
+        for batch in batches(new, GROUP):
+            group = sorted(admit(batch), key=_best_first)
             self._admitted += len(group)
             weighed = self._weighed(corpus, group)
             self._waiting += group if self.wanted.date_field else sorted(weighed, key=_best_first)
@@ -117,7 +120,7 @@ class ResultRanking:
 
     def _judge_next(self, corpus: Corpus, judge: ListJudge) -> None:
         matches = list(islice(self._waiting, _READ_AT_ONCE))
-        scores = {match.id: match.score for match in matches if match.id not in self._folded}
+        scores = {match.id: match.score for match in corpus.admitted(matches) if match.id not in self._folded}
         for document in corpus.documents(scores):
             self._judged.add(document.id)
             if document.id in self._folded or (document.id not in self.wanted.named and judge.only_quotes(document)):

@@ -189,6 +189,7 @@ class _Request:
             is_paged = 0 < start < total or len(ranking.results) > end
         terms = _words_of(self._query) if kept.is_partial else list(dict.fromkeys(terms_of(self._query)))
         hits = _results_of(self._corpus, ranking.wanted, shown, terms if kept.is_partial else None)
+        why_empty = WhyNone.PAST_THE_END if total else why_no_match
         missing = []
         if kept.is_partial or not total or has_alternatives(self._query):
             missing = self._missing(terms, shown, ranking.wanted if total else None)
@@ -197,7 +198,7 @@ class _Request:
             total=total,
             is_total_exact=is_total_exact,
             partial=kept.is_partial and total > 0,
-            why_none=None if hits else WhyNone.PAST_THE_END if total else why_no_match,
+            why_none=None if hits else why_empty,
             missing=[term.text for term in missing],
             suggestion=respelt(self._corpus, self._text, missing, self._filters()) if missing else None,
             hint=filter_hint(self._text),

@@ -134,11 +134,13 @@ class Scoring:
             rarity = sum(self._rarity_of([word]) for word in words)
             bonuses.append(Clause.const_score_query(clauses.tagged(as_title), WHOLE_TITLE_WEIGHT * rarity))
         if len(terms) > 1 or any(map(runs_of, terms)):
-            bonuses += self._in_a_row(words) if len(words) > 2 else []
+            bonuses += self._in_a_row(words)
             bonuses += self._pairs(words)
         return bonuses
 
     def _in_a_row(self, words: list[str]) -> list[Clause]:
+        if len(words) <= 2:
+            return []  # two words are a pair
         weight = WHOLE_QUERY_WEIGHT * (len(words) - 1)
         phrases = []
         for field, share in WHOLE_QUERY_FIELDS.items():

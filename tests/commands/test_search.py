@@ -1,5 +1,6 @@
 """`search`, on what a crawl has read."""
 
+from squicrawl.search import ranking
 from tests.web import Reply, page
 
 OPENING = "At first light an otter slid under the footbridge and surfaced beside the reeds."
@@ -11,9 +12,7 @@ BLOG = {
     "a.test/tag": Reply(f'<title>Cats | River notes</title>{TEASER}<nav><a href="/post?view=print">Print</a></nav>'),
     "a.test/post": Reply(POST),
     "a.test/post?view=print": Reply(f'<link rel=canonical href="/post">{POST}<p>Printed.</p>'),
-    "a.test/code": Reply(
-        f"<html lang=zh-CN><title>C</title><p>示例</p><pre>{'int main(void); ' * 50}</pre>"
-    ),
+    "a.test/code": Reply(f"<html lang=zh-CN><title>C</title><p>示例</p><pre>{'int main(void); ' * 50}</pre>"),
 }
 OTHER = {"b.test/": page(text=f"{OPENING} So says a walrus.", title="Elsewhere")}
 
@@ -61,3 +60,14 @@ def test_a_crawl_shows_its_members_alone_even_where_another_has_the_original(run
 def test_a_role_needs_a_crawl(run):
     run.crawl(BLOG)
     assert "--role needs --crawl" in run("search", "otter", "--role", "seed", code=2).log
+
+
+def test_a_page_that_is_denied_later_is_left_out_however_many_match(run, monkeypatch):
+    monkeypatch.setattr(ranking, "GROUP", 2)
+    site = {f"a.test/{name}": page(title=name, text=f"{name} otter") for name in ("one", "two", "shop", "three")}
+    site["a.test/"] = page(*(address.removeprefix("a.test") for address in site))
+    run.crawl(site, crawl="ours", text=1)
+    run.crawl(site, crawl="ours", text=1, deny="/shop")
+    assert sorted(urls(run, "otter", "--crawl", "ours")) == [
+        f"http://a.test/{name}" for name in ("one", "three", "two")
+    ]
