@@ -19,7 +19,7 @@ _LONG_QUEUE = 16  # URLs; a site that has so many is in no hurry for more
 _MOST_DEFERRED_URLS = 50_000
 _MOST_UNCOUNTED_PAGES = 4000
 # The ranking uses the graph, so the graph may lag by only one page in so many of those that the run has read.
-_LAG_OF_GRAPH = 8
+_LAG_OF_GRAPH = 3
 _LONGEST_WAIT = 300.0  # seconds
 
 

@@ -49,7 +49,7 @@ class YieldModel:
         return json.dumps(self._records)
 
     def expected(self, url: str, hint: str, site: Site | None = None) -> float:
-        key = _masked_path(url), hint
+        key = _masked(path_of(url)), hint
         estimate, kind = self._estimates.get(key) or self._estimate(*key)
         if site and site.history.yields:
             estimate = _corrected(
@@ -76,7 +76,7 @@ class YieldModel:
         if record.hint is None:
             return
         reward = min(new_sites, MOST_PER_PAGE)
-        outline, words, kind = _features(_masked_path(record.url), record.hint)
+        outline, words, kind = _features(_masked(path_of(record.url)), record.hint)
         for feature in (outline, *words, kind):
             _add(self._records, feature, reward)
         site.add_yield(kind, reward)
@@ -86,9 +86,10 @@ class YieldModel:
             self._records = dict(best_known[: MAX_FEATURES // 2])
 
 
-def _masked_path(url: str) -> str:
-    """The path and query, readable, with 0 for each number."""
-    return _NUMBER.sub("0", unquote(path_of(url)[:300]))
+@lru_cache(maxsize=4096)  # many sites have the same paths
+def _masked(path: str) -> str:
+    """A path and query, readable, with 0 for each number."""
+    return _NUMBER.sub("0", unquote(path[:300]))
 
 
 def _corrected(guess: float, record: Record | None) -> float:

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from squicrawl.model.pages import PageRecord
@@ -51,60 +52,68 @@ def read_outlinks(database: Database, wanted: Collection[keys.Key], condition: s
 
 
 @dataclass(slots=True)
-class _EdgeChange:
-    """What is to be added to one edge."""
+class _SourceChanges:
+    """What is to be added to the edges of one site, by the id of each target."""
 
-    pages: int = 0
-    redirects: int = 0
-    last_seen: int = 0
+    pages: Counter[int] = field(default_factory=Counter)
+    redirects: Counter[int] = field(default_factory=Counter)
+    last_seen: dict[int, int] = field(default_factory=dict)
+
+    def add(self, page: Outlinks) -> None:
+        self.pages.update(page.counted)
+        self.last_seen |= dict.fromkeys(page.counted, page.seen_at)
+        if page.kind == REDIRECT:
+            self.redirects.update(page.counted)
+
+    def subtract(self, page: Outlinks) -> None:
+        self.pages.subtract(page.counted)
+        if page.kind == REDIRECT:
+            self.redirects.subtract(page.counted)
 
 
-class EdgeChanges:
-    """Gathers the changes to some pages' links, and then writes each edge once, in the order of the keys."""
+def replace(
+    database: Database, changed: Collection[Outlinks], stored: Mapping[int, Outlinks], numbers: Mapping[int, int]
+) -> None:
+    """Store pages in place of their `stored` selves, and write each edge that this changes once.
 
-    def __init__(self, site_numbers: Mapping[int, int]) -> None:
-        self._numbers = site_numbers
-        self._pages: list[Outlinks] = []
-        self._edges: defaultdict[tuple[int, int], _EdgeChange] = defaultdict(_EdgeChange)
+    `numbers` has the number of every site that they name.
+    """
+    rows = sorted((numbers[page.site], *page.to_row()) for page in changed if page.targets)
+    database.replace("outlinks", "site_number, id", COLUMNS.removeprefix("id, "), rows)
+    emptied = [(page.site, page.id) for page in changed if page.id in stored and not page.targets]
+    keys.delete(database, "outlinks", emptied)
 
-    def replace(self, old: Outlinks | None, new: Outlinks) -> None:
-        if new == old or not (old or new.targets):
-            return
-        self._pages.append(new)
-        if old:
-            self._add(old, -1)
-        self._add(new, 1)
+    by_source: defaultdict[int, _SourceChanges] = defaultdict(_SourceChanges)
+    for page in sorted(changed, key=attrgetter("seen_at")):
+        changes = by_source[numbers[page.site]]
+        if page.id in stored:
+            changes.subtract(stored[page.id])
+        changes.add(page)
+    _add_to_inbound(database, _add_to_edges(database, by_source, numbers))
 
-    def _add(self, page: Outlinks, weight: int) -> None:
-        source = self._numbers[page.site]
-        for target in page.counted:
-            edge = self._edges[source, self._numbers[target]]
-            edge.pages += weight
-            if page.kind == REDIRECT:
-                edge.redirects += weight
-            if weight > 0:
-                edge.last_seen = max(edge.last_seen, page.seen_at)
 
-    def write(self, database: Database) -> None:
-        rows = sorted((self._numbers[page.site], *page.to_row()) for page in self._pages if page.targets)
-        database.replace("outlinks", "site_number, id", COLUMNS.removeprefix("id, "), rows)
-        keys.delete(database, "outlinks", [(page.site, page.id) for page in self._pages if not page.targets])
-        _add_to_inbound(database, self._write_edges(database))
-
-    def _write_edges(self, database: Database) -> Counter[int]:
-        """Returns how many edges each site has gained or lost, by its number."""
-        rows = sorted(
-            (*ends, REDIRECT if edge.pages == edge.redirects else LINK, edge.pages, edge.redirects, edge.last_seen)
-            for ends, edge in self._edges.items()
-        )
-        grown = [row for row in rows if self._edges[row[:2]].pages > 0]
-        added = set(database.put_new("edges", _EDGE_COLUMNS, grown))
-        database.put("edges", _EDGE_COLUMNS, [row for row in rows if row not in added], _ADD_TO_EDGE)
-        inbound = Counter(target for _, target, *_ in added)
-        if shrunk := {source for (source, _), edge in self._edges.items() if edge.pages < 0}:
-            sql = "delete from edges where source_number in (?) and pages <= 0 returning target_number"
-            inbound.subtract(target for (target,) in database.query(sql, list(shrunk)))
-        return inbound
+def _add_to_edges(
+    database: Database, by_source: Mapping[int, _SourceChanges], numbers: Mapping[int, int]
+) -> Counter[int]:
+    """Returns how many edges each site has gained or lost, by its number."""
+    grown: list[Row] = []
+    others: list[Row] = []
+    for source in sorted(by_source):
+        changes = by_source[source]
+        for target, pages in changes.pages.items():
+            redirects = changes.redirects.get(target, 0)
+            kind = REDIRECT if pages == redirects else LINK
+            row = source, numbers[target], kind, pages, redirects, changes.last_seen.get(target, 0)
+            (grown if pages > 0 else others).append(row)
+    added = database.put_new("edges", _EDGE_COLUMNS, grown)
+    was_added = set(added)
+    others += [row for row in grown if row not in was_added]
+    database.put("edges", _EDGE_COLUMNS, others, _ADD_TO_EDGE)
+    inbound = Counter([row[1] for row in added])
+    if shrunk := [source for source, changes in by_source.items() if min(changes.pages.values(), default=0) < 0]:
+        sql = "delete from edges where source_number in (?) and pages <= 0 returning target_number"
+        inbound.subtract(target for (target,) in database.query(sql, shrunk))
+    return inbound
 
 
 def _add_to_inbound(database: Database, changes: Counter[int]) -> None:

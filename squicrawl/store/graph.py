@@ -11,9 +11,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from squicrawl.model.batching import batches
 from squicrawl.model.sites import SiteState
-from squicrawl.store import keys, pages
+from squicrawl.store import edges, keys, pages
 from squicrawl.store.database import Database
-from squicrawl.store.edges import COLUMNS, LINK, REDIRECT, EdgeChanges, Outlinks, read_outlinks
+from squicrawl.store.edges import COLUMNS, LINK, REDIRECT, Outlinks, read_outlinks
 from squicrawl.store.keys import Key
 from squicrawl.store.packing import pack_ids
 from squicrawl.store.pages import PageChange
@@ -140,14 +140,16 @@ def _count(database: Database, current: Collection[Outlinks], stored: Mapping[in
     rows = database.query("select id, number, state from sites where id in (?)", list(sites))
     targets = {site for site, _, state in rows if state != SiteState.BLOCKED}
     sources = targets - {site for site, _, state in rows if state == SiteState.PLACEHOLDER}
-    changes = EdgeChanges({site: number for site, number, _ in rows})
+    changed = []
     for page in current:
         counted = set(page.targets.values()) if page.site in sources else set()
         if counted and destinations and page.kind == LINK:
             counted.update(destinations[url] for url in page.targets if url in destinations)
         counted.discard(page.site)
-        changes.replace(stored.get(page.id), page._replace(counted=counted & targets))
-    changes.write(database)
+        recounted = page._replace(counted=counted & targets)
+        if recounted != stored.get(page.id):
+            changed.append(recounted)
+    edges.replace(database, changed, stored, {site: number for site, number, _ in rows})
 
 
 def _destinations(database: Database, urls: Mapping[int, int]) -> dict[int, int]:

@@ -39,8 +39,8 @@ def of_ids(database: Database, ids: Iterable[int]) -> list[Key]:
 
 def select(database: Database, table: str, columns: str, keys: Collection[Key], condition: str = "true") -> list[Row]:
     """The rows with these keys. In a table of crawls, `condition` must name the crawl."""
-    numbers = site_numbers(database, (site for site, _ in keys))
-    pairs = sorted({(numbers[site], key) for site, key in keys if site in numbers})
+    numbers = site_numbers(database, {site for site, _ in keys})
+    pairs = [(numbers[site], key) for site, key in dict.fromkeys(keys) if site in numbers]
     rows = database.for_each_pair(table, f"site_number = first and id = second and {condition}")
     sql = f"select {columns} from {rows}"
     return [row for batch in batches(pairs, _KEYS_PER_QUERY) for row in database.query(sql, json.dumps(batch))]
