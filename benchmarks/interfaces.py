@@ -6,7 +6,8 @@ from itertools import pairwise
 from benchmarks import webs
 from benchmarks.harness import bench, say
 from squicrawl.search.index import Folder
-from squicrawl.store import documents, open_database
+from squicrawl.store import open_database
+from squicrawl.store.shared import documents
 from tests.blogs import atom, opml, sitemap
 from tests.web import page
 

@@ -12,7 +12,7 @@ from squicrawl.model.batching import batches
 from squicrawl.model.urls import site_id
 from squicrawl.policy.nearness import MEASURED_SEEDS, Estimate, NearGraph, Reviews, SiteNode
 from squicrawl.store import open_database
-from squicrawl.store.nearness import NearTables
+from squicrawl.store.crawl.nearness import NearTables
 
 SITES = 1_000_000
 COMMUNITY = 2000  # sites; the first community has the seeds

@@ -10,7 +10,8 @@ from squicrawl.extract.packing import zstd
 from squicrawl.model.feeds import Subscription
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import timestamp
-from squicrawl.store import feeds, open_database
+from squicrawl.store import open_database
+from squicrawl.store.feeds import feeds
 from tests.blogs import NEW_YEAR, opml, post, rss
 from tests.web import Reply, prose, robots
 

@@ -16,9 +16,11 @@ from squicrawl.model.records import State, UrlRecord
 from squicrawl.model.sites import EdgeKind, QueueStatus, SiteQueue, SiteState
 from squicrawl.model.text import timestamp
 from squicrawl.model.urls import target_of
-from squicrawl.store import keys, open_database, queues, sites, tallies, urls
+from squicrawl.store import keys, open_database
+from squicrawl.store.crawl import queues, tallies, urls
+from squicrawl.store.crawl.tallies import Tallies, Tally
 from squicrawl.store.packing import pack_ids
-from squicrawl.store.tallies import Tallies, Tally
+from squicrawl.store.shared import sites
 
 SITES = int(os.environ.get("BENCHMARK_SITES", "1000000"))
 URLS_EACH = 10

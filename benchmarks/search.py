@@ -18,7 +18,9 @@ from squicrawl.model.urls import id_within, site_id
 from squicrawl.search.index import Folder
 from squicrawl.search.upkeep import refresh
 from squicrawl.seeds.arguments import make_plan
-from squicrawl.store import crawls, documents, open_database, queues, roles, urls
+from squicrawl.store import open_database
+from squicrawl.store.crawl import crawls, queues, roles, urls
+from squicrawl.store.shared import documents
 
 PAGES_PER_SITE = 25
 QUERIES = 500

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Self
 from squicrawl.model.errors import BadArgument, Problem
 from squicrawl.model.sites import Role, SiteState
 from squicrawl.model.units import seconds_in
-from squicrawl.store import crawls, exporting, open_database
-from squicrawl.store.members import Members
+from squicrawl.store import exporting, open_database
+from squicrawl.store.crawl import crawls
+from squicrawl.store.reports.members import Members
 
 if TYPE_CHECKING:
     from squicrawl.search.results import Results

@@ -10,9 +10,10 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.text import timestamp
 from squicrawl.net.failures import Failure
 from squicrawl.spiders.feeds import FeedsSpider
-from squicrawl.store import documents, exporting, open_database
+from squicrawl.store import exporting, open_database
 from squicrawl.store.exporting import Selection
-from squicrawl.store.feed_troubles import troubles
+from squicrawl.store.feeds.feed_troubles import troubles
+from squicrawl.store.shared import documents
 from squicrawl.web.planet.reading import read_planet
 from tests.web import Reply
 

@@ -17,8 +17,9 @@ from squicrawl.net.failures import Failure
 from squicrawl.net.http.bodies import BodyLimits
 from squicrawl.net.http.reply import Reply
 from squicrawl.spiders.links import LinksSpider
-from squicrawl.store import exporting, open_database, overview
-from squicrawl.store.postgres import Postgres
+from squicrawl.store import exporting, open_database
+from squicrawl.store.backends.postgres import Postgres
+from squicrawl.store.reports import overview
 from tests.web import Hit, address_of, answer
 
 SETTINGS = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS": 8, "TWISTED_REACTOR_ENABLED": False, "LOGSTATS_INTERVAL": 0}
@@ -42,7 +43,7 @@ class Clock:
                 time, monotonic=lambda: self.now, time=self.wall, gmtime=lambda at=None: gmtime(at or self.wall())
             ),
             mock.patch.object(Postgres, "now", lambda _: self.wall()),
-            mock.patch("squicrawl.store.checkpoints.ThreadPoolExecutor", lambda *_: _AtOnce()),
+            mock.patch("squicrawl.store.backends.checkpoints.ThreadPoolExecutor", lambda *_: _AtOnce()),
             mock.patch("squicrawl.extract.reader.MAX_READ_IN_PLACE", math.inf),  # a child process keeps real time
         ):
             yield self

@@ -13,7 +13,8 @@ from squicrawl.net.failures import Failure
 from squicrawl.policy.blocks import Block
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
-from squicrawl.store import blocks, graph, open_database, pages
+from squicrawl.store import open_database
+from squicrawl.store.shared import blocks, graph, pages
 from tests.web import Reply, page, prose, redirect, robots
 
 HOSTS = ["start.test", "a.test", "b.test", "c.test"]

@@ -15,8 +15,9 @@ from squicrawl.model.sites import EdgeKind, SiteState
 from squicrawl.model.urls import id_within, site_id, target_of
 from squicrawl.net.failures import Failure
 from squicrawl.spiders.hunt import HuntSpider
-from squicrawl.store import graph, open_database, sites
+from squicrawl.store import open_database
 from squicrawl.store.packing import pack_ids
+from squicrawl.store.shared import graph, sites
 from tests.cli import ROOT
 from tests.web import Reply, page, prose, redirect, robots
 

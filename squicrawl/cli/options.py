@@ -7,9 +7,9 @@ from squicrawl.model.errors import BadArgument
 from squicrawl.model.sites import Role
 
 if TYPE_CHECKING:
-    from squicrawl.store.crawls import Crawl
+    from squicrawl.store.crawl.crawls import Crawl
     from squicrawl.store.database import Database
-    from squicrawl.store.members import Members
+    from squicrawl.store.reports.members import Members
 
 
 def add_crawl_option(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def add_member_options(parser: argparse.ArgumentParser) -> None:
 
 def chosen_members(database: "Database", opts: argparse.Namespace) -> "Members | None":
     """What `--crawl` and `--role` mean: None if neither was given."""
-    from squicrawl.store.members import Members
+    from squicrawl.store.reports.members import Members
 
     if opts.crawl is not None:
         return Members(database, named_crawl(database, opts.crawl), parse_roles(opts.role))
@@ -55,6 +55,6 @@ def crawl_id(database: "Database", name: str | None) -> int | None:
 
 
 def named_crawl(database: "Database", name: str) -> "Crawl":
-    from squicrawl.store import crawls
+    from squicrawl.store.crawl import crawls
 
     return crawls.required(database, name)

@@ -18,8 +18,8 @@ class Command(StoreCommand):
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.store import connect
-        from squicrawl.store.backups import back_up
-        from squicrawl.store.sqlite import Sqlite
+        from squicrawl.store.backends.sqlite import Sqlite
+        from squicrawl.store.upkeep.backups import back_up
 
         (name,) = self.exactly(1, args)
         if "://" in name:

@@ -49,7 +49,7 @@ class Command(StoreCommand):
             self._list()
 
     def _list(self) -> None:
-        from squicrawl.store import blocks
+        from squicrawl.store.shared import blocks
 
         with suppress(NoDatabase), self.database() as database:
             if names := blocks.names(database):
@@ -59,7 +59,7 @@ class Command(StoreCommand):
 
     def _block(self, named: "list[Block]") -> None:
         from squicrawl.search.upkeep import purge
-        from squicrawl.store import blocks
+        from squicrawl.store.shared import blocks
 
         with self.database("crawl") as database:
             removed = blocks.block(database, named)
@@ -69,7 +69,7 @@ class Command(StoreCommand):
             print(f"The names under {listed(spared, _NAMED)} are sites of their own, which are not blocked.")
 
     def _unblock(self, named: "list[Block]") -> None:
-        from squicrawl.store import blocks
+        from squicrawl.store.shared import blocks
 
         with self.database("edit") as database:
             lifted = blocks.unblock(database, named)

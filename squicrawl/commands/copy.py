@@ -18,8 +18,8 @@ class Command(StoreCommand):
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.store import open_database
-        from squicrawl.store.copying import copy
-        from squicrawl.store.sqlite import Sqlite
+        from squicrawl.store.backends.sqlite import Sqlite
+        from squicrawl.store.upkeep.copying import copy
 
         if len(args) != 1 or "://" not in args[0]:
             raise BadArgument(f"name one PostgreSQL database to copy into; usage: copy {self.syntax()}")

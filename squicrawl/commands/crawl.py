@@ -109,7 +109,8 @@ class Command(OneLineErrors, crawl.Command):
 
     def _record_false_start(self, spider: str, job: str | None, problem: Problem) -> None:
         """So that `status` tells of it. Only a scheduled run, which no one watches, makes a database for that."""
-        from squicrawl.store import open_database, runs
+        from squicrawl.store import open_database
+        from squicrawl.store.crawl import runs
 
         state = RunState.REFUSED if isinstance(problem, AlreadyRunning) else RunState.FAILED
         if not isinstance(problem, StoreError):

@@ -27,7 +27,7 @@ class Command(StoreCommand):
         parser.add_argument("--json", action="store_true", help="print one JSON object for each crawl")
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.store import overview
+        from squicrawl.store.reports import overview
 
         self.exactly(0, args)
         with self.database() as database:

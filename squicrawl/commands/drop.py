@@ -18,7 +18,8 @@ class Command(StoreCommand):
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.search.upkeep import purge
-        from squicrawl.store import dropping, run_log
+        from squicrawl.store.crawl import run_log
+        from squicrawl.store.upkeep import dropping
 
         (name,) = self.exactly(1, args)
         with self.database("edit") as database:

@@ -26,7 +26,7 @@ class Command(StoreCommand):
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.store import overview
+        from squicrawl.store.reports import overview
 
         self.exactly(0, args)
         with self.database() as database:
@@ -87,8 +87,8 @@ def _move_lines(moves: list[dict[str, str]]) -> list[str]:
 
 
 def _feed_lines(feeds: list[dict[str, Any]]) -> list[str]:
-    from squicrawl.store.feed_troubles import Trouble
-    from squicrawl.store.overview import trouble_lines
+    from squicrawl.store.feeds.feed_troubles import Trouble
+    from squicrawl.store.reports.overview import trouble_lines
 
     return trouble_lines([Trouble(**feed) for feed in feeds])
 

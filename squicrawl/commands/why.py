@@ -12,10 +12,10 @@ from squicrawl.model.text import clean, printable, without_email
 
 if TYPE_CHECKING:
     from squicrawl.model.urls import Target
-    from squicrawl.store.crawls import Crawl
+    from squicrawl.store.crawl.crawls import Crawl
+    from squicrawl.store.crawl.nearness import Grounds, NearNeighbour
     from squicrawl.store.database import Database
-    from squicrawl.store.nearness import Grounds, NearNeighbour
-    from squicrawl.store.ways import Way
+    from squicrawl.store.reports.paths import Way
 
 _VERDICTS = {
     State.INDEXED: "was fetched",
@@ -39,7 +39,7 @@ class Command(StoreCommand):
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.seeds.typed import required_seed
-        from squicrawl.store import crawls
+        from squicrawl.store.crawl import crawls
 
         (typed,) = self.exactly(1, args)
         try:
@@ -53,15 +53,17 @@ class Command(StoreCommand):
 
 
 def _answer(database: "Database", crawls: "list[Crawl]", target: "Target") -> Iterator[str]:
-    from squicrawl.store import blocks, nearness, ways
+    from squicrawl.store.crawl import nearness
+    from squicrawl.store.reports import paths
+    from squicrawl.store.shared import blocks
 
     url = without_email(target.url)
     if block := blocks.covering(database, target.url):
         yield f"{url} is not crawled: {without_email(block.name)} is blocked"
         return
-    found = [(crawl, way) for crawl in crawls if (way := ways.to_url(database, crawl.id, target))]
+    found = [(crawl, way) for crawl in crawls if (way := paths.to_url(database, crawl.id, target))]
     if not found:
-        found = [(crawl, way) for crawl in crawls if (way := ways.to_site(database, crawl.id, target.site, target))]
+        found = [(crawl, way) for crawl in crawls if (way := paths.to_site(database, crawl.id, target.site, target))]
         if found:
             yield f"No link to {url} itself has been taken. This is the way to {target.root}:"
         else:

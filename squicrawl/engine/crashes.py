@@ -21,7 +21,7 @@ from squicrawl.frontier.frontier import Frontier
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit, State
-from squicrawl.store import urls
+from squicrawl.store.crawl import urls
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,8 @@ from scrapy import Spider
 from squicrawl.engine.users_spider import our_classes, users_classes
 from squicrawl.model.errors import BadArgument, NoDatabase
 from squicrawl.seeds.arguments import ARGUMENTS, make_plan
-from squicrawl.store import crawls, open_database
+from squicrawl.store import open_database
+from squicrawl.store.crawl import crawls
 
 
 def refuse_clashing_names(spider: Spider) -> None:

@@ -25,7 +25,8 @@ from squicrawl.model.plan import Plan
 from squicrawl.model.runs import RunState
 from squicrawl.net.network import Network
 from squicrawl.policy.scope import Scope
-from squicrawl.store import open_database, runs
+from squicrawl.store import open_database
+from squicrawl.store.crawl import runs
 
 # Our commands print a failure by themselves, and so keep this logger quiet.
 failure_logger = logging.getLogger(FAILURE_LOGGER)

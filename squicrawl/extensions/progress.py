@@ -18,7 +18,7 @@ from squicrawl.model.errors import StoreError
 from squicrawl.model.progress import CLEAR_LINE
 from squicrawl.model.runs import Opening
 from squicrawl.model.text import counted
-from squicrawl.store import overview
+from squicrawl.store.reports import overview
 
 logger = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from squicrawl.extensions.output.storage import WHOLE_DOCUMENT_FORMATS
 from squicrawl.model.program import program_name
 from squicrawl.model.text import counted, listed_counts
 from squicrawl.search.hits import top_hits
-from squicrawl.store import overview
-from squicrawl.store.feed_troubles import troubles
+from squicrawl.store.feeds.feed_troubles import troubles
+from squicrawl.store.reports import overview
 
 _ENDINGS = {FINISHED: "Finished", "shutdown": "Stopped"}  # by Scrapy's reason for closing the spider
 _MOST_LISTED = 10

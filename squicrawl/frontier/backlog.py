@@ -12,7 +12,8 @@ from squicrawl.frontier.context import Context
 from squicrawl.model.outcome import Link
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.sites import SiteQueue
-from squicrawl.store import deferred, graph
+from squicrawl.store.crawl import deferred
+from squicrawl.store.shared import graph
 
 # These were tuned for the bytes written by an open crawl of 300,000 pages: see the benchmark `growth`.
 _LONG_QUEUE = 16  # URLs; a site that has so many is in no hurry for more

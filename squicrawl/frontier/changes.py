@@ -8,8 +8,9 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State, UrlRecord
 from squicrawl.model.sites import Lane, SiteQueue
 from squicrawl.policy.merge import merge
-from squicrawl.store import keys, memos, queues, tallies, urls
-from squicrawl.store.tallies import Tally
+from squicrawl.store import keys
+from squicrawl.store.crawl import memos, queues, tallies, urls
+from squicrawl.store.crawl.tallies import Tally
 
 
 class Changes:

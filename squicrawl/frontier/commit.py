@@ -16,8 +16,10 @@ from squicrawl.model.outcome import Change, Ending, Link, Outcome, StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
 from squicrawl.policy.merge import after, reconcile
-from squicrawl.store import derived, hits, keys, memos, pages, runs, sites
-from squicrawl.store.tallies import Tally
+from squicrawl.store import keys
+from squicrawl.store.crawl import hits, memos, runs
+from squicrawl.store.crawl.tallies import Tally
+from squicrawl.store.shared import derived, pages, sites
 
 
 def save(context: Context, batch: Batch, active: ActiveSites, backlog: Backlog) -> Counter[str]:

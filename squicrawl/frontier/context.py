@@ -8,8 +8,8 @@ from squicrawl.policy.manners import Manners
 from squicrawl.policy.pacing import Pacer
 from squicrawl.policy.ranking import Ranking
 from squicrawl.policy.scope import Scope
+from squicrawl.store.crawl.runs import RunRecord
 from squicrawl.store.database import Database
-from squicrawl.store.runs import RunRecord
 
 
 class Context(NamedTuple):

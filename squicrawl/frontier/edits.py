@@ -12,7 +12,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
 from squicrawl.model.urls import Target
 from squicrawl.policy.scope import FILTERED
-from squicrawl.store import memos, urls
+from squicrawl.store.crawl import memos, urls
 
 _FILTERS = ("scope", "depth", "allow", "deny", "site_pages")
 _BATCH = 5000

@@ -9,7 +9,7 @@ from squicrawl.model.records import Tier, UrlRecord
 from squicrawl.model.sites import Lane
 from squicrawl.policy.ranking import CLEARLY_BETTER, NearRanking
 from squicrawl.policy.site import QueuedUrl, Site
-from squicrawl.store import queues, urls
+from squicrawl.store.crawl import queues, urls
 
 MAX_SITES = 4000
 URLS_PER_SITE = 16

@@ -19,10 +19,10 @@ from squicrawl.model.records import State
 from squicrawl.policy.likeness import SAMPLE_SIZES, Words, topic_of, words_of
 from squicrawl.policy.nearness import NearGraph, Reviews, SiteNode
 from squicrawl.policy.ranking import UNVOTED, NearRanking, seeks_near
-from squicrawl.store import graph as site_graph
-from squicrawl.store import nearness, queues, roles, tallies, urls
-from squicrawl.store.nearness import NearTables
-from squicrawl.store.tallies import Tally
+from squicrawl.store.crawl import nearness, queues, roles, tallies, urls
+from squicrawl.store.crawl.nearness import NearTables
+from squicrawl.store.crawl.tallies import Tally
+from squicrawl.store.shared import graph as site_graph
 
 
 class _Sighting(NamedTuple):

@@ -16,8 +16,9 @@ from squicrawl.policy.pacing import Pacer
 from squicrawl.policy.ranking import ranking_for
 from squicrawl.policy.scope import Scope
 from squicrawl.seeds.arguments import make_plan
-from squicrawl.store import crawls, roles, runs, waits
+from squicrawl.store.crawl import crawls, roles, runs
 from squicrawl.store.database import Database
+from squicrawl.store.shared import waits
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from squicrawl.model.records import Revisit, State, Tier, UrlRecord
 from squicrawl.model.runs import Opening
 from squicrawl.model.sites import SiteQueue
 from squicrawl.policy.refresh import SHARE, RefreshBudget, order_of_turn
-from squicrawl.store import urls
+from squicrawl.store.crawl import urls
 
 _BATCH = 2000
 

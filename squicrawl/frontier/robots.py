@@ -7,8 +7,8 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import origin_of, site_id, site_of
 from squicrawl.policy.pages import failed
 from squicrawl.policy.robots import Robots
-from squicrawl.store import derived, pages, waits
-from squicrawl.store.pages import PageChange
+from squicrawl.store.shared import derived, pages, waits
+from squicrawl.store.shared.pages import PageChange
 
 MAX_CACHED_BYTES = 24 * 1024 * 1024
 _ENTRY_BYTES = 4000  # counted beside its text, which also bounds the number of entries

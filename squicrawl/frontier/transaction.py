@@ -18,7 +18,8 @@ from squicrawl.frontier.seen import Seen
 from squicrawl.model.runs import RunState
 from squicrawl.model.sites import SiteQueue
 from squicrawl.policy.manners import HORIZON
-from squicrawl.store import blocks, crawls, queues, runs, waits
+from squicrawl.store.crawl import crawls, queues, runs
+from squicrawl.store.shared import blocks, waits
 
 logger = logging.getLogger(__name__)
 

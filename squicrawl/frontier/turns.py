@@ -12,7 +12,7 @@ from squicrawl.model.records import UrlRecord
 from squicrawl.net.responses import REDIRECTS
 from squicrawl.policy.manners import LONGEST_BACKOFF, MAX_REFUSALS, REFUSING_STATUSES, TOO_MANY_REQUESTS, backoff
 from squicrawl.policy.site import Site
-from squicrawl.store import waits
+from squicrawl.store.shared import waits
 
 SHORT_WAIT = 0.25  # a request may wait so long in the downloader; for longer, its site goes back in line
 _SHARED_GAP = 1.25  # a run waits a little longer after its own turn at a server, so that another gets the next

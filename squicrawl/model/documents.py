@@ -1,4 +1,4 @@
-"""The searchable text of a page or of a feed's entry. `store.documents` keeps it, and `search` indexes it."""
+"""The searchable text of a page or of a feed's entry. `store.shared.documents` keeps it, and `search` indexes it."""
 
 import re
 from typing import NamedTuple

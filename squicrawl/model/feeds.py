@@ -1,4 +1,4 @@
-"""The URLs on the list of a `feeds` crawl, and how their polls have gone. `store/feeds.py` keeps both."""
+"""The URLs on the list of a `feeds` crawl, and how their polls have gone. `store/feeds/feeds.py` keeps both."""
 
 from enum import IntEnum
 from typing import NamedTuple, Self

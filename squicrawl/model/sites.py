@@ -17,7 +17,7 @@ class SiteState(IntEnum):
 
 
 class Role(StrEnum):
-    """What a site is to one crawl. store/roles.py tells it."""
+    """What a site is to one crawl. store/crawl/roles.py tells it."""
 
     SEED = "seed"  # one of its present seeds lies there
     NEAR = "near"  # it has proved near the seeds, with `order=near`

@@ -1,6 +1,6 @@
 """Which posts a planet shows, and on which page: each post once, and no blog above its share of the front page.
 
-`store/planet.py` supplies the stored entries, and `web/planet/` renders what is chosen.
+`store/feeds/planet.py` supplies the stored entries, and `web/planet/` renders what is chosen.
 """
 
 import math

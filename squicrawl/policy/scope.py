@@ -23,7 +23,7 @@ START = "start+"
 class Scope:
     """A crawl's seeds, `scope`, `depth`, `allow` and `deny`, as a test of URLs.
 
-    The frontier asks it about each link, and `store.members` about each page that was read. Unless the scope is the
+    The frontier asks it about each link, and `store.reports.members` about each page that was read. Unless the scope is the
     whole web, it is made of the seeds' sites or folders, and of the places where seeds have redirected to.
     """
 

@@ -9,10 +9,10 @@ from tantivy import Order, Searcher
 from squicrawl.model.documents import Document
 from squicrawl.search import clauses
 from squicrawl.search.clauses import Clause
-from squicrawl.store import documents
 from squicrawl.store.database import Database
-from squicrawl.store.documents import SiteSignals, StoredDocument
-from squicrawl.store.members import Members
+from squicrawl.store.reports.members import Members
+from squicrawl.store.shared import documents
+from squicrawl.store.shared.documents import SiteSignals, StoredDocument
 
 # Naming more sites than this to the index costs more than it saves. Timed on a million pages.
 MAX_SITES_IN_CLAUSE = 1000

@@ -6,8 +6,9 @@ from squicrawl.model.documents import Document
 from squicrawl.model.urls import twin_id
 from squicrawl.search.matching import Marked, excerpt, marked
 from squicrawl.search.query import Term, parse_keywords, terms_of
-from squicrawl.store import documents, findings
 from squicrawl.store.database import Database
+from squicrawl.store.reports import findings
+from squicrawl.store.shared import documents
 
 SUMMARY_WIDTH = 100
 _SUMMARY_REACH = 100_000  # characters of a text that are read for a summary

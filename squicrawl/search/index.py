@@ -20,8 +20,8 @@ from squicrawl.model.errors import StoreError
 from squicrawl.model.paths import typed_path
 from squicrawl.search import checksums
 from squicrawl.search.schema import FORMAT, SCHEMA, TOKENIZER
-from squicrawl.store import documents
 from squicrawl.store.database import Database
+from squicrawl.store.shared import documents
 
 _SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")  # by the endings that tantivy gives them
 _WANTED_SECONDS = 30.0  # for so long after a search, more are expected

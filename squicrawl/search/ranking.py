@@ -16,7 +16,7 @@ from squicrawl.search.folding import Folded, fold_copies
 from squicrawl.search.lists import ListJudge
 from squicrawl.search.matching import Forms
 from squicrawl.search.query import Period, Query
-from squicrawl.store.documents import SiteSignals
+from squicrawl.store.shared.documents import SiteSignals
 
 GROUP = 500  # matches that are reordered among themselves; fixed, so that no order depends on how much is asked for
 MAX_FETCHED = 20_000

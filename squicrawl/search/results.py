@@ -37,9 +37,9 @@ from squicrawl.search.stemming import is_stop_word
 from squicrawl.search.suggestions import has_match, respelt
 from squicrawl.search.unspaced import pieces_of
 from squicrawl.search.upkeep import with_searcher
-from squicrawl.store import documents
 from squicrawl.store.database import Database
-from squicrawl.store.members import Members
+from squicrawl.store.reports.members import Members
+from squicrawl.store.shared import documents
 
 MAX_RESULTS = 5000
 PARTIAL_NOTE = "No page has all of these words. These are the best that have some."

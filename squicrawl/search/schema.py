@@ -13,7 +13,7 @@ from squicrawl.policy import copies
 from squicrawl.search.query import path_prefix_of
 from squicrawl.search.stemming import stemmer_for
 from squicrawl.search.words import indexable
-from squicrawl.store.documents import StoredDocument
+from squicrawl.store.shared.documents import StoredDocument
 
 FORMAT = 3  # raise it with any change to what is indexed, and every index is built anew
 TEXT_FIELDS = ("title", "main", "rest")

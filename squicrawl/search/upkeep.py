@@ -13,8 +13,8 @@ from squicrawl.model.errors import StoreError
 from squicrawl.model.progress import progress
 from squicrawl.search.index import Cursor, Folder, drop_idle_searcher
 from squicrawl.search.writer import DOCUMENTS_PER_STEP, Writer
-from squicrawl.store import documents
 from squicrawl.store.database import Database
+from squicrawl.store.shared import documents
 
 FRESHNESS = 5.0  # seconds within which a stored page can be found
 PATIENCE = 10.0  # seconds that we wait for another writer who shows no sign of life

@@ -15,8 +15,8 @@ from squicrawl.model.batching import batches
 from squicrawl.model.errors import StoreError
 from squicrawl.search.index import Cursor, Folder
 from squicrawl.search.schema import SCHEMA, index_record
-from squicrawl.store import documents
 from squicrawl.store.database import Database
+from squicrawl.store.shared import documents
 
 HEAP_BYTES = 30_000_000  # a larger heap makes larger segments, so fewer merges, but it counts toward a crawl's memory
 MAX_UNCOMMITTED = 32_000_000  # characters; they may all be waiting in memory for the indexing thread

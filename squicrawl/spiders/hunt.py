@@ -21,7 +21,7 @@ from squicrawl.seeds.arguments import seed_path
 from squicrawl.spiders.base import Parsed
 from squicrawl.spiders.links import LinksSpider
 from squicrawl.spiders.reading import Page
-from squicrawl.store import hits
+from squicrawl.store.crawl import hits
 
 
 class HuntSpider(LinksSpider):

@@ -2,8 +2,8 @@
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.store import migrations
+from squicrawl.store.backends.sqlite import Sqlite
 from squicrawl.store.database import Access, Database
-from squicrawl.store.sqlite import Sqlite
 
 
 def open_database(location: str, access: Access = "read") -> Database:
@@ -27,7 +27,7 @@ def connect(location: str, access: Access) -> Database:
         return Sqlite(location, access)
     # psycopg is optional, and slow to import.
     try:
-        from squicrawl.store.postgres import Postgres
+        from squicrawl.store.backends.postgres import Postgres
     except ImportError as error:
         raise BadArgument("PostgreSQL needs the `postgres` extra: pip install '.[postgres]'") from error
     return Postgres(location)

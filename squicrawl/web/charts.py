@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 from squicrawl.model.plan import DAY
-from squicrawl.store.directory import ListedSite
+from squicrawl.store.reports.directory import ListedSite
 
 ROW_HEIGHT = 24
 _MOST_GRID_LINES = 4

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 from cachetools import LRUCache
 
 from squicrawl.model.errors import StoreError
-from squicrawl.store import visibility
 from squicrawl.store.database import Database
+from squicrawl.store.reports import visibility
 from squicrawl.web.errors import VisitorError
 
 MAX_SECONDS = 5.0  # for one query

@@ -4,8 +4,9 @@ from itertools import accumulate
 
 from squicrawl.model.text import timestamp
 from squicrawl.search import hits
-from squicrawl.store import broken_links, crawls, findings, overview
+from squicrawl.store.crawl import crawls
 from squicrawl.store.database import Database
+from squicrawl.store.reports import broken_links, findings, overview
 from squicrawl.web import charts, render
 
 # With URLs of 2,083 characters in every row, these still keep the page under 5 MB.

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from http import HTTPStatus
 
 from squicrawl.model.sites import Role
-from squicrawl.store import crawls, visibility
+from squicrawl.store.crawl import crawls
 from squicrawl.store.database import Database
-from squicrawl.store.members import Members
-from squicrawl.store.visibility import Visibility
+from squicrawl.store.reports import visibility
+from squicrawl.store.reports.members import Members
+from squicrawl.store.reports.visibility import Visibility
 from squicrawl.web.errors import VisitorError
 
 

@@ -10,8 +10,9 @@ import bottle
 from squicrawl.model.sites import SiteState
 from squicrawl.model.text import without_email
 from squicrawl.model.urls import origin_of, path_of, site_id, target_of, typed_target
-from squicrawl.store import crawls, directory, nearness, ways
-from squicrawl.store.directory import ListedSite, Order, SiteQuery
+from squicrawl.store.crawl import crawls, nearness
+from squicrawl.store.reports import directory, paths
+from squicrawl.store.reports.directory import ListedSite, Order, SiteQuery
 from squicrawl.web.errors import VisitorError
 from squicrawl.web.visit import Visit
 
@@ -131,12 +132,12 @@ def _way_to(visit: Visit, site: ListedSite) -> WayToSite | None:
     return WayToSite([without_email(visit.visibility.without_secret(step.url)) for step in steps], way.is_from_seed)
 
 
-def _stored_way(visit: Visit, site: ListedSite) -> ways.Way | None:
+def _stored_way(visit: Visit, site: ListedSite) -> paths.Way | None:
     database = visit.database
     home = target_of(site.url) if site.url else None
     for crawl in _crawls_shown(visit):
         # Looking for the site's nearest URL means reading all of them, so its own address is tried first.
-        if way := (home and ways.to_url(database, crawl, home)) or ways.to_site(database, crawl, site.id):
+        if way := (home and paths.to_url(database, crawl, home)) or paths.to_site(database, crawl, site.id):
             return way
     return None
 

@@ -2,7 +2,8 @@
 
 from http import HTTPStatus
 
-from squicrawl.store import crawls, overview, run_log
+from squicrawl.store.crawl import crawls, run_log
+from squicrawl.store.reports import overview
 from squicrawl.web.errors import VisitorError
 from squicrawl.web.visit import Visit
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 from squicrawl.model.urls import site_id
-from squicrawl.store import roles
+from squicrawl.store.crawl import roles
 from squicrawl.store.database import Database
-from squicrawl.store.members import Members
-from squicrawl.store.visibility import Visibility
+from squicrawl.store.reports.members import Members
+from squicrawl.store.reports.visibility import Visibility
 from squicrawl.web.limits import QueryLimits
 from squicrawl.web.theme import Theme
 

@@ -3,7 +3,8 @@ from publicsuffixlist import PublicSuffixList
 
 from squicrawl.model import urls
 from squicrawl.policy.blocks import Block
-from squicrawl.store import blocks, open_database
+from squicrawl.store import open_database
+from squicrawl.store.shared import blocks
 from tests.cli import only_on
 from tests.web import page, prose
 

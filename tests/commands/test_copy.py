@@ -1,7 +1,8 @@
 from squicrawl.model.runs import RunState
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
-from squicrawl.store import exporting, open_database, runs
+from squicrawl.store import exporting, open_database
+from squicrawl.store.crawl import runs
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
 from tests.web import page

@@ -3,8 +3,9 @@ import random
 import pytest
 
 from squicrawl.spiders.feeds import FeedsSpider
-from squicrawl.store import open_database, runs
-from squicrawl.store.holdings import crawl_tables
+from squicrawl.store import open_database
+from squicrawl.store.crawl import runs
+from squicrawl.store.crawl.ownership import crawl_tables
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
 from tests.web import page, prose, redirect

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from squicrawl.model.plan import DAY
 from squicrawl.model.runs import RunState
 from squicrawl.spiders.feeds import FeedsSpider
-from squicrawl.store import open_database, runs
+from squicrawl.store import open_database
+from squicrawl.store.crawl import runs
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
 from tests.web import Reply, page

@@ -8,7 +8,9 @@ from scrapy import Request
 
 from squicrawl.engine.planning import digest_of
 from squicrawl.model.errors import BadArgument
-from squicrawl.store import crawls, open_database, overview
+from squicrawl.store import open_database
+from squicrawl.store.crawl import crawls
+from squicrawl.store.reports import overview
 from tests.engine.parts import HOME, WEB, own_items, spider_with
 
 

@@ -3,7 +3,8 @@
 import pytest
 
 from squicrawl.policy.blocks import Block
-from squicrawl.store import blocks, open_database
+from squicrawl.store import open_database
+from squicrawl.store.shared import blocks
 from tests.web import page
 
 BLOGS = [f"http://blog{n}.test/" for n in range(12)]

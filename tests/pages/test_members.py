@@ -3,7 +3,7 @@
 import pytest
 
 from squicrawl.model.sites import Role
-from squicrawl.store import members
+from squicrawl.store.reports import members
 from tests.cli import only_on
 from tests.pages.visitor import visitor
 from tests.web import page, redirect

@@ -9,7 +9,8 @@ from protego import Protego
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.urls import site_id
 from squicrawl.spiders.feeds import FeedsSpider
-from squicrawl.store import open_database, sites
+from squicrawl.store import open_database
+from squicrawl.store.shared import sites
 from squicrawl.web.audience import Audience
 from tests.cli import only_on
 from tests.pages.visitor import Answer, visitor

@@ -4,7 +4,8 @@ from squicrawl.model.plan import DAY
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
 from squicrawl.spiders.links import LinksSpider
-from squicrawl.store import broken_links, exporting, findings, open_database
+from squicrawl.store import exporting, open_database
+from squicrawl.store.reports import broken_links, findings
 from squicrawl.web import report
 from tests.cli import only_on
 from tests.pages.visitor import Answer, report_on

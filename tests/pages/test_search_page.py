@@ -4,7 +4,8 @@ import pytest
 
 from squicrawl.model.documents import Document
 from squicrawl.search.results import PARTIAL_NOTE, WhyNone
-from squicrawl.store import documents, open_database
+from squicrawl.store import open_database
+from squicrawl.store.shared import documents
 from squicrawl.web import readable
 from tests.cli import only_on
 from tests.pages.visitor import visitor

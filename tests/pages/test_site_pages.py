@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from squicrawl.spiders.feeds import FeedsSpider
-from squicrawl.store import directory
+from squicrawl.store.reports import directory
 from squicrawl.web import limits, site_pages
 from tests.cli import only_on
 from tests.pages.visitor import visitor

@@ -1,7 +1,9 @@
 import sys
 
 from squicrawl.policy.blocks import Block
-from squicrawl.store import blocks, open_database, run_log
+from squicrawl.store import open_database
+from squicrawl.store.crawl import run_log
+from squicrawl.store.shared import blocks
 from tests.cli import only_on
 from tests.pages.visitor import visitor
 from tests.web import page, redirect

@@ -3,7 +3,7 @@
 from squicrawl.model.documents import Document
 from squicrawl.model.urls import target_of
 from squicrawl.search.results import search
-from squicrawl.store import documents
+from squicrawl.store.shared import documents
 
 
 def id_of(url):

@@ -6,7 +6,8 @@ from squicrawl.extensions.indexer import MIN_BACKLOG
 from squicrawl.search.index import Folder
 from squicrawl.search.results import search
 from squicrawl.search.upkeep import purge
-from squicrawl.store import documents, open_database
+from squicrawl.store import open_database
+from squicrawl.store.shared import documents
 from tests.cli import only_on, until
 from tests.search.pages import page as stored_page
 from tests.search.pages import store

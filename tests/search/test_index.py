@@ -13,7 +13,8 @@ from squicrawl.search import index, upkeep, writer
 from squicrawl.search.index import Folder
 from squicrawl.search.results import WhyNone, search
 from squicrawl.search.writer import Writer
-from squicrawl.store import documents, open_database
+from squicrawl.store import open_database
+from squicrawl.store.shared import documents
 from tests.search.pages import names, page, store
 
 OTTER = page("http://a.test/otter", "an otter")

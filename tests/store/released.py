@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 
-from squicrawl.store.sqlite import Sqlite
+from squicrawl.store.backends.sqlite import Sqlite
 
 FOLDER = Path(__file__).parent
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from squicrawl.model.errors import BadArgument, StoreError
-from squicrawl.store import connect, open_database, sqlite
-from squicrawl.store.backups import back_up
+from squicrawl.store import connect, open_database
+from squicrawl.store.backends import sqlite
+from squicrawl.store.upkeep.backups import back_up
 from tests.cli import only_on
 from tests.store.released import restore
 

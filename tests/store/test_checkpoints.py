@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 
 from squicrawl.model.errors import StoreError
-from squicrawl.store import checkpoints, open_database, waits
-from squicrawl.store.file_locks import locked
-from squicrawl.store.sqlite import Sqlite
+from squicrawl.store import open_database
+from squicrawl.store.backends import checkpoints
+from squicrawl.store.backends.file_locks import locked
+from squicrawl.store.backends.sqlite import Sqlite
+from squicrawl.store.shared import waits
 from tests.cli import only_on, until
 from tests.web import page
 

@@ -5,8 +5,11 @@ import pytest
 from squicrawl.model.sites import Role
 from squicrawl.model.urls import site_id
 from squicrawl.spiders.feeds import FeedsSpider
-from squicrawl.store import crawls, documents, members, open_database, roles
-from squicrawl.store.members import Members
+from squicrawl.store import open_database
+from squicrawl.store.crawl import crawls, roles
+from squicrawl.store.reports import members
+from squicrawl.store.reports.members import Members
+from squicrawl.store.shared import documents
 from tests.cli import only_on
 from tests.web import Reply, page, redirect
 

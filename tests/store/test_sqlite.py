@@ -10,7 +10,8 @@ from contextlib import closing
 import pytest
 
 from squicrawl.model.errors import StoreError
-from squicrawl.store import open_database, sqlite
+from squicrawl.store import open_database
+from squicrawl.store.backends import sqlite
 from tests.cli import only_on, until
 from tests.test_crawl import SMALL_WEB, tree
 from tests.web import Reply, page

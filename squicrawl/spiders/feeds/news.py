@@ -19,9 +19,9 @@ from squicrawl.policy import entry_ids
 from squicrawl.policy.entries import date_of, deleted, is_changed, updated_of
 from squicrawl.spiders.feeds.purposes import ForEntryText, ForHistory, Onward, purpose_of
 from squicrawl.spiders.reading import Page
-from squicrawl.store import entries
-from squicrawl.store.entries import Completion, DeletedEntries, EntryRow
-from squicrawl.store.feeds import SubscriptionChange
+from squicrawl.store.feeds import entries
+from squicrawl.store.feeds.entries import Completion, DeletedEntries, EntryRow
+from squicrawl.store.feeds.feeds import SubscriptionChange
 
 MAX_FEED_PAGES = 10_000
 MAX_STALE_PAGES = 50  # in a row with nothing new, on the way to an end never reached

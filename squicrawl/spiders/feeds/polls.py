@@ -26,8 +26,9 @@ from squicrawl.spiders.feeds import sitemaps
 from squicrawl.spiders.feeds.news import FeedReader, digest_of
 from squicrawl.spiders.feeds.purposes import ForDeclaredFeed, ForPoll, Onward, purpose_of
 from squicrawl.spiders.reading import Page, failed
-from squicrawl.store import feeds, urls
-from squicrawl.store.feeds import ListContents
+from squicrawl.store.crawl import urls
+from squicrawl.store.feeds import feeds
+from squicrawl.store.feeds.feeds import ListContents
 
 PERMANENT_REDIRECTS = (301, 308)
 _UNPROVEN = (SubscriptionKind.UNKNOWN, SubscriptionKind.LISTED_AS_FEED, SubscriptionKind.SITE)

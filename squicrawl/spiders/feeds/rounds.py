@@ -11,8 +11,9 @@ from squicrawl.model.urls import root_at, site_of
 from squicrawl.policy import polling
 from squicrawl.policy.ranking import SEED_RANK
 from squicrawl.spiders.feeds.purposes import ForPoll, purpose_of
-from squicrawl.store import feeds, memos, urls
-from squicrawl.store.feeds import SubscriptionChange
+from squicrawl.store.crawl import memos, urls
+from squicrawl.store.feeds import feeds
+from squicrawl.store.feeds.feeds import SubscriptionChange
 
 
 class Round:

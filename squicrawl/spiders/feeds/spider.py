@@ -37,10 +37,10 @@ from squicrawl.spiders.feeds.purposes import (
 from squicrawl.spiders.feeds.rounds import Round
 from squicrawl.spiders.feeds.unlisted import UnlistedPages
 from squicrawl.spiders.reading import Page, failed, unless_challenge
-from squicrawl.store import feeds
-from squicrawl.store.entries import EntryPage
-from squicrawl.store.feed_parts import FeedPart
-from squicrawl.store.feeds import SubscriptionChange
+from squicrawl.store.feeds import feeds
+from squicrawl.store.feeds.entries import EntryPage
+from squicrawl.store.feeds.feed_parts import FeedPart
+from squicrawl.store.feeds.feeds import SubscriptionChange
 
 ENTRY_PAGE_RUNS = 3  # in which an entry's page is tried, should it fail
 _NOT_AGAIN = Revisit.NEVER, None  # the schedule of a URL that the frontier is not to refresh by itself

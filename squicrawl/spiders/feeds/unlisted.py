@@ -15,7 +15,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
 from squicrawl.policy.pages import GONE
 from squicrawl.spiders.feeds.purposes import ForListedPage, ForSitemap, purpose_of
-from squicrawl.store import memos, urls
+from squicrawl.store.crawl import memos, urls
 
 LAST_RUNS = 7  # in which such a page is asked for; with daily runs, a week
 _CACHED_SITEMAPS = 16  # a full one takes about 4 MB

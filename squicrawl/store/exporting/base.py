@@ -8,9 +8,9 @@ from squicrawl.model.sites import Role, SiteState
 from squicrawl.model.text import timestamp
 from squicrawl.model.urls import twin_id
 from squicrawl.store import keys
+from squicrawl.store.crawl.ownership import knows_the_site
+from squicrawl.store.crawl.roles import role_sql
 from squicrawl.store.database import Database, Row
-from squicrawl.store.holdings import knows_the_site
-from squicrawl.store.roles import role_sql
 
 Record = dict[str, Any]
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from squicrawl.model.batching import batches
-from squicrawl.store import broken_links
 from squicrawl.store.database import Database, Row
 from squicrawl.store.exporting.base import Record, Selection, crawls_of, requested_since
+from squicrawl.store.reports import broken_links
 
 _FIELDS = ("url", "error", "found_on", "link")
 

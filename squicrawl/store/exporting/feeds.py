@@ -8,7 +8,7 @@ from squicrawl.model.urls import origin_of, root_at
 from squicrawl.store.database import Database
 from squicrawl.store.exporting import sites
 from squicrawl.store.exporting.base import Record, Selection
-from squicrawl.store.feeds import GONE, LAST_ENTRY, WITH_POLLS, of_crawl_sql
+from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS, of_crawl_sql
 
 _FIELDS = ("url", "title", "state", "failing_since", "error", "last_entry")
 

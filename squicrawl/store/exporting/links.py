@@ -9,9 +9,9 @@ from squicrawl.model.batching import batches
 from squicrawl.model.sites import EdgeKind
 from squicrawl.model.text import timestamp
 from squicrawl.store.database import Database, Row
-from squicrawl.store.edges import Outlinks, read_outlinks
 from squicrawl.store.exporting.base import Record, Selection, site_condition
 from squicrawl.store.exporting.pages import requested_pages
+from squicrawl.store.shared.edges import Outlinks, read_outlinks
 
 _FIELDS = ("source", "target", "kind", "pages", "last_seen")
 _KIND_NAMES = {kind.value: kind.name.lower() for kind in EdgeKind}

@@ -7,7 +7,8 @@ from operator import itemgetter
 
 from squicrawl.model.batching import batches
 from squicrawl.model.urls import twin_id
-from squicrawl.store import keys, urls
+from squicrawl.store import keys
+from squicrawl.store.crawl import urls
 from squicrawl.store.database import Database, Row
 from squicrawl.store.exporting.base import Record, Selection, not_before, root_of_site, select_list
 

@@ -6,10 +6,10 @@ from squicrawl.model.batching import batches
 from squicrawl.model.sites import SiteState
 from squicrawl.model.text import timestamp
 from squicrawl.policy.nearness import shown
-from squicrawl.store import roles
+from squicrawl.store.crawl import roles
 from squicrawl.store.database import Database
-from squicrawl.store.directory import PAGE_COUNT
 from squicrawl.store.exporting.base import Record, Selection, root_of_site, select_list, site_condition
+from squicrawl.store.reports.directory import PAGE_COUNT
 
 _FIELDS = (
     *("root", "title", "pages", "inbound", "first_seen", "feed"),

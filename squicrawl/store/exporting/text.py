@@ -9,11 +9,12 @@ from squicrawl.model.batching import batches
 from squicrawl.model.documents import Document
 from squicrawl.model.urls import root_at
 from squicrawl.policy import copies
-from squicrawl.store import documents, feeds
 from squicrawl.store.database import Database
-from squicrawl.store.documents import StoredDocument
 from squicrawl.store.exporting.base import Record, Selection, not_before
 from squicrawl.store.exporting.pages import requested_pages
+from squicrawl.store.feeds import feeds
+from squicrawl.store.shared import documents
+from squicrawl.store.shared.documents import StoredDocument
 
 _MAX_COMPARED = 20  # earlier documents with a key in common, and copies among which the original is chosen
 _READ_AT_ONCE = 100

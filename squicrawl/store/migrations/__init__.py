@@ -9,9 +9,9 @@ from importlib import import_module
 
 from squicrawl.model.errors import NoDatabase, StoreError
 from squicrawl.model.reasons import Reason
+from squicrawl.store.backends.sqlite import Sqlite
 from squicrawl.store.database import Access, Database
 from squicrawl.store.schema import VERSION, Schema
-from squicrawl.store.sqlite import Sqlite
 
 
 def bring_up_to_date(database: Database, access: Access) -> None:

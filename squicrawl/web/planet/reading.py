@@ -8,10 +8,10 @@ from squicrawl.model.secrets import has_secret
 from squicrawl.model.text import printable, timestamp
 from squicrawl.model.urls import host_of
 from squicrawl.policy.planet import Blog, Choice, front_page, newest_first
-from squicrawl.store import planet
 from squicrawl.store.database import Database
 from squicrawl.store.exporting import Selection
-from squicrawl.store.planet import Body
+from squicrawl.store.feeds import planet
+from squicrawl.store.feeds.planet import Body
 from squicrawl.web import readable
 from squicrawl.web.planet.model import Media, Member, Planet, Post
 from squicrawl.web.planet.privacy import public_link, public_text

@@ -4,7 +4,8 @@ import pytest
 
 from squicrawl.model.plan import DAY
 from squicrawl.policy.blocks import Block
-from squicrawl.store import blocks, open_database
+from squicrawl.store import open_database
+from squicrawl.store.shared import blocks
 from tests.blogs import NEW_YEAR, atom, post, rss
 from tests.web import Reply, page, redirect
 

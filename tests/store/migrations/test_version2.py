@@ -10,7 +10,8 @@ import pytest
 from squicrawl.search.results import search
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
-from squicrawl.store import exporting, open_database, overview
+from squicrawl.store import exporting, open_database
+from squicrawl.store.reports import overview
 from tests.store.released import restore
 from tests.store.version1.web import ROUTES, atom
 from tests.store.version2.web import DESCRIBED, ENGLISH

@@ -9,8 +9,10 @@ from squicrawl.search.results import search
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
 from squicrawl.spiders.links import LinksSpider
-from squicrawl.store import blocks, connect, exporting, open_database, overview
+from squicrawl.store import connect, exporting, open_database
 from squicrawl.store.exporting import Selection
+from squicrawl.store.reports import overview
+from squicrawl.store.shared import blocks
 from tests.store.released import recorded, restore
 from tests.store.version1.web import atom
 from tests.store.version2.web import CRAWLS, ROUTES

@@ -125,7 +125,7 @@ create table hits (  -- a hunt's findings
 
 create table tallies (  -- running counts, so that `status` reads no large table
     crawl bigint not null,
-    kind smallint not null,  -- a state of the frontier, or a Tally in store/tallies.py
+    kind smallint not null,  -- a state of the frontier, or a Tally in store/crawl/tallies.py
     reason smallint not null,  -- 0 for none
     count bigint not null,
     primary key (crawl, kind, reason)

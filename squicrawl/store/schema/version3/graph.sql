@@ -1,4 +1,4 @@
--- The site graph. It is derived from `pages`: see store/graph.py.
+-- The site graph. It is derived from `pages`: see store/shared/graph.py.
 
 create table uncounted_pages (  -- those whose links the tables below do not have yet
     site bigint not null,

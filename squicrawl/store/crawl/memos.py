@@ -1,0 +1,84 @@
+"""The table `memos`: what a crawl remembers of each URL that it has requested."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from squicrawl.model.outcome import Ending, Outcome
+from squicrawl.model.records import Memo
+from squicrawl.store import keys
+from squicrawl.store.database import Database
+from squicrawl.store.packing import compact_json, pack_ids, unpack_ids
+from squicrawl.store.shared.pages import PageChange
+
+
+class _StoredMemo(NamedTuple):
+    id: int
+    site: int
+    page: int | None = None
+    revision: int | None = None
+    notes: str | None = None
+    links: bytes | None = None
+
+
+_COLUMNS = ", ".join(_StoredMemo._fields)
+
+
+def save(
+    database: Database, crawl: int, outcomes: Sequence[Outcome], pages: Mapping[int, PageChange]
+) -> dict[int, int]:
+    """Returns the URLs that lists have dropped, each with its list."""
+    requested = [outcome for outcome in outcomes if outcome.is_page]
+    wanted = [(outcome.record.site, outcome.record.id) for outcome in requested]
+    rows = keys.select(database, "memos", _COLUMNS, wanted, f"crawl = {crawl}")
+    memos = {row[0]: _StoredMemo._make(row) for row in rows}
+    unlisted = {}
+    for outcome in requested:
+        url = outcome.record
+        before = memos.get(url.id) or _StoredMemo(url.id, url.site)
+        after = memos[url.id] = _revised(before, outcome, pages.get(url.id))
+        if outcome.is_list:
+            dropped = set(unpack_ids(before.links)).difference(unpack_ids(after.links))
+            unlisted.update(dict.fromkeys(dropped, url.id))
+    numbers = keys.site_numbers(database, (memo.site for memo in memos.values()))
+    rows = sorted((crawl, numbers[memo.site], *memo) for memo in memos.values())
+    database.replace("memos", "crawl, site_number, id", _COLUMNS.removeprefix("id, "), rows)
+    return unlisted
+
+
+def _revised(memo: _StoredMemo, outcome: Outcome, page: PageChange | None) -> _StoredMemo:
+    if outcome.memo is not None:
+        memo = memo._replace(notes=compact_json(outcome.memo))
+    if outcome.targets is not None:
+        memo = memo._replace(links=pack_ids([target.id for target in outcome.targets]))
+    if page:
+        memo = memo._replace(page=page.after.id)
+    if page and outcome.ending is not Ending.UNCHANGED:  # a 304 vouches only for the revision that was read
+        memo = memo._replace(revision=page.after.revision)
+    return memo
+
+
+def parse(notes: str | None, is_current: bool) -> Memo | None:
+    """A memo gives its validators only while the revision of the page that it read is the one that is stored."""
+    if not notes:
+        return None
+    memo: Memo = json.loads(notes)
+    if not is_current:
+        memo.pop("etag", None)
+        memo.pop("modified", None)
+    return memo
+
+
+def links_of(database: Database, crawl: int, urls: Collection[keys.Key]) -> dict[int, tuple[int, ...]]:
+    """For each of these URLs, the ids of those that the crawl took from it."""
+    rows = keys.select(database, "memos", "id, links", urls, f"crawl = {crawl}")
+    return {key: unpack_ids(links) for key, links in rows}
+
+
+def forget_validators(database: Database, crawl: int, ids: Iterable[int]) -> None:
+    """Have these URLs fetched in full when they are next asked for."""
+    sql = "update memos set notes = null where crawl = ? and site_number = ? and id = ?"
+    for number, key in keys.select(
+        database, "memos", "site_number, id", keys.of_ids(database, ids), f"crawl = {crawl}"
+    ):
+        database.query(sql, crawl, number, key)

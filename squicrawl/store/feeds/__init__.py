@@ -1,0 +1,1 @@
+"""What the spider `feeds` keeps: subscriptions, their polls and their entries."""

@@ -1,0 +1,90 @@
+"""The feeds, lists and sitemaps that need a look, for `status` and a run's summary."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import islice
+from typing import NamedTuple
+
+from squicrawl.model.feeds import PartKind, SubscriptionKind
+from squicrawl.model.plan import DAY
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import State
+from squicrawl.model.text import timestamp
+from squicrawl.store.database import Database
+from squicrawl.store.feeds import feed_parts, feeds
+from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS, of_crawl_sql
+
+SILENT_AFTER = 180 * DAY
+_MOST_PARTS = 200  # one broken index can name thousands
+_NO_TROUBLE = (None, Reason.UNLISTED, Reason.REDIRECT)
+
+
+class TroubleKind(StrEnum):
+    """The most urgent first."""
+
+    NEWLY_FAILING = "newly failing"
+    FAILING = "failing"
+    GONE = "gone"
+    FLAWED = "flawed"
+    MOVED = "moved"
+    SILENT = "silent"
+
+
+class Trouble(NamedTuple):
+    """One line of a report."""
+
+    url: str
+    kind: TroubleKind
+    since: str | None
+    trouble: str
+
+    def __str__(self) -> str:
+        alert = "Failing for a week: " if self.kind is TroubleKind.NEWLY_FAILING else ""  # users' cron jobs seek this
+        since = f", since {self.since[:10]}" if self.since else ""
+        return f"{alert}{self.url}: {self.trouble}{since}"
+
+
+def troubles(database: Database, crawl: int | None, now: float) -> list[Trouble]:
+    """Those of one crawl or of all, the most urgent first."""
+    found = {*_of_subscriptions(database, crawl, now), *islice(_of_parts(database, crawl), _MOST_PARTS)}
+    return sorted(found, key=lambda trouble: (list(TroubleKind).index(trouble.kind), trouble.url))
+
+
+def _of_subscriptions(database: Database, crawl: int | None, now: float) -> Iterator[Trouble]:
+    last_run = "select max(started_at) - 1 from runs where crawl = feeds.crawl"  # `reported_at` is rounded down
+    sql = f"""
+        select url, address, kind, error, failing_since, reported_at >= ({last_run}), {LAST_ENTRY}
+        from {WITH_POLLS} where {of_crawl_sql(crawl)} and is_listed"""
+    for url, address, kind, error, failing_since, is_newly_reported, last_entry in database.query(sql):
+        if failing_since is not None:
+            lasting = TroubleKind.GONE if error == GONE else TroubleKind.FAILING
+            urgency = TroubleKind.NEWLY_FAILING if is_newly_reported else lasting
+            yield Trouble(address, urgency, timestamp(failing_since), _worded(error))
+        elif error:
+            yield Trouble(address, TroubleKind.FLAWED, None, error)
+        if failing_since is None and last_entry and last_entry < timestamp(now - SILENT_AFTER):
+            yield Trouble(address, TroubleKind.SILENT, last_entry, "silent")
+        differs_beyond_scheme = address.partition(":")[2] != url.partition(":")[2]
+        if differs_beyond_scheme and kind != SubscriptionKind.HOME:
+            yield Trouble(url, TroubleKind.MOVED, None, f"moved to {address}")
+
+
+def _of_parts(database: Database, crawl: int | None) -> Iterator[Trouble]:
+    for (each_crawl,) in database.query(f"select distinct crawl from feeds where {of_crawl_sql(crawl)}"):
+        listed = {each.id: each for each in feeds.of_crawl(database, each_crawl) if each.is_listed}
+        for part, record in feed_parts.with_records(database, each_crawl):
+            subscription = listed.get(part.subscription)
+            if subscription is None or record.state is State.QUEUED or record.reason in _NO_TROUBLE:
+                continue
+            consequences = {
+                PartKind.OLDER_PAGE: f"; the history of {subscription.address} is incomplete",
+                PartKind.SITEMAP_FOR_FEED: f"; no feed was found at {subscription.url}",
+            }
+            trouble = _worded(str(record.reason)) + consequences.get(part.kind, "")
+            yield Trouble(record.url, TroubleKind.FLAWED, None, trouble)
+
+
+def _worded(error: str) -> str:
+    if error in (Reason.FORBIDDEN, Reason.SITEMAP_CUT, Reason.DAMAGED_FEED):
+        return str(error)
+    return "gone" if error == GONE else f"failed: {error}"

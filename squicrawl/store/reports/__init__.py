@@ -1,0 +1,1 @@
+"""Queries that only read, for the commands and the served pages."""

@@ -1,0 +1,201 @@
+"""A crawl's broken links, with the pages that hold them, for the report and for `export broken`.
+
+A link is broken while its URL has failed and a page still held it when last read. One that redirects counts for where
+it ends.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from heapq import nsmallest
+from typing import NamedTuple
+
+from squicrawl.model.batching import batches
+from squicrawl.model.reasons import Reason
+from squicrawl.model.records import NO_RULE, State, UrlRecord
+from squicrawl.store import keys
+from squicrawl.store.crawl import memos, tallies, urls
+from squicrawl.store.database import Database
+from squicrawl.store.packing import unpack_ids
+
+MAX_LINKS_READ = 20_000_000  # for the report: about a second's work
+_LINKS_PER_ROW = 40  # reading a row costs as much as so many of its links
+_MAX_HOPS = 30
+# The link works, though what it leads to was of no use to the crawl.
+_WORKING = frozenset(
+    (
+        *(Reason.REDIRECT, Reason.NOT_A_PAGE, Reason.NOT_A_FEED, Reason.TOO_LARGE),
+        *(Reason.ITEM_DROPPED, Reason.CALLBACK_FAILED),
+    )
+)
+_FAILED = f"f.crawl = ? and f.state = {State.FAILED}"
+
+
+class _Held(NamedTuple):
+    """One broken link on one page, by the ids of its URLs."""
+
+    end: int  # the URL that failed
+    page: int
+    link: int  # the URL in the page: the end, or one that redirects to it
+
+
+class Holder(NamedTuple):
+    """A page that holds a broken link."""
+
+    url: str
+    through: str | None  # the URL that it links to, if that redirects to the broken one
+
+
+class BrokenLink(NamedTuple):
+    """A URL that failed, as the report lists it."""
+
+    url: str
+    reason: Reason | None
+    is_seed: bool
+    holders: list[Holder]  # some or all of the pages that link to it
+    holder_count: int
+
+
+class BrokenLinks(NamedTuple):
+    """What the report shows."""
+
+    worst: list[BrokenLink]
+    total: int
+    pages_read: int | None  # set if the crawl has too many links, and the holders were counted in only so many pages
+
+
+class _Failures:
+    """A crawl's URLs that failed, and the redirects that lead to them."""
+
+    def __init__(self, database: Database, crawl: int) -> None:
+        reasons = tallies.read(database, crawl)[State.FAILED]
+        codes = [reason.code for reason in reasons if reason and reason not in _WORKING]
+        rows = database.query(f"select id from frontier f where {_FAILED} and reason in (?)", crawl, codes)
+        self.ends = {key for (key,) in rows}
+        self._end_of = {key: key for key in self.ends}
+        redirects = _redirects(database, crawl) if self.ends else {}
+        for start in redirects:
+            if (end := _follow(redirects, start)) in self.ends:
+                self._end_of[start] = end
+        self._links = set(self._end_of)
+
+    def held_by(self, page: int, links: Sequence[int]) -> list[_Held]:
+        """A page that is itself broken, or only redirects, holds nothing."""
+        found = self._links.intersection(links)
+        if not found or page in self._links:
+            return []
+        by_end = {self._end_of[link]: link for link in sorted(found)}
+        return [_Held(end, page, link) for end, link in by_end.items()]
+
+
+def _redirects(database: Database, crawl: int) -> dict[int, int]:
+    sql = f"""
+        select f.id, links from frontier f cross join memos m
+        where {_FAILED} and f.reason = {Reason.REDIRECT.code} and m.crawl = f.crawl
+            and m.site_number = f.site_number and m.id = f.id"""
+    return {key: unpack_ids(links)[0] for key, links in database.query(sql, crawl) if links}
+
+
+def _follow(redirects: dict[int, int], key: int) -> int:
+    for _ in range(_MAX_HOPS):
+        if key not in redirects:
+            break
+        key = redirects[key]
+    return key
+
+
+def _links_by_page(database: Database, crawl: int) -> Iterator[tuple[int, Sequence[int]]]:
+    for page, packed in database.scan("id, links", "memos where crawl = ?", "site_number, id", crawl):
+        yield page, unpack_ids(packed)
+
+
+def _with_urls(database: Database, crawl: int, held: Sequence[_Held]) -> Iterator[tuple[UrlRecord, Holder]]:
+    records: dict[int, UrlRecord] = {}
+    for ids in batches({key for each in held for key in each}):
+        records |= urls.get(database, crawl, ids)
+    for end, page, link in held:
+        if {end, page, link} <= records.keys():  # `block` may have removed one meanwhile
+            yield records[end], Holder(records[page].url, None if link == end else records[link].url)
+
+
+def scan(database: Database, crawl: int) -> Iterator[tuple[UrlRecord, Holder]]:
+    """Every broken link on every page, however many they are."""
+    failures = _Failures(database, crawl)
+    if failures.ends:
+        held = (each for page, links in _links_by_page(database, crawl) for each in failures.held_by(page, links))
+        for batch in batches(held):
+            yield from _with_urls(database, crawl, batch)
+
+
+def find(database: Database, crawl: int, most: int, most_holders: int) -> BrokenLinks:
+    """The `most` that most pages hold, and then those that were asked for outright. The work is bounded."""
+    failures = _Failures(database, crawl)
+    if not failures.ends:
+        return BrokenLinks([], 0, None)
+    tally = _HolderTally(most_holders)
+    pages_read = _read_pages(database, crawl, failures, tally)
+    unheld = sorted(failures.ends.difference(tally.counts))
+    asked_for = _asked_for_among(database, crawl, unheld[:most] if pages_read else unheld)
+    if pages_read:
+        for end in unheld[: max(most - len(tally.counts), 0)]:
+            tally.add([held for held in _held_where_found(database, crawl, failures, end) if held.end == end])
+    worst = nsmallest(most, tally.counts, key=lambda end: (-tally.counts[end], end))
+    links = [link for end in worst if (link := _described(database, crawl, tally.some[end], tally.counts[end]))]
+    links += [BrokenLink(url.url, url.reason, not url.depth, [], 0) for url in asked_for[: most - len(links)]]
+    links.sort(key=lambda link: (-link.holder_count, link.url))
+    # The pages that were not read may hold any of the failed URLs.
+    total = len(failures.ends) if pages_read else len(tally.counts) + len(asked_for)
+    return BrokenLinks(links, total, pages_read)
+
+
+class _HolderTally:
+    """How many pages hold each broken link, and the first few of them."""
+
+    def __init__(self, most: int) -> None:
+        self.counts: Counter[int] = Counter()
+        self.some: defaultdict[int, list[_Held]] = defaultdict(list)
+        self._most = most
+
+    def add(self, held: Sequence[_Held]) -> None:
+        for each in held:
+            self.counts[each.end] += 1
+            if self.counts[each.end] <= self._most:
+                self.some[each.end].append(each)
+
+
+def _read_pages(database: Database, crawl: int, failures: _Failures, tally: _HolderTally) -> int | None:
+    """Returns how many were read, if not all."""
+    work = 0
+    for read, (page, links) in enumerate(_links_by_page(database, crawl)):
+        if work > MAX_LINKS_READ:
+            return read
+        tally.add(failures.held_by(page, links))
+        work += len(links) + _LINKS_PER_ROW
+    return None
+
+
+def _asked_for_among(database: Database, crawl: int, ids: Sequence[int]) -> list[UrlRecord]:
+    """The seeds and the requests of the user's own code, which need no page to hold them."""
+    records = (record for batch in batches(ids) for record in urls.get(database, crawl, batch).values())
+    return [record for record in records if not record.depth or record.notes.get("rule") == NO_RULE]
+
+
+def _held_where_found(database: Database, crawl: int, failures: _Failures, key: int) -> list[_Held]:
+    """The broken links of the page that a URL was first found on, before any redirects."""
+    for _ in range(_MAX_HOPS):
+        record = urls.get(database, crawl, [key]).get(key)
+        if record is None or record.parent is None:
+            break
+        key = record.parent
+        links = memos.links_of(database, crawl, keys.of_ids(database, [key])).get(key, ())
+        if held := failures.held_by(key, links):
+            return held
+    return []
+
+
+def _described(database: Database, crawl: int, held: Sequence[_Held], count: int) -> BrokenLink | None:
+    found = list(_with_urls(database, crawl, held))
+    if not found:
+        return None
+    record = found[0][0]
+    holders = sorted((holder for _, holder in found), key=lambda holder: holder.url)
+    return BrokenLink(record.url, record.reason, not record.depth, holders, count)

@@ -1,0 +1,184 @@
+"""The site graph, which is derived from the links in the page records.
+
+`outlinks` remembers which edges count each page, `edges` has their sums, and `sites.inbound` the sums of those. So
+whatever changes, the cure is one: work out what the page leads to now, and apply the difference.
+
+A page's links touch rows all over the graph. So a commit only appends the page to `uncounted_pages`, and `catch_up`
+later counts many at once. Redirects are counted at once, since links are followed through them.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from squicrawl.model.batching import batches
+from squicrawl.model.sites import SiteState
+from squicrawl.store import keys
+from squicrawl.store.database import Database
+from squicrawl.store.keys import Key
+from squicrawl.store.packing import pack_ids
+from squicrawl.store.shared import edges, pages
+from squicrawl.store.shared.edges import COLUMNS, LINK, REDIRECT, Outlinks, read_outlinks
+from squicrawl.store.shared.pages import PageChange
+
+MAX_HOPS = 10
+# News of a redirect goes at once to so many pages of the sites that link there, and to the rest when next fetched.
+MAX_PAGES_FOR_A_REDIRECT = 500
+MAX_PAGES_FOR_A_MOVE = 50_000
+_BATCH = 4000  # pages
+
+
+def save(database: Database, changes: Collection[PageChange], referrers: Iterable[Key] = ()) -> None:
+    """Take in some revised page records. `referrers` are the pages that led to the redirects among them."""
+    with_links = [change for change in changes if change.before.links or change.after.links]
+    redirects = {after.id: after for before, after in with_links if before.is_redirect or after.is_redirect}
+    uncounted = [(after.site, after.id) for _, after in with_links if after.id not in redirects]
+    database.put("uncounted_pages", "site, id", [*uncounted, *referrers])
+    if redirects:
+        _count_redirects(database, [Outlinks.of_page(page) for page in redirects.values()])
+
+
+def catch_up(database: Database) -> None:
+    """Count the links of the pages that have been revised since the last time."""
+    uncounted = database.query("delete from uncounted_pages returning site, id")
+    for batch in batches(dict.fromkeys(uncounted), _BATCH):
+        records = pages.read(database, batch)
+        current = [Outlinks.of_page(records[key]) if key in records else Outlinks(key, site) for site, key in batch]
+        _count(database, current, read_outlinks(database, batch))
+
+
+def recount_from(database: Database, sites: Iterable[int]) -> None:
+    """After these sites have become placeholders, or have stopped being so."""
+    for site in sites:
+        _recount(database, _pages_of(database, site))
+
+
+def recount_to(database: Database, sites: Iterable[int], most: int = MAX_PAGES_FOR_A_MOVE) -> None:
+    """After these sites, or URLs of theirs, have moved or come back."""
+    for site in sites:
+        _recount(database, _pages_leading_to(database, site, most))
+
+
+def remove_pages(database: Database, removed: Iterable[Key]) -> None:
+    """Take away the links of pages whose records are being removed."""
+    for batch in batches(removed, _BATCH):
+        stored = read_outlinks(database, batch)
+        _count(database, [page._replace(targets={}) for page in stored.values()], stored)
+        _recount_through(database, {page.site for page in stored.values() if page.kind == REDIRECT and page.counted})
+
+
+def remove_sites(database: Database, sites: list[int]) -> None:
+    """Take away every link from sites that are marked as blocked, every link to them, and those that they passed on."""
+    remove_pages(database, ((site, page.id) for site in sites for page in _pages_of(database, site)))
+    blocked = set(sites)
+    sources = database.query("select distinct source from links where target in (?)", sites)
+    linking = (page for (source,) in sources for page in _pages_of(database, source))
+    _recount(database, (page for page in linking if not blocked.isdisjoint(page.counted)))
+
+
+def _count_redirects(database: Database, redirects: list[Outlinks]) -> None:
+    """Count pages that redirect or did so, and then again the links that lead through them."""
+    stored = read_outlinks(database, [(page.site, page.id) for page in redirects])
+    _count(database, redirects, stored)
+    changed_sites = {page.site for page in redirects if stored.get(page.id, page).targets != page.targets}
+    added = {page.id: page.site for page in redirects if page.id not in stored}
+    leaving_sites = {added[key] for key, site in _destinations(database, added).items() if site != added[key]}
+    for site in leaving_sites - changed_sites:
+        _pass_on(database, site)
+    _recount_through(database, changed_sites)
+
+
+def _pages_of(database: Database, site: int) -> Iterator[Outlinks]:
+    rows = database.scan(COLUMNS, f"outlinks where site_number = {keys.number_of()}", "id", site)
+    return map(Outlinks.from_row, rows)
+
+
+def _pages_leading_to(database: Database, site: int, most: int) -> list[Outlinks]:
+    sql = f"""
+        select {", ".join(f"o.{column}" for column in COLUMNS.split(", "))} from edges cross join outlinks o
+        where target_number = {keys.number_of()} and o.site_number = source_number limit {most}"""
+    packed = pack_ids([site])
+    return [Outlinks.from_row(row) for row in database.query(sql, site) if packed in row[-1]]
+
+
+def _pass_on(database: Database, site: int) -> None:
+    """Tell the pages that linked to URLs of this site before anyone knew where those lead."""
+    linking = _pages_leading_to(database, site, MAX_PAGES_FOR_A_REDIRECT)
+    ends = _destinations(database, {url: site for page in linking for url, to in page.targets.items() if to == site})
+
+    def is_behind(page: Outlinks) -> bool:
+        comes_by_another_redirect = site not in page.targets.values()
+        return comes_by_another_redirect or not page.counted >= {ends[url] for url in page.targets if url in ends}
+
+    _recount(database, filter(is_behind, linking))
+
+
+def _recount_through(database: Database, sites: set[int]) -> None:
+    """After redirects of these sites have changed. A link may have reached them by way of other sites."""
+    sql = f"select source from links where target in (?) and redirects > 0 limit {_BATCH}"
+    done: set[int] = set()
+    for _ in range(MAX_HOPS):
+        if not sites:
+            return
+        recount_to(database, sites, MAX_PAGES_FOR_A_REDIRECT)
+        done |= sites
+        sites = {source for (source,) in database.query(sql, list(sites))} - done
+
+
+def _recount(database: Database, stored: Iterable[Outlinks]) -> None:
+    for batch in batches(stored, _BATCH):
+        _count(database, batch, {page.id: page for page in batch})
+
+
+def _count(database: Database, current: Collection[Outlinks], stored: Mapping[int, Outlinks]) -> None:
+    """Store pages in place of their earlier selves, and bring the edges into line."""
+    if not current:
+        return
+    urls: dict[int, int] = {}
+    for page in current:
+        urls.update(page.targets)
+    destinations = _destinations(database, urls)
+    sites = {page.site for page in current}.union(urls.values(), destinations.values())
+    sites.update(*(page.counted for page in stored.values()))
+    rows = database.query("select id, number, state from sites where id in (?)", list(sites))
+    targets = {site for site, _, state in rows if state != SiteState.BLOCKED}
+    sources = targets - {site for site, _, state in rows if state == SiteState.PLACEHOLDER}
+    changed = []
+    for page in current:
+        counted = set(page.targets.values()) if page.site in sources else set()
+        if counted and destinations and page.kind == LINK:
+            counted.update(destinations[url] for url in page.targets if url in destinations)
+        counted.discard(page.site)
+        recounted = page._replace(counted=counted & targets)
+        if recounted != stored.get(page.id):
+            changed.append(recounted)
+    edges.replace(database, changed, stored, {site: number for site, number, _ in rows})
+
+
+def _destinations(database: Database, urls: Mapping[int, int]) -> dict[int, int]:
+    """For those of these URLs that redirect, the site where they end."""
+    destinations = {}
+    reached = _next_steps(database, urls)
+    for _ in range(MAX_HOPS):
+        if not reached:
+            break
+        destinations.update({start: site for start, (_, site) in reached.items()})
+        steps = _next_steps(database, dict(reached.values()))
+        reached = {start: steps[url] for start, (url, _) in reached.items() if url in steps}
+    return destinations
+
+
+def _next_steps(database: Database, urls: Mapping[int, int]) -> dict[int, tuple[int, int]]:
+    """The URL and site that each of these redirects to. If that is unknown, it goes where its site has moved.
+
+    A site that still has pages of its own has moved only its front door.
+    """
+    has_pages = "exists (select 1 from pages where site_number = number and indexed)"
+    has_redirects = f"exists (select 1 from outlinks where site_number = number and kind = {REDIRECT})"
+    sql = f"""
+        select id, case when moved_to is not null and not {has_pages} then moved_to end
+        from sites where id in (?) and {has_redirects}"""
+    moves: dict[int, int | None] = dict(database.query(sql, list(set(urls.values()))))
+    wanted = [(site, url) for url, site in urls.items() if site in moves]
+    steps = {url: (moved_to, moved_to) for site, url in wanted if (moved_to := moves[site])}
+    for page in read_outlinks(database, wanted, f"kind = {REDIRECT}").values():
+        steps[page.id] = next(iter(page.targets.items()))
+    return steps

@@ -1,0 +1,90 @@
+"""The table `pages`: one record of each page for all crawls. Only this module writes it.
+
+It also keeps the page's text in `documents` in step with the record.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from squicrawl.model.batching import batches
+from squicrawl.model.documents import Document
+from squicrawl.model.outcome import Outcome
+from squicrawl.model.pages import PageRecord
+from squicrawl.policy import pages as policy
+from squicrawl.store import keys
+from squicrawl.store.database import Database, Row
+from squicrawl.store.keys import Key
+from squicrawl.store.packing import pack_links, unpack_links
+from squicrawl.store.shared import documents
+
+_COLUMNS = ", ".join(PageRecord._fields)
+
+
+class PageChange(NamedTuple):
+    """A record before and after a request. What is derived from the records is brought up to date with these."""
+
+    before: PageRecord
+    after: PageRecord
+
+
+def read(database: Database, wanted: Collection[Key]) -> dict[int, PageRecord]:
+    return {row[0]: _record(row) for row in keys.select(database, "pages", _COLUMNS, wanted)}
+
+
+def of_site(database: Database, site: int) -> Iterator[PageRecord]:
+    return map(_record, database.scan(_COLUMNS, f"pages where site_number = {keys.number_of()}", "id", site))
+
+
+def save(database: Database, crawl: int, outcomes: Sequence[Outcome], now: int) -> dict[int, PageChange]:
+    """Revise the records by these outcomes. Returns each change, by the id of its URL in the frontier."""
+    telling = [outcome for outcome in outcomes if outcome.is_page or outcome.reason in policy.REFUSED_BY_SITE]
+    blanks = [policy.blank_record(outcome, crawl) for outcome in telling]
+    records = read(database, [(blank.site, blank.id) for blank in blanks])
+    changes: dict[int, PageChange] = {}
+    texts: dict[int, Document] = {}
+    for outcome, blank in zip(telling, blanks, strict=True):
+        if blank.id not in records and not outcome.item:  # only the item pipeline adds a page
+            continue
+        before = records.get(blank.id, blank)
+        page = records[blank.id] = policy.revised(before, outcome, now)
+        changes[outcome.record.id] = PageChange(before, page)
+        if outcome.item and outcome.content and (text := outcome.content.text):
+            texts[page.id] = Document(page.id, page.site, page.url, page.title, **text._asdict())
+    write(database, changes.values(), texts.values())
+    keys.delete(database, "pages", _superseded(database, crawl, telling, changes))
+    return changes
+
+
+def write(database: Database, changes: Collection[PageChange], texts: Iterable[Document] = ()) -> None:
+    """Store revised records, with any new texts. Of several changes to one record, the last counts."""
+    records = {page.id: page for _, page in changes}
+    numbers = keys.site_numbers(database, (page.site for page in records.values()))
+    rows = sorted((numbers[page.site], *page[:-1], pack_links(page.links)) for page in records.values())
+    database.replace("pages", "site_number, id", _COLUMNS.removeprefix("id, "), rows)
+    kept = [text for text in texts if records[text.id].may_keep_text]
+    withdrawn = [before.id for before, _ in changes if before.may_keep_text and not records[before.id].may_keep_text]
+    documents.update(database, kept, withdrawn)
+
+
+def remove(database: Database, removed: Collection[Key]) -> None:
+    """With their texts, as for `block` and `drop`."""
+    for batch in batches(removed):
+        keys.delete(database, "pages", batch)
+        documents.update(database, [], [key for _, key in batch])
+
+
+def _superseded(
+    database: Database, crawl: int, outcomes: Sequence[Outcome], changes: dict[int, PageChange]
+) -> list[Key]:
+    """The records that these URLs had to themselves, and that their latest responses no longer belong in."""
+    candidates = []
+    for url in (outcome.record for outcome in outcomes):
+        if url.was_fetched and url.id in changes:
+            page = changes[url.id].after
+            own_ids = [] if page.is_private else [policy.private_id(url, crawl), policy.twin_redirect_id(url)]
+            candidates += [(url.site, key) for key in own_ids if key != page.id]
+    return keys.select(database, "pages", "site, id", candidates)
+
+
+def _record(row: Row) -> PageRecord:
+    return PageRecord._make((*row[:-1], unpack_links(row[-1])))
