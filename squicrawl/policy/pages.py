@@ -1,4 +1,4 @@
-"""What the end of a request does to its page's record. `store.shared.pages` reads the record, asks here, and saves it."""
+"""What the end of a request does to its page's record. `store.shared.pages` asks here, and saves the result."""
 
 from collections.abc import Mapping
 from http import HTTPStatus

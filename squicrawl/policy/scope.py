@@ -23,8 +23,8 @@ START = "start+"
 class Scope:
     """A crawl's seeds, `scope`, `depth`, `allow` and `deny`, as a test of URLs.
 
-    The frontier asks it about each link, and `store.reports.members` about each page that was read. Unless the scope is the
-    whole web, it is made of the seeds' sites or folders, and of the places where seeds have redirected to.
+    The frontier asks it about each link, and `store.reports.members` about each page that was read. Unless the
+    scope is the whole web, it is made of the seeds' sites or folders, and of where seeds have redirected to.
     """
 
     def __init__(self, plan: Plan, max_url_length: int = 0, max_redirects: int = 10, domains: Iterable[str] = ()):

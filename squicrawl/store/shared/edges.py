@@ -1,4 +1,4 @@
-"""The tables `outlinks` and `edges`, and `sites.inbound`, which always change together. `store.shared.graph` uses this."""
+"""The tables `outlinks` and `edges`, and `sites.inbound`, which always change together. `graph` uses this."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Set
