@@ -13,7 +13,7 @@ from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import Reason
 from squicrawl.net.failures import Failure
 from tests.graph import Clock, Simulation
-from tests.web import page, robots
+from tests.loopback import page, robots
 
 DAYS = 90
 CHANGING_SHARE = 0.2

@@ -16,7 +16,7 @@ import trustme
 
 from squicrawl.model.urls import root_of
 from tests.cli import ROOT, Cli
-from tests.web import Web
+from tests.loopback import Web
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 

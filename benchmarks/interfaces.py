@@ -9,7 +9,7 @@ from squicrawl.search.index import Folder
 from squicrawl.store import open_database
 from squicrawl.store.shared import documents
 from tests.blogs import atom, opml, sitemap
-from tests.web import page
+from tests.loopback import page
 
 
 def commands():

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from benchmarks.harness import bench, say
 from benchmarks.relevance import relevance
 from benchmarks.speed import compare
-from tests.web import Reply, page
+from tests.loopback import Reply, page
 
 PACKAGES = {"python.test": "python3*-doc", "postgresql.test": "postgresql-doc-*", "sqlite.test": "sqlite3-doc"}
 _ELSEWHERE = re.compile(rb"""(?i)((?:href|src|url)\s*=\s*["']?)\s*(?:[a-z]+:)?//[^/"'\s>]*""")

@@ -13,7 +13,7 @@ from squicrawl.model.text import timestamp
 from squicrawl.store import open_database
 from squicrawl.store.feeds import feeds
 from tests.blogs import NEW_YEAR, opml, post, rss
-from tests.web import Reply, prose, robots
+from tests.loopback import Reply, prose, robots
 
 BLOGS = 1000
 POSTS_IN_A_FEED = 10

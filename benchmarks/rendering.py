@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 
 from benchmarks.harness import bench, say
-from tests.web import Reply, page
+from tests.loopback import Reply, page
 
 SITES, PAGES_EACH = 30, 10
 _APP = """document.body.innerHTML = `<title>${location}</title>

@@ -12,7 +12,7 @@ import psutil
 
 from benchmarks.harness import QUIET, bench, say
 from squicrawl.model.urls import root_of
-from tests.web import NXDOMAIN, SERVFAIL, SILENCE, Reply, address_of, page, prose
+from tests.loopback import NXDOMAIN, SERVFAIL, SILENCE, Reply, address_of, page, prose
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 20 * 60))
 KILLS = 10

@@ -6,7 +6,7 @@ from scrapy.spiders import CrawlSpider, Rule
 from twisted.internet import defer
 from twisted.internet.error import DNSLookupError
 
-from tests.web import address_of
+from tests.loopback import address_of
 
 
 class FreeResolver(CachingThreadedResolver):

@@ -5,7 +5,7 @@ import itertools
 import random
 import re
 
-from tests.web import Reply, prose, robots
+from tests.loopback import Reply, prose, robots
 
 VOCABULARY = prose("vocabulary", 30_000).split()
 _ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, len(VOCABULARY) + 1)))

@@ -15,7 +15,7 @@ from squicrawl.store.exporting import Selection
 from squicrawl.store.feeds.feed_troubles import troubles
 from squicrawl.store.shared import documents
 from squicrawl.web.planet.reading import read_planet
-from tests.web import Reply
+from tests.loopback import Reply
 
 NEW_YEAR = 1_767_225_600
 

@@ -8,7 +8,7 @@ from hypothesis import settings
 from tests import postgres
 from tests.cli import Cli
 from tests.graph import Clock, Simulation
-from tests.web import Web
+from tests.loopback import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")

@@ -20,7 +20,7 @@ from squicrawl.spiders.links import LinksSpider
 from squicrawl.store import exporting, open_database
 from squicrawl.store.backends.postgres import Postgres
 from squicrawl.store.reports import overview
-from tests.web import Hit, address_of, answer
+from tests.loopback import Hit, address_of, answer
 
 SETTINGS = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS": 8, "TWISTED_REACTOR_ENABLED": False, "LOGSTATS_INTERVAL": 0}
 LATENCY = 0.02

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.web import Reply, redirect
+from tests.loopback import Reply, redirect
 
 FIRST_DAY = date(2027, 1, 15)  # of the simulated clock
 

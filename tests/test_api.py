@@ -5,7 +5,7 @@ import datetime
 import pytest
 
 from squicrawl.api import Database, Problem
-from tests.web import page
+from tests.loopback import page
 
 ROUTES = {"start.test/": page(text="Otters swim"), "other.test/": page(text="Otters dive")}
 

@@ -6,7 +6,7 @@ from scrapy.spiders import Rule
 
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.spiders.links import LinksSpider
-from tests.web import page
+from tests.loopback import page
 
 BODY = b"""<div class=top><a href="/a?z=1&b=2">First <b>one</b></a><a href="/a?z=1&b=2">Again</a></div>
     <a href="http://b.test/x.TXT?q">Text</a><img src="/i"><a href="ftp://c.test/">Files</a>

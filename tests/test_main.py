@@ -10,7 +10,7 @@ from squicrawl import __version__
 from squicrawl.__main__ import main
 from squicrawl.seeds.arguments import ARGUMENTS
 from tests.cli import ROOT, only_on
-from tests.web import page
+from tests.loopback import page
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from squicrawl.items import EntryItem, PageItem
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
 from tests.engine.parts import HOME, WEB, mapping_output, own_items, piped, spider_with
-from tests.web import Reply, page
+from tests.loopback import Reply, page
 
 ENTRY = f"<item><title>Otters</title><link>{HOME}a</link><pubDate>Mon, 02 Jan 2023 00:00:00 GMT</pubDate></item>"
 FEED = {"start.test/": Reply(f"<rss><channel><title>Blog</title>{ENTRY}</channel></rss>", type="application/rss+xml")}

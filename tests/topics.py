@@ -4,7 +4,7 @@ import functools
 import itertools
 import random
 
-from tests.web import page, prose
+from tests.loopback import page, prose
 
 TOPICS, GIANTS = 20, 12
 _ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, 1001)))

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.cli import only_on, until
-from tests.web import Reply, Web, page, redirect, robots
+from tests.loopback import Reply, Web, page, redirect, robots
 
 pytestmark = [only_on("sqlite"), pytest.mark.usefixtures("chromium")]
 

@@ -6,7 +6,7 @@ from squicrawl.policy.blocks import Block
 from squicrawl.store import open_database
 from squicrawl.store.shared import blocks
 from tests.cli import only_on
-from tests.web import page, prose
+from tests.loopback import page, prose
 
 NEIGHBOURS = {
     "a.test/": page(

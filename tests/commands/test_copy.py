@@ -5,7 +5,7 @@ from squicrawl.store import exporting, open_database
 from squicrawl.store.crawl import runs
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
-from tests.web import page
+from tests.loopback import page
 
 
 @only_on("sqlite")

@@ -8,7 +8,7 @@ from squicrawl.store.crawl import runs
 from squicrawl.store.crawl.ownership import crawl_tables
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
-from tests.web import page, prose, redirect
+from tests.loopback import page, prose, redirect
 
 TIMES = ("first_seen", "last_seen", "fetched_at")
 

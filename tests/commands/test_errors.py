@@ -5,8 +5,8 @@ import re
 import pytest
 
 from tests.cli import ROOT, only_on
+from tests.loopback import Reply, page, robots
 from tests.postgres import free_port
-from tests.web import Reply, page, robots
 
 
 @only_on("sqlite")

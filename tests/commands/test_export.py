@@ -15,7 +15,7 @@ from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
-from tests.web import page, prose, redirect
+from tests.loopback import page, prose, redirect
 
 WEB = {
     "a.test/": page("/x", "http://b.test/", "http://old.test/", "http://dead.test/", title="A", text=prose(1)),

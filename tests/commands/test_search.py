@@ -1,7 +1,7 @@
 """`search`, on what a crawl has read."""
 
 from squicrawl.search import ranking
-from tests.web import Reply, page
+from tests.loopback import Reply, page
 
 OPENING = "At first light an otter slid under the footbridge and surfaced beside the reeds."
 TEASER = f'<article><h2><a href="/post">A morning</a></h2><p>{OPENING}</p></article>'

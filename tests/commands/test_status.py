@@ -10,7 +10,7 @@ from squicrawl.store import open_database
 from squicrawl.store.crawl import runs
 from tests.cli import only_on
 from tests.commands.webs import BLOGS
-from tests.web import Reply, page
+from tests.loopback import Reply, page
 
 WEB = {"a.test/": page("/x", "http://b.test/"), "a.test/x": page(), "b.test/": page()}
 KEYS_OF_0_1_0 = """database crawl running sites sites_found pages indexed queued errors flawed skipped sites_per_hour

@@ -1,6 +1,6 @@
 import re
 
-from tests.web import page
+from tests.loopback import page
 
 ARCHIVE = "http://lists.test/archive/ann@example.org/1"
 WEB = {

@@ -1,4 +1,4 @@
-from tests.web import Reply
+from tests.loopback import Reply
 
 
 def blog(name, day):

@@ -2,7 +2,7 @@
 
 from squicrawl.items import EntryItem, PageItem
 from squicrawl.spiders.links import LinksSpider
-from tests.web import page
+from tests.loopback import page
 
 HOME = "http://start.test/"
 WEB = {"start.test/": page(("/a", "To A"), title="Home"), "start.test/a": page("/b", title="A"), "start.test/b": page()}

@@ -4,7 +4,7 @@ import pytest
 
 from squicrawl.engine.crashes import STALL
 from tests.cli import only_on, until
-from tests.web import page
+from tests.loopback import page
 
 pytestmark = only_on("sqlite")
 

@@ -7,7 +7,7 @@ from scrapy.http import HtmlResponse
 
 from tests.engine.parts import HOME, WEB
 from tests.graph import Simulation
-from tests.web import page, robots
+from tests.loopback import page, robots
 
 
 def gaps(hits):

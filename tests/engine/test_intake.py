@@ -10,7 +10,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.spiders.feeds import FeedsSpider
 from tests.engine.parts import HOME, WEB, asking, downloading_with, mapping_output, own_items, seen, spider_with
 from tests.graph import Simulation, _Network
-from tests.web import Reply, in_turn, page, redirect
+from tests.loopback import Reply, in_turn, page, redirect
 
 LEADING_OUT = WEB | {"start.test/": page("/a", "http://other.test/"), "other.test/": page()}
 

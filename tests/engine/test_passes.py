@@ -6,7 +6,7 @@ from scrapy.spiders import Rule
 
 from squicrawl.linkextractor import LinkExtractor
 from tests.engine.parts import HOME, mapping_output, own_items, spider_with
-from tests.web import page
+from tests.loopback import page
 
 # Each page answers 304 to a conditional request. The site's links lead from / to /a and /b, and from those to /c.
 SITE = {

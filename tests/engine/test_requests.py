@@ -9,7 +9,7 @@ from scrapy.spiders import Rule
 
 from squicrawl.linkextractor import LinkExtractor
 from tests.engine.parts import HOME, WEB, asking, own_items, seen, spider_with
-from tests.web import Reply, page, redirect
+from tests.loopback import Reply, page, redirect
 
 
 def test_pages_whose_callback_raised_are_read_again_once_it_is_mended(simulate, db):

@@ -6,7 +6,7 @@ from warcio import ArchiveIterator
 
 from squicrawl.model.runs import RunState
 from tests.engine.parts import HOME, WEB, spider_with
-from tests.web import page
+from tests.loopback import page
 
 
 def test_warc_files_hold_what_was_fetched_in_every_run(simulate, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.cli import only_on, until
 from tests.graph import Simulation, together
-from tests.web import Reply, in_turn, page, redirect, robots
+from tests.loopback import Reply, in_turn, page, redirect, robots
 
 POLITE = {"DOWNLOAD_DELAY": 1}
 HOUR = 3600

@@ -5,7 +5,7 @@ import pytest
 from squicrawl.policy.blocks import Block
 from squicrawl.store import open_database
 from squicrawl.store.shared import blocks
-from tests.web import page
+from tests.loopback import page
 
 BLOGS = [f"http://blog{n}.test/" for n in range(12)]
 LATE = {f"http://big.test/late/blog{n}" for n in range(12)}

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tests.web import Reply, page
+from tests.loopback import Reply, page
 
 
 def gate(to):

@@ -6,7 +6,7 @@ from squicrawl.model.errors import BadArgument
 from squicrawl.model.plan import DAY
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
-from tests.web import Reply, page, redirect
+from tests.loopback import Reply, page, redirect
 
 
 def small_sites(hit):

@@ -9,7 +9,7 @@ from scrapy import Request
 from squicrawl.spiders.links import LinksSpider
 from tests import topics
 from tests.graph import Simulation, together
-from tests.web import page, prose, redirect
+from tests.loopback import page, prose, redirect
 
 SEEDS = " ".join(f"http://m{n}.test/" for n in range(4))
 

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from tests.web import page, prose, redirect
+from tests.loopback import page, prose, redirect
 
 
 def numbered_site(size, tag=""):

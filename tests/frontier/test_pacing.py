@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from squicrawl.net.responses import retry_after
-from tests.web import Reply, in_turn, page, prose, redirect, robots
+from tests.loopback import Reply, in_turn, page, prose, redirect, robots
 
 
 def gaps(hits):

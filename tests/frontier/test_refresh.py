@@ -10,7 +10,7 @@ from squicrawl.net.failures import Failure
 from squicrawl.search.results import search
 from squicrawl.store import open_database
 from tests.graph import Simulation
-from tests.web import Reply, page, prose
+from tests.loopback import Reply, page, prose
 
 
 def endless(special):

@@ -4,7 +4,7 @@ from scrapy.spiders import Rule
 
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.spiders.links import LinksSpider
-from tests.web import page
+from tests.loopback import page
 
 
 def spider_with(*rules, **attributes):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.web import Reply, page, redirect
+from tests.loopback import Reply, page, redirect
 
 LINKS = [
     "/docs/a",

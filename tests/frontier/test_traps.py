@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.web import Reply, page, prose, redirect
+from tests.loopback import Reply, page, prose, redirect
 
 
 def number(hit):

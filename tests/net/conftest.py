@@ -14,8 +14,8 @@ from squicrawl.net import outage
 from squicrawl.net.dns import nameservers
 from squicrawl.net.failures import Failure, Postponed
 from squicrawl.net.network import Network
+from tests.loopback import Web
 from tests.net.servers import server_context
-from tests.web import Web
 
 
 class Wire:

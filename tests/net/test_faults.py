@@ -1,8 +1,8 @@
 import resource
 
 from tests.cli import only_on, until
-from tests.test_crawl import tree
-from tests.web import Reply, in_turn, page
+from tests.commands.test_crawl import tree
+from tests.loopback import Reply, in_turn, page
 
 pytestmark = only_on("sqlite")
 

@@ -2,7 +2,7 @@ import os
 
 from squicrawl.store import open_database
 from tests.cli import only_on
-from tests.web import Reply, page, prose, redirect, robots
+from tests.loopback import Reply, page, prose, redirect, robots
 
 pytestmark = only_on("sqlite")
 

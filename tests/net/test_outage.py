@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from squicrawl.net import outage
-from tests.web import NXDOMAIN, SERVFAIL, SILENCE, address_of, page
+from tests.loopback import NXDOMAIN, SERVFAIL, SILENCE, address_of, page
 
 KNOWN = [f"http://known{n}.test/" for n in range(4)]
 NEW = [f"http://new{n}.test/" for n in range(9)]

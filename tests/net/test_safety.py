@@ -3,7 +3,7 @@ import itertools
 import psutil
 
 from tests.cli import only_on, until
-from tests.web import Reply, Web, page, redirect
+from tests.loopback import Reply, Web, page, redirect
 
 
 @only_on("sqlite")

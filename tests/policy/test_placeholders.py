@@ -2,7 +2,7 @@ import pytest
 
 from squicrawl.extract.html import read_markup
 from squicrawl.policy.placeholders import MIN_SITES, Templates, are_many
-from tests.web import prose
+from tests.loopback import prose
 
 NAMES = ["otter", "badger", "heron", "stoat", "marten", "plover"]
 LETTER = prose("for sale", 30)

@@ -11,7 +11,7 @@ import pytest
 from squicrawl.extract.html import read_markup
 from squicrawl.model.reasons import Reason
 from squicrawl.policy.traps import FIGURES_DEPTH, Traps
-from tests.web import prose
+from tests.loopback import prose
 
 MENU = "<nav><a href=/>Home</a> <a href=/about>About us</a></nav><footer>Call 555 0199. Since 1987.</footer>"
 

@@ -9,9 +9,9 @@ from squicrawl.search.upkeep import purge
 from squicrawl.store import open_database
 from squicrawl.store.shared import documents
 from tests.cli import only_on, until
+from tests.loopback import Reply, page, prose
 from tests.search.pages import page as stored_page
 from tests.search.pages import store
-from tests.web import Reply, page, prose
 
 
 def endless(hit):

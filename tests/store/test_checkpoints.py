@@ -17,7 +17,7 @@ from squicrawl.store.backends.file_locks import locked
 from squicrawl.store.backends.sqlite import Sqlite
 from squicrawl.store.shared import waits
 from tests.cli import only_on, until
-from tests.web import page
+from tests.loopback import page
 
 pytestmark = only_on("sqlite")
 LONG = 200_000

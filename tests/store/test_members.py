@@ -11,7 +11,7 @@ from squicrawl.store.reports import members
 from squicrawl.store.reports.members import Members
 from squicrawl.store.shared import documents
 from tests.cli import only_on
-from tests.web import Reply, page, redirect
+from tests.loopback import Reply, page, redirect
 
 ROUTES = {
     "ann.test/": page("/post", "/shop/hat", "http://far.test/", title="Ann"),

@@ -9,8 +9,8 @@ from squicrawl.model.errors import AlreadyRunning
 from squicrawl.spiders.feeds import FeedsSpider
 from tests.cli import only_on, until
 from tests.graph import Simulation, together
+from tests.loopback import Reply, page, prose
 from tests.store.version1.web import atom
-from tests.web import Reply, page, prose
 
 
 def endless_site(hit):

@@ -13,8 +13,8 @@ from squicrawl.model.errors import StoreError
 from squicrawl.store import open_database
 from squicrawl.store.backends import sqlite
 from tests.cli import only_on, until
-from tests.test_crawl import SMALL_WEB, tree
-from tests.web import Reply, page
+from tests.commands.test_crawl import SMALL_WEB, tree
+from tests.loopback import Reply, page
 
 pytestmark = only_on("sqlite")
 

@@ -12,10 +12,10 @@ import pytest
 from squicrawl.frontier.clock import SharedClock
 from squicrawl.store import open_database
 from tests.cli import only_on, until
+from tests.commands.test_crawl import tree
 from tests.conftest import require
+from tests.loopback import page
 from tests.postgres import PASSWORD, Postgres, free_port, pooler
-from tests.test_crawl import tree
-from tests.web import page
 
 pytestmark = only_on("postgres")
 

@@ -3,7 +3,7 @@ import time
 from contextlib import closing
 
 from squicrawl.net.dns.channel import Channels
-from tests.web import address_of
+from tests.loopback import address_of
 
 
 def test_an_uncached_question_reaches_the_server_though_its_answer_has_just_come(web):

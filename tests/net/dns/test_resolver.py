@@ -5,8 +5,8 @@ import time
 import pytest
 from scrapy import Request
 
+from tests.loopback import NXDOMAIN, REFUSED, SERVFAIL, SILENCE, address_of, page
 from tests.net.servers import serving
-from tests.web import NXDOMAIN, REFUSED, SERVFAIL, SILENCE, address_of, page
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from scrapy.http import HtmlResponse
 
 from squicrawl.extract.packing import unpack, zstd
 from squicrawl.net.http import budget
-from tests.web import Reply, page
+from tests.loopback import Reply, page
 
 BODY = b"<html><title>Odd</title><p>but whole, yes."
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"

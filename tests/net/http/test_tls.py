@@ -12,8 +12,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.x509.oid import AuthorityInformationAccessOID
 from OpenSSL import crypto
 
+from tests.loopback import Reply, address_of, page
 from tests.net.servers import server_context, serving
-from tests.web import Reply, address_of, page
 
 # HTTP/2 frames: a length, a type, flags and a stream. The answer's one byte says `:status 200`.
 EMPTY_SETTINGS_FRAME = bytes.fromhex("000000 04 00 00000000")

@@ -2,7 +2,7 @@ import pytest
 
 from squicrawl.net.http.handle import Handle
 from squicrawl.net.routing.guard import Guard
-from tests.web import page
+from tests.loopback import page
 
 NOT_PUBLIC = """0.0.0.0 10.0.0.1 100.64.0.1 169.254.0.9 192.0.0.8 192.0.0.9 192.88.99.2 198.19.0.1 224.0.0.1 240.0.0.1
     ::1 ::a00:1 ::ffff:10.0.0.1 64:ff9b::a00:1 64:ff9b:1::1 2001::1 2002:a00:1:: 3fff::1 5f00::1 fd00::1 fe80::1"""

@@ -5,8 +5,8 @@ from scrapy import Request
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.net import outage
+from tests.loopback import address_of, page
 from tests.net.servers import relay, serving
-from tests.web import address_of, page
 
 
 @pytest.fixture

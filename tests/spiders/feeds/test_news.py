@@ -3,7 +3,7 @@ import pytest
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import timestamp
 from tests.blogs import atom, paged, rss
-from tests.web import Reply, page
+from tests.loopback import Reply, page
 
 
 @pytest.mark.parametrize("relation", ["next", "prev-archive"])

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.blogs import DailyRuns, atom, opml, paged, refuse, rss, sitemap
-from tests.web import Reply, page, redirect, robots
+from tests.loopback import Reply, page, redirect, robots
 
 A, B = "http://a.test/feed", "http://b.test/feed"
 SPAM = {

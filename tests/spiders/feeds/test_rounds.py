@@ -5,7 +5,7 @@ from pathlib import Path
 
 from squicrawl.model.text import timestamp
 from tests.blogs import DailyRuns, opml, refuse, rss, sitemap
-from tests.web import Reply, page, redirect, robots
+from tests.loopback import Reply, page, redirect, robots
 
 BLOGS = 10
 SPARE_BLOGS = 3  # each takes the place of a listed one in its turn

@@ -2,7 +2,7 @@ import pytest
 
 from squicrawl.model.reasons import Reason
 from tests.blogs import atom, sitemap
-from tests.web import Reply, page, redirect, robots
+from tests.loopback import Reply, page, redirect, robots
 
 
 def test_a_home_page_leads_to_its_feed_or_else_its_sitemap(read):

@@ -5,7 +5,7 @@ import pytest
 
 from tests.blogs import atom, opml, rss, sitemap
 from tests.cli import only_on
-from tests.web import Reply, page, redirect, robots
+from tests.loopback import Reply, page, redirect, robots
 
 
 def test_a_feed_taken_off_the_list_is_left_alone(read):

@@ -12,10 +12,10 @@ from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
 from squicrawl.store import exporting, open_database
 from squicrawl.store.reports import overview
+from tests.loopback import page
 from tests.store.released import restore
 from tests.store.version1.web import ROUTES, atom
 from tests.store.version2.web import DESCRIBED, ENGLISH
-from tests.web import page
 
 FOLDER = Path(__file__).parents[1] / "version1"
 EXPORTS = json.loads((FOLDER / "exports.json").read_text())  # as release 0.1.0 gave them

@@ -4,7 +4,7 @@ In each it ran, in this order: `links` from start.test, stopped after 12 request
 scope=site, to its end; `feeds` from list.test; and `hunt` from start.test for "otter", with depth=1.
 """
 
-from tests.web import Reply, page, redirect, robots
+from tests.loopback import Reply, page, redirect, robots
 
 ENTRY = '<entry><id>urn:{0}</id><title>Post {0}</title><link href="/post/{0}"/><updated>2026-01-0{0}T00:00:00Z</updated><content>newts {0}</content></entry>'  # noqa: E501
 

@@ -1,7 +1,7 @@
 """The web that release 0.2.0 crawled to make the databases beside this file, and the runs that it made: see make.py."""
 
+from tests.loopback import Reply, page, redirect, robots
 from tests.store.version1.web import atom
-from tests.web import Reply, page, redirect, robots
 
 DESCRIBED = '<meta name="description" content="Notes on river animals"><meta name="generator" content="ink">'
 ENGLISH = "The otter lives by the river, and it has been seen there every morning since the end of the winter."

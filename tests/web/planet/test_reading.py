@@ -7,7 +7,7 @@ from squicrawl.policy.blocks import Block
 from squicrawl.store import open_database
 from squicrawl.store.shared import blocks
 from tests.blogs import NEW_YEAR, atom, post, rss
-from tests.web import Reply, page, redirect
+from tests.loopback import Reply, page, redirect
 
 A, B, C = (f"http://{name}.test/feed" for name in "abc")
 LONG = "A post that is long enough for its first words to tell it from any other post at all."

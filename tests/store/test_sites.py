@@ -19,7 +19,7 @@ from squicrawl.store import open_database
 from squicrawl.store.packing import pack_ids
 from squicrawl.store.shared import graph, sites
 from tests.cli import ROOT
-from tests.web import Reply, page, prose, redirect, robots
+from tests.loopback import Reply, page, prose, redirect, robots
 
 ENGLISH = "The otters that live along this river come out in the evening to hunt for fish and to play on the bank."
 GERMAN = "Die Otter, die an diesem Fluss leben, kommen am Abend heraus, um Fische zu jagen und am Ufer zu spielen."

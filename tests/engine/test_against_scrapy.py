@@ -23,7 +23,7 @@ from squicrawl.model.urls import host_of, path_of
 from squicrawl.spiders.links import LinksSpider
 from tests.engine.parts import HOME, own_items
 from tests.graph import SETTINGS, _Loop
-from tests.web import Hit, Reply, address_of, answer, in_turn, page, redirect, robots
+from tests.loopback import Hit, Reply, address_of, answer, in_turn, page, redirect, robots
 
 
 def shop():

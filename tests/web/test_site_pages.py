@@ -6,9 +6,9 @@ from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.store.reports import directory
 from squicrawl.web import limits, site_pages
 from tests.cli import only_on
-from tests.pages.visitor import visitor
+from tests.loopback import Reply, page, redirect
 from tests.ring import Ring
-from tests.web import Reply, page, redirect
+from tests.web.visitor import visitor
 
 GERMAN = "Der Fischotter lebt an den Ufern der Flüsse, und er ist ein sehr guter Schwimmer, der in der Nacht jagt."
 ROUTES = {

@@ -15,7 +15,7 @@ from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.hunt import HuntSpider
 from squicrawl.store import open_database
 from squicrawl.store.shared import blocks, graph, pages
-from tests.web import Reply, page, prose, redirect, robots
+from tests.loopback import Reply, page, prose, redirect, robots
 
 HOSTS = ["start.test", "a.test", "b.test", "c.test"]
 URLS = [f"http://{host}/{path}" for host in HOSTS for path in ("", "x", "y")]

@@ -8,8 +8,8 @@ from squicrawl.store import exporting, open_database
 from squicrawl.store.reports import broken_links, findings
 from squicrawl.web import report
 from tests.cli import only_on
-from tests.pages.visitor import Answer, report_on
-from tests.web import Reply, in_turn, page, prose, redirect
+from tests.loopback import Reply, in_turn, page, prose, redirect
+from tests.web.visitor import Answer, report_on
 
 
 def test_every_figure_is_of_one_crawl(db, simulate, monkeypatch):

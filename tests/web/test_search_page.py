@@ -8,8 +8,8 @@ from squicrawl.store import open_database
 from squicrawl.store.shared import documents
 from squicrawl.web import readable
 from tests.cli import only_on
-from tests.pages.visitor import visitor
-from tests.web import page
+from tests.loopback import page
+from tests.web.visitor import visitor
 
 
 def store(db, *texts):

@@ -5,8 +5,8 @@ from squicrawl.store import open_database
 from squicrawl.store.crawl import run_log
 from squicrawl.store.shared import blocks
 from tests.cli import only_on
-from tests.pages.visitor import visitor
-from tests.web import page, redirect
+from tests.loopback import page, redirect
+from tests.web.visitor import visitor
 
 ROUTES = {"start.test": page(*(f"/{n}" for n in range(20)))}
 

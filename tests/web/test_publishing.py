@@ -13,8 +13,8 @@ from squicrawl.store import open_database
 from squicrawl.store.shared import sites
 from squicrawl.web.audience import Audience
 from tests.cli import only_on
-from tests.pages.visitor import Answer, visitor
-from tests.web import Reply, page, redirect
+from tests.loopback import Reply, page, redirect
+from tests.web.visitor import Answer, visitor
 
 ROUTES = {
     "start.test/": page("http://shy.test/", "http://old.test/", text="otter"),

@@ -10,7 +10,7 @@ from collections import Counter
 
 from squicrawl.store import open_database
 from tests.cli import only_on, until
-from tests.web import Reply, page, prose, robots
+from tests.loopback import Reply, page, prose, robots
 
 SMALL_WEB = {
     "a.test/": page(

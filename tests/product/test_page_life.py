@@ -11,7 +11,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.net.failures import Failure
 from squicrawl.spiders.feeds import FeedsSpider
 from squicrawl.spiders.links import LinksSpider
-from tests.web import Reply, page, prose, redirect, robots
+from tests.loopback import Reply, page, prose, redirect, robots
 
 POST = "http://start.test/post"
 

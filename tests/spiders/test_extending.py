@@ -11,7 +11,7 @@ import pytest
 
 from tests.cli import only_on, until
 from tests.extensions.test_warc import archived
-from tests.web import Reply, page, redirect, robots
+from tests.loopback import Reply, page, redirect, robots
 
 PROJECT = """
 import asyncio

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.blogs import post, rss
-from tests.web import Reply
+from tests.loopback import Reply
 
 KEY = "9f86d081884c7d65"
 

@@ -5,8 +5,8 @@ import pytest
 from squicrawl.model.sites import Role
 from squicrawl.store.reports import members
 from tests.cli import only_on
-from tests.pages.visitor import visitor
-from tests.web import page, redirect
+from tests.loopback import page, redirect
+from tests.web.visitor import visitor
 
 LIST = "url,owner,phone\nhttp://ann.test/,<b>Ann</b>,555-0100\nhttp://tilde.test/~bob/,Bob,\nhttp://dead.test/,Di,\n"
 ROUTES = {

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from squicrawl.spiders.hunt import HuntSpider
 from tests.cli import only_on
 from tests.graph import Clock, Simulation
-from tests.web import page, prose
+from tests.loopback import page, prose
 
 HOSTILE = "&lt;img src=x onerror=alert(1)&gt;&lt;b&gt;"
 HEBREW = "לוטרה שוחה בנהר"

@@ -10,7 +10,7 @@ import pytest
 
 from squicrawl.api import Database
 from tests.cli import ROOT, only_on
-from tests.web import page
+from tests.loopback import page
 
 pytestmark = only_on("sqlite")
 

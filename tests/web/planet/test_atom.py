@@ -3,7 +3,7 @@ from lxml import etree
 
 from squicrawl.model.errors import BadArgument
 from tests.blogs import DailyRuns, post, rss
-from tests.web import Reply
+from tests.loopback import Reply
 
 MARKUP = "&lt;script&gt;alert(1)&lt;/script&gt;"
 

@@ -3,8 +3,8 @@ import feedparser
 from squicrawl.model.plan import DAY
 from squicrawl.web.new_pages import MOST_PER_SITE_AND_DAY
 from tests.cli import only_on
-from tests.pages.visitor import visitor
-from tests.web import page, prose
+from tests.loopback import page, prose
+from tests.web.visitor import visitor
 
 
 def post(title, published=None):

@@ -15,9 +15,9 @@ import pytest
 
 from tests.blogs import atom
 from tests.cli import ROOT, only_on, until
+from tests.commands.test_crawl import SMALL_WEB, tree
+from tests.loopback import Reply
 from tests.postgres import free_port
-from tests.test_crawl import SMALL_WEB, tree
-from tests.web import Reply
 
 BIN = Path(sys.executable).parent
 

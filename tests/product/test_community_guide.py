@@ -11,8 +11,8 @@ import pytest
 from squicrawl.model.plan import DAY
 from tests.cli import ROOT
 from tests.commands.conftest import Commands
-from tests.pages.visitor import visitor
 from tests.ring import Ring
+from tests.web.visitor import visitor
 
 GUIDE = (ROOT / "docs/guides/community.md").read_text()
 MEMBERS = Path("members.csv")
