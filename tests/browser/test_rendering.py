@@ -46,7 +46,8 @@ def test_late_links_and_text_are_caught_with_good_manners(cli, web):
     items = cli.crawl(seed="http://a.test/", delay=0.2).items
     assert [item["title"] for item in items] == ["Made by script", "Made by script", "Page"]
     assert [hit.path for hit in web.hits] == ["/robots.txt", "/", "/app.js", "/data", "/second", "/plain"]
-    assert web.shortest_gap(lambda host: True) >= 0.2 and cli.search("otter") == ["http://a.test/"]
+    assert web.shortest_gap(lambda host: True) >= 0.2
+    assert cli.search("otter") == ["http://a.test/"]
 
 
 def test_the_browser_obeys_robots_txt_and_the_guard(cli, web):
@@ -104,9 +105,8 @@ def test_without_a_browser_pages_are_marked_for_a_later_pass(cli, web):
     env = cli.env
     cli.env = env | {"PATH": "", "PLAYWRIGHT_BROWSERS_PATH": str(cli.folder)}
     outcome = cli.crawl(seed="http://a.test/")
-    assert outcome.log.count("playwright install") == 1 and {item["error"] for item in outcome.items} == {
-        "not rendered"
-    }
+    assert outcome.log.count("playwright install") == 1
+    assert {item["error"] for item in outcome.items} == {"not rendered"}
     cli.env = env
     assert "http://a.test/made" in cli.crawl(seed="http://a.test/").by_url
 
@@ -161,4 +161,6 @@ def test_no_browser_outlives_the_crawl(cli, web, stop):
     process.send_signal(stop)
     process.wait(15)
     until(lambda: not any(map(is_running, children)), 10)
-    assert stop == signal.SIGKILL or (cli.finish(process).code == 0 and cli.table("urls")[0]["queued"])
+    if stop != signal.SIGKILL:
+        assert cli.finish(process).code == 0
+        assert cli.table("urls")[0]["queued"]

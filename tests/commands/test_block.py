@@ -32,7 +32,8 @@ def test_only_what_was_named_is_removed_until_it_is_undone(run):
     assert set(run.column("text", "url")) <= set(left)
     sites = {site["root"]: site for site in run.json("export", "sites")}
     assert (sites["b.test"]["state"], sites["b.test"]["title"], sites["c.test"]["inbound"]) == ("blocked", None, 0)
-    assert sites["tilde.test"]["title"] != "Third" and run.column("links", "source") == ["a.test"] * 2
+    assert sites["tilde.test"]["title"] != "Third"
+    assert run.column("links", "source") == ["a.test"] * 2
     status = run.status()
     assert (status["pages"], status["urls"], status["sites"], status["sites_found"]) == (4, 4, 4, 4)
     assert run("block").out.split() == status["blocked"] == ["b.test", "u3.host.test", "tilde.test/~u3/"]
@@ -50,7 +51,8 @@ def test_blocking_what_is_queued_leaves_the_queue_true(run):
     run.crawl(NEIGHBOURS, max_pages=1)
     run("block", "tilde.test/~u3/", "tilde.test/~u30/", "xu3.host.test")
     assert run.status()["queued"] == 3
-    assert len(run.crawl(NEIGHBOURS).pages()) == 3 and run.status()["queued"] == 0
+    assert len(run.crawl(NEIGHBOURS).pages()) == 3
+    assert run.status()["queued"] == 0
 
 
 def test_a_file_of_targets_before_the_first_crawl(run, tmp_path):
@@ -68,9 +70,11 @@ def test_a_file_of_targets_before_the_first_crawl(run, tmp_path):
 def test_a_blocked_sites_words_leave_the_disk(run, stored_bytes):
     for number in range(3):
         run.crawl(NEIGHBOURS | {"b.test/": page(title="zzsecret", text=f"zzsecret {prose(number)}")}, text=1)
-    assert run.json("search", "zzsecret", "--json") and b"zzsecret" in stored_bytes()
+    assert run.json("search", "zzsecret", "--json")
+    assert b"zzsecret" in stored_bytes()
     run("block", "b.test")
-    assert b"zsecret" not in stored_bytes() and not run("search", "zzsecret", "--json").out
+    assert b"zsecret" not in stored_bytes()
+    assert not run("search", "zzsecret", "--json").out
 
 
 @only_on("sqlite")
@@ -79,7 +83,8 @@ def test_a_blocked_folders_words_leave_the_disk(run, stored_bytes):
     run.crawl(web, seed="http://a.test/~ann/", order="near", text=1)
     assert b"zzsecret" in stored_bytes()
     run("block", "a.test/~ann/")
-    assert b"zsecret" not in stored_bytes() and run.column("pages", "url") == ["http://a.test/~bob/"]
+    assert b"zsecret" not in stored_bytes()
+    assert run.column("pages", "url") == ["http://a.test/~bob/"]
 
 
 @pytest.mark.parametrize("blocked", ["http://a.test/post-1.html", "http://a.test/?p=1"])

@@ -50,7 +50,9 @@ def test_one_item_for_each_page_requested(cli, web):
     }
     failures = {url: (item["status"], item["error"]) for url, item in items.items() if not item["indexed"]}
     assert failures == {"http://a.test/missing": (404, "HTTP 404"), "http://dead.test/": (None, "no such host")}
-    assert len(outcome.items) == 5 and "Finished" in outcome.log and len(outcome.log.splitlines()) < 12
+    assert len(outcome.items) == 5
+    assert "Finished" in outcome.log
+    assert len(outcome.log.splitlines()) < 12
     exported = [json.loads(line) for line in cli.run("export", "pages").out.splitlines()]
     assert {record["url"]: record["indexed"] for record in exported} == {
         url: item["indexed"] for url, item in items.items()
@@ -65,7 +67,8 @@ def test_seeing_a_crawl(cli, web):
     cli.crawl(seed="http://a.test/")
     status = json.loads(cli.run("status", "--json").out)
     assert (status["sites"], status["pages"], status["queued"]) == (2, 5, 0)
-    assert status["errors"] == {"HTTP 404": 1, "no such host": 1} and status["runs"][0]["outcome"] == "finished"
+    assert status["errors"] == {"HTTP 404": 1, "no such host": 1}
+    assert status["runs"][0]["outcome"] == "finished"
     assert re.findall(r"  (http\S+)", cli.run("why", "http://a.test/x#top").out) == [
         "http://a.test/",
         "http://a.test/x",
@@ -89,7 +92,8 @@ def test_a_finished_crawl_makes_a_new_pass_with_conditional_requests(cli, web):
     second = cli.crawl().by_url
     assert second.keys() == first.by_url.keys() | {"http://b.test/new"}
     assert [second["http://a.test/x"][field] for field in ("status", "indexed", "title")] == [304, True, "X"]
-    assert cli.search("otters OR narwhals OR walruses") and not cli.search("walruses")
+    assert cli.search("otters OR narwhals OR walruses")
+    assert not cli.search("walruses")
     del web.routes["a.test/x"]
     cli.crawl(seed="http://a.test/")
     assert cli.search("otters OR narwhals") == ["http://b.test/"]
@@ -123,7 +127,8 @@ def test_a_signal_stops_it_with_everything_saved(cli, web):
         until(lambda before=before: any(hit.path == "/5" for hit in web.hits[before:]))
         process.send_signal(stop)
         outcome = cli.finish(process, seconds=15)
-        assert outcome.code == 0 and "Stopped" in outcome.log
+        assert outcome.code == 0
+        assert "Stopped" in outcome.log
     resumed = True
     cli.crawl(seed="http://s0.test/")
     assert len(cli.table("pages")) == 48
@@ -160,7 +165,8 @@ def test_block_takes_effect_in_a_running_crawl(cli, web):
     assert {hit.host for hit in web.hits[-12:]} == {"a.test"}
     assert "b.test" not in json.dumps([cli.table(name) for name in ("pages", "urls", "links")])
     assert {site["root"]: site["state"] for site in cli.table("sites")} == {"a.test": "alive", "b.test": "blocked"}
-    assert not cli.search("bword") and cli.search("aword")
+    assert not cli.search("bword")
+    assert cli.search("aword")
     cli.run("block", "b.test", "--undo")
     until(lambda: web.hits[-1].host == "b.test")
     process.terminate()
@@ -177,7 +183,8 @@ def test_a_crawl_is_dropped_beside_a_running_one(cli, web):
     until(lambda: len(web.hits) > seen + 20)
     process.terminate()
     assert cli.finish(process).code == 0
-    assert [site["root"] for site in cli.table("sites")] == ["a.test"] and not cli.search("newt")
+    assert [site["root"] for site in cli.table("sites")] == ["a.test"]
+    assert not cli.search("newt")
 
 
 def test_a_hunt_follows_only_matching_pages_the_best_first(cli, web):
@@ -192,11 +199,9 @@ def test_a_hunt_follows_only_matching_pages_the_best_first(cli, web):
     for _ in range(2):
         outcome = cli.crawl("hunt", seed="http://a.test/", keywords="otter, sea otter")
         best = outcome.by_url["http://a.test/many"]
-        assert (
-            best["keywords"] == {"otter": 3, "sea otter": 1}
-            and "sea otter" in best["summary"]
-            and 80 < len(best["summary"]) < 110
-        )
+        assert best["keywords"] == {"otter": 3, "sea otter": 1}
+        assert "sea otter" in best["summary"]
+        assert 80 < len(best["summary"]) < 110
         assert outcome.by_url["http://a.test/few"]["keywords"] == {"otter": 1}
         assert re.search(r"Top hits:\n.* 3 otter  http://a.test/many", outcome.log)
     assert "http://a.test/after-none" not in web.pages()

@@ -41,7 +41,8 @@ def test_what_is_left_is_what_the_other_crawl_had_alone(run, number):
     run("drop", "dropped")
     assert exports(run) == alone
     run("drop", "kept")
-    assert not any(exports(run).values()) and run("crawls", "--json").out == ""
+    assert not any(exports(run).values())
+    assert run("crawls", "--json").out == ""
     with open_database(run.db) as database:
         tables = [*crawl_tables(database), "outlinks", "robots"]
         assert {"frontier", "queues", "runs", "hits"} < set(tables)
@@ -80,6 +81,8 @@ def test_the_space_is_given_back_and_the_words_are_gone(run, stored_bytes):
     before = len(stored_bytes())
     big = {"b.test": lambda hit: page(*(f"/{n}" for n in range(60)), title="zzsecret", text=prose(hit.url, 2000))}
     run.crawl(big, seed="http://b.test/", crawl="big", text=1)
-    assert run.json("search", "zzsecret", "--json") and len(stored_bytes()) > 2 * before
+    assert run.json("search", "zzsecret", "--json")
+    assert len(stored_bytes()) > 2 * before
     run("drop", "big")
-    assert len(stored_bytes()) < 1.1 * before and b"zsecret" not in stored_bytes()
+    assert len(stored_bytes()) < 1.1 * before
+    assert b"zsecret" not in stored_bytes()

@@ -1,9 +1,11 @@
 import os
+import pkgutil
 import pty
 import re
 
 import pytest
 
+from squicrawl import commands, settings
 from tests.cli import ROOT, only_on
 from tests.loopback import Reply, page, robots
 from tests.postgres import free_port
@@ -75,6 +77,6 @@ def test_a_terminal_gets_a_live_line(cli, web):
 
 def test_every_command_and_setting_is_documented():
     reference = (ROOT / "docs/reference.md").read_text()
-    commands = {file.stem for file in (ROOT / "squicrawl/commands").glob("[a-z]*.py")}
-    settings = set(re.findall(r"SQUICRAWL_\w+", (ROOT / "squicrawl/settings.py").read_text()))
-    assert [name for name in commands | settings if f"`{name}" not in reference] == []
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    names += [name for name in vars(settings) if name.startswith("SQUICRAWL_")]
+    assert [name for name in names if f"`{name}" not in reference] == []

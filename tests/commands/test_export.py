@@ -41,7 +41,8 @@ def test_the_records_of_sites_links_and_text(run):
     assert (links["a.test", "b.test"]["pages"], links["old.test", "b.test"]["kind"]) == (2, "redirect")
     assert links["a.test", "b.test"]["last_seen"][:10] == sites["a.test"]["last_seen"][:10] == timestamp()[:10]
     (text,) = (text for text in run.json("export", "text") if text["root"] == "b.test")
-    assert list(text) == ["url", "root", "title", "language", "text", "published"] and "walruses" in text["text"]
+    assert list(text) == ["url", "root", "title", "language", "text", "published"]
+    assert "walruses" in text["text"]
 
 
 def test_one_crawl_and_since(run, clock):
@@ -78,10 +79,12 @@ def test_added_fields_and_gzip(run, tmp_path):
     run("export", "pages", "-o", "pages.CSV.gz")
     with gzip.open(tmp_path / "pages.jsonl.gz", "rt", encoding="utf-8") as file:
         records = list(map(json.loads, file))
-    assert records == run.json("export", "pages") and ["a", "é"] in [record.get("tags") for record in records]
+    assert records == run.json("export", "pages")
+    assert ["a", "é"] in [record.get("tags") for record in records]
     with gzip.open(tmp_path / "pages.CSV.gz", "rt", encoding="utf-8") as file:
         rows = {row["url"]: (row["indexed"], row["tags"], row["'=sum"]) for row in csv.DictReader(file)}
-    assert rows["http://a.test/"] == ("true", "", "") and rows["http://b.test/"] == ("true", '["a", "é"]', "'=1+1")
+    assert rows["http://a.test/"] == ("true", "", "")
+    assert rows["http://b.test/"] == ("true", '["a", "é"]', "'=1+1")
 
 
 def test_feeds_and_a_planet(run, tmp_path):
@@ -98,7 +101,9 @@ def test_feeds_and_a_planet(run, tmp_path):
     assert (atom.feed.title, [entry.title for entry in atom.entries]) == ("blogs", ["Post two", "Post one"])
     run("export", "entries", "-o", "planet.html", "--limit", 1)
     html = (tmp_path / "planet.html").read_text()
-    assert "Post two" in html and "Post one" not in html and 'href="planet.atom"' in html
+    assert "Post two" in html
+    assert "Post one" not in html
+    assert 'href="planet.atom"' in html
 
 
 @only_on("sqlite")
@@ -132,7 +137,9 @@ def test_a_link_a_pipe_and_a_files_mode_are_kept(run, tmp_path):
         for output in (link, pipe):
             run("export", "sites", "-o", output)
         assert reader.read() == private.read_text() == run("export", "sites").out
-    assert link.is_symlink() and pipe.is_fifo() and private.stat().st_mode & 0o777 == 0o600
+    assert link.is_symlink()
+    assert pipe.is_fifo()
+    assert private.stat().st_mode & 0o777 == 0o600
 
 
 @only_on("sqlite")

@@ -60,7 +60,8 @@ def check(markup, in_worker):
         assert all(link.url.isascii() for link in (*page.links, *page.feeds))
         assert page.unfollowed <= set(page.links) >= set(page.feed_links)
     texts = [in_worker.text.main, in_worker.text.rest, in_worker.visible_text, in_place.visible_text]
-    assert all(text == text.strip() and "\f" not in text for text in texts)
+    assert all(text == text.strip() for text in texts)
+    assert not any("\f" in text for text in texts)
     assert in_worker.text.main or not in_worker.visible_text
 
 

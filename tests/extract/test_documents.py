@@ -26,7 +26,8 @@ def test_atom_links_resolve_by_xml_base_then_the_url():
     (entry,) = feed.entries
     assert (entry.url, entry.title) == ("http://a.test/blog/2026/one#part", "A B")
     assert entry.text.split() == ["Hi", "there"]
-    assert feed.prev_archive == "http://a.test/blog/2025" and entry.links[-1].url == "http://a.test/blog/2026/x"
+    assert feed.prev_archive == "http://a.test/blog/2025"
+    assert entry.links[-1].url == "http://a.test/blog/2026/x"
 
 
 def test_rss_guids_are_links_unless_they_say_otherwise():
@@ -34,7 +35,8 @@ def test_rss_guids_are_links_unless_they_say_otherwise():
         """<rss><channel><atom:link rel="next" href="?p=2"/><item><guid>http://a.test/1</guid></item>
         <item><guid isPermaLink="false">http://a.test/2</guid></item><item><guid>three</guid></item></channel></rss>"""
     )
-    assert [entry.url for entry in feed.entries] == ["http://a.test/1"] and feed.next == "http://a.test/feeds/all?p=2"
+    assert [entry.url for entry in feed.entries] == ["http://a.test/1"]
+    assert feed.next == "http://a.test/feeds/all?p=2"
 
 
 def test_one_flaw_costs_no_later_ampersand():
@@ -45,7 +47,8 @@ def test_one_flaw_costs_no_later_ampersand():
 
 def test_a_sitemap_is_cut_at_its_limit():
     sitemap = read("<urlset>" + "<url><loc>http://a.test/</loc></url>" * (MAX_ENTRIES + 1))
-    assert len(sitemap.entries) == MAX_ENTRIES and sitemap.is_cut
+    assert len(sitemap.entries) == MAX_ENTRIES
+    assert sitemap.is_cut
 
 
 @pytest.mark.parametrize("root", ["rss", "urlset", "opml"])
@@ -106,4 +109,5 @@ def test_any_document_is_read_or_refused(start, pieces):
 )
 def test_robots_groups(text, allowed):
     lines = lines_for(text.encode(), ["squicrawl"])
-    assert Rules(lines).allow("http://a.test/a.html") == allowed and "@" not in lines
+    assert Rules(lines).allow("http://a.test/a.html") == allowed
+    assert "@" not in lines

@@ -49,7 +49,8 @@ def test_an_address_whose_sites_answer_429_gets_a_rest(simulate, db, robots_txt,
     settings = POLITE | {"CONCURRENT_REQUESTS": concurrency}
     first = simulate(routes, db=db, settings=settings)
     refused = [hit for hit in on_shared_address(first) if hit.path == "/" or robots_txt.status == 429]
-    assert len(refused) <= 6 and "http://other.test/" in first.pages()
+    assert len(refused) <= 6
+    assert "http://other.test/" in first.pages()
     assert not on_shared_address(simulate(routes, db=db, settings=settings))
 
 
@@ -70,7 +71,8 @@ def test_two_runs_take_turns_at_one_address(clock, tmp_path):
     db, seeds = str(tmp_path / "sites.db"), [[f"http://shared{name}{n}.test/" for n in range(15)] for name in "ab"]
     runs = together(*(Simulation(lambda hit: page(), clock, db, seed=" ".join(s), settings=POLITE) for s in seeds))
     assert [len(run.hits) for run in runs] == [30, 30]
-    assert runs[1].hits[5].time < runs[0].hits[-1].time and runs[0].hits[5].time < runs[1].hits[-1].time
+    assert runs[1].hits[5].time < runs[0].hits[-1].time
+    assert runs[0].hits[5].time < runs[1].hits[-1].time
     times = sorted(hit.time for run in runs for hit in run.hits)
     assert min(later - earlier for earlier, later in pairwise(times)) >= 0.1
 
@@ -124,7 +126,8 @@ def test_a_line_that_falls_behind_at_an_address_takes_no_slots_from_others(simul
     crawl = simulate(routes, settings=POLITE)
     other = [hit.time for hit in crawl.requests_to("other.test")]
     assert len(on_shared_address(crawl)) == 600
-    assert len(other) > 20 and max(later - earlier for earlier, later in pairwise(other)) < 2
+    assert len(other) > 20
+    assert max(later - earlier for earlier, later in pairwise(other)) < 2
 
 
 @pytest.mark.parametrize(("codes", "tries"), [("429,503", 3), ("503", 1)])
@@ -143,13 +146,15 @@ def test_our_name_within_a_browsers_is_obeyed(simulate):
 
 def test_a_link_that_acts_is_skipped_with_a_reason(simulate):
     crawl = simulate({"start.test/": page("/?add-to-cart=5", "/unsubscribe?u=7", "/?action=logout")})
-    assert crawl.pages() == ["http://start.test/"] and list(crawl.reasons().values()).count("a link that acts") == 3
+    assert crawl.pages() == ["http://start.test/"]
+    assert list(crawl.reasons().values()).count("a link that acts") == 3
 
 
 def test_a_wait_that_robots_txt_asks_for_is_kept(simulate):
     busy = Reply(status=503, headers={"Retry-After": "90"})
     crawl = simulate({"start.test/robots.txt": in_turn(busy, robots("")), "start.test": page()})
-    assert crawl.hits[1].time - crawl.hits[0].time >= 90 and crawl.pages() == ["http://start.test/"]
+    assert crawl.hits[1].time - crawl.hits[0].time >= 90
+    assert crawl.pages() == ["http://start.test/"]
 
 
 def test_rules_that_memory_has_let_go_still_hold_and_are_not_fetched_again(simulate, monkeypatch):

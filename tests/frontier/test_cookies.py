@@ -45,9 +45,11 @@ def test_a_gate_is_passed_again_when_its_page_is_due(simulate, clock, db):
 
 def test_a_cookie_goes_to_no_other_site(simulate):
     crawl = simulate({"start.test/": gate("http://b.test/"), "b.test/": page()})
-    assert crawl.pages()[-1] == "http://b.test/" and not any("cookie" in hit.headers for hit in crawl.hits)
+    assert crawl.pages()[-1] == "http://b.test/"
+    assert not any("cookie" in hit.headers for hit in crawl.hits)
 
 
 def test_a_gate_that_never_opens_is_a_loop(simulate):
     crawl = simulate({"start.test/": gate("/gate"), "start.test/gate": gate("/")})
-    assert crawl.items[-1]["error"] == "redirect loop" and len(crawl.pages()) <= 7
+    assert crawl.items[-1]["error"] == "redirect loop"
+    assert len(crawl.pages()) <= 7

@@ -29,7 +29,8 @@ def named(simulate, db):
 def test_an_added_seed_costs_only_its_own_requests(named, scope):
     assert len(named("http://a.test/", scope=scope).pages()) == 3
     later = named("http://a.test/ http://b.test/")
-    assert hosts(later) == {"b.test"} and len(later.pages()) == 3
+    assert hosts(later) == {"b.test"}
+    assert len(later.pages()) == 3
     assert len(named().pages()) == 6  # unedited, it makes a whole new pass
 
 
@@ -39,7 +40,8 @@ def test_an_edited_seed_file_goes_on_with_its_crawl_unless_no_seed_is_left(simul
         return simulate(small_sites, seed=None, seed_file=str(tmp_path / "seeds.txt"), db=db)
 
     first, edited, other = crawl("a", "b"), crawl("b", "c", "a"), crawl("d")
-    assert hosts(edited) == {"c.test"} and first.crawl_id == edited.crawl_id != other.crawl_id
+    assert hosts(edited) == {"c.test"}
+    assert first.crawl_id == edited.crawl_id != other.crawl_id
 
 
 def test_a_crawl_with_no_name_is_edited_by_its_short_one(simulate, db):
@@ -50,7 +52,8 @@ def test_a_crawl_with_no_name_is_edited_by_its_short_one(simulate, db):
 def test_a_narrower_filter_skips_what_is_queued_and_a_wider_one_brings_it_back(named):
     assert named("http://a.test/", max_pages="1").figures()["queued"] == 2
     narrow = named(deny="/docs/")
-    assert narrow.pages() == ["http://a.test/x"] and narrow.reasons()["http://a.test/docs/y"] == "matches deny"
+    assert narrow.pages() == ["http://a.test/x"]
+    assert narrow.reasons()["http://a.test/docs/y"] == "matches deny"
     assert "http://a.test/docs/y" not in named().pages()  # a filter that is left out keeps its value
     assert named(deny="").pages() == ["http://a.test/docs/y"]
 

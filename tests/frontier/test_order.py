@@ -143,7 +143,8 @@ def test_depth_is_the_shortest_way_whatever_the_order(simulate, db, seed):
         near |= {to for url in near for to in links[url]}
     crawl = simulate(routes, depth="4", db=db)
     assert sorted(crawl.pages()) == sorted(near)
-    assert crawl.figures()["pages"] == len(near) and crawl.figures()["queued"] == 0
+    assert crawl.figures()["pages"] == len(near)
+    assert crawl.figures()["queued"] == 0
 
 
 def first_of(pages, *paths):

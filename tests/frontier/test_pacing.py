@@ -28,7 +28,8 @@ def test_a_farm_of_subdomains_has_one_delay(simulate):
         return page(*(f"http://{prose((hit.host, n), 1)}.farm.test/" for n in range(20))) if hit.path == "/" else None
 
     crawl = simulate(farm, requests=40, seed="http://a.farm.test/", settings={"DOWNLOAD_DELAY": 1})
-    assert min(gaps(crawl.hits)) >= 1 and crawl.figures()["sites_found"] == 1
+    assert min(gaps(crawl.hits)) >= 1
+    assert crawl.figures()["sites_found"] == 1
 
 
 def test_robots_txt_that_fails_allows_nothing_until_it_answers(simulate):
@@ -69,7 +70,9 @@ def test_retry_after_outlasts_a_restart(simulate, clock, db):
 def test_a_long_wait_is_put_off_and_ends_the_run(simulate, clock):
     began = clock.now
     crawl = simulate({"start.test/robots.txt": robots("Crawl-delay: 86400"), "start.test": page()})
-    assert crawl.pages() == [] and crawl.figures()["queued"] == 1 and clock.now - began < 5
+    assert crawl.pages() == []
+    assert crawl.figures()["queued"] == 1
+    assert clock.now - began < 5
 
 
 def test_daily_runs_get_through_a_site_with_a_long_crawl_delay(simulate, clock, db):

@@ -48,7 +48,8 @@ def test_a_home_page_that_changes_during_an_open_crawl_is_fetched_when_due(days,
     versions = iter([page("http://w.test/", headers={"ETag": "1"})])
     routes = endless({"start.test/": lambda hit: next(versions, page("http://late.test/", headers={"ETag": "2"}))})
     hits = days(routes, 4, refresh="2d", db=db)
-    assert days_of(hits, "http://start.test/")[:2] == [0, 2] and days_of(hits, "http://late.test/")
+    assert days_of(hits, "http://start.test/")[:2] == [0, 2]
+    assert days_of(hits, "http://late.test/")
     assert [hit.headers.get("if-none-match") for _, hit in hits if hit.host == "start.test"][:2] == [None, "1"]
 
 
@@ -63,8 +64,10 @@ def test_the_time_shortens_when_a_page_changes_and_lengthens_when_it_does_not(da
     seed = "http://start.test/ http://still.test/ http://busy.test/"
     hits = days(endless(routes), 24, seed=seed, refresh="4d", text=text)
     still, busy = (days_of(hits, f"http://{name}.test/") for name in ("still", "busy"))
-    assert len(still) <= 5 and still[-1] - still[-2] > 4
-    assert busy[:2] == [0, 4] and busy[-1] - busy[-2] == 1
+    assert len(still) <= 5
+    assert still[-1] - still[-2] > 4
+    assert busy[:2] == [0, 4]
+    assert busy[-1] - busy[-2] == 1
 
 
 def test_refreshing_takes_a_fifth_of_the_requests_at_most_and_begins_with_what_matters(simulate, clock, db):
@@ -75,7 +78,8 @@ def test_refreshing_takes_a_fifth_of_the_requests_at_most_and_begins_with_what_m
     clock.now += 8 * DAY
     crawl = simulate(endless(first), 300, db=db, crawl="c", seed="http://start.test/ http://w.test/")
     again = [url for url in crawl.pages() if url in known]
-    assert again[0] == "http://start.test/" and {*again[1:3]} == {"http://start.test/hub", "http://a.test/"}
+    assert again[0] == "http://start.test/"
+    assert {*again[1:3]} == {"http://start.test/hub", "http://a.test/"}
     assert 40 < sum(not hit.host.startswith("w") for hit in crawl.hits) <= len(crawl.hits) / 5
 
 
@@ -84,7 +88,8 @@ def test_what_is_due_is_fetched_once_the_new_work_is_done_and_then_the_run_ends(
     simulate(routes, db=db, crawl="c", refresh="1s", requests=30)
     clock.now += 60
     crawl = simulate(routes, db=db, crawl="c")
-    assert len(set(crawl.pages())) == 61 and len(crawl.pages()) < 150
+    assert len(set(crawl.pages())) == 61
+    assert len(crawl.pages()) < 150
 
 
 def test_never_means_never(days):

@@ -27,7 +27,8 @@ def test_process_request_changes_or_drops_a_request(simulate):
 
     spider = spider_with(Rule(LinkExtractor(), process_request=changed))
     crawl = simulate({"start.test/": page("/a", "/b")}, spider=spider)
-    assert paths(crawl) == ["/", "/a2"] and crawl.hits[-1].headers["x-mine"] == "1"
+    assert paths(crawl) == ["/", "/a2"]
+    assert crawl.hits[-1].headers["x-mine"] == "1"
 
 
 def test_from_rules_holds_a_rule_to_the_pages_of_another(simulate):

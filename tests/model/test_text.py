@@ -28,7 +28,8 @@ def test_addresses_are_masked_in_text(address):
     ],
 )
 def test_addresses_are_masked_in_urls(path, masked):
-    assert has_email(f"http://a.test{path}") and not has_email(f"http://a.test{masked}")
+    assert has_email(f"http://a.test{path}")
+    assert not has_email(f"http://a.test{masked}")
     assert without_email(f"http://a.test{path}") == f"http://a.test{masked}"
 
 

@@ -142,22 +142,26 @@ def test_the_shipped_schedules_report_trouble(cli, web, checkout):
     assert (len(schedules), len(checks)) == (2, 5)
     assert run(schedules[0], "-d spider", "-d setting=DOWNLOAD_DELAY=0 -d spider") == (0, "")
     until(scrapyd.finished)
-    assert "http://f.test/?a=1&b=2" in web.pages() and run(checks[0]) == (0, "")
+    assert "http://f.test/?a=1&b=2" in web.pages()
+    assert run(checks[0]) == (0, "")
     for schedule in schedules:
         code, said = run(schedule, "spider=feeds", "spider=fedes")
-        assert code == 1 and "fedes" in said
+        assert code == 1
+        assert "fedes" in said
 
     assert run(schedules[1], "-d spider", "-d depth=deep -d spider") == (0, "")
     until(lambda: len(scrapyd.finished()) == 2)
     for check in (check for check in checks if "Failing" not in check[-1]):
         code, said = run(check)
-        assert code == 1 and "deep" in said
+        assert code == 1
+        assert "deep" in said
 
     scrapyd.daemon.kill()
     scrapyd.daemon.wait()
     for schedule in schedules:
         code, said = run(schedule)
-        assert code == 1 and "connect" in said
+        assert code == 1
+        assert "connect" in said
 
 
 @only_on("postgres")
@@ -166,7 +170,8 @@ def test_two_nodes_share_one_crawl(cli, web, checkout):
     nodes = [Scrapyd(cli, checkout, name) for name in ("one", "two")]
     jobs = [node.schedule("links", "http://s0.test/", delay=0.3) for node in nodes]
     shares = [len(node.items(job)) for node, job in zip(nodes, jobs, strict=True)]
-    assert sum(shares) == len(web.pages()) == 200 and min(shares) > 30
+    assert sum(shares) == len(web.pages()) == 200
+    assert min(shares) > 30
 
 
 @only_on("sqlite")
@@ -178,4 +183,5 @@ def test_a_wheel_holds_all_that_is_needed(cli, web, checkout):
     env = cli.env | {"PYTHONPATH": str(cli.folder / "installed"), "SQUICRAWL_DB": ""}
     for words in (["crawl", "links", "-a", web.real("seed=http://b.test/"), "-a", "depth=0"], ["report"]):
         subprocess.run([cli.folder / "installed/bin/squicrawl", *words], cwd=empty, env=env, check=True)
-    assert (empty / "data/sites.db").exists() and "b.test" in (empty / "report.html").read_text()
+    assert (empty / "data/sites.db").exists()
+    assert "b.test" in (empty / "report.html").read_text()

@@ -151,9 +151,8 @@ def test_the_command_takes_a_crawl_by_name(cli, simulate):
         simulate({}, db=cli.db, crawl=name)
     cli.run("report", "--crawl", "first")
     shown = Answer((cli.folder / "report.html").read_text())
-    assert shown.text("h1") == "first not running" and shown.rows("#broken") == [
-        "http://start.test/ HTTP 404 the seeds"
-    ]
+    assert shown.text("h1") == "first not running"
+    assert shown.rows("#broken") == ["http://start.test/ HTTP 404 the seeds"]
 
 
 def test_a_database_with_no_crawl_has_a_report(db):
