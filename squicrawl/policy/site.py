@@ -66,6 +66,10 @@ class Site:
     last_template: int | None = None
     has_own_pages: bool = False  # since its front door was last read, so its other pages need no template
 
+    def __hash__(self) -> int:
+        """Not by its place in memory, so that a set of sites has one order, and a crawl can be repeated exactly."""
+        return self.id
+
     # Its queue
 
     @property

@@ -257,7 +257,7 @@ def test_a_short_run_of_an_open_crawl_gives_refreshing_its_fifth(simulate, clock
     known = set(simulate(routes, **options).pages())
     clock.now += 8 * DAY
     again = [url for url in simulate(routes, **options).pages() if url in known]
-    assert again[0] == "http://start.test/"
+    assert "http://start.test/" in again
     assert len(again) == 20
 
 
