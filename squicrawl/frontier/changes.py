@@ -7,7 +7,7 @@ from squicrawl.model.outcome import Link
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State, UrlRecord
 from squicrawl.model.sites import Lane, SiteQueue
-from squicrawl.policy.merge import merge
+from squicrawl.policy.merge import merge_link
 from squicrawl.store import keys
 from squicrawl.store.crawl import memos, queues, tallies, urls
 from squicrawl.store.crawl.tallies import Tally
@@ -51,7 +51,7 @@ class Changes:
         """Merge a link with what is known of its URL. Returns whether its site is new to the crawl."""
         found = link.record
         known = self.current(found.id)
-        record = merge(known, found, self._context.scope.max_depth is not None) if known else found
+        record = merge_link(known, found, self._context.scope.max_depth is not None) if known else found
         if record is None:
             return False
         self._revised[record.id] = record

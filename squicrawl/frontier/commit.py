@@ -15,7 +15,7 @@ from squicrawl.frontier.context import Context
 from squicrawl.model.outcome import Change, Ending, Link, Outcome, StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
-from squicrawl.policy.merge import after, reconcile
+from squicrawl.policy.merge import after_request, rebase_on_stored
 from squicrawl.store import keys
 from squicrawl.store.crawl import hits, memos, runs
 from squicrawl.store.crawl.tallies import Tally
@@ -82,7 +82,7 @@ def _revise_frontier(context: Context, batch: Batch, active: ActiveSites, backlo
     changes.read([(link.record.site, link.record.id) for links in offered for link in links])
     for record in batch.revised:
         if stored := changes.current(record.id):
-            changes.put(reconcile(record, stored))
+            changes.put(rebase_on_stored(record, stored))
     for link in batch.links:
         changes.offer(link)
     for outcome, links in zip(batch.outcomes, offered, strict=True):
@@ -106,8 +106,8 @@ def _end_request(context: Context, changes: Changes, outcome: Outcome, new_sites
     """Give the URL its new state, and count the request for its site."""
     record = outcome.record
     if stored := changes.current(record.id):
-        ended = after(outcome, new_sites, context.clock.now(), context.plan.interval)
-        changes.put(reconcile(ended, stored))
+        ended = after_request(outcome, new_sites, context.clock.now(), context.plan.interval)
+        changes.put(rebase_on_stored(ended, stored))
     if queue := changes.queues.get(record.site):
         if outcome.is_new_page and not queue.pages:
             changes.tallies[Tally.SITES_REACHED, None] += 1
