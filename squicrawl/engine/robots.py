@@ -15,7 +15,7 @@ from squicrawl.model.urls import origin_of
 from squicrawl.net.failures import Postponed
 from squicrawl.net.responses import flaw_of, redirect_of, wait_asked_by
 from squicrawl.policy.manners import SERVER_ERROR, TOO_MANY_REQUESTS
-from squicrawl.policy.merge import has_way_round
+from squicrawl.policy.merge import has_twin_to_try
 from squicrawl.policy.robots import MAX_REDIRECTS, Robots, robots_of
 
 
@@ -71,7 +71,7 @@ class RobotsFetcher:
             reason = Reason.ROBOTS_OUT_OF_REACH
         is_final = reason in REFUSALS or reason in (Reason.NO_SUCH_HOST, Reason.BAD_CERTIFICATE)
         is_worth_a_retry = reason in MAY_PASS and known.tries < self._manners.retries
-        has_twin = task is not None and has_way_round(task.record, reason)
+        has_twin = task is not None and has_twin_to_try(task.record, reason)
         if is_final or not (known.has_answered or (is_worth_a_retry and not has_twin)):
             return known.given_up(reason, self._now())
         return known.put_off(reason, 0, self._now(), known.has_answered)

@@ -67,7 +67,9 @@ def after_request(outcome: Outcome, new_sites: int, now: float, interval: int) -
     )
 
 
-def _next_visit(outcome: Outcome, new_sites: int, now: float, interval: int) -> tuple[Revisit, int | None, float | None]:
+def _next_visit(
+    outcome: Outcome, new_sites: int, now: float, interval: int
+) -> tuple[Revisit, int | None, float | None]:
     """The record's new `revisit`, `due` and `spacing`. A spacing of 0 is for a fetched URL with no usual refreshing."""
     record = outcome.record
     if outcome.schedule:  # the spider has chosen

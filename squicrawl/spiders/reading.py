@@ -25,7 +25,7 @@ from squicrawl.net.failures import Postponed
 from squicrawl.net.responses import REDIRECTS, flaw_of, header
 from squicrawl.policy.challenges import is_challenge, is_challenge_for_outage
 from squicrawl.policy.manners import CUT_SHORT
-from squicrawl.policy.merge import has_way_round
+from squicrawl.policy.merge import has_twin_to_try
 
 _KEPT_WITH = (None, Reason.TOO_LARGE, Reason.NOT_RENDERED)
 _CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action")
@@ -52,7 +52,7 @@ def read_failure(run: Run, task: Task, error: BaseException) -> Page:
     if reason in REFUSALS:
         return Page(task, Outcome(task.record, Ending.SKIPPED, reason))
     may_retry = reason in MAY_PASS and not task.failure and run.manners.has_tries_left(task.record)
-    if may_retry or has_way_round(task.record, reason):
+    if may_retry or has_twin_to_try(task.record, reason):
         return Page(task, Outcome(task.record, Ending.RETRY, reason))
     return Page(task, failed(task, reason))
 
