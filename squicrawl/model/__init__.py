@@ -1,1 +1,1 @@
-"""URLs, records, and the enums for states and reasons. Nothing here does I/O."""
+"""URLs, records, the enums for states and reasons, and small helpers for all layers. Nothing here fetches or stores."""

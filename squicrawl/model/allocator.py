@@ -10,7 +10,7 @@ _M_ARENA_MAX = -8
 
 
 def tune_allocator(largest_kept: int = 2 << 20) -> None:
-    """Left alone, it raises its thresholds to suit the largest block yet, and keeps a heap for each thread."""
+    """Call it as a process starts. Left alone, glibc keeps blocks as large as any so far, in a heap for each thread."""
     options = {_M_TRIM_THRESHOLD: 16 << 20, _M_MMAP_THRESHOLD: largest_kept, _M_ARENA_MAX: 2}
     with suppress(AttributeError):  # another C library
         for option, value in options.items():

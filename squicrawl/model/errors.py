@@ -4,10 +4,14 @@ FAILURE_LOGGER = "squicrawl.failure"  # says why a run has failed, for those who
 
 
 class Problem(Exception):
+    """The base of them all. A command prints its message, and exits with its status."""
+
     exit_status = 1
 
 
 class BadArgument(Problem):
+    """An argument, option or setting cannot be used as it was given."""
+
     exit_status = 2
 
 

@@ -13,6 +13,8 @@ from squicrawl.model.urls import Target
 
 
 class Ending(Enum):
+    """The way in which a request ended. `policy/merge.py` turns it into the URL's next state."""
+
     FETCHED = auto()
     UNCHANGED = auto()  # a 304
     REDIRECTED = auto()
@@ -23,7 +25,7 @@ class Ending(Enum):
 
 
 class Change(Enum):
-    """Since a URL's last fetch."""
+    """Whether a page has changed since its last fetch. `policy/refresh.py` times the next fetch by it."""
 
     NO_COPY = auto()  # it was never fetched, or it failed
     NONE = auto()
@@ -88,6 +90,7 @@ class Outcome(NamedTuple):
 
     @property
     def is_new_page(self) -> bool:
+        """Whether it adds one to the count of its site's pages."""
         return self.ending is Ending.FETCHED and self.change is Change.NO_COPY and "was_sound" not in self.record.notes
 
     @property

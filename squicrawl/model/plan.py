@@ -14,6 +14,8 @@ FILTERS = ("scope", "depth", "allow", "deny", "keywords")  # with the seeds, the
 
 
 class Seed(NamedTuple):
+    """A URL that a crawl starts from, as `seeds/` has read it from an argument or a file."""
+
     target: Target
     is_bare: bool = False  # typed without a scheme, so `http` is tried if `https` cannot be reached
     notes: tuple[tuple[str, str], ...] = ()  # the other cells of its row in a table, each after its heading
@@ -22,6 +24,8 @@ class Seed(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """A spider's arguments, checked and parsed by `seeds/arguments.py`. docs/reference.md explains each."""
+
     spider: str
     crawl: str | None = None  # its name, if one was given
     seeds: tuple[Seed, ...] = ()
@@ -62,7 +66,7 @@ class Plan:
 
     @property
     def keeping(self) -> str:
-        """What is taken from a page. A 304 can stand for a page only if that has not changed."""
+        """A short code for the arguments that decide what is kept of a page. A 304 will do only if it is unchanged."""
         return f"{self.text:d}{self.render[:2]}{','.join(self.language)}{'+' * self.full_text}{self.rules_digest}"
 
     def arguments(self) -> dict[str, Any]:

@@ -14,7 +14,8 @@ class Reason(StrEnum):
 
     def __new__(cls, wording: str, code: int = 0) -> Self:
         member = str.__new__(cls, wording)
-        member._value_, member.code = wording, code
+        member._value_ = wording
+        member.code = code
         return member
 
     # The link was not followed
@@ -93,12 +94,17 @@ class Reason(StrEnum):
         """By its stored code. An HTTP status is its own code."""
         if code not in HTTP_STATUSES:
             return next(member for member in cls if member.code == code)
-        status = str.__new__(cls, f"HTTP {code}")
-        status._name_, status._value_, status.code = f"HTTP_{code}", f"HTTP {code}", code
+        wording = f"HTTP {code}"
+        status = str.__new__(cls, wording)
+        status._name_ = f"HTTP_{code}"
+        status._value_ = wording
+        status.code = code
         return status
 
 
+# We did not send the request, so its URL counts as skipped and not as failed.
 REFUSALS = frozenset((Reason.PRIVATE, Reason.FORBIDDEN, Reason.BLOCKED, Reason.LOST, Reason.IGNORED))
+# Trouble that may be over soon, so the request is worth another try.
 MAY_PASS = frozenset(
     (Reason.DNS_FAILED, Reason.REFUSED, Reason.CANNOT_CONNECT, Reason.NO_ROUTE, Reason.TIMEOUT, Reason.RESET)
 )

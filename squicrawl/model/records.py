@@ -7,6 +7,8 @@ from squicrawl.model.reasons import Reason
 
 
 class State(IntEnum):
+    """Where a URL stands in one crawl. The numbers are stored, and the states above QUEUED are of requested URLs."""
+
     SKIPPED = 0
     QUEUED = 1
     FAILED = 2
@@ -30,7 +32,7 @@ class Revisit(IntEnum):
     # The same, but ahead of the usual ones:
     EARLY = 3  # a home page, or a page that named new sites
     FIRST = 4  # a seed
-    CHANGING = 6
+    CHANGING = 6  # a page that changes more often than `refresh`
     RETRY = 7  # a home page that fails, or a page that always has
 
 
@@ -44,7 +46,7 @@ class Notes(TypedDict, total=False):
     yielded: list[int]  # if the spider has code of the user's: the pass and the run in which that gave the request
     rules: str  # the digest of the user's rules at that time
     repeats: int  # how many pages in a row with nothing new led here
-    tries: int
+    tries: int  # that have failed since it was queued
     crashes: int  # runs that died while it was being read
     twin: str  # another form of the URL, to try if this one cannot be reached
     first: str  # the form whose place the twin has taken, until the twin has answered

@@ -1,4 +1,7 @@
-"""What is known of a site, and where it stands in a crawl."""
+"""What is known of a site, and where it stands in a crawl.
+
+A site's root is its name, such as example.org. Its front door is the home page of that name or of its `www.` form.
+"""
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
@@ -6,6 +9,8 @@ from typing import NamedTuple
 
 
 class SiteState(IntEnum):
+    """What a site's answers have shown it to be, for all crawls. `policy/states.py` decides it."""
+
     UNTRIED = 0
     ALIVE = 1
     DEAD = 2
@@ -25,6 +30,8 @@ class Role(StrEnum):
 
 
 class EdgeKind(IntEnum):
+    """How one site leads to another in the site graph."""
+
     LINK = 0
     REDIRECT = 1
 
@@ -39,9 +46,11 @@ class Lane(IntEnum):
 
 
 class QueueStatus(IntEnum):
+    """Whether a run can take a site's queue from the store. `frontier/loader.py` takes and releases them."""
+
     EMPTY = 0
     FREE = 1  # any run may take it
-    HELD = 2
+    HELD = 2  # a run has it in memory
     WAITING = 3  # until `due`
 
 
@@ -107,7 +116,7 @@ class SiteReport(NamedTuple):
 
 
 class SiteRecord(NamedTuple):
-    """What the store keeps of a site's pages: see store/schema/sites.sql."""
+    """What the store keeps of a site's pages: a row of the table `sites`, which explains each field."""
 
     id: int
     root: str

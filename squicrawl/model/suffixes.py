@@ -6,13 +6,12 @@ from pathlib import Path
 
 from publicsuffixlist import PSLFILE, encode_idn
 
-from squicrawl.model.urls import PLATFORMS, root_of
+from squicrawl.model.urls import PLATFORMS, is_ip_address, root_of
 
 
 def is_shared_by_sites(host: str) -> bool:
     """Whether each name under a host is a site of its own, as under a top-level domain or a hosting platform."""
-    is_address = host.startswith("[") or host.rpartition(".")[2].isdigit()
-    return not is_address and root_of(f"any.{host}").startswith("any.")
+    return not is_ip_address(host) and root_of(f"any.{host}").startswith("any.")
 
 
 def suffixes_under(host: str) -> list[str]:

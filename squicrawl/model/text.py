@@ -72,7 +72,8 @@ def _masked(text: str) -> str:
     pieces = _AT_DOMAIN.split(text)
     for at in range(1, len(pieces), 2):
         if mailbox := _MAILBOX.match(pieces[at - 1][::-1]):
-            pieces[at - 1 : at + 1] = pieces[at - 1][: -mailbox.end()], MASK
+            pieces[at - 1] = pieces[at - 1][: -mailbox.end()]
+            pieces[at] = MASK
     return "".join(pieces)
 
 
@@ -89,5 +90,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed_counts(counts: dict[str, int], most: int = 6) -> str:
-    shown = [f"{count:,} {reason}" for reason, count in list(counts.items())[:most]]
-    return ", ".join(shown + [f"{sum(list(counts.values())[most:]):,} other"] * (len(counts) > most))
+    """As in `12 timeout, 3 HTTP 404, 5 other`: the first few by name, and the rest summed."""
+    entries = list(counts.items())
+    shown = [f"{count:,} {reason}" for reason, count in entries[:most]]
+    if rest := entries[most:]:
+        shown.append(f"{sum(count for _, count in rest):,} other")
+    return ", ".join(shown)

@@ -18,6 +18,7 @@ _SESSION_PARAMETER = re.compile(r"(?i)(?:s|sid|\w*sess\w*)=(?=[a-z]*\d)(?=\d*[a-
 _SESSION_IN_PATH = re.compile(r"(?i);(?:jsessionid|phpsessid|sid)=[^/;]*|/\(S\(\w+\)\)(?=/)")
 _BLANKS = "".join(map(chr, range(33)))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_AFTER_SCHEME = len("https://")  # the first slash from here on begins the path
 # The ids of one site's URLs share their high bits with the site's id, which keeps their rows together on disk.
 URL_BITS = (1 << 48) - 1
 
@@ -65,7 +66,8 @@ def _identify(url: str) -> Target:
     key = f"{authority.removeprefix('www.')}/{path}"
     if query:
         parameters = [parameter for parameter in query.split("&") if not _is_noise(parameter)]
-        query, mark = "&".join(parameters), "?" if parameters else ""
+        query = "&".join(parameters)
+        mark = "?" if parameters else ""
         key += mark + "&".join(sorted(parameters, key=lambda parameter: parameter.partition("=")[0]))
     return Target(address + mark + query, id_within(site, key), root, site)
 
@@ -89,23 +91,30 @@ def _site_of(authority: str) -> tuple[str, int]:
 
 
 def root_at(url: str) -> str:
+    """The name of a URL's site."""
     return _site_of(url.split("/", 3)[2])[0]
 
 
 def site_of(url: str) -> int:
+    """The id of a URL's site."""
     return _site_of(url.split("/", 3)[2])[1]
 
 
 def root_of(host: str) -> str:
     """The site that a host belongs to: its registrable domain, or its subdomain on a hosting platform."""
     host = host.lower().removesuffix(".")
-    if host.startswith("[") or host.rpartition(".")[2].isdigit():
+    if is_ip_address(host):
         return host
     labels = host.split(".")
     for size in (3, 2):
         if len(labels) > size and ".".join(labels[-size:]) in PLATFORMS and labels[-size - 1] != "www":
             return ".".join(labels[-size - 1 :])
     return str(_suffixes().privatesuffix(host) or host)
+
+
+def is_ip_address(host: str) -> bool:
+    """For a host as a URL spells it, with brackets around an IPv6 address."""
+    return host.startswith("[") or host.rpartition(".")[2].isdigit()
 
 
 @cache
@@ -119,16 +128,17 @@ def site_id(name: str) -> int:
 
 
 def id_within(site: int, name: str) -> int:
-    return site & ~URL_BITS | site_id(name) & URL_BITS
+    """An id with the high bits of the site's, and the low bits of the name's hash."""
+    return (site & ~URL_BITS) | (site_id(name) & URL_BITS)
 
 
 def origin_of(url: str) -> str:
-    return url[: url.index("/", 8)]
+    return url[: url.index("/", _AFTER_SCHEME)]
 
 
 def path_of(url: str) -> str:
     """The path with its query."""
-    return url[url.index("/", 8) :]
+    return url[url.index("/", _AFTER_SCHEME) :]
 
 
 def folder_of(url: str) -> str:
