@@ -1,4 +1,7 @@
-"""The only SQL. It is written once, for SQLite and PostgreSQL alike; `sqlite` and `postgres` hold what differs."""
+"""All of squicrawl's SQL. It is written once for SQLite and PostgreSQL, and `backends` holds what differs.
+
+A caller gets a connection from `open_database`, and passes it to the functions of the module for its subject.
+"""
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.store import migrations

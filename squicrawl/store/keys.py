@@ -21,7 +21,7 @@ def number_of(site: str = "?") -> str:
 
 
 def site_numbers(database: Database, sites: Iterable[int]) -> dict[int, int]:
-    """Of those sites that are stored."""
+    """The number of each of these sites, by its id. A site that is not stored is left out."""
     wanted = list(set(sites))
     return dict(database.query("select id, number from sites where id in (?)", wanted)) if wanted else {}
 
@@ -29,7 +29,7 @@ def site_numbers(database: Database, sites: Iterable[int]) -> dict[int, int]:
 def of_ids(database: Database, ids: Iterable[int]) -> list[Key]:
     """The keys that these URLs or pages may have, for a caller that does not know their sites.
 
-    An id begins as its site's does, which leaves about one site in 65,536 to try.
+    The high bits of a URL's id are those of its site's id, so only about one site in 65,536 is a candidate.
     """
     ranges = [(key & ~URL_BITS, key) for key in set(ids)]
     candidates = database.for_each_pair("sites", f"id between first and (first | {URL_BITS})")
@@ -47,6 +47,7 @@ def select(database: Database, table: str, columns: str, keys: Collection[Key], 
 
 
 def delete(database: Database, table: str, keys: Iterable[Key], condition: str = "true") -> None:
+    """Delete the rows with these keys. In a table of crawls, `condition` must name the crawl."""
     by_site: dict[int, list[int]] = {}
     for site, key in keys:
         by_site.setdefault(site, []).append(key)

@@ -1,4 +1,4 @@
-"""Values that are stored in one cell."""
+"""How the store packs a list of ids, a page's links or a JSON value into one cell."""
 
 import json
 import struct

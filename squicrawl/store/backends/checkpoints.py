@@ -70,7 +70,7 @@ class Checkpointer:
         return size >= MAX_LOG_SIZE or (size >= CHECKPOINT_AT and not has_just_failed)
 
     def _empty_log(self) -> None:
-        # If the folder is locked, another run is at it.
+        # If the folder is locked, another run is emptying the log already.
         with (
             suppress(BlockingIOError),
             locked(self._side_folder, wait=False),
@@ -81,7 +81,7 @@ class Checkpointer:
             reader.executescript("begin; pragma user_version")
             connection.execute("pragma wal_checkpoint(passive)")
             # SQLite leaves this to the last phase if there have been commits meanwhile, which would make that long.
-            os.fsync(_lasting_descriptor(self._database, self._database.stat().st_ino))
+            os.fsync(_permanent_descriptor(self._database, self._database.stat().st_ino))
             with locked(self._log):
                 has_restarted = _restart_log(connection, reader)
             self._size_at_failure = 0 if has_restarted else self._log_size()
@@ -115,6 +115,6 @@ def _restart_log(connection: sqlite3.Connection, reader: sqlite3.Connection) -> 
 
 
 @cache
-def _lasting_descriptor(path: Path, inode: int) -> int:
+def _permanent_descriptor(path: Path, inode: int) -> int:
     """One for each file, and never closed, because that would release the locks that SQLite holds on the file."""
     return os.open(path, os.O_RDONLY)

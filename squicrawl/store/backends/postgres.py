@@ -88,14 +88,14 @@ class Postgres(Database):
             if self._is_pooled:
                 connection.prepare_threshold = None
             else:
-                connection.execute(_settings("session"))
+                connection.execute(_settings_sql("session"))
             on_failure.pop_all()
         return connection
 
     def query(self, sql: str, *parameters: Any) -> list[Row]:
         try:
             if parameters:
-                cursor = self._connected().execute(_translated(sql), [_plain(value) for value in parameters])
+                cursor = self._connected().execute(_translated(sql), [_as_parameter(value) for value in parameters])
             else:
                 cursor = self._connected().execute(sql)
             has_rows = cursor.rownumber is not None
@@ -149,7 +149,7 @@ class Postgres(Database):
         self._in_transaction = True
         try:
             if self._is_pooled:
-                self.query(_settings("local"))
+                self.query(_settings_sql("local"))
             if is_long:
                 self.query("set local idle_in_transaction_session_timeout = 0")
             yield
@@ -190,7 +190,8 @@ class Postgres(Database):
     def set_version(self, version: int) -> None:
         self.query(f"create table if not exists {_VERSION_TABLE} (version integer not null)")
         self.query(f"delete from {_VERSION_TABLE}; insert into {_VERSION_TABLE} values ({version})")
-        self.query("alter table turns set unlogged")  # it is written for every request, and a crash may empty it
+        # This table is written for every request, and little is lost if a crash empties it.
+        self.query("alter table turns set unlogged")
         self._column_types.clear()
 
     def continue_serials(self, *tables: str, column: str = "id") -> None:
@@ -245,11 +246,11 @@ def _as_json(rows: Sequence[Row]) -> str:
     return json.dumps(rows, ensure_ascii=False, check_circular=False, default=lambda blob: f"\\x{blob.hex()}")
 
 
-def _settings(scope: str) -> str:
+def _settings_sql(scope: str) -> str:
     return "".join(f"set {scope} {name} = '{value}';" for name, value in _SESSION.items())
 
 
-def _plain(value: Any) -> Any:
+def _as_parameter(value: Any) -> Any:
     """A list travels as the text of an array, which is quicker than psycopg's own conversion."""
     if isinstance(value, list):
         return f"{{{','.join(map(str, value))}}}"

@@ -60,7 +60,7 @@ class Sqlite(Database):
         self.side_folder = None if location == IN_MEMORY else Path(f"{self.path}-files")
         self._own_runs: set[int] = set()
         self._checkpointer: Checkpointer | None = None
-        with self._clear_errors(), ExitStack() as resources:
+        with self._explaining_errors(), ExitStack() as resources:
             if access != "crawl" and not self.path.exists():
                 raise NoDatabase(f"there is no database at {location} yet; run a crawl first, or set SQUICRAWL_DB")
             self._connection = resources.enter_context(closing(self._connect(access)))
@@ -96,7 +96,7 @@ class Sqlite(Database):
             self.query("pragma journal_mode = wal")
 
     def version(self) -> int:
-        """A file that is neither empty nor ours is refused, which `__init__` asks before it writes a byte."""
+        """Refuses a file that is neither empty nor ours. `__init__` calls this before it writes anything."""
         sql = "select *, (select count(*) from sqlite_master) from pragma_application_id, pragma_user_version"
         application, version, tables = self.query(sql)[0]
         if application == APPLICATION_ID:
@@ -114,7 +114,7 @@ class Sqlite(Database):
         return is_locked(Path(f"{self.path}.lock"))
 
     @contextmanager
-    def _clear_errors(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.DatabaseError, OSError) as error:
@@ -131,7 +131,7 @@ class Sqlite(Database):
         if "in (?)" in sql:
             sql = sql.replace("in (?)", "in (select value from json_each(?))")
             parameters = tuple(json.dumps(value) if isinstance(value, list) else value for value in parameters)
-        # This is called too often to pay for `_clear_errors`.
+        # This is called too often to pay for `_explaining_errors`.
         try:
             return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.DatabaseError as error:
@@ -139,30 +139,30 @@ class Sqlite(Database):
 
     def stream(self, sql: str) -> Iterator[Row]:
         """The rows of one query, without holding them all in memory."""
-        with self._clear_errors():
+        with self._explaining_errors():
             yield from self._connection.execute(sql)
 
     def put(self, table: str, columns: str, rows: Sequence[Row], on_conflict: str = "do nothing") -> None:
         if rows:
-            with self._clear_errors():
+            with self._explaining_errors():
                 self._connection.executemany(_insert(table, columns, on_conflict), rows)
 
     def put_new(self, table: str, columns: str, rows: Sequence[Row]) -> list[Row]:
         sql = _insert(table, columns, "do nothing")
         cursor = self._connection.cursor()
-        with self._clear_errors():
+        with self._explaining_errors():
             return [row for row in rows if cursor.execute(sql, row).rowcount]
 
     def update(self, table: str, key: str, columns: str, rows: Sequence[Row]) -> None:
         assignments = ", ".join(f"{column} = ?" for column in columns.split(", "))
         sql = f"update {table} set {assignments} where {key} = ?"
-        with self._clear_errors():
+        with self._explaining_errors():
             self._connection.executemany(sql, [(*cells, key_cell) for key_cell, *cells in rows])
 
     @contextmanager
     def transaction(self, is_long: bool = False) -> Iterator[None]:
         if self._checkpointer:
-            with self._clear_errors():
+            with self._explaining_errors():
                 self._checkpointer.start_if_due()
         self.query("begin immediate")
         try:
@@ -193,7 +193,7 @@ class Sqlite(Database):
         self.query(f"pragma busy_timeout = {1000 * _BUSY_TIMEOUT_IN_A_RUN:.0f}")
         if not self.side_folder:
             return
-        with self._clear_errors():
+        with self._explaining_errors():
             self.side_folder.mkdir(exist_ok=True)
             lock = self.side_folder / f"run-{run}.lock"
             lock.touch()

@@ -41,13 +41,13 @@ class Crawl(NamedTuple):
 
     @property
     def public_arguments(self) -> dict[str, Any]:
-        """Ours alone, and with any key in a seed's URL masked."""
+        """The arguments that may be shown: without the digest of the user's own, and with secrets in seeds masked."""
         arguments = {name: value for name, value in self.arguments.items() if name != "own_digest"}
         return arguments | {"seed": [_masked(seed) for seed in arguments["seed"]]}
 
 
 def select(database: Database, condition: str = "true", *parameters: Any) -> list[Crawl]:
-    """The first is the one that a command means by default: that which ran last."""
+    """The crawls that meet a condition. The first is the one that ran last, which a command means by default."""
     rows = database.query(f"select {_COLUMNS} from crawls where {condition} {_LATEST_FIRST}", *parameters)
     return [Crawl._make((*row[:-1], json.loads(row[-1]))) for row in rows]
 
@@ -68,7 +68,7 @@ def required(database: Database, name: str) -> Crawl:
 
 
 def latest(database: Database, spider: str, own_digest: str) -> Crawl | None:
-    """Of the spider's crawls, preferably one with these arguments of the user's own."""
+    """The spider's crawl that ran last, preferring one that has these arguments of the user's own."""
     every = select(database, "spider = ?", spider)
     return next((crawl for crawl in every if crawl.takes(own_digest)), every[0] if every else None)
 
@@ -82,18 +82,22 @@ def meant_by(database: Database, plan: Plan) -> Crawl | None:
 
 def _named_by(database: Database, name: str, plan: Plan) -> Crawl | None:
     crawl = named(database, name)
-    if crawl and crawl.spider != plan.spider:
+    if crawl is None:
+        return None
+    if crawl.spider != plan.spider:
         raise BadArgument(f"the crawl {name!r} belongs to the spider {crawl.spider}; choose another name")
-    if crawl and (keywords := crawl.arguments.get("keywords")) != plan.keywords:
+    keywords = crawl.arguments.get("keywords")
+    if keywords != plan.keywords:
         raise BadArgument(f"the crawl {name!r} hunts for {keywords!r}; for other keywords choose another name")
     return crawl
 
 
 def _unnamed_candidates(database: Database, plan: Plan) -> Iterator[Crawl]:
     """Those with the plan's filters, and its seed file, or else its seeds, or else its seeds typed another way."""
-    seeds = {_without_scheme(seed.target.url) for seed in plan.seeds}
-    for crawl in select(database, "file_key = ?", plan.file_key) if plan.file_key else ():
-        if not seeds.isdisjoint(map(_without_scheme, crawl.arguments["seed"])):
+    seeds = {_without_scheme_or_www(seed.target.url) for seed in plan.seeds}
+    with_same_file = select(database, "file_key = ?", plan.file_key) if plan.file_key else []
+    for crawl in with_same_file:
+        if not seeds.isdisjoint(map(_without_scheme_or_www, crawl.arguments["seed"])):
             yield crawl
     yield from select(database, "key = ?", plan.key)
     arguments = plan.arguments()
@@ -105,22 +109,29 @@ def _unnamed_candidates(database: Database, plan: Plan) -> Iterator[Crawl]:
 
 def _are_same_seeds(first: list[str], second: list[str]) -> bool:
     """A seed that was typed with no scheme is the same as one with either."""
-    schemes = [{_address(seed): seed.removesuffix(_address(seed)) for seed in seeds} for seeds in (first, second)]
-    if schemes[0].keys() != schemes[1].keys():
+    first_schemes = _schemes_by_address(first)
+    second_schemes = _schemes_by_address(second)
+    if first_schemes.keys() != second_schemes.keys():
         return False
-    return all(len({scheme, schemes[1][address]} - {""}) <= 1 for address, scheme in schemes[0].items())
+    pairs = ((scheme, second_schemes[address]) for address, scheme in first_schemes.items())
+    return all(one == other or not one or not other for one, other in pairs)
 
 
-def _address(seed: str) -> str:
-    return seed.removeprefix("https://").removeprefix("http://")
+def _schemes_by_address(seeds: list[str]) -> dict[str, str]:
+    """Each seed's scheme, which may be empty, by the rest of the seed."""
+    return {_without_scheme(seed): seed.removesuffix(_without_scheme(seed)) for seed in seeds}
 
 
 def _without_scheme(seed: str) -> str:
-    return _address(seed).removeprefix("www.")
+    return seed.removeprefix("https://").removeprefix("http://")
+
+
+def _without_scheme_or_www(seed: str) -> str:
+    return _without_scheme(seed).removeprefix("www.")
 
 
 def _masked(seed: str) -> str:
-    for secret in secrets_in(f"//{_address(seed)}"):
+    for secret in secrets_in(f"//{_without_scheme(seed)}"):
         seed = seed.replace(secret, MASK)
     return seed
 
@@ -158,7 +169,8 @@ def begin_pass(database: Database, crawl: int, delay: float) -> None:
         and site not in ({too_slow})"""
     changes = tallies.Tallies()
     changes.subtract(tallies.of_urls(database, again, crawl))
-    changes[State.QUEUED, None] -= changes.total()
+    requeued = -changes.total()
+    changes[State.QUEUED, None] += requeued
     tallies.add(database, crawl, changes)
     database.query(f"update frontier set state = {State.QUEUED}, reason = null, due = null where {again}", crawl)
     queued = f"""

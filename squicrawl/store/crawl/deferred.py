@@ -8,7 +8,8 @@ from squicrawl.policy.blocks import Blocklist
 from squicrawl.store.crawl import urls
 from squicrawl.store.database import Database
 
-_GROUPS = 8  # of sites, which are taken one at a time to bound the memory
+# `take` splits the sites into so many groups, by the low bits of their ids, to bound the memory. A power of two.
+_GROUPS = 8
 
 
 def append(database: Database, crawl: int, records: Iterable[UrlRecord]) -> None:

@@ -8,6 +8,7 @@ from squicrawl.store.database import Database
 
 
 def save(database: Database, crawl: int, outcomes: Iterable[Outcome]) -> None:
+    """Store the hits in the items of these outcomes."""
     for outcome in outcomes:
         if outcome.item and "keywords" in outcome.item.fields:
             put(database, crawl, outcome.record.id, outcome.record.site, outcome.item.fields)

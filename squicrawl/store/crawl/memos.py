@@ -13,6 +13,8 @@ from squicrawl.store.shared.pages import PageChange
 
 
 class _StoredMemo(NamedTuple):
+    """A row of `memos`, without its crawl and its site's number."""
+
     id: int
     site: int
     page: int | None = None
@@ -27,7 +29,10 @@ _COLUMNS = ", ".join(_StoredMemo._fields)
 def save(
     database: Database, crawl: int, outcomes: Sequence[Outcome], pages: Mapping[int, PageChange]
 ) -> dict[int, int]:
-    """Returns the URLs that lists have dropped, each with its list."""
+    """Revise the memos of the URLs that were requested.
+
+    Returns the ids of the URLs that a list, such as a sitemap, has stopped naming, each with the id of that list.
+    """
     requested = [outcome for outcome in outcomes if outcome.is_page]
     wanted = [(outcome.record.site, outcome.record.id) for outcome in requested]
     rows = keys.select(database, "memos", _COLUMNS, wanted, f"crawl = {crawl}")
@@ -36,7 +41,8 @@ def save(
     for outcome in requested:
         url = outcome.record
         before = memos.get(url.id) or _StoredMemo(url.id, url.site)
-        after = memos[url.id] = _revised(before, outcome, pages.get(url.id))
+        after = _revised(before, outcome, pages.get(url.id))
+        memos[url.id] = after
         if outcome.is_list:
             dropped = set(unpack_ids(before.links)).difference(unpack_ids(after.links))
             unlisted.update(dict.fromkeys(dropped, url.id))
@@ -78,7 +84,6 @@ def links_of(database: Database, crawl: int, urls: Collection[keys.Key]) -> dict
 def forget_validators(database: Database, crawl: int, ids: Iterable[int]) -> None:
     """Have these URLs fetched in full when they are next asked for."""
     sql = "update memos set notes = null where crawl = ? and site_number = ? and id = ?"
-    for number, key in keys.select(
-        database, "memos", "site_number, id", keys.of_ids(database, ids), f"crawl = {crawl}"
-    ):
+    candidates = keys.of_ids(database, ids)
+    for number, key in keys.select(database, "memos", "site_number, id", candidates, f"crawl = {crawl}"):
         database.query(sql, crawl, number, key)

@@ -30,7 +30,7 @@ _SITES_PER_QUERY = 5000
 
 
 class NearTables:
-    """One crawl's rows. It is the `StoredGraph` of policy/nearness.py."""
+    """Reads and writes one crawl's rows, for frontier/nearness.py. It is the `StoredGraph` of policy/nearness.py."""
 
     def __init__(self, database: Database, crawl: int) -> None:
         self._database = database
@@ -73,7 +73,7 @@ class NearTables:
     # The sample of texts
 
     def count_sample(self) -> Counter[bool]:
-        """By whether they are seeds."""
+        """How many sites are in the sample, by whether they are seeds."""
         sql = f"select is_seed, count(*) from {_SAMPLE} group by is_seed"
         return Counter(dict(self._database.query(sql, self._crawl)))
 
@@ -108,7 +108,7 @@ def _node(row: Row) -> SiteNode:
 
 
 def ask_for_review(database: Database) -> None:
-    """For a change that no run has made, such as a block. Each crawl then reviews by its next start."""
+    """Have each crawl review its graph by its next start, after a change that no run has made, such as a block."""
     database.query("update nearness_reviews set pending = pending + 1")
 
 
@@ -123,7 +123,7 @@ def publish(database: Database, nodes: Iterable[SiteNode]) -> None:
 
 
 def seeds(database: Database, crawl: int) -> set[int]:
-    """With the sites that they redirect to."""
+    """The sites of a crawl's seeds, and those that the seeds redirect to. It reads all of the crawl's URLs."""
     return {site for (site,) in database.query("select site from frontier where crawl = ? and depth = 0", crawl)}
 
 
@@ -132,7 +132,7 @@ def sites_read(database: Database, crawl: int) -> Iterator[int]:
 
 
 def linked(database: Database, site: int) -> list[int]:
-    """By the graph of all crawls."""
+    """The sites that this one links to, by the graph of all crawls."""
     return [target for (target,) in database.query("select target from links where source = ?", site)]
 
 

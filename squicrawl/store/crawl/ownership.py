@@ -6,8 +6,14 @@ from squicrawl.store.database import Database
 from squicrawl.store.schema import Schema
 
 
-def knows_the_site(crawl: object) -> str:
-    """SQL on a row of `sites`. Given `exists`, PostgreSQL may read all of the crawl's URLs for each site."""
+def of_crawl_sql(crawl: int | None) -> str:
+    """An SQL condition for the rows of one crawl, or of all."""
+    return "true" if crawl is None else f"crawl = {crawl:d}"
+
+
+def knows_site_sql(crawl: int | str) -> str:
+    """An SQL condition on a row of `sites`: the crawl, given by its id or a column, knows a URL of that site."""
+    # With `exists`, PostgreSQL may read all of the crawl's URLs for each site.
     return f"(select 1 from frontier f where f.crawl = {crawl} and f.site_number = sites.number limit 1) is not null"
 
 

@@ -20,6 +20,8 @@ _STATUSES = tuple(QueueStatus)
 FREE = QueueStatus.FREE
 HELD = QueueStatus.HELD
 WAITING = QueueStatus.WAITING
+# A query must repeat the condition of the partial index `queues_by_turn`, or SQLite does not use that.
+_IS_IN_TURN_INDEX = "status > 0"
 
 
 def get(database: Database, crawl: int, sites: Iterable[int]) -> dict[int, SiteQueue]:
@@ -34,38 +36,41 @@ def put(database: Database, crawl: int, queues: Collection[SiteQueue]) -> None:
 
 
 def wake(database: Database, crawl: int, until: float) -> None:
+    """Free the waiting sites whose waits end by then."""
     database.query(f"update queues set status = {FREE}, due = null where crawl = ? and due <= ?", crawl, until)
 
 
 def make_untried_new(database: Database, crawl: int) -> None:
+    """Move the sites that have had no request into the lane of new sites."""
     database.query(f"update queues set lane = {Lane.NEW} where crawl = ? and requests = 0", crawl)
 
 
 def count_active(database: Database, crawl: int, most: int) -> int:
-    """The sites that are free or held."""
-    active = f"select 1 from queues where crawl = ? and status > 0 and status < {WAITING} limit {most}"
+    """How many sites are free or held, counting no further than `most`."""
+    active = f"select 1 from queues where crawl = ? and {_IS_IN_TURN_INDEX} and status < {WAITING} limit {most}"
     return int(database.value(f"select count(*) from ({active}) as active", crawl))
 
 
 def has_work_before(database: Database, crawl: int, moment: float) -> bool:
+    """Whether any site is free or held, or ends its wait by then."""
     sql = "select 1 from queues where crawl = ? and due <= ? limit 1"
     return bool(count_active(database, crawl, 1) or database.value(sql, crawl, moment))
 
 
 def take(database: Database, crawl: int, run: int, lane: Lane, floor: int, count: int) -> list[tuple[Site, float]]:
-    """Hold the best free sites of a lane. Each comes with the time when it may be asked."""
+    """Have a run hold a lane's best free sites, down to priority `floor`. Each comes with the time it may be asked."""
     sql = f"""
         select {", ".join(f"q.{name}" for name in _NAMES)}, history, root, inbound, delay, ready_at
         from queues q cross join sites
-        where crawl = ? and status > 0 and status = {FREE} and lane = ? and priority >= ?
+        where crawl = ? and {_IS_IN_TURN_INDEX} and status = {FREE} and lane = ? and priority >= ?
             and number = site_number and owner is null
         order by priority desc limit ?"""
     taken = []
     for *cells, history, root, inbound, delay, ready_at in database.query(sql, crawl, lane, floor, count):
         queue = _queue(cells)
-        known = SiteHistory.load(json.loads(history)) if history else SiteHistory()
+        site_history = SiteHistory.load(json.loads(history)) if history else SiteHistory()
         queue.hold()
-        taken.append((Site(queue.site, root, queue, known, inbound, delay), ready_at))
+        taken.append((Site(queue.site, root, queue, site_history, inbound, delay), ready_at))
     if taken:
         sql = "update sites set owner = ? where id in (?) returning number"
         numbers = [number for (number,) in database.query(sql, run, [site.id for site, _ in taken])]
@@ -74,7 +79,7 @@ def take(database: Database, crawl: int, run: int, lane: Lane, floor: int, count
 
 
 def save(database: Database, crawl: int, ready_at: Mapping[Site, float], owner: int | None) -> None:
-    """What a run has learnt of sites that it holds. With no `owner`, it lets go of them."""
+    """Store what a run has learnt of the sites that it holds. With no `owner`, it lets go of them."""
     numbers = keys.site_numbers(database, (site.id for site in ready_at))
     sites = [site for site in ready_at if site.id in numbers]
     queues = [(crawl, numbers[site.id], *_cells(site.queue), compact_json(site.history.dump())) for site in sites]
@@ -85,6 +90,7 @@ def save(database: Database, crawl: int, ready_at: Mapping[Site, float], owner: 
 
 def wanted_by(database: Database, crawls: list[int], run: int) -> list[int]:
     """The sites that a run holds, and that one of these crawls is waiting for."""
+    # `+ 0` keeps the planner off the index on `status`, so that it finds each queue by its key.
     sql = f"""
         select id from sites where owner = ? and exists (
             select 1 from queues where crawl in (?) and site_number = number and status + 0 = {FREE})"""
@@ -92,7 +98,7 @@ def wanted_by(database: Database, crawls: list[int], run: int) -> list[int]:
 
 
 def free(database: Database, crawl: int, run: int, last_request: float, delay: float) -> None:
-    """The sites of a run that is gone. What it did last is not known, so each gets a whole delay."""
+    """Release the sites of a run that is gone. Its last requests are not known, so each site gets a whole delay."""
     numbers = [number for (number,) in database.query("select number from sites where owner = ?", run)]
     status = f"case when queued > 0 then {FREE} else {QueueStatus.EMPTY} end"
     sql = f"update queues set status = {status}, due = null where crawl = ? and site_number in (?)"

@@ -65,12 +65,6 @@ def role_sql(crawl: int, site: str) -> str:
         else '{Role.OTHER}' end)"""
 
 
-def roles_of(database: Database, crawl: int, sites: Iterable[int]) -> dict[int, Role]:
-    roles = dict.fromkeys(sites, Role.OTHER)
-    rows = database.query(f"select id, {role_sql(crawl, 'sites.id')} from sites where id in (?)", list(roles))
-    return roles | {site: Role(role) for site, role in rows}
-
-
 def notes_of(database: Database, crawl: int, sites: Iterable[int]) -> dict[int, dict[str, str]]:
     """The other columns of these sites' rows in the seed file. A site that has none is left out."""
     sql = "select site, notes from listed_sites where crawl = ? and site in (?) and notes is not null"
@@ -82,6 +76,7 @@ def listed(database: Database, crawl: int) -> set[int]:
 
 
 def taken_off(database: Database, crawl: int) -> set[int]:
+    """The sites that once had a seed of this crawl, and have none now."""
     return _sites(database, crawl, "not is_listed")
 
 
@@ -94,7 +89,7 @@ def _sites(database: Database, crawl: int, condition: str) -> set[int]:
 
 
 def moves(database: Database, crawl: int) -> list[Move]:
-    """The listed sites whose front door or seed redirects to a site which is not listed."""
+    """The listed sites whose home page or seed redirects to a site which is not listed."""
     sql = f"""
         select former.id, latter.id, former.root, latter.root, former.moved_to
         from listed_sites listed cross join sites former cross join edges cross join sites latter
@@ -112,6 +107,6 @@ def moves(database: Database, crawl: int) -> list[Move]:
 
 
 def _where_seeds_redirect(database: Database, site: int) -> set[int]:
-    """A member such as blog.example.org or example.org/~ann/ can move while its site's front door stays."""
+    """The sites that this one's seeds redirect to. A seed such as example.org/~ann/ can move while its site stays."""
     sql = f"select links from pages where site_number = {number_of()} and depth = 0 and is_redirect"
     return {target for (links,) in database.query(sql, site) for target in unpack_links(links).values()}

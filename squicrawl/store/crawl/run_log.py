@@ -1,10 +1,11 @@
-"""The runs as `status` and `crawls` show them, and which of their failures still stand."""
+"""The runs as `status` and `crawls` show them, and which of their failures are still to be reported."""
 
 from typing import Any
 
 from squicrawl.model.plan import DAY
 from squicrawl.model.runs import RunState
 from squicrawl.model.text import timestamp
+from squicrawl.store.crawl.ownership import of_crawl_sql
 from squicrawl.store.database import Database
 
 # A run as `status --json` gives it.
@@ -14,7 +15,8 @@ RUNNING = RunState.RUNNING.name.lower()
 _FAILURES = {RunState.FAILED.name.lower(), RunState.CRASHED.name.lower()}
 # Seconds without a commit, after which a run's last rate says nothing.
 _STALLED_AFTER = 10.0
-# A failed crawl can be dropped. A run that never began cannot, so its failure lapses if others have run since.
+# The user clears a failed crawl with `drop`. A run that failed before it had a crawl cannot be dropped, so its failure
+# lapses after this long, if others have run since.
 _FALSE_START_STANDS_FOR = 7 * DAY
 _FIELDS = ("id", "crawl", "crawl_name", "spider", "pass", "job", "process", "detail", "pages", "sites")
 _COLUMNS = """
@@ -24,7 +26,7 @@ _COLUMNS = """
 
 def recent(database: Database, crawl: int | None = None, most: int = 10) -> list[RunSummary]:
     """The last runs of one crawl or of all, the latest first."""
-    return _select(database, f"{_is_of(crawl)} order by id desc limit {most}")
+    return _select(database, f"{of_crawl_sql(crawl)} order by id desc limit {most}")
 
 
 def going(database: Database) -> list[RunSummary]:
@@ -34,12 +36,12 @@ def going(database: Database) -> list[RunSummary]:
 
 
 def failures(database: Database, crawl: int | None = None) -> list[RunSummary]:
-    """The runs that crashed or failed, and that no later run has made good.
+    """The runs that crashed or failed, and that no later run has superseded.
 
     Only a run of the same crawl does that. But a run that never began has no crawl, and a crawl that has no name, was
     never scheduled and never fetched anything is likely a mistyped one. For those, any later run of the spider will do.
     """
-    last = f"select max(id) from runs where {_is_of(crawl)} and state <> {RunState.REFUSED}"
+    last = f"select max(id) from runs where {of_crawl_sql(crawl)} and state <> {RunState.REFUSED}"
     sql = f"""
         {last} and crawl is not null group by crawl having sum(indexed) > 0 or count(job) > 0
         union {last} and crawl in (select id from crawls where key is null) group by crawl
@@ -51,10 +53,6 @@ def failures(database: Database, crawl: int | None = None) -> list[RunSummary]:
         return not run["crawl"] and run is not runs[0] and run["started_at"] <= lapses_before
 
     return [run for run in runs if run["outcome"] in _FAILURES and not has_lapsed(run)]
-
-
-def _is_of(crawl: int | None) -> str:
-    return "true" if crawl is None else f"crawl = {crawl}"
 
 
 def _select(database: Database, condition: str, *parameters: Any) -> list[RunSummary]:

@@ -65,7 +65,7 @@ def rejoin(database: Database, run: RunRecord, delay: float) -> None:
 
 
 def reap(database: Database, now: float, delay: float, besides: int = 0) -> list[OtherRun]:
-    """Mark the runs that have died as crashed, and free their sites. Returns those that are still going."""
+    """Mark the runs that have died as crashed, and free their sites. Returns the living, but for the run `besides`."""
     going = []
     sql = f"select id, crawl, process, job, seen_at from runs where state = {RunState.RUNNING} and id <> ?"
     # A run that commits meanwhile changes its `seen_at`, and is spared.

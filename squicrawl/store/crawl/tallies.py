@@ -1,4 +1,4 @@
-"""Running counts of each crawl's URLs and sites."""
+"""The table `tallies`: running counts of each crawl's URLs and sites, so that `status` reads no large table."""
 
 from collections import Counter
 from enum import IntEnum
@@ -20,12 +20,12 @@ Tallies = Counter[tuple[State | Tally, Reason | None]]
 
 def add(database: Database, crawl: int, changes: Tallies) -> None:
     rows = [(crawl, kind, reason.code if reason else 0, count) for (kind, reason), count in changes.items() if count]
-    total = "(crawl, kind, reason) do update set count = tallies.count + excluded.count"
-    database.put("tallies", "crawl, kind, reason, count", rows, total)
+    add_to_stored = "(crawl, kind, reason) do update set count = tallies.count + excluded.count"
+    database.put("tallies", "crawl, kind, reason, count", rows, add_to_stored)
 
 
 def read(database: Database, crawl: int) -> dict[int, dict[Reason | None, int]]:
-    """By State or Tally, and then by reason, the largest first."""
+    """A crawl's counts by State or Tally, and then by reason, the largest first."""
     counts: dict[int, dict[Reason | None, int]] = {kind: {} for kind in (*State, *Tally)}
     sql = "select kind, reason, count from tallies where crawl = ? and count > 0 order by count desc, reason"
     for kind, reason, count in database.query(sql, crawl):

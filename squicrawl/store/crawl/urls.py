@@ -29,6 +29,7 @@ _NO_NOTES = Notes()
 
 
 def read(database: Database, crawl: int, wanted: Collection[keys.Key]) -> dict[int, UrlRecord]:
+    """The records of those of these URLs that the crawl knows, by id."""
     return {row[0]: from_row(row) for row in keys.select(database, "frontier", COLUMNS, wanted, f"crawl = {crawl}")}
 
 
@@ -48,14 +49,13 @@ def scan(database: Database, crawl: int, site: int | None = None) -> Iterator[Ur
     if site is None:
         rows = database.scan(COLUMNS, "frontier where crawl = ?", "site_number, id", crawl)
     else:
-        rows = database.scan(
-            COLUMNS, f"frontier where crawl = ? and site_number = {keys.number_of()}", "id", crawl, site
-        )
+        of_site = f"frontier where crawl = ? and site_number = {keys.number_of()}"
+        rows = database.scan(COLUMNS, of_site, "id", crawl, site)
     return map(from_row, rows)
 
 
 def best_queued(database: Database, crawl: int, sites: list[int], most: int) -> dict[int, list[QueuedUrl]]:
-    """By site, each with the page that it was found on, and the memo of its last request."""
+    """The `most` best queued URLs of each site, each with the page that it was found on and its last request's memo."""
     sql = f"""
         select {", ".join(f"f.{column}" for column in UrlRecord._fields)}, {FOUND_ON}, m.notes,
             m.revision = (select revision from pages where site_number = m.site_number and id = m.page)
@@ -81,22 +81,24 @@ def best_ranks(database: Database, crawl: int, sites: list[int]) -> dict[int, tu
 
 
 def due(database: Database, crawl: int, revisit: Revisit, by: float, most: int) -> list[UrlRecord]:
-    """The longest overdue first."""
+    """The URLs with this kind of revisit that are due by then, the longest overdue first."""
     sql = f"select {COLUMNS} from frontier where crawl = ? and revisit = ? and due <= ? order by due limit ?"
     return [from_row(row) for row in database.query(sql, crawl, revisit, int(by), most)]
 
 
 def count_refreshing(database: Database, crawl: int) -> int:
+    """How many URLs are queued because they fell due again."""
     return int(database.value(f"select count(*) from frontier where crawl = ? and tier = {Tier.DUE}", crawl))
 
 
 def change_refresh(database: Database, crawl: int, seconds_more: int) -> None:
+    """Move the due times after the crawl's `refresh` has grown by so many seconds, or shrunk."""
     sql = "update frontier set due = due + cast(coalesce(spacing, 1) * ? as bigint) where crawl = ? and due is not null"
     database.query(sql, seconds_more, crawl)
 
 
 def to_row(record: UrlRecord) -> Row:
-    """The cells of COLUMNS. The enums become plain integers, which SQLite's driver takes more quickly."""
+    """The cells of COLUMNS. Unary `+` makes plain integers of the enums, which SQLite's driver takes more quickly."""
     key, site, url, state, reason, tier, priority, depth, parent, hint, revisit, due, spacing, notes, parent_site = (
         record
     )

@@ -8,7 +8,7 @@ from squicrawl.model.sites import Role, SiteState
 from squicrawl.model.text import timestamp
 from squicrawl.model.urls import twin_id
 from squicrawl.store import keys
-from squicrawl.store.crawl.ownership import knows_the_site
+from squicrawl.store.crawl.ownership import knows_site_sql
 from squicrawl.store.crawl.roles import role_sql
 from squicrawl.store.database import Database, Row
 
@@ -67,8 +67,12 @@ def requested_since(database: Database, rows: list[Row], since: float | None) ->
         return rows
     rows = [row for row in rows if row[0]]  # a saved page that gave a hunt its seeds has no site
     pages = [(site, twin_id(url)) for site, url, *_ in rows]
-    recent = set(keys.select(database, "pages", "site, id", pages, not_before("fetched_at", since)))
+    recent = pages_fetched_since(database, pages, since)
     return [row for row, page in zip(rows, pages, strict=True) if page in recent]
+
+
+def pages_fetched_since(database: Database, pages: list[keys.Key], since: float) -> set[keys.Key]:
+    return set(keys.select(database, "pages", "site, id", pages, not_before("fetched_at", since)))
 
 
 def site_condition(selection: Selection) -> str:
@@ -77,7 +81,7 @@ def site_condition(selection: Selection) -> str:
     if selection.states is not None:
         conditions.append(f"state in ({', '.join(str(state.value) for state in selection.states)})")
     if selection.crawl is not None:
-        conditions.append(knows_the_site(selection.crawl))
+        conditions.append(knows_site_sql(selection.crawl))
         if selection.roles is not None:
             wanted = ", ".join(f"'{role}'" for role in selection.roles)
             conditions.append(f"{role_sql(selection.crawl, 'sites.id')} in ({wanted})")

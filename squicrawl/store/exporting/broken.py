@@ -24,7 +24,8 @@ def _rows(database: Database, selection: Selection) -> Iterator[Row]:
     seen = set()  # two crawls may know the same link
     for crawl in crawls_of(database, selection):
         for record, holder in broken_links.scan(database, crawl):
-            if (key := hash((record.id, holder.url))) not in seen:
+            key = hash((record.id, holder.url))
+            if key not in seen:
                 seen.add(key)
                 error = record.reason and record.reason.value
                 yield record.site, record.url, error, holder.url, holder.through or record.url

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from squicrawl.model.batching import batches
 from squicrawl.model.text import timestamp
+from squicrawl.store.crawl.ownership import of_crawl_sql
 from squicrawl.store.database import Database, Row
 from squicrawl.store.exporting.base import Record, Selection
 from squicrawl.store.feeds import entries
-from squicrawl.store.feeds.feeds import of_crawl_sql
 
 _FIELDS = ("url", "feed", "title", "published", "feed_title", "author", "summary", "content", "enclosure", "updated")
 _COLUMNS = "id, feed_id, url, feed, title, published, author, summary, enclosure, updated"

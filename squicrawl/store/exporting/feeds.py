@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from squicrawl.model.feeds import SubscriptionKind
 from squicrawl.model.text import timestamp
 from squicrawl.model.urls import origin_of, root_at
+from squicrawl.store.crawl.ownership import of_crawl_sql
 from squicrawl.store.database import Database
 from squicrawl.store.exporting import sites
 from squicrawl.store.exporting.base import Record, Selection
-from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS, of_crawl_sql
+from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS
 
 _FIELDS = ("url", "title", "state", "failing_since", "error", "last_entry")
 

@@ -53,13 +53,13 @@ def _edges_of(database: Database, crawl: int) -> Iterator[_Edge]:
         for page in pages:
             for target in page.counted:
                 edge = edges.get(target) or _Edge(source, target)
-                kind = min(page.kind, edge.kind)
+                kind = EdgeKind.LINK if page.kind == EdgeKind.LINK else edge.kind
                 edges[target] = _Edge(source, target, kind, edge.pages + 1, max(page.seen_at, edge.last_seen))
         yield from edges.values()
 
 
 def _outlinks_of(database: Database, crawl: int) -> Iterator[Outlinks]:
-    """Site by site."""
+    """The counted links of the pages that a crawl has requested, site by site."""
     for batch in batches(requested_pages(database, crawl)):
         stored = read_outlinks(database, [(site, page) for page, site, _ in batch])
         yield from (stored[page] for page, _, _ in batch if page in stored)

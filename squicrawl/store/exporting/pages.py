@@ -46,7 +46,7 @@ def requested_pages(database: Database, crawl: int, columns: str = "null") -> It
 
 
 def _of_all_crawls(database: Database, is_recent: str) -> Iterator[Record]:
-    """What was private to one crawl is left out where all have a record of that page."""
+    """Every page's record. One that is private to a crawl is left out if that page also has a shared one."""
     for row in database.scan(_COLUMNS, f"pages where {is_recent}", "site_number, id"):
         _, site, is_private, *_ = row
         record = _record(row)

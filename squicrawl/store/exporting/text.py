@@ -25,7 +25,7 @@ def fields(database: Database, selection: Selection) -> Sequence[str]:
 
 
 def records(database: Database, selection: Selection) -> Iterator[Record]:
-    """A site at a time, since only one site's keys are then in memory."""
+    """Copies are sought one site at a time, so that only one site's keys are in memory."""
     for numbers in _numbers_by_site(database, selection):
         for document in _distinct(database, numbers):
             yield {

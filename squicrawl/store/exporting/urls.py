@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from squicrawl.model.batching import batches
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State
-from squicrawl.store import keys
 from squicrawl.store.database import Database, Row
-from squicrawl.store.exporting.base import Record, Selection, not_before, root_of_site
+from squicrawl.store.exporting.base import Record, Selection, pages_fetched_since, root_of_site
 
 _PAGE = "(select page from memos m where m.crawl = f.crawl and m.site_number = f.site_number and m.id = f.id)"
 
@@ -45,8 +44,7 @@ def _frontier_rows(database: Database, selection: Selection) -> Iterator[Row]:
 
 
 def _fetched_since(database: Database, rows: Iterator[Row], since: float) -> Iterator[Row]:
+    """Each row begins with the key of its page's record: the site, and the page's id or None."""
     for batch in batches(row for row in rows if row[1] is not None):
-        recent = set(
-            keys.select(database, "pages", "site, id", [row[:2] for row in batch], not_before("fetched_at", since))
-        )
+        recent = pages_fetched_since(database, [row[:2] for row in batch], since)
         yield from (row for row in batch if row[:2] in recent)

@@ -50,9 +50,8 @@ class EntryRow(NamedTuple):
         rows = list({row.id: row for row in rows}.values())
         columns = ", ".join((*_ITEM_COLUMNS, *_OTHER_COLUMNS))
         database.replace("entries", "id", columns, [row._cells() for row in rows])
-        database.replace(
-            "seen_entries", "id, crawl", "digest, updated", [(row.id, crawl, *row.version) for row in rows]
-        )
+        versions = [(row.id, crawl, *row.version) for row in rows]
+        database.replace("seen_entries", "id, crawl", "digest, updated", versions)
         _save_contents(database, rows)
         _save_documents(database, rows)
 
@@ -90,7 +89,7 @@ class EntryRow(NamedTuple):
 
 
 class Completion(EntryRow):
-    """An entry that an earlier release stored, with what that did not keep. It is not yielded or counted as new."""
+    """Adds the fields that an earlier release did not keep to an entry that it stored. It is not yielded as new."""
 
 
 def _save_contents(database: Database, rows: Sequence[EntryRow]) -> None:
@@ -150,7 +149,7 @@ class DeletedEntries(NamedTuple):
 
 
 def remove(database: Database, keys: list[int]) -> None:
-    """Remove all of these entries but their documents."""
+    """Remove these entries, with their HTML and versions. Their documents are left to the caller."""
     for table in ("entries", "entry_contents", "seen_entries"):
         database.query(f"delete from {table} where id in (?)", keys)
 

@@ -32,5 +32,5 @@ def with_records(database: Database, crawl: int) -> Iterator[tuple[FeedPart, Url
     rows = database.scan("id, site, subscription, kind", "feed_parts where crawl = ?", "id", crawl)
     parts = (FeedPart(key, site, subscription, PartKind(kind)) for key, site, subscription, kind in rows)
     for batch in batches(parts):
-        records = urls.get(database, crawl, [part.id for part in batch])
+        records = urls.read(database, crawl, [(part.site, part.id) for part in batch])
         yield from ((part, records[part.id]) for part in batch if part.id in records)

@@ -10,9 +10,10 @@ from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State
 from squicrawl.model.text import timestamp
+from squicrawl.store.crawl.ownership import of_crawl_sql
 from squicrawl.store.database import Database
 from squicrawl.store.feeds import feed_parts, feeds
-from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS, of_crawl_sql
+from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS
 
 SILENT_AFTER = 180 * DAY
 _MOST_PARTS = 200  # one broken index can name thousands
@@ -20,7 +21,7 @@ _NO_TROUBLE = (None, Reason.UNLISTED, Reason.REDIRECT)
 
 
 class TroubleKind(StrEnum):
-    """The most urgent first."""
+    """What is wrong with a feed. Reports list the kinds in this order, the most urgent first."""
 
     NEWLY_FAILING = "newly failing"
     FAILING = "failing"
@@ -31,7 +32,7 @@ class TroubleKind(StrEnum):
 
 
 class Trouble(NamedTuple):
-    """One line of a report."""
+    """One problem with one feed, list or sitemap. As a string it is a line of `status`."""
 
     url: str
     kind: TroubleKind
@@ -39,13 +40,14 @@ class Trouble(NamedTuple):
     trouble: str
 
     def __str__(self) -> str:
-        alert = "Failing for a week: " if self.kind is TroubleKind.NEWLY_FAILING else ""  # users' cron jobs seek this
+        # Users' cron jobs search the output for these words.
+        alert = "Failing for a week: " if self.kind is TroubleKind.NEWLY_FAILING else ""
         since = f", since {self.since[:10]}" if self.since else ""
         return f"{alert}{self.url}: {self.trouble}{since}"
 
 
 def troubles(database: Database, crawl: int | None, now: float) -> list[Trouble]:
-    """Those of one crawl or of all, the most urgent first."""
+    """The troubles of one crawl or of all, the most urgent first."""
     found = {*_of_subscriptions(database, crawl, now), *islice(_of_parts(database, crawl), _MOST_PARTS)}
     return sorted(found, key=lambda trouble: (list(TroubleKind).index(trouble.kind), trouble.url))
 

@@ -58,11 +58,6 @@ class ListContents(NamedTuple):
         _mark_listed(database, crawl)
 
 
-def of_crawl_sql(crawl: int | None) -> str:
-    """A condition for the rows of one crawl, or of all."""
-    return "true" if crawl is None else f"crawl = {crawl:d}"
-
-
 def get(database: Database, crawl: int, keys: Collection[int]) -> dict[int, Subscription]:
     rows = database.query(f"{_SELECT} where crawl = ? and id in (?)", crawl, list(keys))
     return {row[0]: _subscription(row) for row in rows}

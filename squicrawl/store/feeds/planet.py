@@ -8,9 +8,9 @@ from squicrawl.model.feeds import SubscriptionKind
 from squicrawl.model.secrets import secrets_in
 from squicrawl.model.urls import origin_of, site_of
 from squicrawl.policy.planet import OPENING, Blog, Copy
+from squicrawl.store.crawl.ownership import of_crawl_sql
 from squicrawl.store.database import Database
 from squicrawl.store.feeds import entries
-from squicrawl.store.feeds.feeds import of_crawl_sql
 from squicrawl.store.shared import blocks
 
 _COPY_COLUMNS = f"first_seen, id, feed_id, url, title, published, substr(summary, 1, {OPENING}), date, updated"
@@ -27,7 +27,7 @@ class Body(NamedTuple):
 
 
 def blogs(database: Database, crawl: int | None) -> list[Blog]:
-    """All that are or were listed, but for blocked ones. Of several for one feed, the one that counts comes last."""
+    """The blogs that are or were listed, but for blocked ones. Of several rows for one feed, the best comes last."""
     sql = f"""
         select feed_id, url, address, kind, name, title, home, is_listed, has_login from feeds
         where {of_crawl_sql(crawl)} and kind <> {SubscriptionKind.LIST}

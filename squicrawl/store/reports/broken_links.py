@@ -127,7 +127,10 @@ def scan(database: Database, crawl: int) -> Iterator[tuple[UrlRecord, Holder]]:
 
 
 def find(database: Database, crawl: int, most: int, most_holders: int) -> BrokenLinks:
-    """The `most` that most pages hold, and then those that were asked for outright. The work is bounded."""
+    """The `most` broken links that the most pages hold, and then broken seeds and requests of the user's code.
+
+    The work is bounded by MAX_LINKS_READ.
+    """
     failures = _Failures(database, crawl)
     if not failures.ends:
         return BrokenLinks([], 0, None)
@@ -136,6 +139,7 @@ def find(database: Database, crawl: int, most: int, most_holders: int) -> Broken
     unheld = sorted(failures.ends.difference(tally.counts))
     asked_for = _asked_for_among(database, crawl, unheld[:most] if pages_read else unheld)
     if pages_read:
+        # Not all pages were read, so look for the missing holders where each URL was first found.
         for end in unheld[: max(most - len(tally.counts), 0)]:
             tally.add([held for held in _held_where_found(database, crawl, failures, end) if held.end == end])
     worst = nsmallest(most, tally.counts, key=lambda end: (-tally.counts[end], end))
@@ -163,7 +167,7 @@ class _HolderTally:
 
 
 def _read_pages(database: Database, crawl: int, failures: _Failures, tally: _HolderTally) -> int | None:
-    """Returns how many were read, if not all."""
+    """Add each page's broken links to `tally`. Returns how many pages were read, or None if all were."""
     work = 0
     for read, (page, links) in enumerate(_links_by_page(database, crawl)):
         if work > MAX_LINKS_READ:

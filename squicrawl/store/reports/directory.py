@@ -113,7 +113,7 @@ class SiteFailure(NamedTuple):
 
 
 def with_ids(database: Database, ids: list[int]) -> list[ListedSite]:
-    """In the order given, less any that have gone."""
+    """These sites in the order given, less any that have gone."""
     moved_to = "(select root from sites other where other.id = sites.moved_to)"
     sql = f"""
         select id, root, state, url, title, description, language, feed, inbound, first_seen, last_seen, nearness,
@@ -145,7 +145,7 @@ def _as_seen(database: Database, visibility: Visibility, site: ListedSite) -> Li
 
 
 def listing(database: Database, visibility: Visibility, query: SiteQuery) -> SiteListing:
-    """It may read every site, since an index for each order would slow every crawl."""
+    """The sites that match a query. It may read every site, since an index for each order would slow every crawl."""
     neighbours_of = {site_id(root) for root in (query.linking_to, query.linked_from) if root}
     if visibility.sites_among(database, neighbours_of) != neighbours_of:
         return SiteListing([], 0)
@@ -161,9 +161,10 @@ def listing(database: Database, visibility: Visibility, query: SiteQuery) -> Sit
 
 
 def _order_by(visibility: Visibility, order: Order) -> tuple[str, list[object]]:
-    """Among members, only their own links count."""
+    """SQL for an order, with its parameters. Where only members are shown, only their links count."""
     if order is not Order.LINKED or not visibility.members:
         return _ORDER_BY[order], []
+    # `+ 0` makes the planner read the site's own edges, and not look one up for every member.
     is_member, parameters = visibility.members.site_condition("(links.source + 0)")
     return f"(select count(*) from links where target = sites.id and {is_member}) desc", parameters
 
@@ -192,14 +193,14 @@ def _like_pattern(word: str) -> str:
 
 
 def census(database: Database, visibility: Visibility) -> Census:
-    """It reads every site."""
+    """Count the visible sites by state and by language. It reads every site."""
     condition, parameters = visibility.site_condition()
     counts = ", ".join(f"count(*) filter (where state = {state})" for state in SiteState)
     near, *by_state = database.query(f"select count(nearness), {counts} from sites where {condition}", *parameters)[0]
     states = {state: count for state, count in zip(SiteState, by_state, strict=True) if count}
-    sql = (
-        f"select language, count(*) from sites where language is not null and {condition} group by 1 order by 2 desc, 1"
-    )
+    sql = f"""
+        select language, count(*) from sites where language is not null and {condition}
+        group by 1 order by 2 desc, 1"""
     return Census(states, dict(database.query(sql, *parameters)), has_nearness=near > 0)
 
 
@@ -234,7 +235,7 @@ def _visible_edges(visibility: Visibility, far: str, near: str) -> tuple[str, li
 
 
 def pages_of(database: Database, visibility: Visibility, site: int) -> list[ListedPage]:
-    """Those nearest a seed first, of the first MAX_LISTED."""
+    """Up to MAX_LISTED of a site's pages, those nearest a seed first."""
     some = f"""
         select id, url, title, depth from pages
         where site_number = {number_of()} and indexed and not is_private limit {MAX_LISTED}"""
@@ -260,7 +261,7 @@ def _visible_pages(
 
 
 def failure_of(database: Database, site: int) -> SiteFailure | None:
-    """How the site's front door failed, or else its failing page with the shortest URL."""
+    """How the site's home page failed, or else its failing page with the shortest URL."""
     sql = f"""
         select status, error from pages where site_number = {number_of()} and not indexed and not is_private
             and error <> ?

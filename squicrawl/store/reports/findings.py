@@ -10,7 +10,8 @@ from squicrawl.store.reports.directory import ListedSite
 
 PLOTTED_SITES = 50_000
 _PLOT_STEPS = 200
-_LIKELY_SITES = 2000  # the most linked of all crawls, among which those of one are sought first
+# One crawl's most linked sites are sought first among so many of the most linked of all crawls.
+_LIKELY_SITES = 2000
 
 
 def sites_over_time(database: Database, crawl: int, total: int) -> list[tuple[int, int]]:
@@ -31,13 +32,14 @@ def sites_over_time(database: Database, crawl: int, total: int) -> list[tuple[in
 
 
 def most_linked(database: Database, crawl: int, most: int) -> list[ListedSite]:
-    """Of the sites that the crawl has met, with the pages that it has fetched of each."""
+    """The crawl's sites that most others link to, each with the number of pages that the crawl has fetched of it."""
     own = "f.crawl = ? and f.site_number = sites.number"
     order = "order by inbound desc, root limit"
     # It is costly to ask of every site whether the crawl has met it, and seldom needed.
     for source in (f"(select number, id, root, inbound from sites {order} {_LIKELY_SITES}) sites", "sites"):
         sql = f"select id from {source} where exists (select 1 from frontier f where {own}) {order} ?"
-        if len(ids := [key for (key,) in database.query(sql, crawl, most)]) == most:
+        ids = [key for (key,) in database.query(sql, crawl, most)]
+        if len(ids) == most:
             break
     pages = {site: queue.pages for site, queue in queues.get(database, crawl, ids).items()}
     return [site._replace(pages=pages.get(site.id, 0)) for site in directory.with_ids(database, ids)]

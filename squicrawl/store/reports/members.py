@@ -64,7 +64,7 @@ class Members:
         return self._home_pages.get(site, [])
 
     def sites_among(self, database: Database, sites: Collection[int]) -> set[int]:
-        """The listed sites are members whether or not they have answered, and the others once they were read."""
+        """Which of these sites are members: a listed one even if it never answered, and any other once it was read."""
         if self._sites is not None:
             return set(self._sites.intersection(sites))
         read = self._read_sites(database, "and sites.id in (?)", list(sites))
@@ -74,9 +74,8 @@ class Members:
         """`sites_among` as SQL on the column `site`, with its parameters."""
         if self._sites is not None:
             return f"{site} in (?)", [list(self._sites)]
-        was_read = (
-            f"exists (select 1 from queues q where q.site_number = {keys.number_of(site)} and {self._was_read_sql()})"
-        )
+        its_queue = f"q.site_number = {keys.number_of(site)}"
+        was_read = f"exists (select 1 from queues q where {its_queue} and {self._was_read_sql()})"
         return f"({site} in (?) or ({was_read} and not {site} in (?)))", [list(self._listed), list(self._taken_off)]
 
     def pages_among(self, database: Database, documents: Collection[keys.Key]) -> set[int]:
@@ -106,7 +105,7 @@ class Members:
         return frozenset(self._taken_in(read) | self._listed) if len(read) <= MAX_NAMED_SITES else None
 
     def _read_sites(self, database: Database, sql_ending: str, parameter: object) -> dict[int, str | None]:
-        """Each with the address that answered."""
+        """The sites with a wanted role that the crawl has read, each with the address that answered."""
         sql = f"select id, url from sites, queues q where number = site_number and {self._was_read_sql()} {sql_ending}"
         return dict(database.query(sql, parameter))
 
@@ -152,6 +151,7 @@ def _home_pages_by_site(plan: Plan, feeds: list[_ListedFeed]) -> dict[int, list[
     """The seeds; or in a crawl of feeds, whose seeds are no pages to visit, the blogs' home pages."""
     by_site: dict[int, list[Target]] = {seed.target.site: [] for seed in plan.seeds}
     blogs = filter(None, (target_of(feed.home) for feed in feeds if feed.home))
-    for home in blogs if feeds else (seed.target for seed in plan.seeds):
+    homes = blogs if feeds else (seed.target for seed in plan.seeds)
+    for home in homes:
         by_site.setdefault(home.site, []).append(home)
     return by_site

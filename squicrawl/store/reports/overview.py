@@ -26,12 +26,12 @@ class Trap(NamedTuple):
 
     root: str
     reason: Reason
-    urls: int  # that were left
+    urls: int  # how many were skipped
     example: str
 
 
 def figures(database: Database, crawl: int) -> dict[str, Any]:
-    """Pages and errors are those of the crawl's current pass."""
+    """A crawl's counts of sites, URLs and pages. Those of pages and errors are for its current pass."""
     counts = tallies.read(database, crawl)
     totals = {kind: sum(reasons.values()) for kind, reasons in counts.items()}
 
@@ -97,7 +97,7 @@ def _last_together(runs: list[run_log.RunSummary]) -> list[run_log.RunSummary]:
 
 
 def of_crawls(database: Database) -> list[dict[str, Any]]:
-    """The one that ran last comes first."""
+    """A summary of each crawl, for `crawls`. The one that ran last comes first."""
     running = {run["crawl"] for run in run_log.going(database)}
     records = []
     for crawl in crawls.select(database):
@@ -126,13 +126,13 @@ def waiting_sites(database: Database, crawl: int, most: int = 20) -> list[dict[s
 
 
 def count_put_off(database: Database, crawl: int) -> tuple[int, int]:
-    """The sites that must wait, and their URLs."""
+    """How many sites must wait, and how many URLs they have queued."""
     sites, urls = database.query("select count(*), sum(queued) from queues where crawl = ? and due > 0", crawl)[0]
     return sites, int(urls or 0)
 
 
 def trouble_lines(found: list[Trouble]) -> list[str]:
-    """The most urgent. A feed that has now been failing for a week is told of only once, so none of those is cut."""
+    """Lines for the most urgent troubles. A week's failure is reported only once, so none of those is left out."""
     shown = max(sum(trouble.kind is TroubleKind.NEWLY_FAILING for trouble in found), _TROUBLES_SHOWN)
     lines = [str(trouble) for trouble in found[:shown]]
     if rest := Counter(trouble.kind.value for trouble in found[shown:]):
@@ -141,7 +141,7 @@ def trouble_lines(found: list[Trouble]) -> list[str]:
 
 
 def traps(database: Database, crawl: int, most: int) -> tuple[list[Trap], int]:
-    """The traps that were left, the largest first, and how many there are in all."""
+    """The crawl's largest traps, and how many there are in all."""
     sql = f"""
         select (select root from sites where number = site_number), reason, count(*), min(url), count(*) over ()
         from frontier where crawl = ? and {_IS_TRAP} group by site_number, reason order by 3 desc, 4 limit ?"""

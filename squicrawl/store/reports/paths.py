@@ -36,7 +36,7 @@ def to_url(database: Database, crawl: int, target: Target) -> Way | None:
 
 
 def to_site(database: Database, crawl: int, site: int, near: Target | None = None) -> Way | None:
-    """To the site's URL that is nearest a seed. One on the host of `near` is preferred, and one that was followed."""
+    """The way to the site's URL nearest a seed. It prefers one on the host of `near`, and then one not skipped."""
     sql = f"""
         select id from frontier where crawl = ? and site_number = {number_of()}
         order by url like ? desc, state = {State.SKIPPED}, depth, length(url), url limit 1"""
@@ -46,9 +46,12 @@ def to_site(database: Database, crawl: int, site: int, near: Target | None = Non
 
 
 def _back_from(database: Database, crawl: int, last: UrlRecord) -> Way:
-    steps, parent = {last.id: last}, last.parent
+    steps = {last.id: last}
+    parent = last.parent
     while parent is not None and parent not in steps and len(steps) < _MAX_STEPS:
-        if not (record := urls.get(database, crawl, [parent]).get(parent)):
+        record = urls.get(database, crawl, [parent]).get(parent)
+        if record is None:
             break
-        steps[record.id], parent = record, record.parent
+        steps[record.id] = record
+        parent = record.parent
     return Way(list(reversed(steps.values())))

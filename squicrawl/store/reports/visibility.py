@@ -16,7 +16,10 @@ _SECONDS_PER_STEP = 10  # how long a site that a running crawl has just read may
 
 
 class Visibility(NamedTuple):
-    """`web.app` makes one for each request, and `store.reports.directory` applies it. The defaults hide nothing."""
+    """The sites and URLs that one visitor may see. The defaults hide nothing.
+
+    `web.app` makes one for each request, and `store.reports.directory` applies it.
+    """
 
     members: Members | None = None  # if given, nothing else is shown
     is_public: bool = False  # the public is not told who has asked to be left out

@@ -18,7 +18,7 @@ def edition(database: Database) -> int:
     return int(database.value("select number from editions where name = 'blocks'") or 0)
 
 
-def _next_edition(database: Database) -> None:
+def _advance_edition(database: Database) -> None:
     database.put("editions", "name, number", [("blocks", 1)], "(name) do update set number = editions.number + 1")
 
 
@@ -28,14 +28,15 @@ def read(database: Database) -> Blocklist:
 
 def covering(database: Database, url: str) -> Block | None:
     """A block that holds for this URL. It reads only those that might."""
-    return Blocklist(_around(database, [host_of(url).removesuffix(".")])).covering(url)
+    return Blocklist(_candidates_for(database, [host_of(url).removesuffix(".")])).covering(url)
 
 
 def _select(database: Database, clause: str = "", *parameters: object) -> list[Block]:
     return list(map(Block._make, database.query(f"select {_COLUMNS} from blocks {clause}", *parameters)))
 
 
-def _around(database: Database, hosts: Iterable[str]) -> Iterator[Block]:
+def _candidates_for(database: Database, hosts: Iterable[str]) -> Iterator[Block]:
+    """The stored blocks that may cover these hosts."""
     for keys in batches(_possible_sites(hosts)):
         yield from _select(database, "where site in (?)", keys)
 
@@ -54,11 +55,11 @@ def count(database: Database) -> int:
 
 
 def block(database: Database, blocks: Collection[Block]) -> int:
-    """Returns how many pages and entries were removed."""
+    """Store these blocks, and remove what they cover. Returns how many pages and entries were removed."""
     with database.transaction(is_long=True):
         database.lock_frontier()
         database.put("blocks", f"site, {_COLUMNS}", sorted((block.site, *block) for block in blocks))
-        _next_edition(database)
+        _advance_edition(database)
         nearness.ask_for_review(database)
         blocklist = Blocklist(blocks)
         # Pages that were stored under an older Public Suffix List may belong to a site with a shorter root.
@@ -71,7 +72,7 @@ def unblock(database: Database, blocks: Collection[Block]) -> list[Block]:
     wanted = {block.url for block in blocks}
     with database.transaction(is_long=True):
         database.lock_frontier()
-        stored = _around(database, (block.host or block.root for block in blocks))
+        stored = _candidates_for(database, (block.host or block.root for block in blocks))
         lifted = sorted(block for block in stored if block.url in wanted)
         for block in lifted:
             sql = "delete from blocks where site = ? and host = ? and path = ?"
@@ -79,7 +80,7 @@ def unblock(database: Database, blocks: Collection[Block]) -> list[Block]:
         for keys in batches(block.site for block in lifted if not block.host):
             sites.unmark_blocked(database, keys)
         if lifted:
-            _next_edition(database)
+            _advance_edition(database)
             # Links to those places were not kept, so the next pass must read every page again to find them.
             database.query("update memos set notes = null where links is not null")
         return lifted

@@ -1,4 +1,4 @@
-"""Bring what follows from the page records, the sites' records and the graph, in line with a commit's changes."""
+"""Update what is derived from the page records: the sites' records and the site graph. Each commit calls `update`."""
 
 from collections.abc import Collection, Sequence
 

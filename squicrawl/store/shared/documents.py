@@ -16,7 +16,8 @@ from squicrawl.model.text import timestamp
 from squicrawl.store.database import Database, Row
 
 MIN_LOGGED = 20_000  # additions and removals that the log holds, however few the documents
-_COMPRESSOR = zstd.ZstdCompressor(level=1)  # to make one costs a quarter of what it costs to compress a page
+# One is shared, since making one costs a quarter as much as compressing a page.
+_COMPRESSOR = zstd.ZstdCompressor(level=1)
 # The columns that hold a `Document`: its fields in their order, but with `main` and `rest` packed into the last.
 _CONTENT = "id, site, url, title, language, published, feed_title, canonical, is_list, text"
 _FIRST_SEEN = "coalesce(first_seen, stored_at)"
@@ -64,9 +65,8 @@ def update(database: Database, documents: Sequence[Document], gone: Collection[i
     database.lock_frontier()
     outdated = list(set(gone) - rows.keys())
     first_seen: dict[int, str] = {}
-    for seen_at, *content in database.query(
-        f"select {_FIRST_SEEN}, {_CONTENT} from documents where id in (?)", [*rows]
-    ):
+    sql = f"select {_FIRST_SEEN}, {_CONTENT} from documents where id in (?)"
+    for seen_at, *content in database.query(sql, list(rows)):
         key = content[0]
         if rows[key] == tuple(content):
             del rows[key]
@@ -130,6 +130,7 @@ def stored(database: Database) -> Iterator[Document]:
 
 
 def between(database: Database, after: int, last: int, most: int) -> Iterator[StoredDocument]:
+    """The first `most` documents whose numbers are above `after` and no higher than `last`."""
     return _select(database, "number > ? and number <= ? order by number limit ?", after, last, most)
 
 
@@ -138,7 +139,7 @@ def with_numbers(database: Database, numbers: list[int]) -> Iterator[StoredDocum
 
 
 def with_ids(database: Database, ids: list[int]) -> dict[int, Document]:
-    return {row.document.id: row.document for row in _select(database, "id in (?)", ids)}
+    return {key: row.document for key, row in stored_with_ids(database, ids).items()}
 
 
 def stored_with_ids(database: Database, ids: list[int]) -> dict[int, StoredDocument]:
@@ -169,17 +170,17 @@ def _row_of(document: Document) -> Row:
 
 def _document_of(row: Row) -> Document:
     key, site, url, title, language, published, feed_title, canonical, is_list, packed = row
-    main, rest = unpack(packed)
+    main, rest = _unpack(packed)
     return Document(key, site, url, title, main, rest, language, published, feed_title, canonical, bool(is_list))
 
 
 def _pack(main: str, rest: str) -> bytes:
-    """The rest is the last line. Cleaned text has no tabs, so they can stand for its line feeds."""
+    """Compress the main text with the rest as its last line. Cleaned text has no tabs, so they stand for line feeds."""
     text = "\n".join((main, rest.replace("\n", "\t")))
     return _COMPRESSOR.compress(text.encode(), _COMPRESSOR.FLUSH_FRAME)
 
 
-def unpack(packed: bytes) -> tuple[str, str]:
+def _unpack(packed: bytes) -> tuple[str, str]:
     """The main text and the rest, from the column `text`."""
     main, _, rest = zstd.decompress(packed).decode().rpartition("\n")
     return main, rest.replace("\t", "\n")

@@ -74,7 +74,7 @@ class _SourceChanges:
 def replace(
     database: Database, changed: Collection[Outlinks], stored: Mapping[int, Outlinks], numbers: Mapping[int, int]
 ) -> None:
-    """Store pages in place of their `stored` selves, and write each edge that this changes once.
+    """Store pages in place of their `stored` versions, and write each edge that this changes once.
 
     `numbers` has the number of every site that they name.
     """
@@ -89,7 +89,8 @@ def replace(
         if page.id in stored:
             changes.subtract(stored[page.id])
         changes.add(page)
-    _add_to_inbound(database, _add_to_edges(database, by_source, numbers))
+    inbound_changes = _add_to_edges(database, by_source, numbers)
+    _add_to_inbound(database, inbound_changes)
 
 
 def _add_to_edges(
@@ -104,13 +105,18 @@ def _add_to_edges(
             redirects = changes.redirects.get(target, 0)
             kind = REDIRECT if pages == redirects else LINK
             row = source, numbers[target], kind, pages, redirects, changes.last_seen.get(target, 0)
-            (grown if pages > 0 else others).append(row)
+            if pages > 0:
+                grown.append(row)
+            else:
+                others.append(row)
+    # The new edges are inserted apart from the rest, because only they add to their targets' inbound counts.
     added = database.put_new("edges", _EDGE_COLUMNS, grown)
     was_added = set(added)
     others += [row for row in grown if row not in was_added]
     database.put("edges", _EDGE_COLUMNS, others, _ADD_TO_EDGE)
     inbound = Counter([row[1] for row in added])
-    if shrunk := [source for source, changes in by_source.items() if min(changes.pages.values(), default=0) < 0]:
+    shrunk = [source for source, changes in by_source.items() if min(changes.pages.values(), default=0) < 0]
+    if shrunk:
         sql = "delete from edges where source_number in (?) and pages <= 0 returning target_number"
         inbound.subtract(target for (target,) in database.query(sql, shrunk))
     return inbound

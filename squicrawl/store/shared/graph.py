@@ -1,7 +1,7 @@
 """The site graph, which is derived from the links in the page records.
 
 `outlinks` remembers which edges count each page, `edges` has their sums, and `sites.inbound` the sums of those. So
-whatever changes, the cure is one: work out what the page leads to now, and apply the difference.
+every change is handled alike: work out what the page leads to now, and apply the difference.
 
 A page's links touch rows all over the graph. So a commit only appends the page to `uncounted_pages`, and `catch_up`
 later counts many at once. Redirects are counted at once, since links are followed through them.
@@ -20,7 +20,8 @@ from squicrawl.store.shared.edges import COLUMNS, LINK, REDIRECT, Outlinks, read
 from squicrawl.store.shared.pages import PageChange
 
 MAX_HOPS = 10
-# News of a redirect goes at once to so many pages of the sites that link there, and to the rest when next fetched.
+# When a URL redirects or a site moves, so many pages of the sites that link there are counted again at once. The
+# others are counted again when they are next fetched.
 MAX_PAGES_FOR_A_REDIRECT = 500
 MAX_PAGES_FOR_A_MOVE = 50_000
 _BATCH = 4000  # pages
@@ -46,13 +47,13 @@ def catch_up(database: Database) -> None:
 
 
 def recount_from(database: Database, sites: Iterable[int]) -> None:
-    """After these sites have become placeholders, or have stopped being so."""
+    """Count the pages of these sites again, after they have become placeholders or stopped being so."""
     for site in sites:
         _recount(database, _pages_of(database, site))
 
 
 def recount_to(database: Database, sites: Iterable[int], most: int = MAX_PAGES_FOR_A_MOVE) -> None:
-    """After these sites, or URLs of theirs, have moved or come back."""
+    """Count the pages that link to these sites again, after the sites or URLs of theirs have moved or come back."""
     for site in sites:
         _recount(database, _pages_leading_to(database, site, most))
 
@@ -66,7 +67,7 @@ def remove_pages(database: Database, removed: Iterable[Key]) -> None:
 
 
 def remove_sites(database: Database, sites: list[int]) -> None:
-    """Take away every link from sites that are marked as blocked, every link to them, and those that they passed on."""
+    """Take away the links from sites that are marked as blocked, to them, and through their redirects."""
     remove_pages(database, ((site, page.id) for site in sites for page in _pages_of(database, site)))
     blocked = set(sites)
     sources = database.query("select distinct source from links where target in (?)", sites)
@@ -82,7 +83,7 @@ def _count_redirects(database: Database, redirects: list[Outlinks]) -> None:
     added = {page.id: page.site for page in redirects if page.id not in stored}
     leaving_sites = {added[key] for key, site in _destinations(database, added).items() if site != added[key]}
     for site in leaving_sites - changed_sites:
-        _pass_on(database, site)
+        _recount_for_new_redirects(database, site)
     _recount_through(database, changed_sites)
 
 
@@ -95,24 +96,26 @@ def _pages_leading_to(database: Database, site: int, most: int) -> list[Outlinks
     sql = f"""
         select {", ".join(f"o.{column}" for column in COLUMNS.split(", "))} from edges cross join outlinks o
         where target_number = {keys.number_of()} and o.site_number = source_number limit {most}"""
-    packed = pack_ids([site])
-    return [Outlinks.from_row(row) for row in database.query(sql, site) if packed in row[-1]]
+    # The last cell is `counted`. Searching its bytes saves unpacking the pages that link only elsewhere.
+    packed_site = pack_ids([site])
+    return [Outlinks.from_row(row) for row in database.query(sql, site) if packed_site in row[-1]]
 
 
-def _pass_on(database: Database, site: int) -> None:
-    """Tell the pages that linked to URLs of this site before anyone knew where those lead."""
+def _recount_for_new_redirects(database: Database, site: int) -> None:
+    """Count again the pages that linked to URLs of this site before those were known to redirect."""
     linking = _pages_leading_to(database, site, MAX_PAGES_FOR_A_REDIRECT)
-    ends = _destinations(database, {url: site for page in linking for url, to in page.targets.items() if to == site})
+    urls_on_site = {url: site for page in linking for url, its_site in page.targets.items() if its_site == site}
+    ends = _destinations(database, urls_on_site)
 
-    def is_behind(page: Outlinks) -> bool:
+    def is_outdated(page: Outlinks) -> bool:
         comes_by_another_redirect = site not in page.targets.values()
         return comes_by_another_redirect or not page.counted >= {ends[url] for url in page.targets if url in ends}
 
-    _recount(database, filter(is_behind, linking))
+    _recount(database, filter(is_outdated, linking))
 
 
 def _recount_through(database: Database, sites: set[int]) -> None:
-    """After redirects of these sites have changed. A link may have reached them by way of other sites."""
+    """Count again the links through these sites' changed redirects, and those through redirects to these sites."""
     sql = f"select source from links where target in (?) and redirects > 0 limit {_BATCH}"
     done: set[int] = set()
     for _ in range(MAX_HOPS):
@@ -129,7 +132,7 @@ def _recount(database: Database, stored: Iterable[Outlinks]) -> None:
 
 
 def _count(database: Database, current: Collection[Outlinks], stored: Mapping[int, Outlinks]) -> None:
-    """Store pages in place of their earlier selves, and bring the edges into line."""
+    """Store pages in place of their stored versions, and bring the edges into line."""
     if not current:
         return
     urls: dict[int, int] = {}
@@ -169,7 +172,7 @@ def _destinations(database: Database, urls: Mapping[int, int]) -> dict[int, int]
 def _next_steps(database: Database, urls: Mapping[int, int]) -> dict[int, tuple[int, int]]:
     """The URL and site that each of these redirects to. If that is unknown, it goes where its site has moved.
 
-    A site that still has pages of its own has moved only its front door.
+    A site that still has pages of its own has moved only its home page.
     """
     has_pages = "exists (select 1 from pages where site_number = number and indexed)"
     has_redirects = f"exists (select 1 from outlinks where site_number = number and kind = {REDIRECT})"

@@ -37,21 +37,22 @@ def of_site(database: Database, site: int) -> Iterator[PageRecord]:
 
 def save(database: Database, crawl: int, outcomes: Sequence[Outcome], now: int) -> dict[int, PageChange]:
     """Revise the records by these outcomes. Returns each change, by the id of its URL in the frontier."""
-    telling = [outcome for outcome in outcomes if outcome.is_page or outcome.reason in policy.REFUSED_BY_SITE]
-    blanks = [policy.blank_record(outcome, crawl) for outcome in telling]
+    relevant = [outcome for outcome in outcomes if outcome.is_page or outcome.reason in policy.REFUSED_BY_SITE]
+    blanks = [policy.blank_record(outcome, crawl) for outcome in relevant]
     records = read(database, [(blank.site, blank.id) for blank in blanks])
     changes: dict[int, PageChange] = {}
     texts: dict[int, Document] = {}
-    for outcome, blank in zip(telling, blanks, strict=True):
+    for outcome, blank in zip(relevant, blanks, strict=True):
         if blank.id not in records and not outcome.item:  # only the item pipeline adds a page
             continue
         before = records.get(blank.id, blank)
-        page = records[blank.id] = policy.revised(before, outcome, now)
+        page = policy.revised(before, outcome, now)
+        records[blank.id] = page
         changes[outcome.record.id] = PageChange(before, page)
         if outcome.item and outcome.content and (text := outcome.content.text):
             texts[page.id] = Document(page.id, page.site, page.url, page.title, **text._asdict())
     write(database, changes.values(), texts.values())
-    keys.delete(database, "pages", _superseded(database, crawl, telling, changes))
+    keys.delete(database, "pages", _superseded(database, crawl, relevant, changes))
     return changes
 
 
@@ -67,7 +68,7 @@ def write(database: Database, changes: Collection[PageChange], texts: Iterable[D
 
 
 def remove(database: Database, removed: Collection[Key]) -> None:
-    """With their texts, as for `block` and `drop`."""
+    """Remove these records and their texts, for `block` and `drop`."""
     for batch in batches(removed):
         keys.delete(database, "pages", batch)
         documents.update(database, [], [key for _, key in batch])
@@ -76,7 +77,7 @@ def remove(database: Database, removed: Collection[Key]) -> None:
 def _superseded(
     database: Database, crawl: int, outcomes: Sequence[Outcome], changes: dict[int, PageChange]
 ) -> list[Key]:
-    """The records that these URLs had to themselves, and that their latest responses no longer belong in."""
+    """The separate records that these URLs had, private or of a redirect, and that their latest responses replace."""
     candidates = []
     for url in (outcome.record for outcome in outcomes):
         if url.was_fetched and url.id in changes:

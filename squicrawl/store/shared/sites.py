@@ -64,13 +64,14 @@ def forget(database: Database, sites: list[int], state: SiteState = SiteState.UN
 
 
 def mark_blocked(database: Database, sites: list[int]) -> None:
-    """Of a blocked site, only the name is kept."""
+    """Mark these sites as blocked. Only their names are kept."""
     forget(database, sites, SiteState.BLOCKED)
     graph.remove_sites(database, sites)
     database.query("update sites set inbound = 0, owner = null where id in (?)", sites)
 
 
 def unmark_blocked(database: Database, sites: list[int]) -> None:
+    """Delete the rows of these blocked sites. A site gets a new one when a crawl next meets it."""
     database.query(f"delete from sites where id in (?) and state = {SiteState.BLOCKED}", sites)
 
 
@@ -84,7 +85,7 @@ def _may_be_placeholder(site: SiteRecord) -> bool:
 
 
 def mark_placeholders(database: Database, changed: list[SiteRecord]) -> list[int]:
-    """Returns those of these sites that are placeholders now, with the earlier ones of their kinds."""
+    """Where many sites show only the template of one of these, mark them all as placeholders. Returns those marked."""
     candidates = [site.id for site in changed if _may_be_placeholder(site)]
     if not candidates:
         return []

@@ -1,4 +1,8 @@
-"""The waits that outlast a run, or that hold across runs: robots.txt, turns and rests."""
+"""The tables `robots` and `turns`: what keeps the frontier from asking a site, and holds for all runs.
+
+A row of `turns` says when a site or a server may next be asked. A run takes a turn for one request, and stores a rest
+when it has been told to stay away for longer.
+"""
 
 from collections.abc import Mapping
 
@@ -8,14 +12,16 @@ from squicrawl.store import keys
 from squicrawl.store.database import FLUSH_POLL, Database
 
 _ROBOTS = ", ".join(Robots._fields)
-_KEEP_TURNS = 60.0
+_KEEP_TURNS = 60.0  # seconds for which a row of `turns` is kept after its wait has ended
 
 
 def robots(database: Database, site: int, key: int) -> Robots | None:
     sql = f"select {_ROBOTS} from robots where site_number = coalesce({keys.number_of()}, 0) and id = ?"
-    for expires_at, checked_at, failure, *rest in database.query(sql, site, key):
-        return Robots(expires_at, checked_at, failure and Reason.of(failure), *rest)
-    return None
+    rows = database.query(sql, site, key)
+    if not rows:
+        return None
+    expires_at, checked_at, failure, *rest = rows[0]
+    return Robots(expires_at, checked_at, failure and Reason.of(failure), *rest)
 
 
 def put_robots(database: Database, files: Mapping[keys.Key, Robots]) -> None:
@@ -39,16 +45,19 @@ def take_turn(database: Database, name: int | str, pause: float) -> float:
     claim = f"(name) do update set free_at = excluded.free_at where turns.free_at <= {now} returning 1"
     if database.query(f"insert into turns values (?, {now} + ?) on conflict {claim}", str(name), pause):
         return 0.0
-    return max(float(database.value(f"select free_at - {now} from turns where name = ?", str(name)) or 0), 0.001)
+    wait = database.value(f"select free_at - {now} from turns where name = ?", str(name))
+    # The other run's turn may have ended meanwhile, but 0 would say that this claim had succeeded.
+    return max(float(wait or 0), 0.001)
 
 
 def put_rests(database: Database, rests: Mapping[int | str, float]) -> None:
+    """Keep all runs from these sites or servers until the times given. A later time that is stored stays."""
     later = "(name) do update set free_at = excluded.free_at where excluded.free_at > turns.free_at"
     database.put("turns", "name, free_at", sorted((str(name), until) for name, until in rests.items()), later)
 
 
 def rests(database: Database) -> dict[int | str, float]:
-    """Those that have not ended, by site or by server."""
+    """The end of each wait that is not over, by the site's id or the server's address."""
     rows = database.query("select name, free_at from turns where free_at > ?", database.now())
     return {int(name) if name.lstrip("-").isdigit() else name: until for name, until in rows}
 
@@ -58,7 +67,7 @@ def forget_past_turns(database: Database) -> None:
 
 
 def shift(database: Database, seconds: float) -> None:
-    """The wall clock was set, and the waits that are stored by it move with it."""
+    """Move the stored waits by as many seconds as the wall clock has been set forward or back."""
     since = database.now() - seconds - _KEEP_TURNS
     database.query("update sites set ready_at = ready_at + ? where ready_at > ?", seconds, since)
     database.query("update queues set due = due + ? where due is not null", seconds)

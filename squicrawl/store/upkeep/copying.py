@@ -12,7 +12,7 @@ from squicrawl.store.schema import Schema
 
 # Blocks and waits that were set in the destination still hold after the copy.
 _MERGED_TABLES = ("blocks", "editions", "turns")
-_SITE_NAME = "id, root, first_seen, state"
+_BLOCKED_SITE_COLUMNS = "id, root, first_seen, state"
 
 
 def copy(source: Sqlite, destination: Database) -> int:
@@ -24,7 +24,9 @@ def copy(source: Sqlite, destination: Database) -> int:
             raise StoreError(f"{destination.name} holds a crawl already; copy into an empty database")
         if runs.reap(source, source.now(), delay=0):
             raise StoreError(f"a crawl is still running in {source.name}; stop it first")
-        blocked_sites = destination.query(f"select {_SITE_NAME} from sites where state = {SiteState.BLOCKED}")
+        blocked_sites = destination.query(
+            f"select {_BLOCKED_SITE_COLUMNS} from sites where state = {SiteState.BLOCKED}"
+        )
         for table in Schema(source).of_kind("table"):
             # A false start, a block or a dropped crawl leaves rows, whose numbers would clash with the source's.
             if table.name not in _MERGED_TABLES:
@@ -32,7 +34,7 @@ def copy(source: Sqlite, destination: Database) -> int:
             _copy_table(source, destination, table.name)
         destination.continue_serials("crawls", "runs")
         destination.continue_serials("sites", column="number")
-        destination.put("sites", _SITE_NAME, blocked_sites)
+        destination.put("sites", _BLOCKED_SITE_COLUMNS, blocked_sites)
         # The tallies of kinds below those in Tally count the URLs in each state.
         return int(destination.value(f"select coalesce(sum(count), 0) from tallies where kind < {min(Tally)}"))
 

@@ -6,7 +6,7 @@ from squicrawl.model.progress import progress
 from squicrawl.model.sites import SiteState
 from squicrawl.store.crawl import runs
 from squicrawl.store.crawl.crawls import Crawl
-from squicrawl.store.crawl.ownership import crawl_tables, knows_the_site
+from squicrawl.store.crawl.ownership import crawl_tables, knows_site_sql
 from squicrawl.store.database import Database
 from squicrawl.store.feeds import feeds
 from squicrawl.store.shared import graph, sites, waits
@@ -60,7 +60,7 @@ def _drop_unknown_sites(database: Database, numbers: list[int]) -> None:
     """Remove those of these sites that no crawl, link or block names any more."""
     sql = f"""
         delete from sites where number in (?) and inbound = 0 and state <> {SiteState.BLOCKED}
-            and not exists (select 1 from crawls c where {knows_the_site("c.id")})
+            and not exists (select 1 from crawls c where {knows_site_sql("c.id")})
             and not exists (select 1 from crawls c cross join queues q where q.crawl = c.id and site_number = number)
             and not exists (select 1 from outlinks where site_number = number)
         returning id, ready_at"""

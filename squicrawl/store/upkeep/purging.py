@@ -19,12 +19,13 @@ _SITES_UNLINKED_AT_ONCE = 20_000  # a page that links to many of them is counted
 
 
 def purge(database: Database, blocklist: Blocklist) -> int:
-    """Call it under the frontier's lock. Returns how many pages and entries were removed."""
+    """Remove all that the blocks cover, under the frontier's lock. Returns how many pages and entries that was."""
     numbers: dict[int, int] = {}
     for batch in batches(sorted(blocklist.touched)):
         numbers |= keys.site_numbers(database, batch)
     crawls = [crawl for (crawl,) in database.query("select id from crawls")]
     tables = {name: columns for name, columns in crawl_tables(database).items() if "site" in columns}
+    # This table has no index, so it is read once here and not for each batch of sites.
     del tables["deferred_urls"]
     deferred.remove_blocked(database, blocklist)
     removed = remove_texts(database, feeds.remove_blocked(database, blocklist))
@@ -38,19 +39,21 @@ def purge(database: Database, blocklist: Blocklist) -> int:
     whole = [site for site in numbers if site in blocklist.sites]
     for batch in batches(progress(whole, "Removing links", len(whole)), _SITES_UNLINKED_AT_ONCE):
         sites.mark_blocked(database, batch)
-        database.query("delete from robots where site in (?)", batch)
+        # A robots.txt that was read before its site had a number is stored under 0.
+        robots_numbers = [0, *(numbers[site] for site in batch)]
+        database.query("delete from robots where site_number in (?) and site in (?)", robots_numbers, batch)
     return removed
 
 
 def remove_pages(database: Database, removed: Collection[keys.Key]) -> int:
-    """With their texts and their links. Returns how many they were."""
+    """Remove these pages with their texts and their links. Returns how many they were."""
     pages.remove(database, removed)
     graph.remove_pages(database, removed)
     return len(removed)
 
 
 def remove_texts(database: Database, entries: list[int]) -> int:
-    """Returns how many entries those were."""
+    """Remove the documents of these entries. Returns how many entries they were."""
     for batch in batches(entries):
         documents.update(database, [], batch)
     return len(entries)
@@ -71,6 +74,7 @@ def _purge_crawl(
     # The words that stand for a site may have come from its blocked pages.
     read = list({url.site for url in blocked if url.state is State.INDEXED}.difference(whole))
     database.query("update nearness set words = null where crawl = ? and site in (?)", crawl, read)
+    # A table with an `id` has a row for each URL. The others have one for each site, which goes only with a whole site.
     for table, columns in tables.items():
         if {"site_number", "id"} <= columns:
             keys.delete(database, table, [(url.site, url.id) for url in blocked], f"crawl = {crawl}")
@@ -87,7 +91,7 @@ def _purge_crawl(
 def _shorten_queues(
     database: Database, crawl: int, touched: list[int], blocked: list[UrlRecord], blocklist: Blocklist
 ) -> Tallies:
-    """Returns what the crawl's counts of sites lose."""
+    """Take the blocked URLs out of their sites' queues. Returns what the crawl's counts of sites lose."""
     counts = Counter((url.site, url.state) for url in blocked)
     losses = Tallies()
     shortened = []
@@ -105,11 +109,10 @@ def _shorten_queues(
 
 
 def _purge_descriptions(database: Database, partly_blocked: list[int], blocklist: Blocklist) -> None:
-    """A site's record may have come from the part of it that is blocked."""
+    """Empty those fields of a site's record that came from a page or a feed which is now blocked."""
     for source, fields in (("url", ("url", "title", "description", "language")), ("feed", ("feed",))):
-        rows = database.query(
-            f"select id, {source} from sites where id in (?) and {source} is not null", partly_blocked
-        )
+        sql = f"select id, {source} from sites where id in (?) and {source} is not null"
+        rows = database.query(sql, partly_blocked)
         described_by_blocked = [site for site, url in rows if blocklist.covers(site, url)]
         emptied = ", ".join(f"{field} = null" for field in fields)
         database.query(f"update sites set {emptied} where id in (?)", described_by_blocked)

@@ -26,7 +26,8 @@ _FORBIDDEN = 6
 _BLOCKED = 7
 
 _BATCH = 2000
-_PATIENCE = 7 * 24 * 3600  # with trouble that may pass, on a site that has answered before
+# How long a site that has answered before keeps its state through trouble that may pass.
+_GRACE_PERIOD = 7 * 24 * 3600
 _ROBOTS_REFUSAL = REASONS["forbidden by robots.txt"]
 _ERRORS_WITH_AN_ANSWER = ("not a page", "too large", "not a feed")
 _NO_ANSWER = range(REASONS["no such host"], REASONS["redirect"])
@@ -136,7 +137,7 @@ def _speaks_for_site(site: _SiteRow, url: str, reason: int, is_home: bool, now: 
     if site.last_seen is None:
         return is_home or site.state == _UNTRIED
     is_its_address = url == site.url or (is_home and path_of(site.url or url) == "/")
-    return (is_its_address and reason in _LASTING) or now - site.last_seen > _PATIENCE
+    return (is_its_address and reason in _LASTING) or now - site.last_seen > _GRACE_PERIOD
 
 
 def _mark_blocked(database: Database) -> None:

@@ -1,7 +1,8 @@
 """Have the sites that release 0.1.0 read described, by fetching each one's address in full once more.
 
 That release kept no site's description or language, and a page that answers 304 would never give them. A database
-that release 0.2.0 upgraded has the same gap. This reads `sites` and `memos` as format 2 has them, so it runs first.
+that release 0.2.0 upgraded has the same gap. This reads `sites` and `memos` as format 2 has them, so it runs before
+the part `pages`.
 """
 
 import json

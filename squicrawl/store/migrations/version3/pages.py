@@ -22,7 +22,7 @@ spacing, notes"""
 _QUEUE_COLUMNS = "crawl, site, queued, requests, pages, lane, priority, standing, status, due, is_near, history"
 _ROBOTS_COLUMNS = "id, site, expires_at, checked_at, failure, tries, has_answered, next_url, redirects, lines"
 _PAGE_COLUMNS = "site, url, indexed, status, error, fetched_at, depth, found_on, extra, failing_since, title"
-# For the length of this part: what each old id becomes.
+# Working tables that say what each old id becomes. They are dropped at the end.
 _ID_TABLES = {
     "new_page_ids": "old_id bigint primary key, new_id bigint not null, is_kept boolean not null, outlinks bigint",
     "new_outlinks_ids": "old_id bigint primary key, new_id bigint not null, is_superseded boolean not null",
@@ -45,13 +45,13 @@ def migrate(database: Database, schema: Schema) -> None:
     for table, columns in _ID_TABLES.items():
         database.query(f"create table {table} ({columns})")
     for bounds in id_ranges("Joining the twins of pages"):
-        _find_new_ids(database, bounds)
+        _store_new_ids(database, bounds)
     _number_sites(database, schema)
-    _pages(schema)
-    _memos(database, schema)
-    _frontier(database, schema)
-    _documents(database)
-    _graph(database, schema)
+    _upgrade_pages(schema)
+    _upgrade_memos(database, schema)
+    _upgrade_frontier(database, schema)
+    _upgrade_documents(database)
+    _upgrade_graph(database, schema)
     numbered = {"site_number": _NUMBER.format("site")}
     rebuild(schema, "queues", kept(_QUEUE_COLUMNS) | numbered, "site")
     rebuild(schema, "robots", kept(_ROBOTS_COLUMNS) | {"site_number": f"coalesce({numbered['site_number']}, 0)"})
@@ -60,8 +60,8 @@ def migrate(database: Database, schema: Schema) -> None:
         database.query(f"drop table {table}")
 
 
-def _find_new_ids(database: Database, bounds: tuple[int, int]) -> None:
-    """For one range of ids, which holds all the URLs of its sites."""
+def _store_new_ids(database: Database, bounds: tuple[int, int]) -> None:
+    """Fill the tables of _ID_TABLES for one range of ids, which holds all the URLs of its sites."""
     sql = """
         select f.crawl, f.id, f.site, f.url, f.reason from crawls c cross join frontier f
         where f.crawl = c.id and f.id between ? and ?
@@ -70,7 +70,7 @@ def _find_new_ids(database: Database, bounds: tuple[int, int]) -> None:
     rows = [(crawl, key, site, id_within(site, url)) for crawl, key, site, url, _ in requested]
     database.put("requested_pages", "crawl, id, site, old_page", rows)
 
-    new_ids, doubles = _new_page_ids(database, bounds)
+    new_ids, duplicates = _new_page_ids(database, bounds)
     # An old row of `outlinks` has its id in the frontier, where several crawls may have asked for different twins.
     page_of: dict[tuple[int, bool], int] = {
         (key, reason == _REDIRECT_REASON): id_within(site, url) for _, key, site, url, reason in requested
@@ -83,9 +83,12 @@ def _find_new_ids(database: Database, bounds: tuple[int, int]) -> None:
         old_page: int = page_of.get((key, is_redirect)) or page_of.get((key, not is_redirect)) or key
         new_id = new_ids.get(old_page) or key
         is_superseded = outlinks_of.setdefault(new_id, key) != key
-        outlinks_rows.append((key, id_within(site, f"superseded {key}") if is_superseded else new_id, is_superseded))
+        if is_superseded:
+            # An id that no page has, so that the next run takes these links away.
+            new_id = id_within(site, f"superseded {key}")
+        outlinks_rows.append((key, new_id, is_superseded))
     database.put("new_outlinks_ids", "old_id, new_id, is_superseded", outlinks_rows)
-    page_rows = [(old, new, old not in doubles, outlinks_of.get(new)) for old, new in new_ids.items()]
+    page_rows = [(old, new, old not in duplicates, outlinks_of.get(new)) for old, new in new_ids.items()]
     database.put("new_page_ids", "old_id, new_id, is_kept, outlinks", page_rows)
 
 
@@ -99,26 +102,26 @@ def _new_page_ids(database: Database, bounds: tuple[int, int]) -> tuple[dict[int
     for page in map(_OldPage._make, database.query(sql, *bounds)):
         twins[twin_id(page.url)].append(page)
     new_ids = {}
-    doubles = set()
+    duplicates = set()
     for shared_id, pages in twins.items():
         *others, best = sorted(pages)
         new_ids[best.id] = shared_id
         for page in others:
             new_ids[page.id] = shared_id if page.is_no_redirect else page.id
             if page.is_no_redirect:
-                doubles.add(page.id)
-    return new_ids, doubles
+                duplicates.add(page.id)
+    return new_ids, duplicates
 
 
 def _number_sites(database: Database, schema: Schema) -> None:
-    """They are numbered in the order of their ids, so that the other tables are copied in order too."""
+    """Number the sites in the order of their ids, so that the other tables are copied in order too."""
     rebuild(schema, "sites", kept(_SITE_COLUMNS), "id")
     # A row whose site is missing would have no number.
     for table in ("pages", "queues", "frontier", "outlinks"):
         database.query(f"delete from {table} where not exists (select 1 from sites where sites.id = {table}.site)")
 
 
-def _pages(schema: Schema) -> None:
+def _upgrade_pages(schema: Schema) -> None:
     database = schema.database
     database.query("delete from pages where id in (select old_id from new_page_ids where not is_kept)")
     database.query("drop index pages_by_site")
@@ -139,7 +142,7 @@ def _pages(schema: Schema) -> None:
     rebuild(schema, "pages", columns, "id")
 
 
-def _memos(database: Database, schema: Schema) -> None:
+def _upgrade_memos(database: Database, schema: Schema) -> None:
     """A memo's validators stay in use only if the twin and the text that they vouch for are still stored."""
     database.query("alter table memos rename to old_memos")
     schema.create("memos")
@@ -163,13 +166,13 @@ def _memos(database: Database, schema: Schema) -> None:
     database.query("drop table old_memos")
 
 
-def _frontier(database: Database, schema: Schema) -> None:
+def _upgrade_frontier(database: Database, schema: Schema) -> None:
     parent_site = "(select nullif(site, old.site) from old_frontier where crawl = old.crawl and id = old.parent)"
     added = {"site_number": _NUMBER.format("site"), "parent_site": parent_site}
     rebuild(schema, "frontier", kept(_FRONTIER_COLUMNS) | added, "id")
 
 
-def _documents(database: Database) -> None:
+def _upgrade_documents(database: Database) -> None:
     database.query("delete from documents where id in (select old_id from new_page_ids where not is_kept)")
     new_id = "(select new_id from new_page_ids where old_id = documents.id)"
     for bounds in id_ranges("Upgrading documents"):
@@ -178,7 +181,7 @@ def _documents(database: Database) -> None:
     database.query(f"update text_changes set total = (select count(*) from documents) where number = {last_change}")
 
 
-def _graph(database: Database, schema: Schema) -> None:
+def _upgrade_graph(database: Database, schema: Schema) -> None:
     """The links of a page that was counted under two twins are taken away by the next run, as of any removed page."""
     schema.create("uncounted_pages")
     database.query("""

@@ -18,7 +18,7 @@ create table documents (
 
 create table text_changes (  -- the latest commits that changed `documents`, for each index to catch up by
     number bigint primary key,  -- no document had a higher one after this change
-    stamp bigint not null,  -- random, so that an index of another database, or of a lost future, is known as such
+    stamp bigint not null,  -- random, so that an index of another database, or of one since restored, is known as such
     made_at double precision not null,
     total bigint not null,  -- documents after this change
     removed text not null,  -- JSON: the numbers of the documents that it removed or replaced

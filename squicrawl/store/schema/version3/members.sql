@@ -1,4 +1,4 @@
-create table listed_sites (  -- each site that is or was among a crawl's seeds: store/reports/members.py
+create table listed_sites (  -- each site that is or was among a crawl's seeds: store/crawl/roles.py
     crawl bigint not null,
     site bigint not null,
     is_listed boolean not null,  -- false once its last seed has been taken away

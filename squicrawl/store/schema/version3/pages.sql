@@ -1,4 +1,4 @@
-create table pages (  -- what the web said of each page, whichever crawl, spider or twin asked: PageRecord
+create table pages (  -- what the web said of each page, whichever crawl, spider or twin asked: model/pages.py
     site_number bigint not null,
     id bigint not null,  -- shared by the URL's twins, but see `blank_record` in policy/pages.py
     site bigint not null,
