@@ -146,6 +146,9 @@ def _count(database: Database, current: Collection[Outlinks], stored: Mapping[in
     sources = targets - {site for site, _, state in rows if state == SiteState.PLACEHOLDER}
     changed = []
     for page in current:
+        # There is nothing to add or take away. If the page was removed, its site may have no row any more.
+        if not page.targets and page.id not in stored:
+            continue
         counted = set(page.targets.values()) if page.site in sources else set()
         if counted and destinations and page.kind == LINK:
             counted.update(destinations[url] for url in page.targets if url in destinations)
