@@ -29,7 +29,7 @@ class Match(NamedTuple):
 
 
 class Corpus:
-    """Every step of a search reads through one of these, so none can show what another would leave out.
+    """The index and the database, as all steps of a search read them, so that each leaves out the same pages.
 
     It lasts for one request, and remembers what it has read from the database.
     """
@@ -43,7 +43,7 @@ class Corpus:
         self._stored: dict[int, StoredDocument] = {}
 
     def matches(self, clause: Clause, most: int, highest: str | None = None) -> tuple[list[Match], int]:
-        """The best by score, or those with the highest value of a field; and how many match. Not yet `admitted`."""
+        """The best by score or by a field, and how many match in all. The caller must check them with `admitted`."""
         return self._search(self._among_members(clause), most, highest, Order.Desc)
 
     def find(self, clause: Clause, most: int, lowest: str = "number") -> list[Match]:
@@ -55,7 +55,8 @@ class Corpus:
         return self.admitted(matches)
 
     def count(self, clause: Clause) -> int:
-        return self._search(self._among_members(clause), 1, "number", Order.Asc)[1]
+        _, count = self._search(self._among_members(clause), 1, "number", Order.Asc)
+        return count
 
     def count_tagged(self, tag: str) -> int:
         """Quick, but it includes documents that were deleted or are not admitted."""
@@ -97,7 +98,7 @@ class Corpus:
         return self._stored[document.id].first_seen
 
     def limit_memory(self) -> None:
-        """For a caller that goes through many documents to call between them."""
+        """Forget the documents that were read, if they are many. Call it between batches of them."""
         if len(self._stored) > _MAX_REMEMBERED:
             self._stored.clear()
 

@@ -24,16 +24,16 @@ class Folded(NamedTuple):
 
 def fold_copies(corpus: Corpus, matching: Clause, document: Document) -> Folded:
     """`matching` is the query with its filters, which the document passes."""
-    same_text = _shared(corpus, copies.text_keys(document))
+    same_text = _shared_keys(corpus, copies.text_keys(document))
     suspects = _suspects(corpus, document)
     if not same_text and suspects is None:
         return Folded(document.id, None, document.id, frozenset([document.id]))
 
     matches: list[Match] = []
     if same_text:
-        matches += _first_seen(corpus, matching, clauses.tagged(*same_text), _MAX_COPIES)
+        matches += _earliest_seen(corpus, matching, clauses.tagged(*same_text), _MAX_COPIES)
     if suspects is not None:
-        suspected = _first_seen(corpus, matching, suspects, _MAX_READ)
+        suspected = _earliest_seen(corpus, matching, suspects, _MAX_READ)
         proven = {page.id for page in _copies_among(corpus, document, suspected)}
         matches += (match for match in suspected if match.id in proven)
     matches = sorted(set(matches), key=lambda match: (match.score, match.number))
@@ -52,21 +52,22 @@ def fold_copies(corpus: Corpus, matching: Clause, document: Document) -> Folded:
     )
 
 
-def _shared(corpus: Corpus, keys: list[str]) -> list[str]:
+def _shared_keys(corpus: Corpus, keys: list[str]) -> list[str]:
+    """Those that more than one document has."""
     return [key for key in keys if corpus.count_tagged(key) > 1]
 
 
 def _suspects(corpus: Corpus, document: Document) -> Clause | None:
     """The documents that may be copies, though their texts differ. None if there are none."""
     choices = []
-    if addresses := _shared(corpus, copies.address_keys(document)):
+    if addresses := _shared_keys(corpus, copies.address_keys(document)):
         choices.append(clauses.tagged(*addresses))
-    if stories := _shared(corpus, copies.story_keys(document)):
+    if stories := _shared_keys(corpus, copies.story_keys(document)):
         choices.append(clauses.boolean(must=[clauses.tagged(*stories)], without=[clauses.on_site(document.site)]))
     return clauses.boolean(should=choices) if choices else None
 
 
-def _first_seen(corpus: Corpus, matching: Clause, among: Clause, most: int) -> list[Match]:
+def _earliest_seen(corpus: Corpus, matching: Clause, among: Clause, most: int) -> list[Match]:
     return corpus.find(clauses.boolean(must=[among, matching]), most, lowest="first_seen")
 
 
@@ -77,7 +78,7 @@ def _copies_among(corpus: Corpus, document: Document, matches: list[Match]) -> l
 
 def _entry_of(corpus: Corpus, page: Document) -> Document | None:
     """A result shows its blog and date even if the words that matched are only on the page."""
-    keys = _shared(corpus, copies.address_keys(page))
+    keys = _shared_keys(corpus, copies.address_keys(page))
     if page.feed_title is not None or not keys:
         return None
     addresses = {address_of(page.url), address_of(page.canonical or page.url)}

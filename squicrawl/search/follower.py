@@ -26,7 +26,7 @@ _RETRY_INTERVAL = 2.0
 def main() -> None:
     tune_allocator()
     location = json.loads(sys.stdin.buffer.raw.readline())  # type: ignore[union-attr]
-    while not _has_input(0):
+    while not _wait_for_input(0):
         try:
             with open_database(location) as database:
                 _follow(database)
@@ -35,26 +35,30 @@ def main() -> None:
             pass  # the crawl reports that itself
         except StoreError as error:
             print(" ".join(str(error).split()), flush=True)
-        _has_input(_RETRY_INTERVAL)
+        _wait_for_input(_RETRY_INTERVAL)
 
 
 def _follow(database: Database) -> None:
     """Until there is input. Whoever else holds the index meanwhile indexes the crawl's pages too."""
     folder = Folder.of(database)
     while not (writer := Writer.acquire(folder)):
-        if _has_input(upkeep.FEED_INTERVAL):
+        if _wait_for_input(upkeep.FEED_INTERVAL):
             return
     limit_mapped_files(folder.path)
     with closing(writer):
-        while not _has_input(0 if writer.step(database) else upkeep.FEED_INTERVAL):
-            pass
-        if os.read(sys.stdin.fileno(), 1):
+        while True:
+            has_more = writer.step(database)
+            if _wait_for_input(0 if has_more else upkeep.FEED_INTERVAL):
+                break
+        is_asked_to_finish = bool(os.read(sys.stdin.fileno(), 1))
+        if is_asked_to_finish:
             upkeep.finish(database, writer)
 
 
-def _has_input(wait: float) -> bool:
-    """The end of the input counts."""
-    return bool(select.select([sys.stdin], [], [], wait)[0])
+def _wait_for_input(seconds: float) -> bool:
+    """Returns whether there is any. The end of the input counts."""
+    readable, _, _ = select.select([sys.stdin], [], [], seconds)
+    return bool(readable)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from squicrawl.model.documents import Document
 from squicrawl.model.urls import twin_id
-from squicrawl.search.matching import Marked, excerpt, marked
+from squicrawl.search.matching import Marked, excerpt, marked, shows_match
 from squicrawl.search.query import Term, parse_keywords, terms_of
 from squicrawl.store.database import Database
 from squicrawl.store.reports import findings
@@ -35,9 +35,11 @@ class Hunt(NamedTuple):
 def hunt(database: Database, crawl: int, asked: str, most: int) -> Hunt:
     query = parse_keywords(asked)
     totals = findings.keyword_totals(database, crawl)
-    sought = {term.text + "*" * term.is_prefix: (0, 0) for term in terms_of(query)} if query else {}
+    terms = terms_of(query) if query else ()
+    keywords = (f"{term.text}*" if term.is_prefix else term.text for term in terms)
+    none_found = dict.fromkeys(keywords, (0, 0))  # so that a keyword with no hit is listed too
     total = sum(pages for pages, _ in totals.values())
-    return Hunt(asked, sought | totals, top_hits(database, crawl, most), total)
+    return Hunt(asked, none_found | totals, top_hits(database, crawl, most), total)
 
 
 def top_hits(database: Database, crawl: int, most: int) -> list[KeywordHit]:
@@ -50,18 +52,21 @@ def top_hits(database: Database, crawl: int, most: int) -> list[KeywordHit]:
 def _summary(database: Database, url: str, keyword: str, stored: str | None) -> Marked:
     """A page has one summary for all its keywords. One that it does not show gets its own, from the page's text."""
     term = Term(keyword.removesuffix("*"), keyword.endswith("*"))
-    if summary := _showing(term, stored or ""):
+    if summary := _marked_if_found(term, stored or ""):
         return summary
     document = _document_at(database, url)
-    for text in (document.main, document.rest, document.title or "") if document else ():
-        if summary := _showing(term, excerpt(term, text[:_SUMMARY_REACH].replace("\n", " "), SUMMARY_WIDTH)):
+    if document is None:
+        return []
+    for text in (document.main, document.rest, document.title or ""):
+        on_one_line = text[:_SUMMARY_REACH].replace("\n", " ")
+        if summary := _marked_if_found(term, excerpt(term, on_one_line, SUMMARY_WIDTH)):
             return summary
     return []
 
 
-def _showing(term: Term, text: str) -> Marked:
+def _marked_if_found(term: Term, text: str) -> Marked:
     pieces = marked(term, text)
-    return pieces if any(is_match for _, is_match in pieces) else []
+    return pieces if shows_match(pieces) else []
 
 
 def _document_at(database: Database, url: str) -> Document | None:

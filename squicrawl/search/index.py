@@ -34,8 +34,8 @@ _shared_lock = threading.Lock()
 class Cursor(NamedTuple):
     """How far an index has got. It is saved after each commit, so the index may be ahead of it, but never behind."""
 
-    change: int = 0  # the last one whose removals were made
-    stamp: int = 0  # of that change
+    change: int = 0  # the number, in the database's log of changes, of the last one whose removals were made
+    stamp: int = 0  # of that change, which tells this database from another with the same numbers
     number: int = 0  # documents up to this one are in the index
     purge: int = 0  # a change that demands a purge, until that is done
     format: int = FORMAT
@@ -47,7 +47,7 @@ class Cursor(NamedTuple):
 
 @dataclass(frozen=True)
 class Folder:
-    """The files of one index."""
+    """The files of one index. `writer` changes them, and `upkeep` opens them for searches."""
 
     path: Path
 
@@ -96,7 +96,7 @@ class Folder:
     def is_sound(self) -> bool:
         """Reads every file, since a disk can damage one without a sign."""
         try:
-            with self.clear_errors():
+            with self.as_store_errors():
                 checksums.verify(self.path, self._committed_files(), only_changed=False)
                 self.open().searcher()
         except StoreError:
@@ -111,13 +111,13 @@ class Folder:
 
     def searcher(self) -> tantivy.Searcher:
         """A view of the latest commit, whose files have the right checksums."""
-        with self.clear_errors():
+        with self.as_store_errors():
             checksums.verify(self.path, self._committed_files())
             return self.open().searcher()
 
     def shared_searcher(self) -> tantivy.Searcher:
         """The same, but searches that follow one another closely share it while its files are unchanged."""
-        with self.clear_errors():
+        with self.as_store_errors():
             key = (self.path, *checksums.verify(self.path, self._committed_files()).items())
             with _shared_lock:
                 if (searcher := _shared.get(key)) is None:
@@ -152,7 +152,8 @@ class Folder:
         return total
 
     @contextmanager
-    def clear_errors(self) -> Iterator[None]:
+    def as_store_errors(self) -> Iterator[None]:
+        """Turn what tantivy and the file system raise into a StoreError that names the index."""
         try:
             yield
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -168,7 +169,8 @@ def drop_idle_searcher() -> None:
 
 def _is_writable(path: Path) -> bool:
     """Whether this user may write in a folder, or else make it."""
-    return os.access(next(folder for folder in (path, *path.parents) if os.access(folder, os.F_OK)), os.W_OK)
+    nearest_existing = next(folder for folder in (path, *path.parents) if os.access(folder, os.F_OK))
+    return os.access(nearest_existing, os.W_OK)
 
 
 @cache

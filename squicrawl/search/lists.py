@@ -1,4 +1,4 @@
-"""Text belongs to the page that it is the subject of, so a list that only quotes a stored post is not a result.
+"""Leave out of the results a list of posts, such as a tag page, that matches only by what it quotes of a stored post.
 
 This is judged when a query is answered, and not when a page is indexed. So it does not matter which of the two was
 stored first, and a list is found by a post's words again as soon as the post is gone.
@@ -25,11 +25,11 @@ _MIN_TITLE_WORDS = 3  # a shorter line may be the same as a title by chance
 _OPENING_LINES = 6  # a post's first paragraph may follow its title, date and tags
 _MIN_OPENING = 25  # bytes, which say about as much in any script
 _MAX_OPENING = 40  # characters
-_MAX_SHARERS = 8  # a paragraph that opens so many pages is the site's notice, and no post's opening
+_MAX_PAGES_WITH_OPENING = 8  # a paragraph that opens so many pages is the site's notice, and no post's opening
 
 # These bound the work for one page.
 _MAX_MENTIONS = 40  # of one term; a list that has no text of its own in so many is taken to have none
-_MAX_OWNERS = 20
+_MAX_POSTS_WITH_PASSAGE = 20
 _MAX_COMPARED = 12
 _MAX_TITLES = 50
 _MAX_PARAGRAPHS = 60
@@ -55,7 +55,7 @@ class ListJudge:
         self._query = query
         self._forms = forms
         self._is_list: dict[int, bool] = {}
-        self._owners: dict[tuple[int, bool, str], bool] = {}
+        self._passage_is_in_post: dict[tuple[int, bool, str], bool] = {}
         self._titles: dict[tuple[int, str], list[str]] = {}
 
     def only_quotes(self, page: Document) -> bool:
@@ -80,7 +80,8 @@ class ListJudge:
         if page.published:
             return False
         titles = (_title_shown(post, page) for post in self._other_matches(page))
-        return any(len(indexed_words(title)) >= (1 if page.is_home else _MIN_TITLE_WORDS) for title in titles)
+        min_words = 1 if page.is_home else _MIN_TITLE_WORDS
+        return any(len(indexed_words(title)) >= min_words for title in titles)
 
     def _other_matches(self, page: Document) -> list[Document]:
         others = [key for key in self._best_of_site.get(page.site, [])[:_MAX_COMPARED] if key != page.id]
@@ -104,8 +105,8 @@ class ListJudge:
         counts = {tag: self._corpus.count_tagged(tag) for tag in tags}
         if tags:
             counts[tags[0]] -= 1  # the first paragraph opens the page itself
-        shared = (tag for tag, count in counts.items() if 0 < count < _MAX_SHARERS)
-        found = (self._corpus.find(clauses.tagged(tag), _MAX_SHARERS) for tag in shared)
+        shared = (tag for tag, count in counts.items() if 0 < count < _MAX_PAGES_WITH_OPENING)
+        found = (self._corpus.find(clauses.tagged(tag), _MAX_PAGES_WITH_OPENING) for tag in shared)
         others = ([match.id for match in matches if match.id != page.id] for matches in found)
         return list(islice(filter(None, others), 2))
 
@@ -114,10 +115,10 @@ class ListJudge:
             return self._where_term(query, page)
         if not isinstance(query, And | Or):
             return _Found.IN_OWN_TEXT  # a filter
-        # One quoted part decides for all of them, and one own part decides for any of them.
+        # An And is only quoted as soon as one part is. An Or is the page's own as soon as one part is.
         deciding = _Found.IN_QUOTES if isinstance(query, And) else _Found.IN_OWN_TEXT
         found = _Found.NOWHERE
-        for part in sorted(query.parts, key=_shortness):
+        for part in sorted(query.parts, key=_longest_first):
             place = self._where(part, page)
             if place is deciding:
                 return place
@@ -146,22 +147,26 @@ class ListJudge:
         before = indexed_words(text[max(start - _PASSAGE_REACH, 0) : start])
         after = indexed_words(text[end : end + _PASSAGE_REACH])
         passages = [mention + after[:further], before[max(len(before) - further, 0) :] + mention]
-        return any(self._has_owner(page, passage) for passage in passages if len(passage) >= _PASSAGE_WORDS)
+        return any(self._is_in_a_post(page, passage) for passage in passages if len(passage) >= _PASSAGE_WORDS)
 
-    def _has_owner(self, page: Document, passage: list[str]) -> bool:
+    def _is_in_a_post(self, page: Document, passage: list[str]) -> bool:
+        """Whether a page of the same site that is no list has this passage."""
         key = (page.site, page.is_home, " ".join(passage))
-        if key not in self._owners:
+        if key not in self._passage_is_in_post:
             # What a site repeats around all its posts, such as its motto, is its home page's own.
             fields = ("title", "main") if page.is_home else TEXT_FIELDS
             has_passage = clauses.boolean(should=[clauses.phrase(field, passage) for field in fields])
-            self._owners[key] = any(not self.is_list(post) for post in self._posts(page.site, has_passage, _MAX_OWNERS))
-        return self._owners[key]
+            self._passage_is_in_post[key] = any(
+                not self.is_list(post) for post in self._posts(page.site, has_passage, _MAX_POSTS_WITH_PASSAGE)
+            )
+        return self._passage_is_in_post[key]
 
     def _is_title(self, page: Document, text: str, span: Span) -> bool:
         """Whether this mention stands in a post's title, which may be too short for a quotation."""
         start, end = span
+        line_start = text.rfind("\n", 0, start) + 1
         line_end = text.find("\n", end)
-        line = _spaced(text[text.rfind("\n", 0, start) + 1 : line_end if line_end >= 0 else len(text)])
+        line = _spaced(text[line_start : line_end if line_end >= 0 else len(text)])
         titles = self._titles_with(page.site, indexed_words(text[start:end]))
         return any(title in line and len(line) - len(title) <= _MAX_LABEL for title in titles)
 
@@ -202,6 +207,6 @@ def _spaced(text: str) -> str:
     return f" {' '.join(indexed_words(text))} "
 
 
-def _shortness(query: Query) -> int:
+def _longest_first(query: Query) -> int:
     """Long words are rare, so they have few mentions to judge."""
     return -len(query.text) if isinstance(query, Term) else 0

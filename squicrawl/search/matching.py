@@ -13,6 +13,7 @@ Span = tuple[int, int]  # a start and an end in a text
 Marked = list[tuple[str, bool]]  # pieces of a text, each with whether it is a match
 Forms = Mapping[Term, Collection[str]]  # the other words that stand for a term
 MAX_MATCHES = 500  # of one word in one text, among which an excerpt is chosen
+_MAX_TRIMMED = 20  # characters, at each end of an excerpt
 _find_unspaced = re.compile(f"[{UNSPACED}]").search
 _is_unspaced = re.compile(f"[{UNSPACED}]").match
 
@@ -55,8 +56,10 @@ def _at_word_start(word: str, letter: str, ligatures: str) -> str:
 
 def _spelt(word: str, ligatures: str) -> str:
     """A pattern for the word, with or without each of these ligatures."""
+    if not ligatures:
+        return word
     ligature_of = {LIGATURES[ligature]: ligature for ligature in ligatures}
-    return re.sub("|".join(ligature_of), lambda run: f"(?:{run[0]}|{ligature_of[run[0]]})", word) if ligatures else word
+    return re.sub("|".join(ligature_of), lambda run: f"(?:{run[0]}|{ligature_of[run[0]]})", word)
 
 
 def count(term: Term, folded: str) -> int:
@@ -80,20 +83,20 @@ def holds(query: Query, counts: Mapping[Term, int], folded: str, url: str) -> bo
 
 
 def spans_of(query: Query, text: str, forms: Forms, most: int = MAX_MATCHES) -> list[tuple[Span, Term]]:
-    """Where the text has each term, in the order of the text. `most` is for each form of each term."""
+    """Where the text has each term, in order, the longest first at one place. `most` is for each form of each term."""
     folded = fold(text)
     letter = _letter_in(folded)
     ligatures = _ligatures_in(folded)
     found = [
         (match.span(), term)
         for term in dict.fromkeys(terms_of(query))
-        for form in (term, *(Term(word) for word in forms.get(term, ()) if _may_stand_in(folded, word, ligatures)))
+        for form in (term, *(Term(word) for word in forms.get(term, ()) if _may_occur_in(folded, word, ligatures)))
         for match in islice(_pattern(form, letter, ligatures).finditer(folded), most)
     ]
     return sorted(found, key=lambda hit: (hit[0][0], -hit[0][1]))
 
 
-def _may_stand_in(folded: str, form: str, ligatures: str) -> bool:
+def _may_occur_in(folded: str, form: str, ligatures: str) -> bool:
     """A word has many forms that a text lacks, and this is far quicker than to compile a pattern for each."""
     return (bool(ligatures) or fold(form) in folded) and bool(words_of(form))
 
@@ -117,16 +120,20 @@ def _closest(hits: list[tuple[Span, Term]], width: int) -> Span:
 def excerpt(query: Query, text: str, width: int, forms: Forms | None = None) -> str:
     """About `width` characters, from where the most different terms stand together."""
     first, last = _closest(spans_of(query, text, forms or {}), width)
-    start = max(0, min(first - max(width - (last - first), 0) // 3, len(text) - width))
+    spare = max(width - (last - first), 0)
+    lead_in = spare // 3  # what follows a match says more than what precedes it
+    start = max(0, min(first - lead_in, len(text) - width))
     end = max(start + width, last)
-    if start and (space := text.find(" ", start, min(first, start + 20))) >= 0:
+    # Cut between words, if a space is near.
+    if start and (space := text.find(" ", start, min(first, start + _MAX_TRIMMED))) >= 0:
         start = space + 1
-    if end < len(text) and (space := text.rfind(" ", max(last, end - 20), end + 1)) >= 0:
+    if end < len(text) and (space := text.rfind(" ", max(last, end - _MAX_TRIMMED), end + 1)) >= 0:
         end = space
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
 def marked(query: Query, text: str, forms: Forms | None = None) -> Marked:
+    """The whole text, cut into the query's matches and the pieces between them."""
     pieces: Marked = []
     done = 0
     for (start, end), _ in spans_of(query, text, forms or {}):
@@ -135,4 +142,9 @@ def marked(query: Query, text: str, forms: Forms | None = None) -> Marked:
         elif end > done:  # the pieces of a term in a script without spaces overlap
             pieces[-1] = (pieces[-1][0] + text[done:end], True)
         done = max(done, end)
-    return [piece for piece in (*pieces, (text[done:], False)) if piece[0]]
+    pieces.append((text[done:], False))
+    return [(piece, is_match) for piece, is_match in pieces if piece]
+
+
+def shows_match(pieces: Marked) -> bool:
+    return any(is_match for _, is_match in pieces)

@@ -9,7 +9,7 @@ from squicrawl.search import clauses
 from squicrawl.search.corpus import Corpus, Match
 from squicrawl.search.schema import indexed_words, name_tag, site_name_tag
 
-_MAX_NAMESAKES = 5  # what more sites are called, such as `Home` or `Blog`, is not a name
+_MAX_NAMESAKES = 5  # a title that more sites share, such as `Home` or `Blog`, names none of them
 _SAMPLE = 20  # pages with a name in their title, among which its site is sought
 
 
@@ -47,9 +47,10 @@ def _home_by_inner_titles(corpus: Corpus, name: str) -> list[Match]:
     matches = corpus.find(has_name, _SAMPLE)
     for site, pages in Counter(match.site for match in matches).most_common(1):
         on_site = clauses.on_site(site)
-        if pages > 1 and 2 * corpus.count(clauses.boolean(must=[has_name, on_site])) > corpus.count(on_site):
+        named_on_site = clauses.boolean(must=[has_name, on_site])
+        if pages > 1 and corpus.count(named_on_site) > corpus.count(on_site) / 2:
             named = corpus.documents(match.id for match in matches if match.site == site)
-            # One page under several addresses has one title, and what it shares with itself is no site's name.
+            # If the titles are all the same, this is one page under several addresses, and the name is that page's.
             if len({page.title for page in named}) > 1:
                 return _home_of(corpus, host_of(named[0].url))
     return []

@@ -19,6 +19,7 @@ MAX_NESTING = 8
 # A dash that stands alone, or follows a parenthesis, is punctuation and gives an empty token.
 _TOKEN = re.compile(r'-(?!\S)|(?<=\))-|([()]|-(?=[^\s-])|"[^"]*"?\*?|[^\s()"]+)')
 _OPERATORS = ("-", "NOT", "OR", "|", "AND")
+_ANY_OPERATOR = re.compile(r'["“()*]|(?:^|\s)(?:-\S|site:|(?:OR|AND|NOT)(?:\s|$))')
 _LANGUAGE = re.compile(r"lang(?:uage)?:([^\W\d_]+)(?:[-_]\w+)?")
 _LANGUAGE_CODES = {name: line.split()[0] for line in read_list("languages") for name in line.split()}
 _FILTER_HINTS = {
@@ -55,7 +56,7 @@ class LanguageFilter:
 
 @dataclass(frozen=True)
 class Period:
-    """From the first day on, and before the second."""
+    """`after:` or `before:`. The day `after` is within the period, and the day `before` is not."""
 
     after: date = date.min
     before: date = date.max
@@ -66,14 +67,14 @@ class Period:
 
 @dataclass(frozen=True)
 class Or:
-    """Any of its parts."""
+    """A query that matches if any of its parts does."""
 
     parts: tuple["Query", ...]
 
 
 @dataclass(frozen=True)
 class And:
-    """All of its parts, and none of those in `without`."""
+    """A query that matches if all of its parts do, and none of those in `without`."""
 
     parts: tuple["Query", ...]
     without: tuple["Query", ...] = ()
@@ -84,7 +85,7 @@ Query = Term | SiteFilter | LanguageFilter | Period | Or | And
 
 def parse_query(text: str) -> Query | None:
     """None where nothing is asked for."""
-    return _all_of(_tokens(text), 0)
+    return _all_of(_tokens(text), depth=0)
 
 
 def is_plain(text: str) -> bool:
@@ -99,14 +100,14 @@ def only_excludes(query: Query | None) -> bool:
 def parse_keywords(text: str) -> Query | None:
     """Words or phrases between commas, any of which may match; or, if it has any operator, a query."""
     choices = re.findall(r'(?:"[^"]*"|[^,，、])+', normalised(text))
-    has_operator = re.compile(r'["“()*]|(?:^|\s)(?:-\S|site:|(?:OR|AND|NOT)(?:\s|$))').search
-    queries = [_keyword_query(choice) if has_operator(choice) else _term(choice.strip()) for choice in choices]
+    queries = [_keyword_query(choice) if _ANY_OPERATOR.search(choice) else _term(choice.strip()) for choice in choices]
     return _any_of([query for query in queries if not only_excludes(query)])
 
 
 def _keyword_query(text: str) -> Query | None:
     """A hunt judges a page by its words and address alone, so `lang:` and the dates are words to it."""
-    return _all_of(deque(f'"{token}"' if _page_filter(token) else token for token in _tokens(text)), 0)
+    tokens = deque(f'"{token}"' if _page_filter(token) else token for token in _tokens(text))
+    return _all_of(tokens, depth=0)
 
 
 def path_prefix_of(url: str) -> str:
@@ -115,7 +116,8 @@ def path_prefix_of(url: str) -> str:
 
 
 def _tokens(text: str) -> deque[str]:
-    return deque(filter(None, _TOKEN.findall(re.sub("[“”„]", '"', normalised(text[:MAX_LENGTH])))))
+    with_plain_quotes = re.sub("[“”„]", '"', normalised(text[:MAX_LENGTH]))
+    return deque(filter(None, _TOKEN.findall(with_plain_quotes)))
 
 
 def normalised(text: str) -> str:
@@ -187,7 +189,9 @@ def _all_of(tokens: deque[str], depth: int) -> Query | None:
 
 
 def _any_of(choices: list[Query | None]) -> Query | None:
-    parts = [part for choice in choices if choice for part in (choice.parts if isinstance(choice, Or) else [choice])]
+    parts: list[Query] = []
+    for choice in filter(None, choices):
+        parts += choice.parts if isinstance(choice, Or) else [choice]
     return Or(tuple(dict.fromkeys(parts))) if len(parts) > 1 else next(iter(parts), None)
 
 
@@ -196,15 +200,18 @@ def _operand(token: str) -> Query | None:
         name = token[5:].split("://", 1)[-1].lstrip("*.").rstrip("*")
         target = target_of(f"http://{name}")
         return SiteFilter(host_of(target.url).removeprefix("www."), path_prefix_of(target.url)) if target else None
-    return _page_filter(token) or _term(token.rstrip("*").strip('"'), token.endswith("*"), token.startswith('"'))
+    text = token.rstrip("*").strip('"')
+    return _page_filter(token) or _term(text, is_prefix=token.endswith("*"), is_quoted=token.startswith('"'))
 
 
 def _page_filter(token: str) -> LanguageFilter | Period | None:
     if (found := _LANGUAGE.fullmatch(token.lower())) and (code := _language_code(found[1])):
         return LanguageFilter(code)
     if found := _DATE.fullmatch(token.lower()):
+        side, year, month, day = found.groups(default="1")
         with suppress(ValueError):  # there is no such day
-            return Period(**{found[1]: date(*(int(number) for number in found.groups("1")[1:]))})
+            bound = date(int(year), int(month), int(day))
+            return Period(after=bound) if side == "after" else Period(before=bound)
     return None
 
 

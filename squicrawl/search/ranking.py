@@ -21,7 +21,7 @@ from squicrawl.store.shared.documents import SiteSignals
 GROUP = 500  # matches that are reordered among themselves; fixed, so that no order depends on how much is asked for
 MAX_FETCHED = 20_000
 _READ_AT_ONCE = 12  # documents
-_FEW = 30  # when no more matches than this are left, they are all judged, so that a small total is exact
+_FEW_MATCHES = 30  # when no more matches than this are left, they are all judged, so that a small total is exact
 
 # These were chosen to decide between pages whose text scores about the same, and no more.
 INBOUND_BOOST = 0.12  # for a site that MANY_INBOUND others link to, or more
@@ -45,14 +45,14 @@ class Wanted:
 
 
 class Ranked(NamedTuple):
-    """A result in its place."""
+    """One result of a `ResultRanking`, with the score that placed it."""
 
     score: float
     folded: Folded
 
 
 class ResultRanking:
-    """The start of an order. It only ever grows at its end, so pages cut from it neither overlap nor leave gaps.
+    """A query's first results, for `results`. It grows only at its end, so its pages neither overlap nor leave gaps.
 
     Matches are fetched from the index in groups, and reordered by what is known of their sites. Each then waits its
     turn to be read, which is when a list that only quotes is left out, and copies are folded.
@@ -63,59 +63,60 @@ class ResultRanking:
         self.results: list[Ranked] = []
         self._waiting: deque[Match] = deque()
         self._fetched: set[int] = set()
-        self._admitted = 0
-        self._unfetched: int | None = None  # not known before the first group
-        self._judged: set[int] = set()
-        self._folded: set[int] = set()
-        self._of_site: defaultdict[int, list[int]] = defaultdict(list)  # the ids of its matches, the best first
+        self._admitted_count = 0
+        self._unfetched_count: int | None = None  # not known before the first group
+        self._judged: set[int] = set()  # the ids of the matches whose turn has come
+        self._folded: set[int] = set()  # and of those that are part of a result already
+        self._matches_of_site: defaultdict[int, list[int]] = defaultdict(list)  # their ids, the best first
 
     @property
     def is_complete(self) -> bool:
-        return not self._waiting and self._unfetched == 0
+        return not self._waiting and self._unfetched_count == 0
 
     @property
     def total(self) -> int:
         """An estimate, until the ranking is complete."""
         waiting = sum(match.id not in self._folded for match in self._waiting)
-        unfetched = max((self._unfetched or 0) - len(self._folded - self._fetched), 0)
-        return len(self.results) + waiting + round(unfetched * self._admitted / max(len(self._fetched), 1))
+        unfetched = max((self._unfetched_count or 0) - len(self._folded - self._fetched), 0)
+        return len(self.results) + waiting + round(unfetched * self._admitted_count / max(len(self._fetched), 1))
 
     def extend(self, corpus: Corpus, length: int) -> None:
         """Rank at least so many, if there are that many."""
-        judge = ListJudge(corpus, self.wanted.words, self.wanted.forms, self._of_site)
-        while len(self.results) < length or (self._unfetched == 0 and len(self._waiting) <= _FEW):
+        judge = ListJudge(corpus, self.wanted.words, self.wanted.forms, self._matches_of_site)
+        while len(self.results) < length or (self._unfetched_count == 0 and len(self._waiting) <= _FEW_MATCHES):
             if not self._waiting and not self._fetch(corpus):
                 break
             self._judge_next(corpus, judge)
 
     def _fetch(self, corpus: Corpus) -> bool:
         """Returns whether the index had more."""
-        if self._unfetched == 0 or len(self._fetched) >= MAX_FETCHED:
+        if self._unfetched_count == 0 or len(self._fetched) >= MAX_FETCHED:
             return False
         # Each search starts from the best match again, so a long ranking is fetched in ever larger steps.
         depth = GROUP * max(2 * math.ceil(len(self._fetched) / GROUP), 1)
         clause = clauses.boolean(must=[self.wanted.matching], should=self.wanted.bonuses)
         matches, count = corpus.matches(clause, depth, highest=self.wanted.date_field)
-        self._unfetched = count - len(matches)
+        self._unfetched_count = count - len(matches)
         new = [match for match in matches if match.id not in self._fetched]
         self._fetched.update(match.id for match in new)
         # Each page is checked when its turn comes. To check them all now serves only to count them.
-        admit = corpus.on_admitted_sites if self._unfetched else corpus.admitted
+        admit = corpus.on_admitted_sites if self._unfetched_count else corpus.admitted
         for batch in batches(new, GROUP):
             group = sorted(admit(batch), key=_best_first)
-            self._admitted += len(group)
-            weighed = self._weighed(corpus, group)
+            self._admitted_count += len(group)
+            weighed = self._weigh(corpus, group)
             self._waiting += group if self.wanted.date_field else sorted(weighed, key=_best_first)
         return True
 
-    def _weighed(self, corpus: Corpus, group: list[Match]) -> list[Match]:
-        """Also notes each match among those of its site, so the group must have the best first."""
+    def _weigh(self, corpus: Corpus, group: list[Match]) -> list[Match]:
+        """Score the matches by their sites, and add each to its site's list. The group must have the best first."""
         weighed = []
         for score, key, site, number in group:
-            of_site = self._of_site[site]
+            of_site = self._matches_of_site[site]
             of_site.append(key)
             crowding = CROWDING_WEIGHT if len(of_site) > FREE_RESULTS_PER_SITE else 1
-            weighed.append(Match((score or 1) * _site_weight(corpus.signals_of(site)) * crowding, key, site, number))
+            text_score = score or 1  # a query of filters alone scores nothing
+            weighed.append(Match(text_score * _site_weight(corpus.signals_of(site)) * crowding, key, site, number))
         return weighed
 
     def _judge_next(self, corpus: Corpus, judge: ListJudge) -> None:
@@ -123,7 +124,9 @@ class ResultRanking:
         scores = {match.id: match.score for match in corpus.admitted(matches) if match.id not in self._folded}
         for document in corpus.documents(scores):
             self._judged.add(document.id)
-            if document.id in self._folded or (document.id not in self.wanted.named and judge.only_quotes(document)):
+            if document.id in self._folded:
+                continue
+            if document.id not in self.wanted.named and judge.only_quotes(document):
                 continue
             if folded := self._fold(corpus, document):
                 self.results.append(Ranked(0.0 if self.wanted.date_field else scores[document.id], folded))
@@ -135,7 +138,7 @@ class ResultRanking:
         """None if the document makes no new result, or not at this place."""
         folded = fold_copies(corpus, self.wanted.matching, document)
         if self.wanted.date_field and folded.dated_by not in self._judged:
-            return None  # it is placed when the turn of its date comes
+            return None  # another copy gives the result its date, so the result is placed in that copy's turn
         is_new = self._folded.isdisjoint(folded.ids)
         self._folded |= folded.ids
         return folded if is_new and self._is_in_periods(corpus, folded) else None
@@ -145,13 +148,13 @@ class ResultRanking:
         if folded.entry is None or not self.wanted.periods:
             return True
         dates = [page.published for page in corpus.documents([folded.shown, folded.entry]) if page.published]
-        return all(period.holds(date) for period in self.wanted.periods for date in dates[:1])
+        return not dates or all(period.holds(dates[0]) for period in self.wanted.periods)
 
 
 @lru_cache(maxsize=1024)
 def _site_weight(signals: SiteSignals) -> float:
-    fame = min(math.log1p(max(signals.inbound, 0)) / math.log1p(MANY_INBOUND), 1)
-    return 1 + INBOUND_BOOST * fame + NEARNESS_BOOST * signals.nearness
+    inbound_share = min(math.log1p(max(signals.inbound, 0)) / math.log1p(MANY_INBOUND), 1)
+    return 1 + INBOUND_BOOST * inbound_share + NEARNESS_BOOST * signals.nearness
 
 
 def _best_first(match: Match) -> tuple[float, int]:

@@ -45,6 +45,7 @@ MAX_RESULTS = 5000
 PARTIAL_NOTE = "No page has all of these words. These are the best that have some."
 _NAMED_SCORE = 1000.0  # more than any text earns
 _MAX_MISSING = 8  # words of one query that are looked up to see whether any result has them
+_READ_AT_ONCE = 50  # documents
 
 
 class WhyNone(StrEnum):
@@ -187,7 +188,7 @@ class _Request:
             total = ranking.total
             is_total_exact = ranking.is_complete
             is_paged = 0 < start < total or len(ranking.results) > end
-        terms = _words_of(self._query) if kept.is_partial else list(dict.fromkeys(terms_of(self._query)))
+        terms = _optional_words(self._query) if kept.is_partial else list(dict.fromkeys(terms_of(self._query)))
         hits = _results_of(self._corpus, ranking.wanted, shown, terms if kept.is_partial else None)
         why_empty = WhyNone.PAST_THE_END if total else why_no_match
         missing = []
@@ -246,8 +247,8 @@ def _has_several_words(query: Query) -> bool:
     return len(terms) > 1 or any(not term.text.isascii() and len(pieces_of(term)) > 1 for term in terms)
 
 
-def _words_of(query: Query) -> list[Term]:
-    """Those that a partial match may lack."""
+def _optional_words(query: Query) -> list[Term]:
+    """The words of a query that a partial match may lack."""
     pieces = (piece for term in terms_of(query) for piece in (pieces_of(term) if term.text.isascii() else [term]))
     return [piece for piece in dict.fromkeys(pieces) if not is_stop_word(piece.text.lower())]
 
@@ -257,7 +258,7 @@ def _results_of(
 ) -> list[Result]:
     """`optional` has the words of a partial search."""
     results = []
-    for batch in batches(shown, 50):
+    for batch in batches(shown, _READ_AT_ONCE):
         pages = {page.id: page for page in corpus.documents(ranked.folded.shown for ranked in batch)}
         for score, folded in batch:
             page = pages.get(folded.shown)

@@ -1,5 +1,6 @@
 """What the index holds of a document. The writer fills these fields, and the rest of the package asks for them."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import accumulate
@@ -26,7 +27,7 @@ HOME = "is:home"
 
 _MAX_WORD_BYTES = 200
 _OPENING_LENGTH = 40  # characters; lists cut their excerpts later than this
-_DATED_FIRST = 1 << 40  # seconds, which is more than lie between any two dates
+_DATED_FIRST = 1 << 40  # seconds added to a stated date, so that dated pages sort before all undated ones
 
 
 def _build_schema() -> tantivy.Schema:
@@ -97,8 +98,12 @@ def site_name_tag(name: str) -> str:
 
 def opening_tags(document: Document) -> list[str]:
     """For each paragraph of the main text, the tag of the site's pages that open with it."""
-    paragraphs = (line for line in document.main.split("\n") if len(line) >= _OPENING_LENGTH)
-    return [_opening_tag(document.site, paragraph) for paragraph in paragraphs]
+    return [_opening_tag(document.site, paragraph) for paragraph in _paragraphs(document)]
+
+
+def _paragraphs(document: Document) -> Iterator[str]:
+    """The lines of the main text that are long enough to be a post's opening."""
+    return (line for line in document.main.split("\n") if len(line) >= _OPENING_LENGTH)
 
 
 def _opening_tag(site: int, paragraph: str) -> str:
@@ -122,7 +127,7 @@ def _tags(document: Document) -> list[str]:
         tags += [HOME, *map(site_name_tag, _site_names(document))]
     if document.is_list:
         tags.append(LIST)
-    elif opening := next((line for line in document.main.split("\n") if len(line) >= _OPENING_LENGTH), None):
+    elif opening := next(_paragraphs(document), None):
         tags.append(_opening_tag(document.site, opening))
     return tags
 
@@ -138,7 +143,7 @@ def _site_names(home: Document) -> list[str]:
 def _seconds(timestamp: str) -> int | None:
     """None for what is not an ISO date, which a pipeline of release 0.2.0 could store."""
     with suppress(ValueError, OverflowError):
-        day_of(timestamp)
+        day_of(timestamp)  # raises for the rarer ISO forms, such as a week's number
         moment = datetime.fromisoformat(timestamp)
         return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     return None

@@ -1,4 +1,4 @@
-"""Put a query to the index: which documents match, and how well their text does."""
+"""Translate a query into the index's clauses, which say what matches and how it scores. `results` uses it."""
 
 import math
 import re
@@ -84,16 +84,17 @@ class Scoring:
         self._clauses.clear()
         filters = [self.matching(part) for part in filters_of(query)]
         pieces = dict.fromkeys(piece for term in terms_of(query) for piece in pieces_of(term))
-        telling = [piece for piece in pieces if not stemming.is_stop_word(piece.text.lower())]
+        content_words = [piece for piece in pieces if not stemming.is_stop_word(piece.text.lower())]
         wanted: dict[Term, Clause] = {}  # each word, scored with its near spellings
         postings = 0
-        for term in sorted(telling, key=self._document_count):
+        for term in sorted(content_words, key=self._document_count):
             its_postings = self._document_count(term)
             if postings and (postings + its_postings > MAX_PARTIAL_POSTINGS or self._cost > MAX_PARTIAL_COST):
                 break
             postings += its_postings
             wanted[term] = _best_of([self.matching(term), *self._near_spellings(term)])
-        joined = ["".join(words) for term in terms_of(query) if len(words := indexed_words(term.text)) > 1]
+        words_of_terms = (indexed_words(term.text) for term in terms_of(query))
+        joined = ["".join(words) for words in words_of_terms if len(words) > 1]
         as_one_word = [self.matching(Term(word)) for word in joined if self._counts(word)]  # e-mail as email
         has_a_word = clauses.unscored(boolean(should=map(self.matching, wanted)))
         scored = boolean(should=[*wanted.values(), *as_one_word])
@@ -115,7 +116,7 @@ class Scoring:
             spellings.append(Clause.boost_query(_phrase(halves), OTHER_FORM_WEIGHT * share))
         start = stemming.shared_start(word, "english")
         if len(start) >= _MIN_SHARED_START:  # inhibitor for inhibit
-            related = [other for other in list(self._starting(start))[:_MAX_RELATED] if other not in forms]
+            related = [other for other in list(self._words_starting_with(start))[:_MAX_RELATED] if other not in forms]
             weight = RELATED_WORD_WEIGHT * self._rarity_of(forms + related)
             spellings.append(_best_of([self._in_fields(other, self._counts(other), weight) for other in related]))
         return spellings
@@ -153,8 +154,8 @@ class Scoring:
         """The rarest first, for as long as the cost allows."""
         is_whole_query = len(words) == 2
         weight = WHOLE_QUERY_WEIGHT if is_whole_query else PAIR_WEIGHT
-        telling = {pair for pair in pairwise(words) if is_whole_query or not any(map(stemming.is_stop_word, pair))}
-        costs = [(self._phrase_cost([*pair], [field]), pair, field) for pair in telling for field in ("title", "main")]
+        pairs = {pair for pair in pairwise(words) if is_whole_query or not any(map(stemming.is_stop_word, pair))}
+        costs = [(self._phrase_cost([*pair], [field]), pair, field) for pair in pairs for field in ("title", "main")]
         phrases = []
         spent = 0
         for cost, pair, field in sorted(costs):
@@ -174,8 +175,9 @@ class Scoring:
                 return self._tag(f"lang:{code}")
             case Period(after, before):
                 self._spend(self._size)
-                first, last = day_of(after.isoformat()), day_of(before.isoformat())
-                days = Clause.range_query(SCHEMA, "day", FieldType.Integer, first, last, include_upper=False)
+                first = day_of(after.isoformat())
+                end = day_of(before.isoformat())
+                days = Clause.range_query(SCHEMA, "day", FieldType.Integer, first, end, include_upper=False)
                 return clauses.unscored(days)
             case Or(parts):
                 return boolean(should=map(self.matching, parts))
@@ -189,13 +191,13 @@ class Scoring:
         if term.is_prefix:
             return self._prefix(words[0]) if len(words) == 1 else self._phrase_with_prefix(words)
         if runs := runs_of(term):
-            return boolean(must=[self._run(run) for run in runs if run.is_required])
+            return boolean(must=[self._script_run(run) for run in runs if run.is_required])
         if len(words) > 1:
             self._spend(self._phrase_cost(words, TEXT_FIELDS))
             return _phrase(words)
         return self._word(term, words[0])
 
-    def _run(self, run: ScriptRun) -> Clause:
+    def _script_run(self, run: ScriptRun) -> Clause:
         """All of its characters, and nearly all of them within a piece that may be a word."""
         characters = indexed_words(run.text)
         if len(run.pieces) == 1 or len(characters) != len(run.text):
@@ -220,22 +222,23 @@ class Scoring:
         rarity = self._rarity_of([word, *other_counts])
         choices = [self._in_fields(word, own_counts, rarity)]
         for stemmer, found in forms.items():
-            others = _best_of([self._in_fields(*form, rarity * OTHER_FORM_WEIGHT) for form in found.items()])
+            weight = rarity * OTHER_FORM_WEIGHT
+            others = _best_of([self._in_fields(form, counts, weight) for form, counts in found.items()])
             is_only_language = len(self._stemmers) == 1
             choices.append(others if is_only_language else boolean(must=[others, clauses.tagged(f"stemmer:{stemmer}")]))
         self.forms[term] = list(other_counts)
         return _best_of(choices)
 
     def _forms(self, word: str, stemmer: str) -> dict[str, FieldCounts]:
-        candidates = self._starting(stemming.shared_start(word, stemmer))
+        candidates = self._words_starting_with(stemming.shared_start(word, stemmer))
         return {form: candidates[form] for form in stemming.forms_among(list(candidates), word, stemmer)[:MAX_FORMS]}
 
     def _prefix(self, start: str) -> Clause:
         """Any word that begins so. The commonest are scored, and the others merely match."""
-        words = self._starting(start)
+        words = self._words_starting_with(start)
         postings = sum(sum(counts.values()) for counts in words.values())
         rarity = self._rarity(postings)
-        choices = [self._in_fields(*word, rarity) for word in list(words.items())[:SCORED_COMPLETIONS]]
+        choices = [self._in_fields(word, counts, rarity) for word, counts in islice(words.items(), SCORED_COMPLETIONS)]
         if len(words) > SCORED_COMPLETIONS:
             self._spend(postings)
             for field, weight in FIELD_WEIGHTS.items():
@@ -245,7 +248,7 @@ class Scoring:
 
     def _phrase_with_prefix(self, words: list[str]) -> Clause:
         *leading, start = words
-        phrases = [[*leading, ending] for ending in list(self._starting(start))[:MAX_FORMS]]
+        phrases = [[*leading, ending] for ending in list(self._words_starting_with(start))[:MAX_FORMS]]
         self._spend(sum(self._phrase_cost(phrase, TEXT_FIELDS) for phrase in phrases))
         return _best_of([_phrase(phrase) for phrase in phrases])
 
@@ -269,22 +272,25 @@ class Scoring:
         return self._word_counts[word]
 
     def _rarity_of(self, forms: list[str]) -> float:
-        """Of a word in all these forms. It is not made common by standing in menus."""
+        """The rarity of a word in all these forms. Menus would make it seem common, so `rest` is not counted."""
         counts = [self._counts(form) for form in forms]
         return self._rarity(max(sum(each.get(field, 0) for each in counts) for field in ("title", "main")))
 
     def _document_count(self, term: Term) -> int:
         return min((sum(self._counts(word).values()) for word in indexed_words(term.text)), default=0)
 
-    def _starting(self, start: str) -> dict[str, FieldCounts]:
+    def _words_starting_with(self, start: str) -> dict[str, FieldCounts]:
         """The words that begin so, the commonest first."""
         if start not in self._completions:
             found: dict[str, FieldCounts] = {}
             for field in TEXT_FIELDS:
                 for word, count in self._searcher.terms_with_prefix(field, start, limit=MAX_COMPLETIONS):
                     found.setdefault(word, {})[field] = count
-            self._completions[start] = dict(sorted(found.items(), key=lambda word: -sum(word[1].values())))
-            self._spend(LOOKUP_COST + (self._size if len(found) >= MAX_COMPLETIONS else 0) // len(start))
+            commonest_first = sorted(found, key=lambda word: -sum(found[word].values()))
+            self._completions[start] = {word: found[word] for word in commonest_first}
+            # Past the limit, it is not known how many words were read. A shorter start has more.
+            scanning_cost = self._size // len(start) if len(found) >= MAX_COMPLETIONS else 0
+            self._spend(LOOKUP_COST + scanning_cost)
         return self._completions[start]
 
     def _rarity(self, count: int) -> float:

@@ -21,7 +21,9 @@ _CHARACTERS_READ = 50_000  # of each
 def has_match(corpus: Corpus, *required: Clause) -> bool:
     """The first matches may all lie outside a crawl's members, so many more are tried before it says no."""
     clause = clauses.boolean(must=required)
-    return bool(corpus.find(clause, _SAMPLE) or (corpus.count(clause) > _SAMPLE and corpus.find(clause, _LARGE_SAMPLE)))
+    if corpus.find(clause, _SAMPLE):
+        return True
+    return corpus.count(clause) > _SAMPLE and bool(corpus.find(clause, _LARGE_SAMPLE))
 
 
 def respelt(corpus: Corpus, text: str, missing: Sequence[Term], filters: Sequence[Clause]) -> str | None:
@@ -42,7 +44,7 @@ def _respelling(corpus: Corpus, typed: str, most_edits: int, filters: Sequence[C
         return None
     word = words[0]
     if has_match(corpus, clauses.boolean(should=[clauses.phrase(field, words) for field in TEXT_FIELDS]), *filters):
-        return None  # it is a right word of a missing phrase
+        return None  # the word is spelt right, and only its phrase is missing
     for edits in range(1, most_edits + 1):
         if similar := _similar_words(corpus, word, edits, filters):
             return max(sorted(similar), key=lambda other: corpus.searcher.doc_freq("main", other))

@@ -34,19 +34,21 @@ def refresh(database: Database, lag: float = 0.0, timeout: float = math.inf) -> 
     folder = Folder.of(database)
     wanted = documents.last_change(database, before=database.now() - lag if lag else math.inf)
     least_number = wanted.number or min(documents.count(database), 1)  # an empty index is never fresh enough
-    last_sign = None  # of the other writer's life
-    last_sign_at = time.monotonic()
+    last_state = None  # of the index's files; while it changes, the other writer is alive
+    changed_at = time.monotonic()
     polls = 0
     while not _catch_up(database, folder):
         folder.mark_wanted()
         cursor = folder.cursor()
-        if cursor and cursor.fits(database) and cursor.number >= least_number and (lag or not cursor.purge):
+        is_far_enough = cursor and cursor.fits(database) and cursor.number >= least_number
+        is_purge_awaited = cursor and cursor.purge and not lag
+        if is_far_enough and not is_purge_awaited:
             break
-        sign = (cursor, folder.size())
-        if sign != last_sign:
-            last_sign = sign
-            last_sign_at = time.monotonic()
-        if time.monotonic() - last_sign_at > PATIENCE or polls * _POLL >= timeout:
+        state = (cursor, folder.size())
+        if state != last_state:
+            last_state = state
+            changed_at = time.monotonic()
+        if time.monotonic() - changed_at > PATIENCE or polls * _POLL >= timeout:
             return False
         polls += 1
         if polls % _POLLS_PER_NOTICE == 0:
@@ -129,7 +131,7 @@ def finish(database: Database, writer: Writer) -> None:
 
 
 def _catch_up(database: Database, folder: Folder) -> bool:
-    """False if there is work to do, but another holds the index."""
+    """Index what is missing. Returns False if something is, but another process holds the index."""
     if _is_whole(database, folder):
         return True
     if writer := Writer.acquire(folder):

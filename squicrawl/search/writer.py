@@ -51,7 +51,7 @@ class Writer:
     @classmethod
     def acquire(cls, folder: Folder) -> Self | None:
         """None if another holds the index."""
-        with folder.clear_errors():
+        with folder.as_store_errors():
             folder.path.mkdir(parents=True, exist_ok=True)
             lock = (folder.path / _LOCK).open("ab")
         try:
@@ -80,7 +80,7 @@ class Writer:
 
     def feed(self, database: Database) -> bool:
         """Hand the index a few changes. Returns whether there may be more."""
-        with self._clear_errors():
+        with self._as_store_errors():
             if not self._writer or not self._folder.cursor() or not self.cursor.fits(database):
                 self._start(database)
             has_more_to_remove = self._remove(database)
@@ -89,8 +89,8 @@ class Writer:
 
     def commit(self) -> None:
         """Make what was fed visible and lasting."""
-        with self._clear_errors():
-            self._open().commit()
+        with self._as_store_errors():
+            self._tantivy_writer().commit()
             self._committed_at = time.monotonic()
             self._uncommitted = 0
             if self.cursor.purge and not self.to_rewrite:
@@ -100,7 +100,7 @@ class Writer:
 
     def plan_compaction(self, deleted_share: float = MAX_DELETED_SHARE) -> None:
         """Deleted documents stay in their segment until no other is left there, so move those others out."""
-        with self._clear_errors():
+        with self._as_store_errors():
             self.finish_merges()
             searcher = self._folder.searcher()
             for place, (size, deleted) in enumerate(self._folder.segments()):
@@ -125,7 +125,7 @@ class Writer:
             self._saved = cursor
             # A kill may have come between a commit and the saving of its cursor.
             ahead = Query.range_query(SCHEMA, "number", FieldType.Integer, cursor.number, include_lower=False)
-            self._open().delete_documents_by_query(ahead)
+            self._tantivy_writer().delete_documents_by_query(ahead)
             return
         self._folder.forget_cursor()
         for file in self._folder.path.iterdir():
@@ -145,7 +145,7 @@ class Writer:
         return False
 
     def _remove(self, database: Database) -> bool:
-        """Follow the log. Like `_add` and `_rewrite`, it returns whether there may be more to do."""
+        """Delete what the log of changes says is gone. Like `_add` and `_rewrite`, it returns whether more waits."""
         if not self.cursor.change:  # an empty index has no use for the log so far
             last = documents.last_change(database)
             self.cursor = Cursor(last.number, last.stamp)
@@ -160,7 +160,8 @@ class Writer:
     def _add(self, database: Database) -> bool:
         """Index the documents that were stored up to the change that the cursor has reached."""
         last = self.cursor.change
-        for added, stored in enumerate(documents.between(database, self.cursor.number, last, DOCUMENTS_PER_STEP), 1):
+        unindexed = documents.between(database, self.cursor.number, last, DOCUMENTS_PER_STEP)
+        for added, stored in enumerate(unindexed, 1):
             self._index(stored)
             if self.is_full or added == DOCUMENTS_PER_STEP:
                 last = stored.number
@@ -169,6 +170,7 @@ class Writer:
         return last < self.cursor.change
 
     def _rewrite(self, database: Database) -> bool:
+        """Index some of `to_rewrite` again, which moves them to a new segment."""
         numbers = [number for number in self.to_rewrite[-DOCUMENTS_PER_STEP:] if number <= self.cursor.number]
         if numbers:
             self._delete(numbers)
@@ -178,12 +180,12 @@ class Writer:
         return bool(self.to_rewrite)
 
     def _index(self, stored: documents.StoredDocument) -> None:
-        self._open().add_document(index_record(stored))
+        self._tantivy_writer().add_document(index_record(stored))
         self._uncommitted += len(stored.document.main) + len(stored.document.rest) + _ENTRY_OVERHEAD
 
     def _delete(self, numbers: list[int]) -> None:
         if numbers:
-            self._open().delete_documents_by_query(Query.term_set_query(SCHEMA, "number", numbers))
+            self._tantivy_writer().delete_documents_by_query(Query.term_set_query(SCHEMA, "number", numbers))
             self._uncommitted += len(numbers)
 
     def _advance_purge(self) -> None:
@@ -193,23 +195,25 @@ class Writer:
             self.plan_compaction(deleted_share=0)
         if not self.to_rewrite:
             self.finish_merges()  # one that is under way keeps the old files
-            self._open().garbage_collect_files()
+            self._tantivy_writer().garbage_collect_files()
             self.cursor = self.cursor._replace(purge=0)
 
-    def _open(self) -> IndexWriter:
+    def _tantivy_writer(self) -> IndexWriter:
+        """Opened on first use."""
         self._writer = self._writer or self._folder.open().writer(HEAP_BYTES, num_threads=1)
         return self._writer
 
     def finish_merges(self) -> None:
         """Waiting for its merges uses up tantivy's writer, so a new one takes its place."""
-        with self._clear_errors():
-            self._open().wait_merging_threads()
+        with self._as_store_errors():
+            self._tantivy_writer().wait_merging_threads()
             self._writer = None
-            self._open()
+            self._tantivy_writer()
 
     @contextmanager
-    def _clear_errors(self) -> Iterator[None]:
-        with self._folder.clear_errors():
+    def _as_store_errors(self) -> Iterator[None]:
+        """As the folder's, and it also notices a folder that was deleted, by its lock file."""
+        with self._folder.as_store_errors():
             if not os.fstat(self._lock.fileno()).st_nlink:
                 raise FileNotFoundError("it was deleted while it was being written")
             yield
