@@ -1,4 +1,4 @@
-"""Bounds on what the pages that list sites may cost, since a list can take a reading of every site."""
+"""Bounds on what the pages that list sites may cost, since making a list may read every site's row."""
 
 import threading
 import time
@@ -25,6 +25,8 @@ _T = TypeVar("_T")
 
 
 class _CachedAnswer(NamedTuple):
+    """What `QueryLimits` keeps of a costly query."""
+
     answer: Any
     expires_at: float
 

@@ -40,7 +40,7 @@ def _new_pages(visit: Visit) -> list[NewPage]:
     results = visit.limits.cached(newest_pages, visit.database, _PAGES_EXAMINED, visit.members)
     pages = [_new_page(result) for result in results if visit.visibility.shows_url(result.url)]
     pages.sort(key=lambda page: page.date, reverse=True)
-    return _without_floods(pages)[:PAGES_SHOWN]
+    return _limited_per_site_and_day(pages)[:PAGES_SHOWN]
 
 
 def _new_page(result: Result) -> NewPage:
@@ -57,7 +57,7 @@ def _in_utc(moment: str) -> str:
     return f"{in_utc:%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _without_floods(pages: list[NewPage]) -> list[NewPage]:
+def _limited_per_site_and_day(pages: list[NewPage]) -> list[NewPage]:
     counts: Counter[tuple[str, str]] = Counter()
     kept = []
     for page in pages:

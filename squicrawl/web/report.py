@@ -47,7 +47,7 @@ def report(database: Database, crawl: int | None = None) -> str:
 
 
 def _cut_to_fit(broken: broken_links.BrokenLinks) -> broken_links.BrokenLinks:
-    """Each link gets an equal share of the room for its holders."""
+    """Shorten, in place, each link's list of the pages that hold it, to an equal share of HOLDER_CHARACTERS."""
     for link in broken.worst:
         lengths = accumulate(len(holder.url) + len(holder.through or "") for holder in link.holders)
         fitting = sum(length <= HOLDER_CHARACTERS / len(broken.worst) for length in lengths)

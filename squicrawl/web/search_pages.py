@@ -50,17 +50,17 @@ def _search(visit: Visit) -> Results:
         offset=min(visit.offset(RESULTS_PER_PAGE), MAX_RESULTS),
         members=visit.members,
         newest=_is_by_date(visit),
-        token=visit.asked(_TOKEN) or None,
+        token=visit.parameter(_TOKEN) or None,
     )
     return replace(results, hits=[hit for hit in results.hits if visit.visibility.shows_url(hit.url)])
 
 
 def _query(visit: Visit) -> str:
-    return visit.asked("q")[:MAX_LENGTH]
+    return visit.parameter("q")[:MAX_LENGTH]
 
 
 def _is_by_date(visit: Visit) -> bool:
-    return visit.asked("sort") == "new"
+    return visit.parameter("sort") == "new"
 
 
 def _pager(visit: Visit, results: Results) -> Pager:

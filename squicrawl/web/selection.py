@@ -23,19 +23,19 @@ class ServedSelection:
         self.crawl = crawl
         self._roles = frozenset(roles)
         self._lock = threading.Lock()
-        self._read_at: object = None
+        self._read_at: object = None  # the state of the database when `_for_the_public` was made
         self._for_the_public = Visibility()
 
     def visibility(self, database: Database, is_public: bool) -> Visibility:
         """This machine's user sees everything. A crawl is only ever chosen for the public."""
         if not is_public:
             return Visibility()
-        moment = visibility.edition(database), visibility.progress(database)
+        state = visibility.edition(database), visibility.progress(database)
         with self._lock:
-            if moment != self._read_at:
+            if state != self._read_at:
                 secrets = visibility.secrets_of_seeds(database)
                 self._for_the_public = Visibility(self._members(database), is_public=True, secrets=secrets)
-                self._read_at = moment
+                self._read_at = state
             return self._for_the_public
 
     def _members(self, database: Database) -> Members | None:

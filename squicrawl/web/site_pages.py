@@ -1,4 +1,4 @@
-"""The list of sites, a page for each, and the way to a random one."""
+"""The list of sites, a page for each, and a redirect to a random one. `web.app` routes here."""
 
 import random
 from http import HTTPStatus
@@ -34,16 +34,16 @@ class WayToSite(NamedTuple):
 
 
 def listing(visit: Visit) -> str:
-    lookup = visit.asked("q").strip()[:_MAX_LOOKUP_LENGTH]
+    lookup = visit.parameter("q").strip()[:_MAX_LOOKUP_LENGTH]
     named = _find_site(visit, lookup)
     query = SiteQuery(
         root=named.root if named else None,
         words=() if named else tuple(lookup.split()[:_MAX_LOOKUP_WORDS]),
-        state=_STATES.get(visit.asked("state")),
-        language=visit.asked("language") or None,
-        linking_to=visit.asked("to") or None,
-        linked_from=visit.asked("from") or None,
-        order=_ORDERS.get(visit.asked("sort"), Order.LINKED),
+        state=_STATES.get(visit.parameter("state")),
+        language=visit.parameter("language") or None,
+        linking_to=visit.parameter("to") or None,
+        linked_from=visit.parameter("from") or None,
+        order=_ORDERS.get(visit.parameter("sort"), Order.LINKED),
     )
     census = visit.limits.cached(directory.census, visit.database, visit.visibility)
     ids, total = visit.limits.cached(directory.listing, visit.database, visit.visibility, query)
@@ -100,7 +100,7 @@ def _home_page(visit: Visit, site: ListedSite) -> str:
     if not listed:
         return f"{origin_of(answered)}/"
     home = random.choice(listed)
-    # The list may name a twin that does not answer, such as the `https` form of a site that has only `http`.
+    # The list may name a form of the URL that does not answer, such as `https` for a site that has only `http`.
     twin = target_of(origin_of(answered) + path_of(home.url))
     return twin.url if twin and twin.id == home.id else home.url
 

@@ -67,13 +67,13 @@ class Visit:
     def members(self) -> Members | None:
         return self.visibility.members
 
-    def asked(self, name: str) -> str:
+    def parameter(self, name: str) -> str:
         """A parameter of the query, or an empty string."""
         return self.links.parameters.get(name, "")
 
     def offset(self, per_page: int) -> int:
         """How many rows come before the page that was asked for. Anything but a number means the first page."""
-        digits = self.asked("page").lstrip("0")[:_MAX_PAGE_DIGITS]
+        digits = self.parameter("page").lstrip("0")[:_MAX_PAGE_DIGITS]
         page = int(digits) if digits.isascii() and digits.isdigit() else 1
         return (page - 1) * per_page
 

@@ -25,7 +25,7 @@ _NOT_IN_AN_IRI = re.compile(r"""[\s"<>\\^`{|}]|%(?![\da-fA-F]{2})""")
 def atom_feed(planet: Planet, own_url: str, page_url: str | None = None) -> str:
     """The two URLs are those of the feed itself and of its page. They are relative if the site's URL is not known."""
     posts = planet.pages[0]
-    updated_times = _distinct([_updated(post) for post in reversed(posts)])[::-1]
+    times_oldest_first = _distinct([_updated(post) for post in reversed(posts)])
     blogs_updated: dict[Member, str] = {}
     for post in posts:
         blogs_updated[post.blog] = max(blogs_updated.get(post.blog, LONG_AGO), _updated(post))
@@ -40,7 +40,7 @@ def atom_feed(planet: Planet, own_url: str, page_url: str | None = None) -> str:
     )
     if page_url:
         feed.append(_atom.link(rel="alternate", type="text/html", href=_iri(page_url)))
-    for post, updated in zip(posts, updated_times, strict=True):
+    for post, updated in zip(posts, reversed(times_oldest_first), strict=True):
         feed.append(_atom.entry(*_entry_parts(post, updated), _source(post.blog, blogs_updated[post.blog])))
     return etree.tostring(feed, encoding="utf-8", xml_declaration=True, pretty_print=True).decode()
 

@@ -1,4 +1,4 @@
-"""Write a planet's site into a folder that a web server is reading, and that holds its keeper's own files too.
+"""Write a planet's site into a folder that a web server is reading, and that holds the user's own files too.
 
 Every file is first written whole in a hidden folder within, and then renamed into place. So a visitor gets only whole
 files, every link leads somewhere at every moment, and an export that fails leaves the site as it was.
@@ -14,12 +14,12 @@ from pathlib import Path
 from squicrawl.model.errors import Problem
 from squicrawl.web.planet.pages import ATOM_FEED, FRONT_PAGE
 
-# The last line of each file, in HTML and XML alike. By it a later export tells our files from the keeper's.
+# The last line of each file, in HTML and XML alike. By it a later export tells our files from the user's.
 SIGNATURE = b"<!-- Written by squicrawl. The next export replaces this file. -->\n"
-_STAGE = ".squicrawl-export"
+_STAGING_FOLDER = ".squicrawl-export"
 
 
-def is_keepers_own(path: Path) -> bool:
+def is_users_file(path: Path) -> bool:
     """Whether something is there that no export wrote."""
     return os.path.lexists(path) and not (path.is_file() and SIGNATURE.strip() in path.read_bytes())
 
@@ -33,7 +33,7 @@ def write_site(folder: Path, files: Mapping[str, str]) -> None:
             _replace(folder, files)
             for page in folder.glob("page-*.html"):
                 is_left_over = page.name not in files and page.stem.removeprefix("page-").isdigit()
-                if is_left_over and not is_keepers_own(page):
+                if is_left_over and not is_users_file(page):
                     page.unlink()
     except FileExistsError as error:
         raise Problem(f"cannot write a planet to {folder}: it is a file, not a folder") from error
@@ -45,26 +45,26 @@ def _refuse_to_overwrite(folder: Path, files: Mapping[str, str]) -> None:
     """The front page and the feed are what was asked for, so they replace any file, such as an earlier planet's."""
     for name in files:
         path = folder / name
-        if path.is_dir() or (name not in (FRONT_PAGE, ATOM_FEED) and is_keepers_own(path)):
+        if path.is_dir() or (name not in (FRONT_PAGE, ATOM_FEED) and is_users_file(path)):
             raise Problem(f"{path} was not written by squicrawl, and the planet needs its name; move it away")
 
 
 def _replace(folder: Path, files: Mapping[str, str]) -> None:
-    stage = folder / _STAGE
-    shutil.rmtree(stage, ignore_errors=True)  # an export that was killed leaves it behind
-    stage.mkdir()
+    staging = folder / _STAGING_FOLDER
+    shutil.rmtree(staging, ignore_errors=True)  # an export that was killed leaves it behind
+    staging.mkdir()
     try:
         for name, text in files.items():
-            with (stage / name).open("wb") as file:
+            with (staging / name).open("wb") as file:
                 file.write(text.rstrip().encode(errors="replace") + b"\n" + SIGNATURE)
                 file.flush()
                 os.fsync(file.fileno())  # or a power cut could leave an empty file under the final name
             if (folder / name).exists():
-                shutil.copymode(folder / name, stage / name)
+                shutil.copymode(folder / name, staging / name)
         for name in files:
-            (stage / name).replace(folder / name)
+            (staging / name).replace(folder / name)
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 @contextmanager

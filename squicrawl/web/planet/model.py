@@ -9,6 +9,8 @@ from markupsafe import Markup
 
 from squicrawl.model.urls import path_of, site_id
 
+_TAG_OF_MEDIA_KIND = {"image": "img", "audio": "audio", "video": "video"}
+
 
 class Member(NamedTuple):
     """A listed blog."""
@@ -55,7 +57,7 @@ class Post(NamedTuple):
     updated: str | None = None  # only if it was edited after its date
     authors: tuple[str, ...] = ()
     summary: str | None = None
-    html: str | None = None  # safe
+    html: str | None = None  # already sanitised
     enclosure: Media | None = None
 
     @property
@@ -69,20 +71,21 @@ class Post(NamedTuple):
             return None
         # In sanitised HTML, every `<` begins a tag.
         html = self.html.replace("<img ", "<img loading=lazy ")
-        return Markup(html.replace("<audio ", "<audio preload=none ").replace("<video ", "<video preload=none "))
+        html = html.replace("<audio ", "<audio preload=none ")
+        html = html.replace("<video ", "<video preload=none ")
+        return Markup(html)
 
     @property
     def extra_media(self) -> Media | None:
         """Its enclosure, unless the post shows that itself. An image is then mostly another size of one in the post."""
-        if self.enclosure and f"<{_ELEMENTS.get(self.enclosure.kind)} " in (self.html or ""):
+        if self.enclosure and f"<{_TAG_OF_MEDIA_KIND.get(self.enclosure.kind)} " in (self.html or ""):
             return None
         return self.enclosure
 
 
-_ELEMENTS = {"image": "img", "audio": "audio", "video": "video"}
-
-
 class Planet(NamedTuple):
+    """All that is published. `reading.py` makes it, and `pages.py` and `atom.py` render it."""
+
     id: str  # a URN
     title: str
     blogs: Sequence[Member]  # by name

@@ -34,7 +34,8 @@ def public_link(url: str, blog: Blog) -> str:
         if parameter and not has_secret(f"?{parameter}") and not _holds_any(parameter, secrets)
     ]
     link = address + ("?" if parameters else "") + "&".join(parameters) + hash_mark + fragment
-    if _holds_any(link, secrets) or (is_the_feed and (not parameters or link.startswith(blog.feed or ""))):
+    reveals_the_feed = is_the_feed and (not parameters or link.startswith(blog.feed or ""))
+    if reveals_the_feed or _holds_any(link, secrets):
         return f"{origin_of(url)}/"
     return link
 

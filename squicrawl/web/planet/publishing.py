@@ -11,7 +11,7 @@ from squicrawl.model.urls import resolve
 from squicrawl.store.database import Database
 from squicrawl.store.exporting import Selection
 from squicrawl.web.planet.atom import atom_feed
-from squicrawl.web.planet.folder import is_keepers_own, write_site
+from squicrawl.web.planet.folder import is_users_file, write_site
 from squicrawl.web.planet.model import Planet
 from squicrawl.web.planet.pages import BLOG_LIST, RelatedFiles, html_page, site_files
 from squicrawl.web.planet.reading import read_planet
@@ -21,14 +21,14 @@ DEFAULT_TITLE = "Planet"
 
 
 class Published(NamedTuple):
-    """What the keeper is told after an export."""
+    """What the user is told after an export."""
 
     posts: int
     notes: list[str]
 
 
 class Publisher:
-    """Publishes the planet of one selection of entries, under the keeper's name and look."""
+    """Publishes the planet of one selection of entries, under the user's name and look."""
 
     def __init__(
         self, database: Database, selection: Selection, theme: Theme, crawl_name: str | None, url: str | None
@@ -42,8 +42,8 @@ class Publisher:
 
     def write_folder(self, folder: Path) -> Published:
         planet = read_planet(self._database, self._selection, self._title, has_older_pages=True)
-        # The keeper's own list often has this name, and may hold private feeds.
-        has_own_list = is_keepers_own(folder / BLOG_LIST)
+        # The user's own list often has this name, and may hold private feeds.
+        has_own_list = is_users_file(folder / BLOG_LIST)
         write_site(folder, site_files(planet, self._theme, self._url, has_blog_list=not has_own_list))
         published = _published(planet)
         if has_own_list:

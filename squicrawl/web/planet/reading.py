@@ -68,10 +68,10 @@ def _members(blogs: Iterable[Blog]) -> list[Member]:
 
 
 def _member(blog: Blog) -> Member:
-    name = printable(blog.name or blog.title or "") or readable.host(host_of(blog.home))
+    host = readable.host(host_of(blog.home))
+    name = printable(blog.name or blog.title or "") or host
     if not blog.is_private:
         return Member(name, blog.home, blog.feed)
-    host = readable.host(host_of(blog.home))
     name = host if "://" in name else public_text(name, blog) or host
     return Member(name, public_link(blog.home, blog), feed=None, is_private=True)
 
