@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from squicrawl.store.database import Access, Database
 
 _OPTIONS_OF_A_CRAWL = ("logfile", "loglevel", "nolog", "profile", "pidfile", "pdb")  # Scrapy gives them to all
+_INTERRUPTED_STATUS = 130  # as shells report Ctrl-C
 
 
 def exit_with(problem: Problem, settings: Settings | None = None) -> NoReturn:
@@ -72,18 +73,20 @@ class OneLineErrors(NamedCommand):
             sys.stdout.flush()
         except Problem as problem:
             exit_with(problem, self.settings)
-        except BrokenPipeError:  # as with `| head`
+        except BrokenPipeError:
+            # The reader has gone, as with `| head`. Python flushes again at exit, which must not fail too.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except KeyboardInterrupt:
-            sys.exit(130)
+            sys.exit(_INTERRUPTED_STATUS)
         except OSError as error:
             exit_with(Problem(f"{error.filename or 'cannot go on'}: {error.strerror or error}"), self.settings)
 
     @abstractmethod
-    def work(self, args: list[str], opts: argparse.Namespace) -> None: ...
+    def work(self, args: list[str], opts: argparse.Namespace) -> None:
+        """Do the command's job. Raise a `Problem` for whatever the user should be told in one line."""
 
-    def exactly(self, count: int, args: list[str]) -> list[str]:
-        """The positional arguments, which must be so many."""
+    def expect_arguments(self, count: int, args: list[str]) -> list[str]:
+        """Return the positional arguments. Raises BadArgument for an unknown option, or unless there are `count`."""
         unknown = [word for word in args if word.startswith("-")] or args[count:]
         if unknown or len(args) < count:
             fault = f"unknown argument {unknown[0].partition('=')[0]!r}" if unknown else "an argument is missing"

@@ -43,6 +43,12 @@ def parse_roles(typed: str | None) -> frozenset[Role]:
     return frozenset(map(Role, names))
 
 
+def check_spider_name(name: str, known: list[str]) -> None:
+    """Scrapy would answer a mistyped name with a traceback."""
+    if name not in known:
+        raise BadArgument(f"there is no spider {name!r}; choose from {', '.join(sorted(known))}")
+
+
 def add_theme_options(parser: argparse.ArgumentParser) -> None:
     """The two values that `web.theme.Theme` takes."""
     parser.add_argument("--title", metavar="TEXT", help="your name for the pages")

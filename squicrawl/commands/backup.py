@@ -8,7 +8,7 @@ from squicrawl.model.paths import typed_path
 
 
 class Command(StoreCommand):
-    """Scrapy finds this by the module's name."""
+    """Writes the copy and says how large it is. It refuses PostgreSQL, which has its own tool."""
 
     def syntax(self) -> str:
         return "FILE"
@@ -21,7 +21,7 @@ class Command(StoreCommand):
         from squicrawl.store.backends.sqlite import Sqlite
         from squicrawl.store.upkeep.backups import back_up
 
-        (name,) = self.exactly(1, args)
+        (name,) = self.expect_arguments(1, args)
         if "://" in name:
             raise BadArgument("a backup is a file on this machine; to move to PostgreSQL, use `copy`")
         target = typed_path(name)

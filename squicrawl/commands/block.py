@@ -13,10 +13,12 @@ from squicrawl.model.text import counted, without_email
 if TYPE_CHECKING:
     from squicrawl.policy.blocks import Block
 
-_NAMED = 5
+_NAMES_SHOWN = 5
 
 
 class Command(StoreCommand):
+    """Blocks the targets for every crawl, or lifts their blocks. With no target, it lists the blocks."""
+
     def syntax(self) -> str:
         return "[TARGET ...] [--file FILE] [--undo]"
 
@@ -35,7 +37,8 @@ class Command(StoreCommand):
         from squicrawl.policy.blocks import Block
         from squicrawl.seeds.blocklist import listed_targets, typed_targets
 
-        targets = typed_targets(self.exactly(len(args), args))
+        self.expect_arguments(len(args), args)  # any number will do, but no unknown option
+        targets = typed_targets(args)
         for name in opts.file:
             targets += listed_targets(_read(name), name)
         named = list(dict.fromkeys(map(Block.of, targets)))
@@ -66,15 +69,15 @@ class Command(StoreCommand):
             purge(database)
         print(f"Blocked {_names(named)} and removed {counted(removed, 'page')}.")
         if spared := [suffix for block in named for suffix in block.spared.split()]:
-            print(f"The names under {listed(spared, _NAMED)} are sites of their own, which are not blocked.")
+            print(f"The names under {listed(spared, _NAMES_SHOWN)} are sites of their own, which are not blocked.")
 
     def _unblock(self, named: "list[Block]") -> None:
         from squicrawl.store.shared import blocks
 
         with self.database("edit") as database:
             lifted = blocks.unblock(database, named)
-            left = blocks.read(database)
-        wider = list(dict.fromkeys(filter(None, (left.covering(block.url) for block in named))))
+            remaining = blocks.read(database)
+        wider = list(dict.fromkeys(filter(None, (remaining.covering(block.url) for block in named))))
         if wider and not lifted:
             raise BadArgument(f"the block is of {_names(wider)}; undo that")
         if not lifted:
@@ -95,4 +98,4 @@ def _read(name: str) -> bytes:
 
 
 def _names(blocks: "list[Block]") -> str:
-    return listed([without_email(block.name) for block in blocks], _NAMED)
+    return listed([without_email(block.name) for block in blocks], _NAMES_SHOWN)

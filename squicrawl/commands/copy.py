@@ -8,7 +8,7 @@ from squicrawl.model.text import counted
 
 
 class Command(StoreCommand):
-    """Scrapy finds this by the module's name."""
+    """Copies the database that SQUICRAWL_DB names into the one that is given."""
 
     def syntax(self) -> str:
         return "postgresql://USER@HOST/DATABASE"

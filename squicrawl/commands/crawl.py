@@ -1,4 +1,4 @@
-"""Scrapy's `crawl`, with our spiders' arguments in its help, one-line errors and honest exit statuses."""
+"""Scrapy's `crawl`, with our spiders' arguments in its help, one-line errors and an exit status that shows failure."""
 
 import argparse
 import asyncio
@@ -11,7 +11,7 @@ from typing import cast
 from scrapy.commands import crawl
 from scrapy.crawler import Crawler
 
-from squicrawl.cli import OneLineErrors
+from squicrawl.cli import OneLineErrors, check_spider_name
 from squicrawl.model.allocator import tune_allocator
 from squicrawl.model.errors import AlreadyRunning, BadArgument, Problem, StoreError
 from squicrawl.model.progress import CLEAR_LINE
@@ -76,15 +76,16 @@ class Command(OneLineErrors, crawl.Command):
             self.settings["LOG_LEVELS"].pop("scrapy", None)
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
-        (name,) = self.exactly(1, args)
+        (name,) = self.expect_arguments(1, args)
         try:
             crawler = self._crawl(name, spider_arguments(self._typed_arguments))
         except Problem as problem:
             job = opts.spargs.get("_job")
-            if job or name in self._spiders():  # a mistyped name is no run of anything
+            if job or name in self._spiders():  # a name that is mistyped at a terminal is not worth recording
                 self._record_false_start(name, job, problem)
             raise
-        if (run := getattr(crawler.spider, "_run", None)) and (failure := getattr(run, "failure", None)):
+        run = getattr(crawler.spider, "_run", None)  # a plain Scrapy spider has none
+        if failure := getattr(run, "failure", None):
             raise failure
         self.exitcode = int(bool(crawler.stats.get_value("finish_reason_error")))
 
@@ -95,8 +96,7 @@ class Command(OneLineErrors, crawl.Command):
     def _crawl(self, name: str, arguments: dict[str, str]) -> Crawler:
         assert self.crawler_process
         process = self.crawler_process
-        if name not in self._spiders():
-            raise BadArgument(f"there is no spider {name!r}; choose from {', '.join(sorted(self._spiders()))}")
+        check_spider_name(name, self._spiders())
         for feed in self.settings.getdict("FEEDS"):
             _check_writable(str(feed))
         crawler = process.create_crawler(name)
@@ -108,17 +108,16 @@ class Command(OneLineErrors, crawl.Command):
         return crawler
 
     def _record_false_start(self, spider: str, job: str | None, problem: Problem) -> None:
-        """So that `status` tells of it. Only a scheduled run, which no one watches, makes a database for that."""
+        """Record a run that never began, for `status`. Only a scheduled run, unwatched, creates a database for it."""
         from squicrawl.store import open_database
         from squicrawl.store.crawl import runs
 
+        if isinstance(problem, StoreError):  # the database itself is the trouble
+            return
         state = RunState.REFUSED if isinstance(problem, AlreadyRunning) else RunState.FAILED
-        if not isinstance(problem, StoreError):
-            with (
-                suppress(Problem),
-                open_database(self.settings["SQUICRAWL_DB"], "crawl" if job else "edit") as database,
-            ):
-                runs.record_false_start(database, spider, job, state, str(problem))
+        location = self.settings["SQUICRAWL_DB"]
+        with suppress(Problem), open_database(location, "crawl" if job else "edit") as database:
+            runs.record_false_start(database, spider, job, state, str(problem))
 
 
 def spider_arguments(typed: list[str]) -> dict[str, str]:

@@ -29,7 +29,7 @@ class Command(StoreCommand):
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.store.reports import overview
 
-        self.exactly(0, args)
+        self.expect_arguments(0, args)
         with self.database() as database:
             crawls = overview.of_crawls(database)
         if opts.json:

@@ -8,7 +8,7 @@ from squicrawl.model.text import counted
 
 
 class Command(StoreCommand):
-    """Scrapy finds this by the module's name."""
+    """Removes the crawl, purges its text from the search index, and shrinks the database."""
 
     def syntax(self) -> str:
         return "NAME"
@@ -21,7 +21,7 @@ class Command(StoreCommand):
         from squicrawl.store.crawl import run_log
         from squicrawl.store.upkeep import dropping
 
-        (name,) = self.exactly(1, args)
+        (name,) = self.expect_arguments(1, args)
         with self.database("edit") as database:
             crawl = named_crawl(database, name)
             before = database.size()

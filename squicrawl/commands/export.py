@@ -28,6 +28,8 @@ _MORE_FORMATS = {
 
 
 class Command(StoreCommand):
+    """Writes one kind of record, in the format that the file's name asks for, or else as JSON lines."""
+
     def syntax(self) -> str:
         from squicrawl.store.exporting import EXPORTS
 
@@ -52,7 +54,7 @@ class Command(StoreCommand):
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.api import selection_of
 
-        (name,) = self.exactly(1, args)
+        (name,) = self.expect_arguments(1, args)
         roles = () if opts.role is None else parse_roles(opts.role)
         selection = selection_of(name, opts.crawl, opts.since, opts.limit, opts.state, roles)
         output = None if opts.output in (None, "-") else Path(opts.output)
@@ -103,7 +105,7 @@ def _write_graph(database: "Database", selection: "Selection", file: TextIO) -> 
     from squicrawl.graphml import GraphMLWriter
     from squicrawl.store import exporting
 
-    of_sites = replace(selection, since=None, limit=None)  # those two choose among the links
+    of_sites = replace(selection, since=None, limit=None)  # --since and --limit apply only to the links
     site_fields = exporting.fields_of(database, "sites", of_sites)
     graph = GraphMLWriter(file, site_fields, exporting.fields_of(database, "links", selection))
     sites = graph.write_sites(progress(exporting.records(database, "sites", of_sites), "Exporting sites"))

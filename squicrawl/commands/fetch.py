@@ -1,4 +1,4 @@
-"""Scrapy's `fetch`. With one of our spiders it has that spider's manners, and stores nothing."""
+"""Scrapy's `fetch`. With one of our spiders it sends requests as that spider would, and stores nothing."""
 
 import argparse
 import asyncio
@@ -9,7 +9,7 @@ from scrapy import Spider
 from scrapy.commands import fetch
 from scrapy.http import Request
 
-from squicrawl.cli import OneLineErrors
+from squicrawl.cli import OneLineErrors, check_spider_name
 from squicrawl.model.errors import BadArgument, Problem
 
 
@@ -23,15 +23,15 @@ class Command(OneLineErrors, fetch.Command):
         assert self.crawler_process
         leave_no_trace(self.settings)
         loader = self.crawler_process.spider_loader
-        if opts.spider and opts.spider not in loader.list():
-            raise BadArgument(f"there is no spider {opts.spider!r}; choose from {', '.join(sorted(loader.list()))}")
+        if opts.spider:
+            check_spider_name(opts.spider, loader.list())
         if opts.spider and issubclass(spider := loader.load(opts.spider), BaseSpider):
             self._fetch_with(on_trial(spider), self._request(args, opts), opts)
         else:
             fetch.Command.run(self, args, opts)
 
     def _request(self, args: list[str], opts: argparse.Namespace) -> Request:
-        urls = self.exactly(0 if opts.curl else 1, args)
+        urls = self.expect_arguments(0 if opts.curl else 1, args)
         meta = {"dont_redirect": opts.no_redirect}
         try:
             return Request.from_curl(opts.curl, meta=meta) if opts.curl else Request(urls[0], meta=meta)

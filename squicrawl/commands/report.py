@@ -8,6 +8,8 @@ from squicrawl.model.errors import BadArgument
 
 
 class Command(StoreCommand):
+    """Writes the report, which replaces an older file only once it is whole."""
+
     def syntax(self) -> str:
         return "[--crawl NAME] [-o FILE]"
 
@@ -22,7 +24,7 @@ class Command(StoreCommand):
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.web.report import report
 
-        self.exactly(0, args)
+        self.expect_arguments(0, args)
         if opts.output.resolve() == Path(self.settings["SQUICRAWL_DB"]).resolve():
             raise BadArgument(f"{opts.output} is the database; name another file")
         with self.database() as database, replacing(opts.output) as file:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from squicrawl.search.results import Result, Results
 
 _BOLD = ("\x1b[1m", "\x1b[0m")
+_EXCLUDED_WORD = re.compile(r"-[^-\s][^=]+$")
 
 
 class Command(StoreCommand):
@@ -31,17 +32,17 @@ class Command(StoreCommand):
         parser.add_argument("--newest", action="store_true", help="order the matches by date")
         add_member_options(parser)
         parser.add_argument("--json", action="store_true", help="print JSON lines")
-        # Otherwise an excluded word such as -seal or -html would be read as the option -s or -h.
-        classify = parser._parse_optional
-        parser._parse_optional = lambda word: None if re.match(r"-[^-\s][^=]+$", word) else classify(word)  # type: ignore[method-assign, assignment]
+        _accept_excluded_words(parser)
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.api import Database
         from squicrawl.search.results import MAX_RESULTS, record_of
 
         words = [word for word in args if word != "--"]
-        if not words or (len(words) > 1 and any(re.match(r"--\w", word) for word in words)):
-            self.exactly(1, [word for word in words if word.startswith("--")])
+        has_unknown_option = len(words) > 1 and any(re.match(r"--\w", word) for word in words)
+        if has_unknown_option or not words:
+            # This always raises, and names the option or says that the query is missing.
+            self.expect_arguments(1, [word for word in words if word.startswith("--")])
         if not 1 <= opts.limit <= MAX_RESULTS:
             raise BadArgument(f"--limit must be from 1 to {MAX_RESULTS}")
         roles = () if opts.role is None else parse_roles(opts.role)
@@ -55,6 +56,16 @@ class Command(StoreCommand):
             print(*map(printable, notes), sep="\n", end="\n\n" if results.hits else "\n", file=sys.stderr)
         for hit in results.hits:
             print(_described(hit))
+
+
+def _accept_excluded_words(parser: argparse.ArgumentParser) -> None:
+    """Otherwise an excluded word such as -seal or -html would be read as the option -s or -h."""
+    parse_option = parser._parse_optional
+
+    def parse_unless_excluded(word: str) -> object:
+        return None if _EXCLUDED_WORD.match(word) else parse_option(word)
+
+    parser._parse_optional = parse_unless_excluded  # type: ignore[method-assign, assignment]
 
 
 def _notes(results: "Results") -> list[str]:

@@ -26,6 +26,8 @@ _SERVER_OPTIONS = {
 
 
 class Command(StoreCommand):
+    """Runs `web.app` under Waitress, and keeps the search index current meanwhile."""
+
     def syntax(self) -> str:
         return (
             "[--port N] [--host ADDRESS] [--public-url URL] [--crawl NAME [--role ROLES]] "
@@ -52,7 +54,7 @@ class Command(StoreCommand):
         from squicrawl.web.selection import ServedSelection
         from squicrawl.web.theme import Theme
 
-        self.exactly(0, args)
+        self.expect_arguments(0, args)
         if not 0 <= opts.port <= _HIGHEST_PORT:
             raise BadArgument(f"--port must be from 0 to {_HIGHEST_PORT}")
         audience = Audience.of(opts.host, opts.public_url)

@@ -1,4 +1,4 @@
-"""Scrapy's `shell`. With one of our spiders it has that spider's manners, and stores nothing."""
+"""Scrapy's `shell`. With one of our spiders it sends requests as that spider would, and stores nothing."""
 
 import argparse
 

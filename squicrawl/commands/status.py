@@ -14,6 +14,8 @@ _MOVES_SHOWN = 20
 
 
 class Command(StoreCommand):
+    """Prints what `store.reports.overview` gathers. Monitors read the exit status."""
+
     def syntax(self) -> str:
         return "[--crawl NAME] [--json]"
 
@@ -28,7 +30,7 @@ class Command(StoreCommand):
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.store.reports import overview
 
-        self.exactly(0, args)
+        self.expect_arguments(0, args)
         with self.database() as database:
             status = overview.status(database, crawl_id(database, opts.crawl))
         if opts.json:

@@ -27,6 +27,8 @@ _NEIGHBOURS_SHOWN = 8
 
 
 class Command(StoreCommand):
+    """Answers for each crawl that knows the URL, or else for each that knows its site."""
+
     def syntax(self) -> str:
         return "URL|SITE [--crawl NAME]"
 
@@ -41,7 +43,7 @@ class Command(StoreCommand):
         from squicrawl.seeds.typed import required_seed
         from squicrawl.store.crawl import crawls
 
-        (typed,) = self.exactly(1, args)
+        (typed,) = self.expect_arguments(1, args)
         try:
             target = required_seed(typed).target
         except BadArgument as error:
@@ -84,8 +86,9 @@ def _way_lines(way: "Way", crawl: str) -> Iterator[str]:
     yield f"{without_email(last.url)} {verdict}{reason} (crawl {crawl})"
     if not way.is_from_seed:
         yield "     …  a page that has since been removed"
-    for number, step in enumerate(way.steps, 0 if way.is_from_seed else way.steps[0].depth):
-        yield f"  {number or 'seed':>4}  {without_email(step.url)}"
+    first_depth = 0 if way.is_from_seed else way.steps[0].depth
+    for depth, step in enumerate(way.steps, first_depth):
+        yield f"  {depth or 'seed':>4}  {without_email(step.url)}"
 
 
 def _nearness_lines(grounds: "Grounds", root: str) -> Iterator[str]:
@@ -97,6 +100,6 @@ def _nearness_lines(grounds: "Grounds", root: str) -> Iterator[str]:
 
 
 def _share(neighbours: "list[NearNeighbour]", total: int) -> str:
-    names = [f"{site.root} ({'seed' if site.is_seed else f'{site.nearness:.2f}'})" for site in neighbours]
+    names = [f"{site.root} (seed)" if site.is_seed else f"{site.root} ({site.nearness:.2f})" for site in neighbours]
     share = f"{len(names):,} of {total:,}"
     return f"{share}: {listed(names, _NEIGHBOURS_SHOWN)}" if names else share
