@@ -23,7 +23,7 @@ _FOREIGN_MONTHS = {
 }  # fmt: skip
 _MONTHS = {name: month for month, names in _FOREIGN_MONTHS.items() for name in names.split()}
 _WORD = re.compile(r"([^\W\d]+)\.?")
-_LONGEST = 100
+_LONGEST = 100  # characters
 
 
 def parse_date(text: str) -> str | None:
@@ -69,7 +69,9 @@ def _standard_date(text: str) -> datetime | None:
     try:
         if _RFC_822.fullmatch(text):
             return parsedate_to_datetime(text)
-        return datetime.fromisoformat(f"{text}-01-01"[:10] if _ISO_MONTH.fullmatch(text) else text.upper())
+        if _ISO_MONTH.fullmatch(text):  # a year or a month stands for its first day
+            return datetime.fromisoformat(f"{text}-01-01"[:10])
+        return datetime.fromisoformat(text.upper())
     except ValueError:
         return None
 

@@ -12,7 +12,7 @@ from w3lib.encoding import html_to_unicode
 
 from squicrawl.extract.feed import Feed, read_json_feed, read_xml_feed
 from squicrawl.extract.html import Extras, Html, read_html
-from squicrawl.extract.markup import Unreadable, is_mostly_utf8
+from squicrawl.extract.markup import SNIFFED_SIZE, Unreadable, is_mostly_utf8
 from squicrawl.extract.opml import Opml, read_opml
 from squicrawl.extract.sitemap import Sitemap, read_text_sitemap, read_xml_sitemap
 from squicrawl.extract.sniffing import BodyKind, kind_of
@@ -22,9 +22,7 @@ from squicrawl.model.reasons import Reason
 Document = Html | Feed | Opml | Sitemap
 Unread = PageSource | Feed | Opml | Sitemap | None  # the caller chooses the process that reads a page
 
-_SNIFFED_SIZE = 20_000
-
-# What each living response was read as, so that it is read once however many components ask.
+# What each response that is still in memory was read as, so that it is read once however many ask.
 documents: WeakKeyDictionary[Response, Document | None] = WeakKeyDictionary()
 
 
@@ -43,7 +41,7 @@ def read_document(text: str, url: str, content_type: str = "", encoding: str = "
 def source_of(response: Response) -> PageSource | None:
     """The usual case, which needs no decoding: a response that is served as text and starts as a page does."""
     content_type = _header(response, b"Content-Type").lower()
-    if isinstance(response, TextResponse) and kind_of(response.body[:_SNIFFED_SIZE], content_type) is BodyKind.PAGE:
+    if isinstance(response, TextResponse) and kind_of(response.body[:SNIFFED_SIZE], content_type) is BodyKind.PAGE:
         return PageSource(response.body, response.url, response.encoding, _header(response, b"Refresh"))
     return None
 
@@ -53,7 +51,7 @@ def read_other(response: Response) -> Unread:
     body = response.body
     content_type = _header(response, b"Content-Type").lower()
     # UTF-8 is the default of XML and JSON, and one bad byte must not make a guess overturn it.
-    is_utf8 = "charset" not in content_type and not declared_encoding(body[:_SNIFFED_SIZE]) and is_mostly_utf8(body)
+    is_utf8 = "charset" not in content_type and not declared_encoding(body[:SNIFFED_SIZE]) and is_mostly_utf8(body)
     encoding, text = html_to_unicode("text/xml; charset=utf-8" if is_utf8 else content_type, body)
     return _read_text(text, response.url, content_type, encoding)
 
@@ -69,7 +67,7 @@ def _header(response: Response, name: bytes) -> str:
 
 def _read_text(text: str, url: str, content_type: str, encoding: str) -> Unread:
     text = text.lstrip("\ufeff")
-    kind = kind_of(text[:_SNIFFED_SIZE].encode(errors="replace"), content_type)
+    kind = kind_of(text[:SNIFFED_SIZE].encode(errors="replace"), content_type)
     try:
         match kind:
             case BodyKind.PAGE:

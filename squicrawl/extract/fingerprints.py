@@ -35,7 +35,7 @@ STAMP = re.compile(
 
 
 def outline_of(url: str, title: str | None, raw_text: str) -> int:
-    """It takes microseconds, and is blind to the host's name and to numbers, hexadecimal ones too."""
+    """A quick fingerprint of a page's text, which ignores the host's name and numbers, hexadecimal ones too."""
     text = f"{title}{raw_text[:MAX_COMPARED]}".replace(host_of(url), "")
     return crc32(without_digits(text))
 
@@ -43,7 +43,7 @@ def outline_of(url: str, title: str | None, raw_text: str) -> int:
 def template_of(
     url: str, title: str | None, raw_text: str, images: str, links: Collection[Target], is_shell: bool
 ) -> int | None:
-    """Of a page without its site's name. None if it has too much or too little to be a placeholder."""
+    """A fingerprint of a page without its site's name. None if it has too much or too little to be a placeholder."""
     if len(links) > MAX_LINKS or len(raw_text) > _MAX_RAW_TEXT:
         return None
     words = raw_text.split()
@@ -74,6 +74,8 @@ def without_stamps(text: str) -> str:
 
 def _without_names(text: str, url: str) -> str:
     root = root_at(url)
-    text = text.lower().replace(host_of(url), root).replace(f"www.{root}", root).replace(root, _NAME)
+    text = text.lower().replace(host_of(url), root)
+    text = text.replace(f"www.{root}", root)
+    text = text.replace(root, _NAME)
     name = name_of_site(root)
     return text.replace(name, "") if len(name) >= _SHORTEST_NAME else text

@@ -1,6 +1,6 @@
-"""The one reading of an HTML page: `read_html` turns its markup into an `Html` record, from a single parse.
+"""Read an HTML page: `read_html` turns its markup into an `Html` record, from a single parse.
 
-That is pure. A crawl runs it in a limited child process, through `extract.reader`.
+It has no side effects. A crawl runs it in a limited child process, through `extract.reader`.
 """
 
 import re
@@ -24,7 +24,7 @@ from squicrawl.model.urls import Target, host_of, path_of, resolve, site_of
 
 _MAX_BASE = 4096  # characters; each link holds a copy of it
 
-# A page with scripts is a shell if it has no more than this.
+# A shell is a page that is nearly empty until its scripts have run. It has no more than this.
 _SHELL_LINKS = 5
 _SHELL_WORDS = 20
 _SHELL_LETTERS = 120
@@ -106,7 +106,7 @@ class Html(NamedTuple):
 
     @property
     def outline(self) -> int:
-        """A fingerprint that is blind to numbers. Trap detection asks for that of only some pages."""
+        """A fingerprint that ignores numbers. It is made on demand, as trap detection needs it for only some pages."""
         return fingerprints.outline_of(self.url, self.title, self.raw_text)
 
     @property
@@ -250,7 +250,8 @@ def _declared_language(page: Node, metas: dict[str, str]) -> str | None:
     root = page.find("html")
     tags = [root.attr("lang"), root.attr("xml:lang")] if root else []
     tags += [metas.get(name) for name in ("content-language", "dc.language", "og:locale")]
-    return next(filter(None, map(language_code, filter(None, tags))), None)
+    codes = (language_code(tag) for tag in tags if tag)
+    return next(filter(None, codes), None)
 
 
 def _canonical_of(hrefs: list[str], resolver: HrefResolver) -> str | None:

@@ -96,7 +96,7 @@ def refresh_href(content: str) -> str:
 def refreshes_of(page: Node, url: str, header: str) -> list[str]:
     hrefs = [refresh_href(meta.attr("content") or "") for meta in page.select("meta[http-equiv=refresh i]")]
     if href := refresh_href(header):
-        hrefs.append(resolve(href, url) or "")  # <base> has no say over a header
+        hrefs.append(resolve(href, url) or "")  # <base> does not apply to a header
     return hrefs
 
 
@@ -132,7 +132,7 @@ def _linking_elements(page: Node) -> list[Element]:
 
 
 def _frame_source(element: Element) -> str:
-    return element.attr("src") or "" if element.tag in ("frame", "iframe") else ""
+    return (element.attr("src") or "") if element.tag in ("frame", "iframe") else ""
 
 
 def _text_of(element: Element | None) -> str:

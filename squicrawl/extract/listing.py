@@ -1,6 +1,6 @@
 """Tell a list of posts, such as a blog's home page, a tag page or an archive, by its structure.
 
-`extract.html` asks, because a list has no date of its own, and search finds it only by what is its own.
+`extract.html` asks, because a list has no date of its own, and search must not find it by the posts that it quotes.
 A teaser is what a list shows of one post: a title that links to it, perhaps with an excerpt or its whole text.
 """
 
@@ -29,11 +29,11 @@ _MIN_BARE_TITLES = 3
 _MIN_SHARE_OF_BARE_TITLES = 0.4  # of the page's text
 
 _MAX_HEADINGS = 300
-_MAX_CLIMB = 12  # levels between a post's title and the list that it is in
+_MAX_LEVELS = 12  # levels between a post's title and the list that it is in
 
 
 class Listing(NamedTuple):
-    """The other posts that a page shows."""
+    """The other posts that a page shows. `extract.html` and `extract.published` use it."""
 
     teasers: set[Node]  # the elements that make them up
     is_whole_page: bool  # the page has little else
@@ -41,11 +41,11 @@ class Listing(NamedTuple):
 
 def listing_of(page: Node, page_title: str | None, leads_away: LeadsAway) -> Listing:
     """`page` has had its navigation, side bars and footers emptied."""
-    title_key = _squeezed(page_title or "").casefold()
+    title_key = _without_spaces(page_title or "").casefold()
     own_titles: list[Element] = []
     other_titles: list[Element] = []
     for heading in page.select(_HEADINGS)[:_MAX_HEADINGS]:
-        text = _squeezed(heading.text).casefold()
+        text = _without_spaces(heading.text).casefold()
         if not text:
             continue
         if text in title_key and heading.tag in ("h1", "h2"):
@@ -83,12 +83,12 @@ def _links_that_head_posts(page: Node) -> list[Element]:
 
 def _teasers(titles: list[Element], own_titles: list[Element]) -> set[Node]:
     around_own = {node for title in own_titles for node in title.ancestors}
-    titles_within = Counter(node for title in titles for node in islice(title.ancestors, _MAX_CLIMB))
+    titles_within = Counter(node for title in titles for node in islice(title.ancestors, _MAX_LEVELS))
     teasers: set[Node] = set()
     for title in titles:
         # The teaser is the largest element that begins with this title and holds no other.
         parts: list[Node] = [title]
-        for node in islice(title.ancestors, _MAX_CLIMB):
+        for node in islice(title.ancestors, _MAX_LEVELS):
             if titles_within[node] > 1 or node in around_own or not _begins_with(node, title):
                 break
             parts = [node]
@@ -101,7 +101,7 @@ def _teasers(titles: list[Element], own_titles: list[Element]) -> set[Node]:
 
 
 def _begins_with(node: Node, title: Element) -> bool:
-    return _squeezed(node.text).find(_squeezed(title.text)) <= _MAX_BEFORE_TITLE
+    return _without_spaces(node.text).find(_without_spaces(title.text)) <= _MAX_BEFORE_TITLE
 
 
 def _section_after(title: Element) -> Iterator[Node]:
@@ -165,5 +165,5 @@ def _size(node: Node) -> int:
     return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.split())

@@ -15,6 +15,7 @@ from squicrawl.model.reasons import Reason
 
 Element = etree._Element
 
+SNIFFED_SIZE = 20_000  # of a document's start, from which its kind is told
 _CHUNK = 1 << 16
 # Neither runs past the start of the next one, so one that is never closed swallows nothing.
 _CDATA = r"<!\[CDATA\[(?:[^\]<]++|\](?!\]>)|<(?!!\[CDATA\[))*+\]\]>"
@@ -50,7 +51,7 @@ class Pieces(NamedTuple):
 
 def root_name(text: str) -> str:
     """The name of the first element, in lower case and without its prefix."""
-    head = text[:20_000]
+    head = text[:SNIFFED_SIZE]
     found = re.compile(r"<(?:[\w.-]+:)?([\w.-]+)").match(head, _prologue_end(head))
     return found[1].lower() if found else ""
 
@@ -58,7 +59,8 @@ def root_name(text: str) -> str:
 def is_mostly_utf8(body: bytes) -> bool:
     """Whether more of its characters beyond ASCII are sound than broken. In another encoding nearly all are broken."""
     text = body.decode(errors="replace")
-    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    return 2 * text.count("\ufffd") <= beyond_ascii
 
 
 def refuse_entities(text: str) -> None:
@@ -88,12 +90,12 @@ def elements(text: str, recover: bool = False) -> Iterator[Element]:
 
 
 def cut_up(text: str, names: str) -> Pieces:
-    """`names` are those of the records' elements, between bars."""
+    """Split a damaged document into its records and the rest. `names` names their elements, as in `item|entry`."""
     root = root_name(text)
     text = _NOT_XML.sub("", text[_prologue_end(text) :])
     text = _STRAY.sub(_escape, text)
     name = rf"(?:[\w.-]{{1,32}}:)?(?:{names})"
-    # Tags that text follows are more likely quoted in a record than the bounds of one.
+    # A record's real start or end tag is followed by another tag (`bound`). One before text is probably only quoted.
     marks = re.compile(
         rf"(?i){_CDATA}|(?:(?P<start><{name}(?![\w:.-])[^<>]*+(?<!/)>)|(?P<end></{name}\s*>))(?P<bound>(?=\s*+(?:<|\Z)))?"
         rf"|(?P<last></(?:[\w.-]{{1,32}}:)?{re.escape(root)}\s*>)"
@@ -126,7 +128,12 @@ def name_of(element: Element) -> str:
     """In lower case, without its namespace or prefix. Empty for a comment or a processing instruction."""
     if not isinstance(element.tag, str):
         return ""
-    return element.tag.rpartition("}")[2].rpartition(":")[2].lower()
+    return local_name(element.tag)
+
+
+def local_name(tag: str) -> str:
+    without_namespace = tag.rpartition("}")[2]
+    return without_namespace.rpartition(":")[2].lower()
 
 
 def text_of(element: Element | None) -> str:

@@ -28,7 +28,7 @@ class Job(NamedTuple):
     source: PageSource
     extras: Extras
     wants_details: bool
-    flattens: bool = False  # for the last try, after the page has ended two workers
+    flattens: bool = False  # for the last try, after the page has killed two workers
 
 
 def pack_job(job: Job) -> list[bytes]:

@@ -23,7 +23,7 @@ class Outline:
     feed: str | None = None
     include: str | None = None
     page: str | None = None
-    name: str | None = None  # what the list's keeper calls the blog
+    name: str | None = None  # what the list's author calls the blog
 
     @property
     def url(self) -> str | None:

@@ -26,7 +26,7 @@ _BACKLOG_FOR_NEW_WORKER = 32  # pages
 _MAX_BACKLOG = 8 << 20  # bytes of pages that wait to be read, past which no new request is sent
 # Details add about a quarter of what a second reading costs, on news pages and on plain ones. So they are read at once
 # while about that share of pages need them.
-_MIN_DEMAND = 0.2
+_MIN_DETAILS_SHARE = 0.2
 _WEIGHT_OF_PAGE = 1 / 32  # in the running average of that share
 _LARGE_DOCUMENT = 300_000  # bytes of a feed or sitemap; other sites should not wait while a larger one is read
 _SOCKET_BUFFER = 2 << 20  # so that a worker has pages to go on with while the main thread is busy
@@ -34,12 +34,12 @@ _RECEIVED_AT_ONCE = 1 << 18  # bytes
 _PIECES_AT_ONCE = 1024  # the most that one system call takes
 
 
-class Reading(NamedTuple):
-    """A job, and where its result goes."""
+class PendingJob(NamedTuple):
+    """A job that `Reader` has given to a worker, and the future that gets its result."""
 
     job: Job
     result: asyncio.Future[Html]
-    has_ended_worker: bool = False
+    has_killed_worker: bool = False
 
 
 class Reader:
@@ -51,11 +51,11 @@ class Reader:
         self._on_handover = on_handover
         self._workers: list[Worker] = []
         spare_cores = _usable_cores() - 1
-        # With no core to spare, a worker is only for its limits, which only the search for main text needs.
+        # With no core to spare, a worker gains no speed. But finding the main text needs its limits on time and memory.
         needs_worker = Extras.MAIN_TEXT in extras
         self._most_workers = max(min(spare_cores, MAX_WORKERS), int(needs_worker))
         self._backlog = 0
-        self._demand = 1.0  # the share of recent pages whose details were used
+        self._details_share = 1.0  # the share of recent pages whose details were used
 
     @property
     def is_behind(self) -> bool:
@@ -74,65 +74,65 @@ class Reader:
 
     async def read_page(self, source: PageSource) -> Html:
         """Details are left out while the crawl is not asking for them, as when few pages have a new link."""
-        wants_details = self._demand >= _MIN_DEMAND
+        wants_details = self._details_share >= _MIN_DETAILS_SHARE
         if len(source.markup) <= MAX_READ_IN_PLACE or not self._most_workers:
             source = source.bounded()
             html = read_html(source, self._extras, wants_details)
         else:
             html = await self._read_in_worker(Job(source, self._extras, wants_details))
-        self._demand *= 1 - _WEIGHT_OF_PAGE
+        self._details_share *= 1 - _WEIGHT_OF_PAGE
         held = html.details if html.held_details else None
-        return html._replace(held_details=DetailsOnDemand(held, source, self._note_use))
+        return html._replace(held_details=DetailsOnDemand(held, source, self._note_details_used))
 
     def close(self) -> None:
         for each in self._workers:
-            for reading in each.stop():
-                reading.result.cancel()
+            for pending in each.stop():
+                pending.result.cancel()
         self._workers.clear()
 
-    def _note_use(self) -> None:
-        self._demand += _WEIGHT_OF_PAGE
+    def _note_details_used(self) -> None:
+        self._details_share += _WEIGHT_OF_PAGE
 
     async def _read_in_worker(self, job: Job) -> Html:
         size = len(job.source.markup)
-        reading = Reading(job, asyncio.get_running_loop().create_future())
+        pending = PendingJob(job, asyncio.get_running_loop().create_future())
         self._on_handover()
-        self._submit(reading)
+        self._submit(pending)
         self._backlog += size
         try:
-            return await reading.result
+            return await pending.result
         finally:
             self._backlog -= size
 
-    def _submit(self, reading: Reading) -> None:
+    def _submit(self, pending: PendingJob) -> None:
         idlest = min(self._workers, key=len, default=None)
         may_add = len(self._workers) < self._most_workers
         if idlest is None or (may_add and len(idlest) >= _BACKLOG_FOR_NEW_WORKER):
-            idlest = Worker(self._replace)
+            idlest = Worker(self._resubmit_jobs_of)
             self._workers.append(idlest)
-        idlest.submit(reading)
+        idlest.submit(pending)
 
-    def _replace(self, ended: "Worker") -> None:
-        """A worker answers in order, so the first page that it left is the one that ended it."""
+    def _resubmit_jobs_of(self, ended: "Worker") -> None:
+        """For a worker that has died. It answers in order, so the first page that it left is the one that killed it."""
         self._workers.remove(ended)
-        for place, reading in enumerate(ended.stop()):
-            if reading.result.done():  # its request was cancelled
+        for place, pending in enumerate(ended.stop()):
+            if pending.result.done():  # its request was cancelled
                 continue
             if not ended.has_started:
                 advice = f"try `{sys.executable} -m {worker.__name__}`"
-                reading.result.set_exception(RuntimeError(f"the process that reads pages does not start; {advice}"))
+                pending.result.set_exception(RuntimeError(f"the process that reads pages does not start; {advice}"))
             elif place > 0:
-                self._submit(reading)
+                self._submit(pending)
             else:
-                self._retry(reading)
+                self._retry(pending)
 
-    def _retry(self, reading: Reading) -> None:
-        """The first end may not be the page's doing. After the second it is read flattened, which is always cheap."""
-        if reading.job.flattens:
-            reading.result.set_exception(Unreadable(Reason.TOO_LARGE))
+    def _retry(self, pending: PendingJob) -> None:
+        """One death may have another cause. A page that kills a second worker is read flattened, which is cheap."""
+        if pending.job.flattens:
+            pending.result.set_exception(Unreadable(Reason.TOO_LARGE))
             return
-        job = reading.job._replace(flattens=reading.has_ended_worker)
-        self._submit(Reading(job, reading.result, has_ended_worker=True))
+        job = pending.job._replace(flattens=pending.has_killed_worker)
+        self._submit(PendingJob(job, pending.result, has_killed_worker=True))
 
 
 class Worker:
@@ -142,7 +142,7 @@ class Worker:
         self.has_started = False
         self._on_end = on_end
         self._loop = asyncio.get_running_loop()
-        self._unanswered: deque[Reading] = deque()
+        self._unanswered: deque[PendingJob] = deque()
         self._unsent: deque[memoryview] = deque()
         self._unpacker = RecordUnpacker()
         self._socket, theirs = socket.socketpair()
@@ -163,15 +163,15 @@ class Worker:
     def __len__(self) -> int:
         return len(self._unanswered)
 
-    def submit(self, reading: Reading) -> None:
-        self._unanswered.append(reading)
+    def submit(self, pending: PendingJob) -> None:
+        self._unanswered.append(pending)
         if not self._unsent:
             # The pages of one turn of the loop leave together, in the next, and wake the worker only once.
             self._loop.add_writer(self._socket.fileno(), self._send)
-        self._unsent.extend(map(memoryview, pack_job(reading.job)))
+        self._unsent.extend(map(memoryview, pack_job(pending.job)))
 
-    def stop(self) -> list[Reading]:
-        """Returns the readings that it has not answered."""
+    def stop(self) -> list[PendingJob]:
+        """End the process. Returns the jobs that it has not answered."""
         self._loop.remove_reader(self._socket.fileno())
         self._loop.remove_writer(self._socket.fileno())
         self._socket.close()

@@ -23,7 +23,7 @@ MIN_SHARE = 1 / 3  # of a page's prose, for its main text
 _MAX_WIDENINGS = 6
 
 _NOT_TEXT = "script, style, title, iframe, noembed, noframes"
-# A hidden body only waits for its scripts. The reading of a ruby would split its word.
+# A hidden body only waits for its scripts. Ruby annotations would split the words that they explain.
 _UNSEEN = "[hidden]:not(html, body), rt, rp"
 # A walk for tags is several times quicker than a selector that lists them.
 _LANDMARK_TAGS = ("nav", "aside", "footer", "dialog", "figcaption", "svg", "button", "select")
@@ -41,7 +41,7 @@ _SPACED = ("td", "th", "button", "dialog", "form", "label", "textarea")
 _TO_SET_APART = (*_AS_DIVS, *_SPACED)
 _LAYOUT = turbohtml.PlainText(layout="strict", bullet="")
 # Combining marks are neither letters nor spaces. Sorting a run of them takes quadratic time, and 30 is Unicode's limit.
-_PILE_OF_MARKS = re.compile(r"([^\w\s\x00-\u02ff]{30})[^\w\s\x00-\u02ff]+")
+_TOO_MANY_MARKS = re.compile(r"([^\w\s\x00-\u02ff]{30})[^\w\s\x00-\u02ff]+")
 
 
 def remove_non_text(page: Node) -> None:
@@ -103,17 +103,17 @@ def normalized(text: str) -> str:
     """In Unicode's composed form."""
     if is_normalized("NFC", text):
         return text
-    return unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", text))
+    return unicodedata.normalize("NFC", _TOO_MANY_MARKS.sub(r"\1", text))
 
 
 def _main_lines(page: Node, visible_lines: list[str]) -> list[str]:
-    """The content without its boilerplate, unless that holds half of its prose, and so is misnamed."""
+    """The content without its boilerplate. If that would take half of the prose, the class names are not believed."""
     content, lines = _content_of(page, visible_lines)
     blocks = list(filter(_is_boilerplate, content.iter_elements(_MAY_BE_BOILERPLATE)))
     for block in blocks:
         block.clear()
     trimmed = _lines(content) if blocks else lines
-    return trimmed if 2 * _prose(trimmed) > _prose(lines) else lines
+    return trimmed if 2 * _prose_size(trimmed) > _prose_size(lines) else lines
 
 
 def _is_boilerplate(block: Element) -> bool:
@@ -137,18 +137,18 @@ def _is_boilerplate_word(word: str) -> bool:
 
 def _content_of(page: Node, visible_lines: list[str]) -> tuple[Node, list[str]]:
     """turbohtml finds the densest block. In a manual or a list of posts that is one of many, so it is widened."""
-    prose = _prose(visible_lines)
+    prose = _prose_size(visible_lines)
     densest = page.main_content() if prose else None
     if densest is None:
         return page, _lines(page)
     lines = _lines(densest)
-    if _prose(lines) > MIN_SHARE * prose:  # the usual case, in which the whole page need not be rendered again
+    if _prose_size(lines) > MIN_SHARE * prose:  # the usual case, in which the whole page need not be rendered again
         return densest, lines
     outside_landmarks = _lines(page)
-    enough = MIN_SHARE * _prose(outside_landmarks)
+    enough = MIN_SHARE * _prose_size(outside_landmarks)
     for block in (densest, *islice(densest.ancestors, _MAX_WIDENINGS)):
         lines = _lines(block)
-        if _prose(lines) > enough:
+        if _prose_size(lines) > enough:
             return block, lines
     return page, outside_landmarks
 
@@ -157,5 +157,5 @@ def _lines(node: Node) -> list[str]:
     return list(filter(None, map(str.strip, node.to_text(_LAYOUT).split("\n", MAX_PARAGRAPHS))))
 
 
-def _prose(lines: list[str]) -> int:
+def _prose_size(lines: list[str]) -> int:
     return sum([length for length in map(len, lines) if length > MIN_PROSE])

@@ -40,6 +40,7 @@ def typed_targets(words: list[str]) -> list[Target]:
 def _typed_target(name: str) -> Target:
     target = required_seed(_without_wildcard(name)).target
     # Without its tracking parameters or its fragment, the URL of one page could stand for a whole site.
+    # An empty query keeps it the URL of one page.
     if ("?" in name or "/#" in name) and "?" not in target.url:
         return target._replace(url=f"{target.url}?")
     return target

@@ -12,7 +12,7 @@ from w3lib.encoding import html_to_unicode
 from squicrawl.extract.document import read_document
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.html import Html
-from squicrawl.extract.markup import Unreadable
+from squicrawl.extract.markup import SNIFFED_SIZE, Unreadable
 from squicrawl.extract.opml import Opml, Outline
 from squicrawl.extract.sitemap import Sitemap
 from squicrawl.extract.sniffing import BodyKind, kind_of
@@ -25,7 +25,6 @@ from squicrawl.seeds.typed import seed_of
 MAX_FILE_SIZE = 50 * 1024 * 1024
 # Relative links in a saved page resolve to this, and so can be told apart and left out.
 _LOCAL_BASE = "http://seed-file.invalid/"
-_SNIFFED_SIZE = 20_000
 # A URL in angle brackets, as in mail, must not be taken for a tag.
 _BRACKETED_URL = re.compile(r"(?i)<((?:https?|feed):[^\s<>]*)>")
 _MARKUP = re.compile(r"(?i)\A<[?!a-z]|<(?:!doctype|html)\b|^[ \t]*<.*\bhref=", re.MULTILINE)
@@ -35,7 +34,7 @@ _WRAPPED_RESULT = re.compile(r"/(?:url|l/)\?(?:.*&)?(?:q|url|uddg)=(https?(?::|%
 
 @dataclass(slots=True)
 class SeedFile:
-    """What a seed file holds. A spider reads it as it is made."""
+    """What a seed file holds. A spider reads the file once, when the spider is created."""
 
     seeds: list[Seed]
     page: Html | None = None  # the file itself, where it is a saved page
@@ -73,7 +72,7 @@ def parse_seed_file(body: bytes, feeds_wanted: bool) -> SeedFile:
 
 def _from_text(text: str, encoding: str, feeds_wanted: bool) -> SeedFile:
     """The format is told from the content, since such files are saved under any name."""
-    start = _BRACKETED_URL.sub(r"\1", text[:_SNIFFED_SIZE]).lstrip()
+    start = _BRACKETED_URL.sub(r"\1", text[:SNIFFED_SIZE]).lstrip()
     kind = kind_of(start.encode(errors="replace"), "text/plain")
     if kind not in (BodyKind.PLAIN_TEXT, BodyKind.TEXT_SITEMAP):
         return _from_document(text, encoding, feeds_wanted)

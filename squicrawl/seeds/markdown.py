@@ -29,13 +29,14 @@ def is_markdown(text: str) -> bool:
 
 def markdown_links(text: str, base: str) -> Iterator[str]:
     """Links, bare URLs, and host names alone or before a note. Images, code and comments are left out."""
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt  # most crawls never need it
 
     # Emphasis would split a bare URL at its underscores, and an indented list is no code.
-    blocks = MarkdownIt().enable("table").disable(["emphasis", "code"]).parse(text)
+    parser = MarkdownIt().enable("table").disable(["emphasis", "code"])
+    tokens = (token for block in parser.parse(text) for token in block.children or [block])
     is_heading = False
     is_link_text = False
-    for token in (token for block in blocks for token in block.children or [block]):
+    for token in tokens:
         match token.type:
             case "link_open":
                 is_link_text = True

@@ -157,13 +157,15 @@ def _layout_by_content(lines: list[str]) -> _Layout | None:
     """For a table with no heading that we know: its rows have one width, and words beside the URL."""
     sample = [line for line in lines[:_SAMPLED_LINES] if "." in line and not line.startswith("#")]
     for delimiter in _DELIMITERS:
-        rows = [row for line in sample if any(map(seed_of, row := _cells(line, delimiter)))]
+        all_rows = (_cells(line, delimiter) for line in sample)
+        rows = [row for row in all_rows if any(map(seed_of, row))]
         widths = {len(row) for row in rows}
         if len(widths) != 1 or len(rows[0]) < 2 or _is_plain_list(sample, delimiter, len(rows)):
             continue
-        (column, evidence), *others = _url_columns(sample, delimiter).most_common()
-        if others and others[0][1] == evidence:
-            raise BadArgument(f"columns {column + 1} and {others[0][0] + 1} both hold URLs; head one of them 'url'")
+        evidence = _url_columns(sample, delimiter)
+        column, *tied = [column for column in evidence if evidence[column] == max(evidence.values())]
+        if tied:
+            raise BadArgument(f"columns {column + 1} and {tied[0] + 1} both hold URLs; head one of them 'url'")
         return _Layout(delimiter, column, _headings_above(rows[0], lines, delimiter))
     return None
 

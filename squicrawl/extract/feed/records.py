@@ -44,8 +44,8 @@ class Entry:
     updated: str | None = None
     authors: tuple[str, ...] = ()
     content: str = ""  # HTML as the feed gave it, and so not safe
-    teaser: str = ""  # the same, of its summary
-    base: str = ""  # for the links in them
+    teaser: str = ""  # the feed's summary of it, likewise as unsafe HTML
+    base: str = ""  # the URL that links in those two are relative to
     enclosure: Enclosure | None = None
     has_id: bool = True
     is_episode: bool = False  # it has no page, and `url` is that of its media file

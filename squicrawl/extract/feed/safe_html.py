@@ -1,6 +1,6 @@
 """An entry's HTML, made safe to put into a planet's page or feed. `Entry.safe_content` is the main user.
 
-turbohtml first repairs the markup and adapts it to its new place. Safety rests on nh3 alone, which has the last word.
+turbohtml first repairs the markup and adapts it to its new place. Safety rests on nh3 alone, which runs last.
 """
 
 import html

@@ -82,15 +82,15 @@ def _add_damaged_entry(feed: Feed, record: str, namespaces: str, base: str) -> N
         entries = feedparser.parse(io.BytesIO(document.encode()), sanitize_html=False).entries
     except Exception:  # it raises several kinds on odd markup, and the other entries are still good
         entries = []
-    count_before = _count_of_read(feed)
+    count_before = _entries_read(feed)
     for entry in entries:
         _add_parsed_entry(feed, dict(entry), base)
     written = max(1, record.count("<title") - record.count("<source>"))  # two entries may have run into one
-    read = _count_of_read(feed) - count_before
+    read = _entries_read(feed) - count_before
     feed.flaws[Flaw.DAMAGED] += max(0, written - read)
 
 
-def _count_of_read(feed: Feed) -> int:
+def _entries_read(feed: Feed) -> int:
     return len(feed.entries) + feed.flaws[Flaw.NO_LINK]
 
 

@@ -1,4 +1,4 @@
-"""Read well-formed RSS and Atom. `salvage.py` uses the same steps for the sound parts of a damaged feed."""
+"""Read well-formed RSS and Atom. `salvage.py` uses the same steps for the intact parts of a damaged feed."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from lxml import etree
 from squicrawl.extract.feed.fields import author_names, permalink, plain_title
 from squicrawl.extract.feed.records import Enclosure, Feed
 from squicrawl.extract.feed.safe_html import text_as_html
-from squicrawl.extract.markup import Element, elements, name_of, text_of
+from squicrawl.extract.markup import Element, elements, local_name, name_of, text_of
 from squicrawl.model.urls import resolve
 
 Children = dict[str, list[Element]]  # of one element, by their names
@@ -26,7 +26,7 @@ _SELF_CLOSED = re.compile(
 )
 
 
-def read_sound_feed(text: str, url: str) -> Feed:
+def read_well_formed_feed(text: str, url: str) -> Feed:
     """Raises Damaged if the feed is not well-formed."""
     return read_elements(elements(text), url)
 
@@ -160,7 +160,7 @@ def _name(element: Element) -> str:
 
 @lru_cache(maxsize=1000)
 def _name_of_tag(tag: str) -> str:
-    name = tag.rpartition("}")[2].rpartition(":")[2].lower()
+    name = local_name(tag)
     return f"media:{name}" if _MEDIA.search(tag[: -len(name)]) else name
 
 
