@@ -101,12 +101,12 @@ class Turns:
         says_nothing = not status or status in REDIRECTS or self._active.sites.get(site) in self._active.after_robots
         if says_nothing and not is_overloaded:
             return
-        if rest := self._pacer.rest_after(site, address, is_overloaded, now):
+        if rest := self._pacer.note_answer(site, address, is_overloaded, now):
             self._pacer.pause(address, now + rest)
             self._pending.rests[address] = now + rest
 
     def back_off(self, site: Site, record: UrlRecord, trouble: Reason | None, was_told_to_wait: bool) -> None:
-        """A request for a page has ended, with this status, failure or flaw if it went wrong."""
+        """After a request for a page, pause its site as long as its `trouble` calls for: a status, failure or flaw."""
         wait = self._count_failure(site, record, trouble)
         if trouble and trouble.code in REFUSING_STATUSES:
             site.add_refusal(record.url)
@@ -141,9 +141,13 @@ class Turns:
             self._pending.rests[site] = now + seconds
 
     def hold_back(self, site: Site, seconds: float) -> None:
-        """The site's request came too early for its turn."""
+        """Make a site wait briefly. Unlike a `pause`, this is not saved at the next commit."""
         self._pacer.pause(site.id, time.monotonic() + seconds)
 
     def send_to_end_of_line(self, site: Site) -> None:
-        """Timers run late, so a long line falls behind its bookings. Those who are overdue would fill every slot."""
+        """Cancel a site's turn at its server.
+
+        Timers run late, so a long line falls behind its bookings. If overdue sites kept their turns, they would all be
+        let out at once and fill every download slot.
+        """
         self._pacer.cancel_booking(site.id)

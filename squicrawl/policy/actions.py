@@ -1,4 +1,7 @@
-"""Links that act when they are requested: they log out, fill a cart, vote or unsubscribe."""
+"""Links that act when they are requested: they log out, fill a cart, vote or unsubscribe. `Scope` refuses them.
+
+The words come from the list `actions`, which explains the forms of its entries.
+"""
 
 import re
 from itertools import pairwise
@@ -46,7 +49,9 @@ def _parameter_acts(parameter: str) -> bool:
 def _path_acts(address: str, query: str) -> bool:
     segments = address.split("/")[3:]
     names = [segment.partition(".")[0] for segment in segments]
-    if not _READING_FOLDERS.isdisjoint(names) or (_ARTICLE.search("/".join(["", *segments])) and not query):
+    if not _READING_FOLDERS.isdisjoint(names):
+        return False
+    if not query and _ARTICLE.search("/" + "/".join(segments)):
         return False
     if not _ACTIONS.isdisjoint([*names, *map("/".join, pairwise(names))]):
         return True

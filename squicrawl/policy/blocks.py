@@ -19,12 +19,12 @@ class Block(NamedTuple):
     root: str  # of its site, when it was blocked
     host: str = ""  # empty for the whole site
     path: str = ""  # on that very host: it ends in a slash, or holds the "?" and the query of one page
-    # The suffixes below it whose names were sites of their own when it was blocked, between spaces.
+    # The public suffixes below it when it was blocked, separated by spaces. The sites under those are not blocked.
     spared: str = ""
 
     @classmethod
     def of(cls, target: Target) -> Self:
-        """The least that a typed target can mean."""
+        """The narrowest block that a typed URL can mean."""
         host = _plain_host(target.url)
         path, mark, query = path_of(target.url).partition("?")
         if mark:
@@ -53,7 +53,7 @@ class Block(NamedTuple):
 
 
 class Blocklist:
-    """A URL costs a few lookups, however many blocks there are."""
+    """All blocks, for the frontier and the store to test URLs by. A test is a few lookups, however many there are."""
 
     def __init__(self, blocks: Iterable[Block] = ()) -> None:
         self._by_host: dict[str, Block] = {}

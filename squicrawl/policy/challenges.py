@@ -16,7 +16,7 @@ def is_challenge(page: Html, body: bytes) -> bool:
 
 
 def is_challenge_for_outage(body: bytes) -> bool:
-    """Of a page that was served with a 503."""
+    """Whether a 503 is really a challenge and no outage. With that status, a mere mention of one is enough."""
     return _has_any([b"captcha", b"challenge", *_MARKS], body)
 
 

@@ -47,16 +47,17 @@ def content_of(url: str, page: Html) -> Content:
     # Most lines have no number, and are spared the slow patterns.
     wording = "\n".join(filterfalse(DIGIT.search, lines))
     text = "\n".join(filter(DIGIT.search, lines))
-    steady, stamps = STAMP.subn("\n", text)
-    if stamps <= _MAX_STAMPS:
-        text = _DATE.sub(_without_numbers, steady)
+    unstamped, stamp_count = STAMP.subn("\n", text)
+    if stamp_count <= _MAX_STAMPS:
+        text = _DATE.sub(_without_numbers, unstamped)
     phrases = _phrases_of(f"{wording}\n{text}")
     phrases.add(_images_of(page).replace(host, "").encode(errors="replace"))
     # A page that names its own number, or its neighbours', says nothing by that.
-    echoes = {int(number) + step for number in _NUMBER.findall(path_of(url)) for step in (-1, 0, 1)}
+    numbers_of_url = {int(number) + step for number in _NUMBER.findall(path_of(url)) for step in (-1, 0, 1)}
     numbers = _without_grids(list(map(int, _NUMBER.findall(text))))
-    is_numbered = not stamps and _NUMBER.search(_DATE.sub("", title)) is not None
-    return Content(phrases, [number for number in numbers if number not in echoes], is_numbered)
+    is_numbered = not stamp_count and _NUMBER.search(_DATE.sub("", title)) is not None
+    figures = [number for number in numbers if number not in numbers_of_url]
+    return Content(phrases, figures, is_numbered)
 
 
 def fingerprint(phrases: set[bytes]) -> int:

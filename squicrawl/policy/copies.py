@@ -68,8 +68,8 @@ def are_copies(one: Document, other: Document) -> bool:
 def original_among(copies: Sequence[Document]) -> Document:
     """The one to show, of copies in the order in which they were first seen.
 
-    It is the first, or the page that the first names as canonical. If the first names none, another's word counts, but
-    never a site's word for itself against another site: a copy must not be able to hide its original.
+    It is the first, or the page that the first names as canonical. If the first names none, another copy's canonical
+    link counts, unless that would favour its own site over the first's: a copy must not be able to hide its original.
     """
     # A page has more text than its entry, and a list or a home page may show one post in full under another title.
     first_seen = copies[0]
@@ -83,12 +83,14 @@ def original_among(copies: Sequence[Document]) -> Document:
 
 
 def _shows_another(document: Document, copies: Sequence[Document]) -> bool:
+    """Whether it is a list or a home page, which only displays a post that has a page of its own."""
     if document.is_list:
         return True
     return document.is_home and any(copy.title != document.title and not copy.is_home for copy in copies)
 
 
 def _named_by(voter: Document, copies: Sequence[Document]) -> Document | None:
+    """The page among the copies that the voter's canonical link names. Its exact spelling is preferred."""
     if voter.canonical is None:
         return None
     named = [copy for copy in copies if address_of(copy.url) == address_of(voter.canonical)]
@@ -114,17 +116,27 @@ def _without_own_address(document: Document) -> str:
 
 def _titles_agree(one: Document, other: Document) -> bool:
     """One has all the other's words, or two sites give the same title, each with its own name."""
-    words, other_words = (set(_WORD.findall((copy.title or "").casefold())) for copy in (one, other))
+    words = _title_words(one)
+    other_words = _title_words(other)
     if words <= other_words or other_words <= words:
         return True
     return one.site != other.site and not set(one.title_parts).isdisjoint(other.title_parts)
+
+
+def _title_words(document: Document) -> set[str]:
+    return set(_WORD.findall((document.title or "").casefold()))
+
+
+def _word_pairs(document: Document) -> set[tuple[str, str]]:
+    return set(pairwise(_WORD.findall(document.main[:_COMPARED])))
 
 
 def _shared_text(one: Document, other: Document) -> float:
     """The share of the longer text that the other has too, by pairs of words."""
     if one.main == other.main:
         return 1.0
-    pairs, other_pairs = (set(pairwise(_WORD.findall(copy.main[:_COMPARED]))) for copy in (one, other))
+    pairs = _word_pairs(one)
+    other_pairs = _word_pairs(other)
     return len(pairs & other_pairs) / max(len(pairs), len(other_pairs), 1)
 
 

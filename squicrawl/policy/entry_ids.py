@@ -53,11 +53,13 @@ def with_former_ids(entries: Mapping[int, Entry], stored: Mapping[int, StoredEnt
         """A post that was renamed before, and now has its title edited."""
         return post.published and link_counts[post.url] == 1 and (post.url, post.published)
 
+    # Each gives what a renamed post would still have in common with its former self, or a false value.
     likenesses: tuple[Callable[[Entry | StoredEntry], Hashable], ...] = (_by_path, _by_title, by_link)
     for likeness in likenesses:
         candidates = {mark: key for key, post in missing.items() if (mark := likeness(post))}
         for key, entry in entries.items():
-            if key not in stored and key not in former_ids and candidates and (mark := likeness(entry)) in candidates:
+            is_unmatched = key not in stored and key not in former_ids
+            if candidates and is_unmatched and (mark := likeness(entry)) in candidates:
                 former_ids[key] = candidates.pop(mark)
                 del missing[former_ids[key]]
     return {former_ids.get(key, key): entry for key, entry in entries.items()}
@@ -87,7 +89,7 @@ def _distinction(entry: Entry) -> str | None:
 
 
 def _is_same_post(entry: Entry, stored: StoredEntry, is_guid_shared: bool) -> bool:
-    """A guid that stands once in its feed names a new post only if all else has changed."""
+    """Whether it is the post stored under its guid. If no other entry has that guid, it is unless all else differs."""
     if entry.has_id and entry.url == stored.url:
         return True
     has_its_title = has_same_title(entry, stored)

@@ -43,11 +43,12 @@ class Topic:
         self._scores: dict[int, float] = {}  # of the sample
         self._middle = 0.0  # the score that is no evidence either way
         self._slope = 0.0  # the evidence of each point of score beyond that
-        self._most = 0.0
+        self._most = 0.0  # the most evidence that a text can give
         texts = {site: words for site, words in sample.items() if words}
         self._learn(texts, given & texts.keys())
 
     def _learn(self, texts: Mapping[int, Words], given: Set[int]) -> None:
+        """Grow the examples from the given sites, and then set the scale that turns a score into evidence."""
         counts = Counter(chain.from_iterable(texts.values()))
         examples = given
         for _ in range(_ROUNDS):
@@ -67,6 +68,7 @@ class Topic:
         self._most = _MOST_EVIDENCE * min(2 * len(other_scores) / len(texts), 1)
 
     def _fit(self, texts: Mapping[int, Words], counts: Counter[str], examples: Set[int]) -> None:
+        """Weigh the words by these examples, and score each text of the sample."""
         share = len(examples) / len(texts)
         among_examples = Counter(chain.from_iterable(texts[site] for site in examples))
         units = {word: (count * share * (1 - share)) ** -0.5 for word, count in counts.items()}

@@ -4,21 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import host_of
 
 HORIZON = 120.0  # a run ends when nothing is due within this time
-LONGEST_WAIT = 366 * 86_400.0
+LONGEST_WAIT = 366.0 * DAY
 LONGEST_BACKOFF = 6 * 3600.0
 REFUSING_STATUSES = frozenset((401, 403, 451))
 MAX_REFUSALS = 5  # in a row, after which a site is left for LONGEST_BACKOFF
-TOO_MANY_REQUESTS, SERVER_ERROR = 429, 500
-CUT_SHORT = (Reason.INCOMPLETE, Reason.TIMEOUT)
+TOO_MANY_REQUESTS = 429
+SERVER_ERROR = 500
+CUT_SHORT = (Reason.INCOMPLETE, Reason.TIMEOUT)  # flaws of a response whose body did not all arrive
 
 
 @dataclass(frozen=True, slots=True)
 class Manners:
+    """The settings for politeness and retries, read once for a run. The frontier and the downloader go by them."""
+
     delay: float = 1.0
     concurrency: int = 16
     per_site: int = 1

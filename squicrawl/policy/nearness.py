@@ -64,8 +64,8 @@ class SiteNode:
     inbound: int = 0
     near_inbound: float = 0.0  # the `sent_nearness` of its sources, summed
     votes: float = 0.0  # the `vote` of its sources, summed
-    sent_nearness: float = 0.0
-    vote: float = 0.0
+    sent_nearness: float = 0.0  # its nearness, as last added to its targets' `near_inbound`
+    vote: float = 0.0  # as last added to its targets' `votes`
     estimate: Estimate = field(default_factory=Estimate)
     targets: "array[int]" = field(default_factory=partial(array, "q"))
     sources: "array[int]" = field(default_factory=partial(array, "q"))  # the first MAX_SOURCES of the `inbound`
@@ -94,7 +94,7 @@ class Reviews:
     pending: int = 0  # sites that were read, or showed new links, since the last review
 
     def is_due(self, sites_read: int) -> bool:
-        """When the graph has changed by a tenth. In a large one, each site that is read pays for one turn."""
+        """When a tenth of the graph has changed, or as many sites as one review judges."""
         return self.pending >= min(max(sites_read // 10, 1), REVIEWED_SITES)
 
 
@@ -182,7 +182,8 @@ class NearGraph:
             self.reviews.bar = self._bar(seeds, stand_ins)
         for node in ordered:
             nearness = _nearness(node, self.reviews.bar, is_stand_in=node.site in stand_ins)
-            node.estimate = around[node.site] = node.estimate._replace(nearness=nearness)
+            node.estimate = node.estimate._replace(nearness=nearness)
+            around[node.site] = node.estimate
             # The nearer a site, the sooner its next turn, so a large crawl spends its reviews on the community.
             node.turn = self.reviews.turn + 1 / max(nearness, _BASE_ODDS)
         self.changed.update(ordered)
@@ -232,7 +233,7 @@ class NearGraph:
         return node.inbound - len(set(node.targets).intersection(node.sources)) > half
 
     def _bar(self, seeds: Sequence[SiteNode], stand_ins: Set[int]) -> float:
-        """Each seed is scored as if it were none. If most lead to no other, the weakest that does sets the bar."""
+        """Score each seed as if it were no seed. If most lead to no other, the weakest that does sets the bar."""
         examples = _fair_sample(self._read_among(stand_ins)) if stand_ins else seeds
         either_way = partial(self._places, partial(self._either_way, stand_ins=stand_ins))
         along = partial(self._places, partial(self._along, stand_ins=stand_ins))
@@ -314,9 +315,8 @@ def _vote(node: SiteNode, around: Mapping[int, Estimate]) -> float:
 def _votes_to_send(votes: Mapping[SiteNode, float]) -> list[SiteNode]:
     """Sending a vote writes each of the site's targets. So of those sent before, only the most changed go again."""
     chosen = [node for node in votes if not node.vote]
-    stale = [
-        node for node, vote in votes.items() if node.vote and max(vote / node.vote, node.vote / vote) > _STALE_VOTE
-    ]
+    sent_before = [node for node in votes if node.vote]
+    stale = [node for node in sent_before if max(votes[node] / node.vote, node.vote / votes[node]) > _STALE_VOTE]
     room = _MOST_RESENT_LINKS
     for node in sorted(stale, key=lambda node: -abs(votes[node] - node.vote)):
         room -= node.links

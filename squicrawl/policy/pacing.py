@@ -7,19 +7,22 @@ OVERLOADED_SITES = 3  # that answer 429 on one address, before the address gets 
 _FIRST_REST = 4  # as a step of `backoff`: about a minute
 _MARGIN = 0.002  # requests that leave exactly so far apart may arrive a little closer
 _LATE = 1.0  # a site that is so late for its turn at a server goes only if no other does
-_KEEP_BOOKING = 600.0
+_KEEP_BOOKING = 600.0  # seconds after its turn
 _MAX_OVERLOADED = 10_000  # addresses that are remembered
 
 
 class Pacer:
-    """The one record of who must wait. Sites are known by their ids, and servers by their addresses."""
+    """Who must wait, and until when. `frontier/turns.py` keeps it up to date.
+
+    A site is known by its id and a server by its address. The sites of one server book turns there, `gap` apart.
+    """
 
     def __init__(self, delay: float) -> None:
         self.gap = delay / ADDRESS_SHARE + _MARGIN if delay else 0.0
         self._free_at: dict[int | str, float] = {}
         self._bookings: dict[int, tuple[str, float]] = {}  # by site: its turn at a server
-        self._line_ends: dict[str, float] = {}
-        self._granted_at: dict[str, float] = {}
+        self._line_ends: dict[str, float] = {}  # by address: the first turn that is not booked
+        self._granted_at: dict[str, float] = {}  # by address: when a site last got its turn
         self._overloads: dict[str, set[int]] = {}  # by address: the sites that answered 429 since any did better
 
     def ready_at(self, key: int | str) -> float:
@@ -30,7 +33,7 @@ class Pacer:
             self._free_at[key] = until
 
     def book(self, site: int, address: str, now: float) -> float:
-        """When it is a site's turn at a server. Sites wait in line, and asking again keeps the place."""
+        """Put a site in line at a server, and return the time of its turn. Asking again keeps its place."""
         free_at = self.ready_at(address)
         if not self.gap:
             return free_at
@@ -56,8 +59,8 @@ class Pacer:
             self.cancel_booking(site)
             self._free_at[address] = now + self.gap
 
-    def rest_after(self, site: int, address: str, is_overloaded: bool, now: float) -> float:
-        """The rest that a server needs after an answer. It grows while site after site there answers 429."""
+    def note_answer(self, site: int, address: str, is_overloaded: bool, now: float) -> float:
+        """Returns the rest that the server now needs. It grows while site after site there answers 429."""
         if not is_overloaded:
             self._overloads.pop(address, None)
             return 0.0
@@ -65,9 +68,12 @@ class Pacer:
             return 0.0
         sites = self._overloads.setdefault(address, set())
         sites.add(site)
-        return backoff(len(sites) - OVERLOADED_SITES + _FIRST_REST) if len(sites) >= OVERLOADED_SITES else 0.0
+        if len(sites) < OVERLOADED_SITES:
+            return 0.0
+        return backoff(len(sites) - OVERLOADED_SITES + _FIRST_REST)
 
     def forget_past(self, now: float) -> None:
+        """Drop the waits that have ended, so that memory stays bounded."""
         self._overloads = dict(list(self._overloads.items())[-_MAX_OVERLOADED:])
         self._free_at = {key: at for key, at in self._free_at.items() if at > now}
         self._line_ends = {key: at for key, at in self._line_ends.items() if at > now}

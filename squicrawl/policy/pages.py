@@ -53,9 +53,9 @@ def revised(page: PageRecord, outcome: Outcome, now: int) -> PageRecord:
     if outcome.item:
         page = _with_item(page, outcome.record.url, outcome.item.fields, outcome.item.extra)
     if page.is_private:
-        return page._replace(title=outcome.item and outcome.item.fields["title"])
+        return page._replace(title=_title_of(outcome))
     if outcome.content and (outcome.item or outcome.content.is_noindex):
-        return _with_content(page, outcome.content, outcome.item and outcome.item.fields["title"], now)
+        return _with_content(page, outcome.content, _title_of(outcome), now)
     if outcome.ending is Ending.UNCHANGED:
         return page._replace(failing_since=None, links_seen_at=now)
     if outcome.ending is Ending.REDIRECTED:
@@ -73,6 +73,10 @@ def failed(page: PageRecord, reason: Reason | None, now: int) -> PageRecord:
     if reason in GONE or reason is Reason.FORBIDDEN or _has_failed_for_long(page, now):
         return _emptied(page)
     return page
+
+
+def _title_of(outcome: Outcome) -> str | None:
+    return outcome.item.fields["title"] if outcome.item else None
 
 
 def _with_item(page: PageRecord, url: str, item: Mapping[str, Any], extra: str | None) -> PageRecord:

@@ -66,7 +66,7 @@ def newest_first(copies: Iterable[Copy], blogs: Mapping[int, Blog]) -> list[Choi
     listed_under.update(_inherited(of_feed, blogs))
 
     def merit(copy: Copy) -> tuple[bool, bool, str, int]:
-        """The last resort is the size of its feed, which puts a blog's main feed before that of a tag."""
+        """The copy with the most is shown. The size of its feed puts a blog's main feed before that of a tag."""
         blog = blogs[copy.feed_id]
         return blog.is_listed, not blog.is_private, copy.updated or "", len(of_feed[copy.feed_id])
 
@@ -151,7 +151,9 @@ def _inherited(of_feed: Mapping[int, list[Copy]], blogs: Mapping[int, Blog]) -> 
             listed_with_title[blogs[feed_id].title].append(feed_id)
     for old_id, old_copies in of_feed.items():
         old = blogs[old_id]
-        for new_id in () if old.is_listed else listed_with_title[old.title]:
+        if old.is_listed:
+            continue
+        for new_id in listed_with_title[old.title]:
             if older := _older_posts(old_copies, of_feed[new_id], has_same_home=old.home == blogs[new_id].home):
                 yield from ((copy.id, new_id) for copy in older)
                 break

@@ -1,7 +1,8 @@
 """Every place in the order of a `links` crawl is decided here, on evidence from yields.py and nearness.py.
 
 `url_priority` orders a site's URLs, `standing` and `place` order known sites, and `new_site` orders untried ones.
-A priority is 16 times the binary logarithm of a worth, so that factors add up.
+A worth is a gain that is expected, such as a number of new sites. A priority is 16 times the binary logarithm of a
+worth, so that factors add up. A site's standing is the part of its priority that does not depend on its best URL.
 """
 
 import math
@@ -34,10 +35,10 @@ UNVOTED = -160  # the standing of a site that no known link leads to
 FIRST_TRIALS = 16  # pages that are asked for at once, at the start
 SITES_PER_TRIAL = 25  # one more page is asked for at once for so many sites that are read
 _INNER_PAGE = 0.5  # of its site's vote
-_FIRST_PAGES = 3
-_SEED_PROMISE = 100
+_FIRST_PAGES = 3  # of a site, for which the votes for it still count
+_SEED_PROMISE = 100  # a seed's worth, in place of the votes for it
 _FULL_YIELD = 8  # new sites expected of a page, for it to have all of its site's worth
-_WORTH_A_WRITE = 3
+_WORTH_A_WRITE = 3  # a smaller change of standing is not stored
 
 
 class Rank(NamedTuple):
@@ -83,7 +84,7 @@ def handicap(record: UrlRecord) -> int:
 
 
 class Ranking:
-    """`order=new`, with what the crawl has learnt."""
+    """The order of `order=new`, with what the crawl has learnt. The frontier asks it for every priority."""
 
     _FIRST_GUESS = 0.5  # new sites on a kind of page never tried
 
@@ -107,9 +108,14 @@ class Ranking:
         return self.url_priority(record.url, record.hint, site) - handicap(record)
 
     def new_site(self, sponsor: Site, position: int) -> tuple[Lane, int]:
-        """Lines of discovery take turns: the more sites a line has brought in, the longer its next one waits."""
-        wait = sponsor.history.ancestry + points(sponsor.history.introduced + position)
-        return Lane.PUT_OFF if names_too_many(sponsor) else Lane.NEW, -min(wait, MAX_PRIORITY)
+        """The lane and priority of an untried site that `sponsor` links to, as the page's new site at `position`.
+
+        The more sites the sponsor and those that led to it have brought in, the longer this one waits. So no single
+        chain of links takes over the crawl.
+        """
+        lane = Lane.PUT_OFF if names_too_many(sponsor) else Lane.NEW
+        penalty = sponsor.history.ancestry + points(sponsor.history.introduced + position)
+        return lane, -min(penalty, MAX_PRIORITY)
 
     def note_loaded(self, site: Site) -> None:
         """An untried site keeps the penalty that it was queued with, to pass it on to the sites that it names."""
@@ -137,16 +143,19 @@ class Ranking:
 
     def place_with(self, queue: SiteQueue, record: UrlRecord, offered: tuple[Lane, int]) -> tuple[Lane, int]:
         """The place of a site that may not be in memory, once it has one more URL, whose link offered a place."""
+        present = queue.lane, queue.priority
         if record.tier is Tier.DUE:
             offered = Lane.REFRESH, record.priority
         elif _is_new(queue):
-            offered = offered if offered[0] is not Lane.KNOWN else (queue.lane, queue.priority)
+            if offered[0] is Lane.KNOWN:
+                return present
         elif self._is_unfinished(queue):
             offered = Lane.NEW, queue.pages
         elif queue.requests or queue.queued or offered[0] is Lane.KNOWN:
             offered = Lane.KNOWN, self._known_priority(queue, queue.standing, record.priority)
-        is_better = (-offered[0], offered[1]) > (-queue.lane, queue.priority)
-        return offered if is_better or not queue.queued else (queue.lane, queue.priority)
+        lane, priority = offered
+        is_better = lane < queue.lane or (lane == queue.lane and priority > queue.priority)
+        return offered if is_better or not queue.queued else present
 
     def _known_priority(self, queue: SiteQueue, standing: int, best_url: int) -> int:
         return standing + best_url
@@ -176,6 +185,7 @@ class Ranking:
         return self._site_pages or math.inf
 
     def learn(self, record: UrlRecord, site: Site, new_sites: int) -> None:
+        """Learn from a fetched page how many new sites such links lead to."""
         if self._model:
             named_too_many = names_too_many(site)
             site.add_introduced(new_sites)
@@ -196,17 +206,12 @@ class NearRanking(Ranking):
         self.topic = Topic({}, set())
 
     def trials_at_once(self, workers: int) -> int:
-        """The more is known, the less one page changes it."""
+        """How many sites one worker may try at a time. The more have been read, the less one page changes the order."""
         return math.ceil((FIRST_TRIALS + self.sites_read / SITES_PER_TRIAL) / workers)
 
     def rerank(self, queue: SiteQueue, node: SiteNode) -> bool:
-        """Returns whether the queue has changed."""
-        worth = node.promise
-        if node.is_read:
-            # A front page with few links says little, so its promise holds for a look inside, at half the cost.
-            promise = _SEED_PROMISE if node.is_seed else worth * math.exp(min(node.likeness, 0))
-            worth = _INNER_PAGE * node.vote + (queue.pages < _FIRST_PAGES) * 2 * promise / (1 + node.links / 4) ** 2
-        change = points(worth) - queue.standing
+        """Bring a site's standing in line with its node. Returns whether the queue has changed."""
+        change = points(_worth_of_next_page(queue, node)) - queue.standing
         is_near = node.nearness >= NEAR
         if abs(change) < _WORTH_A_WRITE and is_near == queue.is_near:
             return False
@@ -228,9 +233,10 @@ class NearRanking(Ranking):
         return site.queue.standing
 
     def _known_priority(self, queue: SiteQueue, standing: int, best_url: int) -> int:
-        if abs(best_url) >= CHOSEN - _MAX_DEPTH_HANDICAP:
+        was_chosen_by_spider = abs(best_url) >= CHOSEN - _MAX_DEPTH_HANDICAP
+        if was_chosen_by_spider:
             return standing + best_url
-        if not queue.pages:  # one redirect at its door is usual
+        if not queue.pages:  # each request that gave no page counts against it, but one redirect is usual
             return standing - 2 * points(max(queue.requests, 1))
         return standing + min(best_url - points(_FULL_YIELD), 0)
 
@@ -241,6 +247,7 @@ class NearRanking(Ranking):
         return self._trial_pages() if self._site_pages and not queue.is_near else super()._most_pages(queue)
 
     def _trial_pages(self) -> int:
+        """How many of its `site_pages` a site gets before it has proved near."""
         return 2 if (self._site_pages or 0) > 2 else 1
 
     def learn(self, record: UrlRecord, site: Site, new_sites: int) -> None:
@@ -249,12 +256,24 @@ class NearRanking(Ranking):
             self._model.learn(record, site, new_sites)
 
 
+def _worth_of_next_page(queue: SiteQueue, node: SiteNode) -> float:
+    if not node.is_read:
+        return node.promise
+    worth = _INNER_PAGE * node.vote
+    if queue.pages < _FIRST_PAGES:
+        # A front page with few links says little, so its promise still holds for a look inside. That is worth double,
+        # as it takes one request where an untried site takes two.
+        promise = _SEED_PROMISE if node.is_seed else node.promise * math.exp(min(node.likeness, 0))
+        worth += 2 * promise / (1 + node.links / 4) ** 2
+    return worth
+
+
 def ranking_for(plan: Plan, saved: str | None) -> Ranking:
-    return (NearRanking if seeks_near(plan) else Ranking)(plan, saved)
+    return NearRanking(plan, saved) if seeks_near(plan) else Ranking(plan, saved)
 
 
 def seeks_near(plan: Plan) -> bool:
-    """Within given sites, all are seeds."""
+    """Whether `order=near` applies. In a narrower scope than the web every site is a seed, so it does not."""
     return plan.order == "near" and plan.scope == "web"
 
 

@@ -4,6 +4,7 @@ from squicrawl.model.outcome import Change, Ending, Outcome
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Revisit
 from squicrawl.model.urls import path_of
+from squicrawl.policy.pages import GONE
 
 # A spacing is the time between a URL's fetches, as a multiple of the `refresh` argument. The factors were tuned on the
 # benchmark `freshness`.
@@ -20,15 +21,17 @@ LONGEST_RETRY = 4.0
 MISSING = 4.0  # the least, for a page that is not there or not a page
 SHARE = 5  # while there is new work, one request in so many may be a refresh
 _PRICE = 2.0  # requests for one URL: its robots.txt and itself
-_NOT_THERE = frozenset((Reason.of(404), Reason.of(410), Reason.NOT_A_PAGE))
+_NOT_THERE = GONE | {Reason.NOT_A_PAGE}
 
 
 def next_spacing(outcome: Outcome) -> float:
+    """The URL's spacing after this request: shorter if it has changed, and longer if it has not or keeps failing."""
     last = outcome.record.spacing or 0.0
     if outcome.reason in _NOT_THERE:
         return min(max(2 * last, MISSING), LONGEST)
     if outcome.ending is Ending.FAILED or (last and outcome.reason is Reason.PRIVATE):
-        return FIRST_RETRY if outcome.change is Change.CHANGED or not last else min(2 * last, LONGEST_RETRY)
+        is_first_failure = outcome.change is Change.CHANGED or not last
+        return FIRST_RETRY if is_first_failure else min(2 * last, LONGEST_RETRY)
     if not last or (outcome.is_indexed and outcome.change is Change.NO_COPY):
         return 1.0
     if outcome.change is Change.UNSURE:
@@ -39,6 +42,7 @@ def next_spacing(outcome: Outcome) -> float:
 
 
 def revisit_of(outcome: Outcome, spacing: float, new_sites: int) -> Revisit:
+    """How the URL ranks among the others that are due, when its time comes."""
     record = outcome.record
     if not record.depth:
         return Revisit.FIRST
@@ -60,7 +64,11 @@ def order_of_turn(turn: int) -> tuple[Revisit, ...]:
 
 
 class RefreshBudget:
-    """The requests for new work pay for refreshing. Each URL is taken to need its robots.txt too."""
+    """Keeps refreshing to its share of a run's requests, for `frontier/revisits.py`.
+
+    Each request for new work earns credit, and each URL that is queued again spends some. A URL is charged for its
+    robots.txt too, until that proves needless.
+    """
 
     def __init__(self, advance: int = 0) -> None:
         self._advance = advance  # URLs that may be refreshed at the start, and paid for afterwards
@@ -84,4 +92,5 @@ class RefreshBudget:
         """A URL that was paid for is requested. If its robots.txt was known, that part is given back."""
         if self._paid_for:
             self._paid_for -= 1
-            self._credit += not needed_robots
+            if not needed_robots:
+                self._credit += 1

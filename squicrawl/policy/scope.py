@@ -16,7 +16,8 @@ from squicrawl.policy.traps import growth_in
 FILTERED = frozenset((Reason.OUT_OF_SCOPE, Reason.DENIED, Reason.NOT_ALLOWED, Reason.TOO_DEEP, Reason.ENOUGH_PAGES))
 _NOT_PAGES = frozenset(IGNORED_EXTENSIONS) - {"rss"} | {"gz", "tgz", "woff", "woff2", "ttf", "avif", "epub"}
 _FILE_NAME = re.compile(r"[^~@].*\.[a-zA-Z][a-zA-Z\d]{1,4}")
-# A seed that a spider's `start()` has yielded is kept among the redirects, as the place where START + its URL leads.
+# A seed that a spider's `start()` yields is not in the plan. To outlast the run it is stored with the seeds' redirects,
+# as a redirect from START + its URL to that URL.
 START = "start+"
 
 
@@ -124,6 +125,7 @@ class Scope:
             pass
 
     def _widen(self, redirects: Mapping[str, str]) -> bool:
+        """Take in where the seeds that are in scope redirect to. Returns whether any of that was new."""
         has_changed = False
         for seed, destination in redirects.items():
             seeds_of_site = self._prefixes.get(site_of(seed), {})
@@ -147,7 +149,10 @@ def looks_like_a_file(url: str) -> bool:
 
 
 def starts_of(seed: str) -> tuple[str, ...]:
-    """A seed that names a file stands for the folder around it. Any other, such as /~ann, is a folder itself."""
+    """The prefixes of the URLs that a seed takes in, with `scope=path`.
+
+    A seed that names a file stands for the folder around it. Any other, such as /~ann, is a folder itself.
+    """
     address = _plain(seed).partition("?")[0]
     folder, _, name = address.rpartition("/")
     if not name or _FILE_NAME.fullmatch(name):
@@ -156,7 +161,10 @@ def starts_of(seed: str) -> tuple[str, ...]:
 
 
 def folder_around(seed: str, links: Iterable[str] = ()) -> str | None:
-    """For a seed such as /docs/intro, which is a page and no folder unless it links to something below itself."""
+    """The folder that a seed such as /docs/intro lies in, or None if the seed is a folder itself.
+
+    It is one if any of its `links` leads below it.
+    """
     folder, _, name = seed.partition("?")[0].rpartition("/")
     below = f"{_plain(folder)}/{name}/"
     is_own_folder = folder == origin_of(seed) or name.startswith(("~", "@"))

@@ -11,7 +11,7 @@ from squicrawl.model.sites import SiteRecord, SiteReport, SiteState
 from squicrawl.model.urls import host_of, origin_of, path_of, twin_id
 from squicrawl.policy.pages import GONE
 
-PATIENCE = 7 * DAY  # with trouble that may pass, on a site that has answered before
+PATIENCE = 7 * DAY  # how long a site that has answered before keeps its state, if its trouble may pass
 _REFUSALS = frozenset((Reason.CHALLENGE, *map(Reason.of, (401, 402, 403, 451))))
 _LASTING = UNREACHABLE | GONE | _REFUSALS | {Reason.FORBIDDEN}
 _NO_ANSWER = range(Reason.NO_SUCH_HOST.code, Reason.REDIRECT.code)
@@ -36,7 +36,7 @@ def judged(site: SiteRecord, outcome: Outcome, now: int) -> SiteRecord:
         return site
     if outcome.is_private:  # its URL is not to be shown, and a refusal may be of its login alone
         address = site.url or f"{origin_of(record.url)}/"
-        return _answered(site, address, None, False, now) if outcome.is_indexed else site
+        return _answered(site, address, report=None, is_front=False, now=now) if outcome.is_indexed else site
     if outcome.is_indexed or (outcome.ending is Ending.FAILED and outcome.reason in _ANSWERS):
         return _answered(site, record.url, outcome.report, is_front, now)
     if outcome.ending is Ending.REDIRECTED:
@@ -51,7 +51,7 @@ def judged(site: SiteRecord, outcome: Outcome, now: int) -> SiteRecord:
 
 
 def described(site: SiteRecord, page: PageRecord) -> SiteRecord:
-    """A site takes its description from the record of the page at its `url`. Other pages only fill two gaps."""
+    """A site is described by the record of the page at its `url`. Others only supply a missing feed or language."""
     if page.is_private or site.url is None:
         return site
     if site.state == SiteState.MOVED:

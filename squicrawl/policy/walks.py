@@ -49,7 +49,7 @@ def solve(places: Mapping[int, Place], around: Mapping[int, float]) -> dict[int,
 
 
 def chance_of_another_goal(start: int, places_of: Callable[[Collection[int]], Mapping[int, Place]]) -> float:
-    """The chance that a goal would have if it were none. `places_of` leaves out the sites at which a walk fails.
+    """The chance that a walk from one goal stops on another. `places_of` leaves out the sites at which a walk fails.
 
     The likely walks are followed step by step. Where one has become unlikely, the stored chance is taken for its rest.
     """
@@ -74,6 +74,7 @@ def chance_of_another_goal(start: int, places_of: Callable[[Collection[int]], Ma
 
 
 def _spread(place: Place, share: float, arrivals: dict[int, float]) -> None:
+    """Of the `share` of all walks that is at this place, add those that go on to the arrivals at its exits."""
     each = _GO_ON * share / place.exit_count
     for site in place.exits:
         arrivals[site] += each

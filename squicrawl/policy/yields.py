@@ -1,4 +1,4 @@
-"""How many new sites to expect of a link."""
+"""How many new sites to expect of a link, which is its yield. `ranking.py` orders a site's URLs by it."""
 
 import json
 import math
@@ -14,9 +14,10 @@ from squicrawl.policy.site import Site
 
 MOST_PER_PAGE = 30  # so that one huge directory does not teach that its kind of page is everything
 MAX_FEATURES = 30_000
-HUB_WORDS = read_list("hub-words")
-HUB_FACTOR = 8
+HUB_WORDS = read_list("hub-words")  # that mark a page of links, such as a blogroll
+HUB_FACTOR = 8  # how much more is expected of such a word before anything is learnt
 _PRIOR_FETCHES = 2.0  # after which a feature's own record outweighs the more general guess
+_MOST_IF_NAMING_TOO_MANY = 0.1  # new sites expected of a page, on a site that `names_too_many`
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NUMBER = re.compile(r"\d+")
 Record = list[float]  # [pages fetched, new sites that they named]
@@ -25,7 +26,9 @@ Record = list[float]  # [pages fetched, new sites that they named]
 @lru_cache(maxsize=4096)  # menus and "read more" recur on page after page
 def hint_for(place: str, anchor_text: str) -> str:
     """What a link shows besides its URL, in a few bytes: "Our friends" in a footer gives "fo our friends"."""
-    return f"{place[:2]} {' '.join(_WORD.findall(clean(anchor_text[:200]).lower())[:3])[:24]}"
+    words = _WORD.findall(clean(anchor_text[:200]).lower())
+    first_words = " ".join(words[:3])
+    return f"{place[:2]} {first_words[:24]}"
 
 
 def names_too_many(site: Site) -> bool:
@@ -52,12 +55,13 @@ class YieldModel:
         key = _masked(path_of(url)), hint
         estimate, kind = self._estimates.get(key) or self._estimate(*key)
         if site and site.history.yields:
-            estimate = _corrected(
-                min(estimate, 0.1) if names_too_many(site) else estimate, site.history.yields.get(kind)
-            )
+            if names_too_many(site):
+                estimate = min(estimate, _MOST_IF_NAMING_TOO_MANY)
+            estimate = _corrected(estimate, site.history.yields.get(kind))
         return estimate
 
     def _estimate(self, path: str, hint: str) -> tuple[float, str]:
+        """The yield on any site, with the kind of page. Both are cached until more is learnt."""
         outline, words, kind = _features(path, hint)
         records = self._records
         is_deep = "0" in outline or outline.count("/") > 1
@@ -69,8 +73,9 @@ class YieldModel:
             estimate = sum(by_word) / len(words)
         if len(self._estimates) > MAX_FEATURES:
             self._estimates.clear()
-        self._estimates[path, hint] = result = _corrected(estimate, records.get(kind)), kind
-        return result
+        estimate = _corrected(estimate, records.get(kind))
+        self._estimates[path, hint] = estimate, kind
+        return estimate, kind
 
     def learn(self, record: UrlRecord, site: Site, new_sites: int) -> None:
         if record.hint is None:
@@ -93,7 +98,11 @@ def _masked(path: str) -> str:
 
 
 def _corrected(guess: float, record: Record | None) -> float:
-    return (record[1] + _PRIOR_FETCHES * guess) / (record[0] + _PRIOR_FETCHES) if record else guess
+    """The mean yield in a record, counting the guess as a few more fetches."""
+    if not record:
+        return guess
+    fetched, new_sites = record
+    return (new_sites + _PRIOR_FETCHES * guess) / (fetched + _PRIOR_FETCHES)
 
 
 def _add(records: dict[str, Record], feature: str, reward: int) -> None:
@@ -104,16 +113,36 @@ def _add(records: dict[str, Record], feature: str, reward: int) -> None:
 
 @lru_cache(maxsize=8192)
 def _features(path: str, hint: str) -> tuple[str, tuple[str, ...], str]:
-    """The outline, the words and the kind."""
+    """A link's outline, its words and its kind of page. They are stored, as the keys of the model's records.
+
+    With the hint "fo our friends", /blog/0/links has the outline "fo/w/0/w", the words "links", "our" and "friends",
+    and the kind "=blog/w/0/w".
+    """
     place, _, anchor = hint.partition(" ")
     path, mark, query = path.lower().partition("?")
     segments = path.split("/")[1:]
-    segments = segments[:-1] if len(segments) > 1 and not segments[-1] else segments
-    shapes = ["0" if "0" in part else "w-w" if part.count("-") > 1 else "w" if part else "" for part in segments[:4]]
+    if len(segments) > 1 and not segments[-1]:
+        segments.pop()
+    shapes = list(map(_shape_of, segments[:4]))
     outline = "/" + "/".join(shapes) + mark
-    words = dict.fromkeys([*_WORD.findall(segments[-1].rsplit(".", 1)[0] + " " + query)[:5], *anchor.split()])
-    if len(segments) == 1 and shapes != ["w-w"]:
-        kind = f"={segments[0][:30]}{mark}{query[:30]}"
+
+    file_stem = segments[-1].rsplit(".", 1)[0]
+    url_words = _WORD.findall(f"{file_stem} {query}")[:5]
+    words = dict.fromkeys([*url_words, *anchor.split()])
+
+    if len(segments) > 1:
+        kind = f"={segments[0][:30]}{outline}"
+    elif shapes == ["w-w"]:  # posts at the top level are all of one kind
+        kind = f"={outline}"
     else:
-        kind = f"={segments[0][:30] if len(segments) > 1 else ''}{outline}"
+        kind = f"={segments[0][:30]}{mark}{query[:30]}"
     return f"{place}{outline}", tuple(words), kind
+
+
+def _shape_of(segment: str) -> str:
+    """`0` for a segment with a number, `w-w` for a slug of three words or more, and `w` for any other."""
+    if "0" in segment:
+        return "0"
+    if segment.count("-") > 1:
+        return "w-w"
+    return "w" if segment else ""
