@@ -27,7 +27,7 @@ class _Entry(NamedTuple):
 
 
 class ActiveSites:
-    """The frontier picks sites from here, and schedules each again after any change to it."""
+    """The sites that a run holds. The frontier picks one from here, and schedules it again after any change to it."""
 
     def __init__(self, ranking: Ranking, pacer: Pacer) -> None:
         self._ranking = ranking
@@ -41,7 +41,7 @@ class ActiveSites:
         self._entries: dict[Site, _Entry] = {}
         self._serials = itertools.count()
         self._new_in_a_row = 0
-        self._other_turns = 0
+        self._other_turns = 0  # that went to known sites, or to those that were put off
 
     def holds(self, site: Site) -> bool:
         return self.sites.get(site.id) is site
@@ -93,7 +93,7 @@ class ActiveSites:
 
     def pick(self, only_new: bool) -> Site | None:
         """Take out the site whose turn it is. The caller schedules it again."""
-        lane = self._next_lane(only_new)
+        lane = self._take_lane_turn(only_new)
         if lane is None:
             return None
         entry = heappop(self._ready_heaps[lane])
@@ -103,6 +103,7 @@ class ActiveSites:
         return entry.site
 
     def pick_after_robots(self) -> Site | None:
+        """As `pick`, but only a ready site whose robots.txt was just asked for."""
         for site in self.after_robots:
             entry = self._entries.get(site)
             if entry and entry.lane is not None:
@@ -115,7 +116,8 @@ class ActiveSites:
         lane, priority = self._ranking.place(site, best.tier, best.priority)
         self.ready[lane][site] = priority
         heap = self._ready_heaps[lane]
-        self._push(heap, -math.inf if site in self.after_robots else -priority, site, lane)
+        order = -math.inf if site in self.after_robots else -priority
+        self._push(heap, order, site, lane)
         is_mostly_outdated = len(heap) > 4 * len(self.ready[lane]) + 64
         if is_mostly_outdated:
             heap[:] = filter(self._is_current, heap)
@@ -135,7 +137,8 @@ class ActiveSites:
     def _is_current(self, entry: _Entry) -> bool:
         return self._entries.get(entry.site) is entry
 
-    def _next_lane(self, only_new: bool) -> Lane | None:
+    def _take_lane_turn(self, only_new: bool) -> Lane | None:
+        """Choose the lane that the next site comes from, and count the turn."""
         refresh, new, known, put_off = self.ready
         if refresh:  # its share is kept by what is let into the queue
             return Lane.REFRESH

@@ -31,8 +31,8 @@ class Backlog:
         self._context = context
         self._may_defer = context.scope.is_open and context.scope.max_depth is None
         self._deferred_urls = 0
-        self._pages = 0
-        self._uncounted_pages = 0
+        self._pages = 0  # that this run has stored
+        self._uncounted_pages = 0  # those of them whose links are not yet in the site graph
         self._entered_at = time.monotonic()
 
     def may_wait(self, link: Link, queues: Mapping[int, SiteQueue]) -> bool:
@@ -51,7 +51,7 @@ class Backlog:
         self._uncounted_pages += pages
 
     def enter_if_due(self) -> dict[int, SiteQueue]:
-        """Returns the queues that have changed."""
+        """Enter whatever has grown too large or waited too long. Returns the queues that have changed."""
         if self._deferred_urls >= _MOST_DEFERRED_URLS or time.monotonic() > self._entered_at + _LONGEST_WAIT:
             return self.enter_all()
         if self._uncounted_pages > min(self._pages / _LAG_OF_GRAPH, _MOST_UNCOUNTED_PAGES):
@@ -59,7 +59,7 @@ class Backlog:
         return {}
 
     def enter_all(self) -> dict[int, SiteQueue]:
-        """Returns the queues that have changed."""
+        """Bring the graph up to date, and merge every link that waits. Returns the queues that have changed."""
         self._count_pages()
         self._deferred_urls = 0
         self._entered_at = time.monotonic()

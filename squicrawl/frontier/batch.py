@@ -10,9 +10,11 @@ from squicrawl.policy.blocks import Blocklist
 
 @dataclass(slots=True)
 class Batch:
+    """`PendingWork` fills one between commits, and `commit.save` stores it. It is false while it is empty."""
+
     outcomes: list[Outcome] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)  # that no page gave, such as seeds
-    revised: list[UrlRecord] = field(default_factory=list)  # with no request
+    revised: list[UrlRecord] = field(default_factory=list)  # records that were changed without a request
 
     def __bool__(self) -> bool:
         return bool(self.outcomes or self.links or self.revised)
@@ -36,9 +38,8 @@ class Batch:
             if outcome.targets:
                 outcome = outcome._replace(targets=list(filter(is_kept, outcome.targets)))
             if outcome.content and outcome.content.links:
-                outcome = outcome._replace(
-                    content=outcome.content._replace(links=[*filter(is_kept, outcome.content.links)])
-                )
+                content = outcome.content._replace(links=list(filter(is_kept, outcome.content.links)))
+                outcome = outcome._replace(content=content)
             return outcome._replace(links=[link for link in outcome.links if is_kept(link.record)])
 
         return Batch(
@@ -50,4 +51,5 @@ class Batch:
 
 def _leads_to(outcome: Outcome) -> list[Target]:
     """The links of its page's record: those to other sites, or its redirect."""
-    return list((outcome.content.links if outcome.content else outcome.targets) or ())
+    targets = outcome.content.links if outcome.content else outcome.targets
+    return list(targets or ())

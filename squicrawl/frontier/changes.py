@@ -14,12 +14,16 @@ from squicrawl.store.crawl.tallies import Tally
 
 
 class Changes:
-    """It is used only under the frontier's lock, so it can read, decide, and write back."""
+    """A set of changes to a crawl's URLs: `read` the rows, `put` or `offer` new ones, and then `write` once.
+
+    Commits, edits and revisits all go through it. They hold the frontier's lock, so no row changes in between.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._database = context.database
         self._crawl = context.run.crawl
+        self._depth_matters = context.scope.max_depth is not None
         self._stored: dict[int, UrlRecord] = {}
         self._revised: dict[int, UrlRecord] = {}
         self._offers: dict[int, Link] = {}
@@ -28,7 +32,7 @@ class Changes:
         self.tallies = tallies.Tallies()
 
     def read(self, wanted: Iterable[keys.Key]) -> None:
-        unread = [key for key in wanted if key[1] not in self._stored and key[1] not in self._revised]
+        unread = [(site, url) for site, url in wanted if url not in self._stored and url not in self._revised]
         self._stored |= urls.read(self._database, self._crawl, unread)
 
     def read_queues(self, sites: Iterable[int]) -> None:
@@ -51,7 +55,7 @@ class Changes:
         """Merge a link with what is known of its URL. Returns whether its site is new to the crawl."""
         found = link.record
         known = self.current(found.id)
-        record = merge_link(known, found, self._context.scope.max_depth is not None) if known else found
+        record = merge_link(known, found, self._depth_matters) if known else found
         if record is None:
             return False
         self._revised[record.id] = record
@@ -82,11 +86,12 @@ class Changes:
             self.tallies[before.state, before.reason] -= 1
         was_queued = before is not None and before.state is State.QUEUED
         if record.state is State.QUEUED and not was_queued:
-            self._enqueue(self.queues.get(record.site) or self._add_queue(record.site), record)
+            self._enqueue(record)
         elif was_queued and record.state is not State.QUEUED and (queue := self.queues.get(record.site)):
             queue.remove_urls(queued=1)
 
-    def _enqueue(self, queue: SiteQueue, record: UrlRecord) -> None:
+    def _enqueue(self, record: UrlRecord) -> None:
+        queue = self.queues.get(record.site) or self._add_queue(record.site)
         link = self._offers.get(record.id)
         offered = (link.lane, link.site_priority) if link else (Lane.KNOWN, 0)
         queue.move_to(*self._context.ranking.place_with(queue, record, offered))
@@ -97,11 +102,13 @@ class Changes:
         nearer = [record for record in self._revised.values() if record.state > State.QUEUED]
         while nearer:
             links = memos.links_of(self._database, self._crawl, [(record.site, record.id) for record in nearer])
-            self.read(keys.of_ids(self._database, (key for ids in links.values() for key in ids)))
+            children = (key for ids in links.values() for key in ids)
+            self.read(keys.of_ids(self._database, children))
             nearer = [child for page in nearer for child in self._bring_nearer(page, links.get(page.id, ()), max_depth)]
 
     def _bring_nearer(self, parent: UrlRecord, children: tuple[int, ...], max_depth: int) -> Iterator[UrlRecord]:
-        depth = parent.depth + (parent.reason is not Reason.REDIRECT)
+        """Lower the depth of a page's links. Yields those that were requested, whose own links come next."""
+        depth = parent.depth if parent.reason is Reason.REDIRECT else parent.depth + 1
         for key in children:
             if (child := self.current(key)) and child.depth > depth:
                 child = child._replace(depth=depth, parent=parent.id, parent_site=parent.site)

@@ -4,11 +4,15 @@ import time
 
 from squicrawl.store.database import Database
 
-JUMP = 5.0  # a larger change between the two means that the shared one was set
+JUMP = 5.0  # seconds; a larger change between the two means that the shared one was set
 
 
 class SharedClock:
-    """Reading the shared clock takes time, so the difference is known only within bounds. Conversions err late."""
+    """Converts between the two clocks, for all parts of the frontier.
+
+    Reading the shared clock takes time, so their difference is known only to lie between a least and a most. Each
+    conversion uses the bound that makes a wait longer.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -23,7 +23,7 @@ from squicrawl.store.shared import derived, pages, sites
 
 
 def save(context: Context, batch: Batch, active: ActiveSites, backlog: Backlog) -> Counter[str]:
-    """Returns what the batch adds to the run's counts."""
+    """Store a batch. Returns what it adds to the run's counts."""
     database = context.database
     crawl = context.run.crawl
     outcomes = batch.outcomes
@@ -63,19 +63,22 @@ def _save_staged_rows(context: Context, outcomes: Sequence[Outcome]) -> Counter[
 
 
 def _revise_frontier(context: Context, batch: Batch, active: ActiveSites, backlog: Backlog) -> Changes:
+    """Merge the batch's links into the frontier, and end its requests. The caller writes the changes."""
     changes = Changes(context)
     own_urls = [*batch.revised, *(link.record for link in batch.links), *(each.record for each in batch.outcomes)]
     changes.read_queues({url.site for url in own_urls})
     changes.read_queues({link.record.site for outcome in batch.outcomes for link in outcome.links})
 
     waiting: list[UrlRecord] = []
-    offered: list[list[Link]] = [[] for _ in batch.outcomes]
-    for outcome, links in zip(batch.outcomes, offered, strict=True):
+    offered: list[list[Link]] = []  # for each outcome, the links that are merged now
+    for outcome in batch.outcomes:
+        links = []
         for link in _marked_if_late(context, outcome):
             if backlog.may_wait(link, changes.queues):
                 waiting.append(link.record)
             else:
                 links.append(link)
+        offered.append(links)
     backlog.add(waiting, pages=len(batch.outcomes))
 
     changes.read([(url.site, url.id) for url in own_urls])

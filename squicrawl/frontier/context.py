@@ -13,6 +13,8 @@ from squicrawl.store.database import Database
 
 
 class Context(NamedTuple):
+    """`opening.open_run` makes it, and each part of the frontier is given it."""
+
     database: Database
     run: RunRecord
     plan: Plan

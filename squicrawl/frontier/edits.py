@@ -112,7 +112,7 @@ def _apply_filters(context: Context, records: Iterable[UrlRecord]) -> None:
 
 def _store(context: Context, pairs: Iterable[tuple[UrlRecord, UrlRecord]]) -> None:
     """Each pair is a stored record and what it is to be."""
-    different = (pair for pair in pairs if pair[0] is not pair[1])
+    different = ((stored, record) for stored, record in pairs if record is not stored)
     for batch in batches(different, _BATCH):
         changes = Changes(context)
         for stored, record in batch:

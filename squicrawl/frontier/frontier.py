@@ -93,13 +93,14 @@ class Frontier:
         """Only for a rule's link. A redirect or a request of the user's own must not hide a later link to its URL."""
         notes = record.notes
         if "via" not in notes and notes.get("rule") != NO_RULE:
-            self.seen.add(record.url, self.seen.cost(record.depth, "repeats" in notes, is_followed))
+            cost = self.seen.cost(record.depth, "repeats" in notes, is_followed)
+            self.seen.add(record.url, cost)
 
     # Tasks out
 
     @property
     def has_reached_max_pages(self) -> bool:
-        return self._would_reach_max_pages(0)
+        return self._would_reach_max_pages(more=0)
 
     def _would_reach_max_pages(self, more: int) -> bool:
         most = self._context.plan.max_pages
@@ -108,9 +109,10 @@ class Frontier:
     def next_task(self) -> Task | None:
         self.sync.sync_if_due()
         task = self._task_from_memory()
-        if task is None and self._may_begin_tasks and self.sync.sync_if_starved(is_idle=not self.under_way):
-            task = self._task_from_memory()
-        return task
+        if task or not self._may_begin_tasks:
+            return task
+        has_synced = self.sync.sync_if_starved(is_idle=not self.under_way)
+        return self._task_from_memory() if has_synced else None
 
     @property
     def _may_begin_tasks(self) -> bool:
@@ -157,11 +159,11 @@ class Frontier:
                     return self._page_task(site, failure)
                 self._skip(site, failure)
             elif record.tier is Tier.USUAL and (verdict is Verdict.WAIT or site.is_likely_to_refuse(record.url)):
-                self.pending.add_revision(site.take_url().record._replace(tier=Tier.LAST))
+                self._move_to_last_tier(site)
             elif robots and verdict is Verdict.WAIT:  # the site has nothing else to do
                 self.turns.pause(site.id, robots.expires_at - self._context.clock.now())
                 return None
-            elif not self.turns.ask_for_turn(site, now):
+            elif not self.turns.ask_for_turn(site, now):  # the pacer now holds it until its turn
                 return None
             elif verdict is Verdict.UNKNOWN:
                 return self._robots_task(site)
@@ -185,6 +187,10 @@ class Frontier:
         record = site.take_url().record
         self.note_trouble(record, reason)
         self.pending.add_outcome(Outcome(record, Ending.SKIPPED, reason))
+
+    def _move_to_last_tier(self, site: Site) -> None:
+        record = site.take_url().record
+        self.pending.add_revision(record._replace(tier=Tier.LAST))
 
     def _page_task(self, site: Site, failure: Reason | None = None) -> Task:
         record, found_on, memo = site.take_url()

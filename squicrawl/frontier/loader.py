@@ -21,19 +21,20 @@ _ANY_PRIORITY = -(1 << 30)
 
 
 class SiteLoader:
-    """Each commit calls `renew`, under the frontier's lock."""
+    """Decides which sites a run holds, and loads their best URLs. Each commit calls `renew`, under the lock."""
 
     def __init__(self, context: Context, active: ActiveSites) -> None:
         self._context = context
         self._active = active
         self._database = context.database
         self._crawl = context.run.crawl
-        self._wanted = max(2 * context.manners.concurrency, 8)
+        self._wanted = max(2 * context.manners.concurrency, 8)  # ready sites in a lane
         self._hand_over_at: dict[Site, float] = {}
         self.has_more = False  # free sites in the store, beyond those that were taken
         self.has_more_new = False
 
     def renew(self, now: float, workers: int, other_crawls: list[int]) -> None:
+        """Let go of the sites that are not needed, refill those that are out of URLs, and take more."""
         active = self._active
         active.wake(now)
         queues.wake(self._database, self._crawl, self._context.clock.to_shared(now + 1))
@@ -46,7 +47,7 @@ class SiteLoader:
         self._take_sites(now, share)
 
     def awaits_more_than(self, outcomes: int) -> bool:
-        """Whether it is too early to commit for the sake of more work."""
+        """Whether an early commit should wait for more outcomes than these. Only `NearLoader` ever says so."""
         return False
 
     def _hand_over(self, other_crawls: list[int], now: float) -> set[Site]:
@@ -70,8 +71,11 @@ class SiteLoader:
         if len(known) > 2 * self._wanted:
             ranked_low = sorted(known, key=known.__getitem__)[: -self._wanted]
             unneeded |= idle.intersection(ranked_low) - active.after_robots
-        surplus = max(len(active.sites) - len(unneeded) - share, 0)
-        return [*unneeded, *sorted(idle - unneeded, key=lambda site: site.id)[:surplus]] if surplus else list(unneeded)
+        surplus = len(active.sites) - len(unneeded) - share
+        if surplus <= 0:
+            return list(unneeded)
+        others = sorted(idle - unneeded, key=lambda site: site.id)
+        return [*unneeded, *others[:surplus]]
 
     def release(self, sites: Collection[Site], now: float, not_before: float = 0.0) -> None:
         """Hand sites back to the store, each with its place in the order and the end of its wait."""
@@ -80,11 +84,13 @@ class SiteLoader:
         best = urls.best_ranks(self._database, self._crawl, [site.id for site in sites if site.queue.queued])
         for site in sites:
             queue = site.queue
-            queue.move_to(*context.ranking.place(site, *best.get(site.id, (Tier.USUAL, 0))))
+            tier, best_priority = best.get(site.id, (Tier.USUAL, 0))
+            queue.move_to(*context.ranking.place(site, tier, best_priority))
             queue.set_standing(context.ranking.standing(site), queue.is_near)
             ready_at = context.pacer.ready_at(site.id)
             must_wait = ready_at > now + LONG_WAIT or not_before
-            queue.release(context.clock.to_shared(max(ready_at, not_before + 1)) if must_wait else None)
+            wait_until = context.clock.to_shared(max(ready_at, not_before + 1)) if must_wait else None
+            queue.release(wait_until)
             self._active.remove(site)
         self._write(sites, owner=None)
 
@@ -111,12 +117,14 @@ class SiteLoader:
         for lane in Lane:
             count, floor = self._demand(lane)
             count = min(count, share - len(active.sites))
-            taken = queues.take(self._database, self._crawl, context.run.id, lane, floor, count) if count > 0 else []
+            if count <= 0:
+                continue
+            taken = queues.take(self._database, self._crawl, context.run.id, lane, floor, count)
             for site, ready_at in taken:
                 context.pacer.pause(site.id, context.clock.to_steady(ready_at))
                 context.ranking.note_loaded(site)
             self._load([site for site, _ in taken], now)
-            if len(taken) >= count > 0 and len(active.sites) < share:
+            if len(taken) >= count and len(active.sites) < share:
                 self.has_more = True
                 self.has_more_new |= lane is Lane.NEW
 
@@ -129,11 +137,13 @@ class SiteLoader:
         if lane is Lane.PUT_OFF and ready[Lane.KNOWN]:
             wanted //= 4
         if lane is Lane.KNOWN and len(ready[lane]) >= wanted:
-            return wanted // 2, sorted(ready[lane].values())[-wanted] + CLEARLY_BETTER
+            # The lane is full, so only sites that clearly beat the weakest of those it needs are taken.
+            weakest = sorted(ready[lane].values())[-wanted]
+            return wanted // 2, weakest + CLEARLY_BETTER
         return wanted - len(ready[lane]), _ANY_PRIORITY
 
     def _load(self, sites: list[Site], now: float) -> None:
-        """Read more URLs than are kept and rank them by what is known now, so that stale ranks sink."""
+        """Give each site its best URLs. More are read than kept, and ranked by what is known now."""
         if not sites:
             return
         read, kept = self._load_sizes(sites)
@@ -167,13 +177,17 @@ class SiteLoader:
 
 
 class NearLoader(SiteLoader):
-    """Each page may change the order, so few sites are tried at a time, and each competes again after one page."""
+    """The loader for `order=near`.
+
+    Each page may change the order, so few sites are held at a time, and each competes again after one page. Such a
+    visit is a trial.
+    """
 
     def __init__(self, context: Context, active: ActiveSites, ranking: NearRanking) -> None:
         super().__init__(context, active)
         self._ranking = ranking
         self._trials: dict[Site, float] = {}  # with the time when each stops counting
-        self._room = 0
+        self._room = 0  # for trials at once
 
     def renew(self, now: float, workers: int, other_crawls: list[int]) -> None:
         self._room = min(self._ranking.trials_at_once(workers), self._wanted)
@@ -199,7 +213,8 @@ class NearLoader(SiteLoader):
         read, kept = super()._load_sizes(sites)
         if sites[0] not in self._trials:
             return read, kept
-        return read // 2, max(min(self._room // len(self._trials), kept), 1)  # more than one only if sites are few
+        per_trial = min(self._room // len(self._trials), kept)  # more than one only if sites are few
+        return read // 2, max(per_trial, 1)
 
 
 def loader_for(context: Context, active: ActiveSites) -> SiteLoader:

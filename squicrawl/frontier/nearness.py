@@ -36,7 +36,7 @@ class _Sighting(NamedTuple):
 
 
 def begin(context: Context, edit: Edit, before: Plan) -> None:
-    """The order and the seeds may have changed since the last run."""
+    """Bring the graph in line with the order and the seeds, which may have changed since the last run."""
     ranking = context.ranking
     if not isinstance(ranking, NearRanking):
         if seeks_near(before):
@@ -56,7 +56,7 @@ def begin(context: Context, edit: Edit, before: Plan) -> None:
 def enter(context: Context, changes: Changes, outcomes: Sequence[Outcome]) -> None:
     if isinstance(context.ranking, NearRanking) and outcomes:
         update = _Update(context, context.ranking, changes)
-        update.add([_sighting(outcome) for outcome in outcomes if _is_telling(outcome)])
+        update.add([_sighting(outcome) for outcome in outcomes if _shows_links(outcome)])
         update.save()
 
 
@@ -81,7 +81,8 @@ def _rebuild(context: Context, ranking: NearRanking) -> None:
     seeds = nearness.seeds(database, crawl) - roles.taken_off(database, crawl)
     NearTables(database, crawl).clear(UNVOTED, but_for=seeds)
     for are_seeds in (True, False):
-        for sites in batches(site for site in nearness.sites_read(database, crawl) if (site in seeds) == are_seeds):
+        chosen = (site for site in nearness.sites_read(database, crawl) if (site in seeds) == are_seeds)
+        for sites in batches(chosen):
             changes = Changes(context)
             update = _Update(context, ranking, changes)
             update.add([_Sighting(site, nearness.linked(database, site), are_seeds) for site in sites])
@@ -89,7 +90,7 @@ def _rebuild(context: Context, ranking: NearRanking) -> None:
             changes.write()
 
 
-def _is_telling(outcome: Outcome) -> bool:
+def _shows_links(outcome: Outcome) -> bool:
     return outcome.is_indexed or outcome.ending is Ending.REDIRECTED
 
 
@@ -97,7 +98,8 @@ def _sighting(outcome: Outcome) -> _Sighting:
     linked = [target.site for target in outcome.targets or ()]
     linked += [link.record.site for link in outcome.links]
     is_redirect = outcome.ending is Ending.REDIRECTED
-    return _Sighting(outcome.record.site, linked, not outcome.record.depth, outcome.text, is_redirect)
+    is_seed = outcome.record.depth == 0
+    return _Sighting(outcome.record.site, linked, is_seed, outcome.text, is_redirect)
 
 
 class _Update:

@@ -46,11 +46,15 @@ class Revisits:
 
     @property
     def has_unspent_budget(self) -> bool:
-        """Whether refreshing is worth a commit of its own. That is so early in a run, which may be a short one."""
+        """Whether to commit early, to queue more due URLs. It holds early in a run, which may be a short one."""
         return self._may_have_more_due and self._budget.affordable() > self._queued_so_far
 
     def queue_due(self, is_drained: bool, is_waiting: bool) -> dict[int, SiteQueue]:
-        """Returns the queues that have gained."""
+        """Returns the queues that have gained URLs.
+
+        The budget holds only while there is new work. It does not if the crawl `is_drained` of work, or if it
+        `is_waiting` for every site and has done no new work for a while.
+        """
         context = self._context
         if context.plan.refresh is None:
             return {}
@@ -58,18 +62,19 @@ class Revisits:
         self._may_have_more_due = False
         # What falls due after the new work has ended is left to the next run, or a run might never end.
         if is_drained:
-            return _requeue(context, self._due(self._new_work_at, self._most_queued))
+            return _requeue(context, self._pick_due(self._new_work_at, self._most_queued))
         if is_waiting and now > self._new_work_at + self._lull:
             room = self._most_queued - urls.count_refreshing(context.database, context.run.crawl)
-            return _requeue(context, self._due(self._new_work_at, room))
+            return _requeue(context, self._pick_due(self._new_work_at, room))
         affordable = self._budget.affordable()
-        due = self._due(now, affordable)
+        due = self._pick_due(now, affordable)
         self._budget.spend(len(due))
         self._queued_so_far += len(due)
         self._may_have_more_due = len(due) == affordable
         return _requeue(context, due)
 
-    def _due(self, by: float, most: int) -> list[UrlRecord]:
+    def _pick_due(self, by: float, most: int) -> list[UrlRecord]:
+        """URLs that are due by this time. Each call lets another kind of revisit go first."""
         if most <= 0:
             return []
         due: list[UrlRecord] = []
@@ -80,6 +85,7 @@ class Revisits:
 
 
 def requeue_for_new_run(context: Context) -> None:
+    """Queue the URLs that each run asks for again, such as feeds."""
     while due := urls.due(context.database, context.run.crawl, Revisit.NEXT_RUN, 0, _BATCH):
         _requeue(context, due)
 

@@ -36,8 +36,8 @@ class StoreSync:
         self._committed_at = self._began_at
         self._due_at = self._began_at
         self._rested_at = self._began_at  # the earliest time for an early commit
-        self._is_cut_off = False
-        self._is_congested = False
+        self._is_cut_off = False  # the store cannot be reached
+        self._is_congested = False  # the disk is behind with what was committed
 
     @property
     def is_drained(self) -> bool:
@@ -101,9 +101,10 @@ class StoreSync:
     def sync(self, ending: RunEnding | None = None) -> None:
         """Commit now; with an `ending`, for the last time. Whatever goes wrong is raised as a Problem."""
         began = time.monotonic()
-        self._prepare()
+        self._call_before_commit()
         try:
-            self._transaction.run(self._update_rate(), ending)
+            self._update_rate()
+            self._transaction.run(self.rate, ending)
         except StoreUnreachable as error:
             if ending or began - self._committed_at > GIVE_UP_AFTER:
                 raise
@@ -118,7 +119,7 @@ class StoreSync:
             self._note_commit(began)
         self._plan_next(began)
 
-    def _prepare(self) -> None:
+    def _call_before_commit(self) -> None:
         if not self._pending.batch.outcomes:
             return
         try:
@@ -128,13 +129,13 @@ class StoreSync:
             self._transaction.drop_unsaved_work()
             raise
 
-    def _update_rate(self) -> float:
+    def _update_rate(self) -> None:
+        """Add the pending pages to a moving average over the last RATE_WINDOW."""
         now = time.monotonic()
         elapsed = now - self._committed_at
         window = max(min(now - self._began_at, RATE_WINDOW), INTERVAL)
         pages = sum(outcome.is_page for outcome in self._pending.batch.outcomes)
         self.rate = self.rate * max(1 - elapsed / window, 0) + pages / max(window, elapsed)
-        return self.rate
 
     def _note_outage(self, error: StoreUnreachable) -> None:
         if not self._is_cut_off:

@@ -1,4 +1,4 @@
-"""The one transaction by which a run meets the store: finished work goes in, and sites to visit come out."""
+"""The transaction that a run repeats: it stores the finished work, and loads the sites to visit next."""
 
 import logging
 import math
@@ -28,7 +28,7 @@ _SAVE_HISTORY_EVERY = 30.0  # seconds
 
 
 class Transaction:
-    """`StoreSync` says when to run it. Between runs of it, it holds what it last learnt from the store."""
+    """`StoreSync` says when to run it. In between, it holds what it last read, such as the blocks and other runs."""
 
     def __init__(
         self, context: Context, active: ActiveSites, pending: PendingWork, robots: RobotsCache, seen: Seen
@@ -42,7 +42,7 @@ class Transaction:
         self._backlog = Backlog(context)
         self._blocks_edition = blocks.edition(self._database)
         self._history_saved_at = time.monotonic()
-        self._must_rejoin = False
+        self._must_rejoin = False  # it has dropped its sites, and the store may still count them as held
         self.loader = loader_for(context, active)
         self.revisits = Revisits(context)
         self.blocklist = blocks.read(self._database)
@@ -71,7 +71,7 @@ class Transaction:
         self._must_rejoin = False
 
     def drop_unsaved_work(self) -> None:
-        """Its URLs stay queued in the store."""
+        """Forget the sites in memory and the requests that have ended. Their URLs stay queued in the store."""
         for site in list(self._active.sites.values()):
             self._active.remove(site)
         self._pending.drop_requests()
@@ -146,8 +146,10 @@ class Transaction:
 
     def _load_sites(self) -> None:
         self._renew_sites()
-        if self.found_no_work and self._enter_put_off_work():
-            self._renew_sites()
+        if self.found_no_work:
+            may_have_queued = self._enter_put_off_work()
+            if may_have_queued:
+                self._renew_sites()
         is_waiting = not any(self._active.ready) and not self.loader.has_more
         if gained := self.revisits.queue_due(self.found_no_work, is_waiting):
             self._reload_urls(gained)
