@@ -33,6 +33,11 @@ def exit_with(problem: Problem, settings: Settings | None = None) -> NoReturn:
     sys.exit(problem.exit_status)
 
 
+def _drop_record(record: logging.LogRecord) -> bool:
+    """A filter for the log's report of a failure, since `exit_with` says the same."""
+    return False
+
+
 class NamedCommand(ScrapyCommand):
     """A command whose help names the program that was run, where Scrapy always says `scrapy`."""
 
@@ -67,7 +72,8 @@ class OneLineErrors(NamedCommand):
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         gc.freeze()  # what imports made lives to the end, so no collection need look at it, not even the one at exit
-        logging.getLogger(FAILURE_LOGGER).addFilter(lambda _: False)  # `exit_with` says the same, once
+        failure_logger = logging.getLogger(FAILURE_LOGGER)
+        failure_logger.addFilter(_drop_record)
         try:
             self.work(args, opts)
             sys.stdout.flush()
@@ -80,6 +86,8 @@ class OneLineErrors(NamedCommand):
             sys.exit(_INTERRUPTED_STATUS)
         except OSError as error:
             exit_with(Problem(f"{error.filename or 'cannot go on'}: {error.strerror or error}"), self.settings)
+        finally:
+            failure_logger.removeFilter(_drop_record)
 
     @abstractmethod
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
