@@ -19,6 +19,8 @@ from squicrawl.store.database import Access, Database, Row
 from squicrawl.store.schema import VERSION
 
 APPLICATION_ID = int.from_bytes(b"sqcr")
+# A commit writes each page that it has changed in full, and most have one new row. Tuned on the benchmark `growth`.
+PAGE_SIZE = 1024
 OLDEST_SQLITE = (3, 35)  # the first with `returning`
 IN_MEMORY = ":memory:"
 # How long we wait for another writer, in seconds. A run has other things to do, and tries again.
@@ -93,6 +95,7 @@ class Sqlite(Database):
         if self.value("pragma journal_mode") == "wal":
             return
         with locked(self.path.parent):
+            self.query(f"pragma page_size = {PAGE_SIZE}")
             self.query("pragma journal_mode = wal")
 
     def version(self) -> int:
