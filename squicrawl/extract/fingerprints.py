@@ -17,7 +17,7 @@ MAX_WORDS = 700
 MAX_MARKUP = 100_000
 _MAX_RAW_TEXT = 30_000
 
-_FORM_LETTER_WORDS = 20
+_FORM_LETTER_WORDS = 20  # a shorter text says too little to be told from others without its numbers and links
 _SHORTEST_NAME = 4  # a shorter one is too often a word of the text
 _NAME = "\0"  # stands for the site's name in a template
 _HEX_DIGITS = string.hexdigits.encode()

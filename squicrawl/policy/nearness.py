@@ -23,7 +23,7 @@ from squicrawl.policy import walks
 NEAR = 0.5  # a site is near from this nearness up
 
 # Limits on what is stored, and on the work of one step
-MAX_TARGETS = 4096
+MAX_TARGETS = 4096  # of one site's links; the rest do not count
 MAX_SOURCES = 512
 MEASURED_SEEDS = 32  # that set the bar
 REVIEWED_SITES = 4000

@@ -17,10 +17,12 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import path_of
 from squicrawl.policy.content import Content, content_of, fingerprint
 
-REPEAT_BUDGET = 24  # requests
+# The requests that a site may spend on pages with nothing new. With what a page earns back, a calendar that shows one
+# of 50 quotations on each page is left within 100 requests.
+REPEAT_BUDGET = 24
 TRIES_PER_SECTION = 2  # repeats that each top-level folder may still have when the budget is spent
 MAX_SECTIONS = 8
-MAX_FILTER_SETS = 11
+MAX_FILTER_SETS = 11  # of parameters on one path; a forum uses fewer, and a faceted shop has no end of them
 # Numbers cost nothing to make up, so they are news only down to these depths.
 NUMBERED_DEPTH = 900  # for a new number in the title
 FIGURES_DEPTH = 5000  # for new figures in the text
