@@ -39,12 +39,12 @@ class StorePipeline:
         if fields == pending.fields:
             pending.attempt.stage(pending.row)
         else:
-            fields = _checked(fields, pending.fields)
+            fields = _with_storable_changes(fields, pending.fields)
             pending.attempt.stage(pending.row.revised(fields))
         return item
 
 
-def _checked(fields: Mapping[str, Any], original: Mapping[str, Any]) -> dict[str, Any]:
+def _with_storable_changes(fields: Mapping[str, Any], original: Mapping[str, Any]) -> dict[str, Any]:
     """The original fields, with each change and addition that can be stored."""
     checked = dict(original)
     for name, value in fields.items():
@@ -69,9 +69,10 @@ class Pipelines(ItemPipelineManager):
         assert self.crawler
         run = run_of(self.crawler)
         attempt = run.intake.take_attempt_of(item)
-        _pending.set(attempt.claim(item) if attempt else None)
+        pending = attempt.claim(item) if attempt else None
+        _pending.set(pending)
         if attempt:  # other pages may have been read since this one
-            run.crash_guard.hold(attempt.task.record.id)
+            run.crash_guard.note_page(attempt.task.record.id)
         item = await super().process_item_async(item)
         self.crawler.stats.inc_value("item_scraped_count")
         return item

@@ -42,9 +42,9 @@ class Attempt:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.is_open = True
-        self.is_private = False  # it was sent with a login or a body, so its response is not what the web shows all
+        self.is_private = False  # it was sent with a login or a body, so its response may differ from the public one
         self.was_fetched = False  # whatever the pipelines made of its item
-        self._outcome = Outcome(task.record, Ending.SKIPPED, Reason.IGNORED)  # unless the spider hears of it
+        self._outcome = Outcome(task.record, Ending.SKIPPED, Reason.IGNORED)  # until a callback settles it
         self._links: list[Link] = []
         self._rows: list[StagedRow] = []
         self._found: dict[str, tuple[FoundLink, UrlRecord | None]] = {}  # by URL
@@ -70,6 +70,7 @@ class Attempt:
     # Items
 
     def expect(self, draft: Draft) -> None:
+        """The item is on its way to the pipelines. Keep its fields, to tell later what they have changed."""
         fields = dict(draft.item)
         for name, value in fields.items():
             if type(value) is dict:  # a pipeline may change a hunt's keywords in place, and the outcome holds them too
@@ -77,11 +78,19 @@ class Attempt:
         self._pending[id(draft.item)] = draft.item, PendingItem(self, draft.row, fields)
 
     def claim(self, item: Any) -> PendingItem | None:
-        """Which of our items this is, if any. A spider middleware may have made a copy of it."""
-        key = id(item)
-        if key not in self._pending and isinstance(item, dict):
-            key = next((key for key, (_, pending) in self._pending.items() if _is_copy(item, pending.fields)), key)
-        return self._pending.pop(key)[1] if key in self._pending else None
+        """Remove and return the pending item that this is, if any. A spider middleware may have made a copy of it."""
+        key = id(item) if id(item) in self._pending else self._key_of_original(item)
+        if key is None:
+            return None
+        _, pending = self._pending.pop(key)
+        return pending
+
+    def _key_of_original(self, copy: Any) -> int | None:
+        if isinstance(copy, dict):
+            for key, (_, pending) in self._pending.items():
+                if _is_copy(copy, pending.fields):
+                    return key
+        return None
 
     def stage(self, row: StagedRow | StoredItem) -> None:
         """Keep the page's item, or the row of any other, for the commit."""
@@ -97,13 +106,13 @@ class Attempt:
         """The link is on its way through the spider middlewares. It has its record if the scope has taken it."""
         self._found[link.target.url] = link, record
 
-    def cleared(self, url: str) -> tuple[str, UrlRecord] | None:
+    def accepted_link(self, url: str) -> tuple[str, UrlRecord] | None:
         """The root and the record of a link of this page, if the scope has taken it."""
         link, record = self._found.get(url, (None, None))
         return (link.target.root, record) if link and record else None
 
     def link_behind(self, request: Request) -> FoundLink | None:
-        """None for a request that the user's code made. A middleware may have changed one of ours, or rebuilt it."""
+        """The link that it was made from, even if a middleware has rebuilt it. None if the user's code made it."""
         link: FoundLink | None = request.meta.get(LINK)
         if link is None and request.url in self._found:
             link, _ = self._found[request.url]
@@ -113,6 +122,7 @@ class Attempt:
         self._links.append(link)
 
     def close(self) -> Outcome:
+        """The outcome, with all that was gathered. A page whose item never reached the store has failed."""
         outcome = self._outcome
         if self._lacks_indexed_item and outcome.is_indexed:
             reason = Reason.CALLBACK_FAILED if outcome.reason is Reason.CALLBACK_FAILED else Reason.ITEM_DROPPED
@@ -123,7 +133,7 @@ class Attempt:
             item=self._item,
             is_private=outcome.is_private or self.is_private,
         )
-        # The user's code may keep a response, and through its `meta` this attempt.
+        # Free the memory now: the user's code may keep a response, and through its `meta` this attempt.
         self.is_open = False
         self._links = []
         self._rows.clear()
@@ -134,4 +144,7 @@ class Attempt:
 
 def _is_copy(item: dict[str, Any], fields: dict[str, Any]) -> bool:
     """An item of the user's own may well have the page's URL, but not most of our fields."""
-    return item.get("url") == fields["url"] and 2 * len(fields.keys() & item.keys()) > len(fields)
+    if item.get("url") != fields["url"]:
+        return False
+    shared_names = fields.keys() & item.keys()
+    return len(shared_names) > len(fields) / 2

@@ -31,7 +31,7 @@ _UNFINISHED_PER_DOWNLOAD = 1.5  # bounds the responses that wait in memory for t
 
 
 class Downloader:
-    """Downloads what the scheduler has cleared. Any other request, such as an awaited one, gets its checks here."""
+    """Downloads the requests that the scheduler has checked. Any other, such as an awaited one, is checked here."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
@@ -59,7 +59,7 @@ class Downloader:
 
     @contextmanager
     def uncounted(self) -> Iterator[None]:
-        """A request that only waits makes room for another."""
+        """Within the block, one request does not count against CONCURRENT_REQUESTS, as it mostly waits."""
         self._uncounted += 1
         wake(self._crawler)
         try:
@@ -68,7 +68,7 @@ class Downloader:
             self._uncounted -= 1
 
     def expect(self, request: Request, attempt: Attempt) -> None:
-        """The scheduler has cleared it. A request that copies its `meta` is not cleared by that."""
+        """The scheduler has checked it. It is known by identity, since the user's code can copy its `meta`."""
         self._scheduled[request] = attempt
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:
@@ -106,6 +106,7 @@ class Downloader:
         return result
 
     def _check_awaited(self, request: Request) -> None:
+        """End the run if the request's `meta` asks for what cannot be done."""
         settings = self._crawler.settings
         refusal = refusal_of_meta(request.meta, settings)
         if request.meta.get("playwright") and not has_other_handlers(settings):
@@ -120,10 +121,10 @@ class Downloader:
         return self._crawler.settings.getbool("REDIRECT_ENABLED") and not (is_handled or meta.get("dont_redirect"))
 
     async def fetch_unscheduled(self, request: Request) -> Response:
-        """For the browser, and for user code that awaits a request. All manners hold, at each redirect too."""
-        most = self._crawler.settings.getint("REDIRECT_MAX_TIMES")
+        """For the browser, and for user code that awaits a request. Robots.txt and delays hold for each hop."""
+        max_redirects = self._crawler.settings.getint("REDIRECT_MAX_TIMES")
         with self.uncounted():
-            return await follow_redirects(request, self._download_if_allowed, self._redirected, most)
+            return await follow_redirects(request, self._download_if_allowed, self._redirected, max_redirects)
 
     def _redirected(self, request: Request, response: Response, location: str) -> Request | None:
         if not self._may_redirect(request, response.status):
@@ -139,11 +140,12 @@ class Downloader:
             raise Failure(Reason.NOT_HTTP)
         meta = {name: value for name, value in request.meta.items() if name != ATTEMPT}
         async with self._site_locks.setdefault(site_of(url), asyncio.Lock()):
-            meta |= {CRAWL_DELAY: await self._crawl_delay(url), "verbatim_url": True, "any_body": True}
+            crawl_delay = await self._check_robots(url)
+            meta |= {CRAWL_DELAY: crawl_delay, "verbatim_url": True, "any_body": True}
             return await self._download(request.replace(url=url, meta=meta))
 
-    async def _crawl_delay(self, url: str) -> float:
-        """Raises if robots.txt does not allow the URL."""
+    async def _check_robots(self, url: str) -> float:
+        """Returns its Crawl-delay, after fetching robots.txt if need be. Raises if that does not allow the URL."""
         while self._run.manners.obeys_robots:
             robots = self._frontier.robots.get(origin_of(url))
             match robots.verdict(url, self._run.context.clock.now()):
@@ -173,4 +175,4 @@ class Downloader:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     def close(self) -> None:
-        """The scheduler closes the network, which takes an event loop."""
+        """Scrapy requires this method. Closing the network must be awaited, so the scheduler does that."""

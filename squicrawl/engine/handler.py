@@ -43,7 +43,7 @@ class HttpHandler(BaseDownloadHandler):
 
 
 def fit_for_another_handler(request: Request, settings: BaseSettings, user_agent: str) -> None:
-    """Ours knows the settings. Another expects them in the request."""
+    """Put the default headers and the timeout into the request. Only our own handler reads them from the settings."""
     headers = {"User-Agent": user_agent, **settings.getdict("DEFAULT_REQUEST_HEADERS")}
     for name, value in headers.items():
         request.headers.setdefault(name, value)
@@ -53,7 +53,8 @@ def fit_for_another_handler(request: Request, settings: BaseSettings, user_agent
 
 def as_scrapy_error(failure: Failure) -> Exception:
     """The exception that the user's errbacks and middlewares check for."""
-    error = _ERRORS.get(failure.reason, exceptions.DownloadFailedError)(failure.reason.value)
+    error_class = _ERRORS.get(failure.reason, exceptions.DownloadFailedError)
+    error = error_class(failure.reason.value)
     error.__cause__ = failure
     return error
 

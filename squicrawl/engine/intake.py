@@ -77,7 +77,7 @@ class Intake:
     # Seeds
 
     def begin(self, spider: Spider) -> None:
-        """Queue the seeds of the arguments. If the user's code has a say in `start()`, its requests go first."""
+        """Queue the seeds of the arguments. If the user's code may change what `start()` yields, that goes first."""
         seeds = self._plan.seeds
         for seed in seeds:
             self._network.trust(host_of(seed.target.url))
@@ -137,7 +137,8 @@ class Intake:
     def from_downloader(self, request: Request, attempt: Attempt) -> None:
         """A request that a downloader middleware has returned in place of a response."""
         is_same_url = resolve(request.url) == attempt.task.record.url
-        request.meta[ORIGIN] = Origin(RequestKind.RETRY if is_same_url else RequestKind.REDIRECT, attempt)
+        kind = RequestKind.RETRY if is_same_url else RequestKind.REDIRECT
+        request.meta[ORIGIN] = Origin(kind, attempt)
 
     def take_attempt_of(self, item: Any) -> Attempt | None:
         return self._attempts_of_items.pop(id(item), None)
@@ -145,10 +146,10 @@ class Intake:
     # The links that our spiders find
 
     def offer(self, link: FoundLink, attempt: Attempt, response: Response | None) -> Request | None:
-        """The Request for a link. One that the crawl will not follow is recorded here, and needs none."""
+        """Return the Request for a link. A link that the crawl will not follow is recorded instead, and gets none."""
         target = link.target
         rule = link.rule
-        record = _record_below(attempt.task.record, target, link.notes)
+        record = _record_of_link(attempt.task.record, target, link.notes)
         if rule and rule.callback and _wants_file(rule, target.url):
             record = record.noting(request={})  # as if the user's code had asked for it
             link = link._replace(notes=record.notes)
@@ -156,7 +157,8 @@ class Intake:
         may_be_changed = rule is not None and processes_requests(rule)
         if link.refusal or (refusal and not may_be_changed):
             priority = link.priority if link.hint is None else chosen(link.priority)
-            self._add(record, target, Rank(priority, None if link.priority else link.hint), attempt, refusal)
+            hint = None if link.priority else link.hint
+            self._add(record, target, Rank(priority, hint), attempt, refusal)
             return None
         attempt.expect_link(link, None if refusal else record)
         meta: dict[str, Any] = {"verbatim_url": True, LINK: link}
@@ -183,7 +185,7 @@ class Intake:
             notes = {**notes, "request": self._requests.keeper.keep(key, target.url, after_redirect(data))}
         is_followed = self._follows_redirects and not data.get("meta", {}).get("dont_redirect")
         refusal = link.refusal if is_followed else Reason.NOFOLLOW
-        self._add(_record_beside(record, target, notes), target, rank, attempt, refusal)
+        self._add(_record_of_redirect(record, target, notes), target, rank, attempt, refusal)
 
     # The scheduler's side
 
@@ -192,10 +194,12 @@ class Intake:
         meta = request.meta
         # An unclassified request comes from `engine.crawl`. It may have the `meta` of the page that gave it.
         kind, attempt = meta.pop(ORIGIN, None) or Origin(attempt=meta.get(ATTEMPT))
-        if attempt and kind is RequestKind.LINK and is_plain(request) and (cleared := attempt.cleared(request.url)):
-            root, record = cleared  # nearly every request is a link as `offer` left it, and needs no second judgement
+        # Nearly every request is a link as `offer` left it, which need not be checked against the scope again.
+        is_plain_link = kind is RequestKind.LINK and is_plain(request)
+        if attempt and is_plain_link and (accepted := attempt.accepted_link(request.url)):
+            root, record = accepted
             link = self._frontier.admit(self._requests.stamped(record), root, _rank_of(request))
-            self._keep(link, attempt)
+            self._stage(link, attempt)
             return True
         return self._enqueue_users_request(request, Origin(kind, attempt))
 
@@ -223,20 +227,20 @@ class Intake:
     def _add_request(self, request: Request, target: Target, origin: Origin, link: FoundLink | None) -> None:
         is_seed = origin.kind is RequestKind.SEED
         target = self._ids.assign(request, target, is_seed)
-        notes = link.notes if link and is_plain(request) else self._notes_of(request, target, link)
+        notes = link.notes if link and is_plain(request) else self._keep_request(request, target, link)
         if is_seed:
             self._network.trust(host_of(target.url))
             if not self._scope.is_open and not self._scope.is_inside(target.url, target.site):
                 self._frontier.transaction.follow_seeds({START + target.url: target.url})
             record = UrlRecord(target.id, target.site, target.url, notes=notes)
         elif origin.attempt:
-            record = _record_below(origin.attempt.task.record, target, notes)
+            record = _record_of_link(origin.attempt.task.record, target, notes)
         else:
             record = UrlRecord(target.id, target.site, target.url, depth=1, notes=notes)
         self._add(record, target, _rank_of(request), origin.attempt)
 
-    def _notes_of(self, request: Request, target: Target, link: FoundLink | None) -> Notes:
-        """Of a request that the user's code has made, or added to."""
+    def _keep_request(self, request: Request, target: Target, link: FoundLink | None) -> Notes:
+        """Keep the data of a request that the user's code has made or added to, and return its record's notes."""
         original = self._requests.copied_from(request)
         if link:
             notes = link.notes.copy()
@@ -244,7 +248,8 @@ class Intake:
             notes = Notes(rule=original.notes.get("rule", 0), link_text=original.notes.get("link_text", ""))
         else:
             notes = Notes(rule=NO_RULE)
-        notes["request"] = self._requests.keeper.keep(target.id, target.url, self._requests.data_in(request, original))
+        data = self._requests.data_in(request, original)
+        notes["request"] = self._requests.keeper.keep(target.id, target.url, data)
         return notes
 
     def _retry(self, request: Request, attempt: Attempt) -> None:
@@ -266,14 +271,16 @@ class Intake:
         notes = hop.notes.copy()
         if data := self._requests.data_in(request, record):
             notes["request"] = self._requests.keeper.keep(hop.target.id, target.url, data)
-        self._add(_record_beside(record, hop.target, notes), target, Rank(record.priority, record.hint), attempt)
+        rank = Rank(record.priority, record.hint)
+        self._add(_record_of_redirect(record, hop.target, notes), target, rank, attempt)
 
     def _add(
         self, record: UrlRecord, target: Target, rank: Rank, attempt: Attempt | None, refusal: Reason | None = None
     ) -> None:
-        self._keep(self._frontier.check_and_admit(self._requests.stamped(record), target.root, rank, refusal), attempt)
+        link = self._frontier.check_and_admit(self._requests.stamped(record), target.root, rank, refusal)
+        self._stage(link, attempt)
 
-    def _keep(self, link: Link, attempt: Attempt | None) -> None:
+    def _stage(self, link: Link, attempt: Attempt | None) -> None:
         """A page's links are committed together with its own outcome."""
         if attempt and attempt.is_open:
             attempt.add_link(link)
@@ -285,14 +292,15 @@ def _rank_of(request: Request) -> Rank:
     return request.meta.get(RANK) or Rank(chosen(request.priority))
 
 
-def _record_below(page: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
+def _record_of_link(page: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
     return UrlRecord(
         target.id, target.site, target.url, depth=page.depth + 1, parent=page.id, notes=notes, parent_site=page.site
     )
 
 
-def _record_beside(redirected: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
-    return _record_below(redirected, target, notes)._replace(depth=redirected.depth)
+def _record_of_redirect(redirected: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
+    """A redirect adds no depth."""
+    return _record_of_link(redirected, target, notes)._replace(depth=redirected.depth)
 
 
 def _wants_file(rule: Rule, url: str) -> bool:

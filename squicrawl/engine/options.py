@@ -32,7 +32,7 @@ def check(settings: BaseSettings) -> None:
     """Raises a BadArgument that names the first setting that is wrong."""
     refuse_unsupported(settings)
     _refuse_misspelt(settings)
-    max_size(settings)
+    max_size(settings)  # which raises if it is not a size
     for name in _SECONDS:
         _refuse_unless_number(settings, name, float, "a number")
     for name in _COUNTS:

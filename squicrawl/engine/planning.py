@@ -17,7 +17,7 @@ from squicrawl.store.crawl import crawls
 
 
 def refuse_clashing_names(spider: Spider) -> None:
-    """Our workings have names that begin with an underscore. A subclass that takes one by chance would break them."""
+    """Our spiders' own attributes begin with an underscore. A subclass that overrode one by chance would break them."""
     ours = {name for cls in our_classes(spider) for name in (*vars(cls), *vars(cls).get("__annotations__", ()))}
     for owner in (spider, *users_classes(spider)):
         for name in ours.intersection(vars(owner)):
@@ -38,15 +38,21 @@ def our_arguments(spider: Spider, known: Sequence[str]) -> dict[str, Any]:
     """Scrapy has made each argument an attribute, so a subclass may set them in either way."""
     values = {name: getattr(spider, name, None) for name in known}
     arguments = {name: value for name, value in values.items() if value is not None and not callable(value)}
-    for name, value in arguments.items() if users_classes(spider) else ():
+    if users_classes(spider):
+        _refuse_clashing_attributes(spider, arguments)
+    if spider.start_urls:
+        arguments.setdefault("seed", list(spider.start_urls))
+    return arguments
+
+
+def _refuse_clashing_attributes(spider: Spider, arguments: Mapping[str, Any]) -> None:
+    """A value that is wrong for our argument may be an attribute of the user's own, which happens to have its name."""
+    for name, value in arguments.items():
         try:
             make_plan(spider.name, {name: value})
         except (BadArgument, TypeError) as error:
             clash = f"{type(spider).__name__}.{name} is read as squicrawl's argument `{name}`"
             raise BadArgument(f"{error}. {clash}; if it is your own, rename it") from None
-    if spider.start_urls:
-        arguments.setdefault("seed", list(spider.start_urls))
-    return arguments
 
 
 def own_arguments(given: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any]:
@@ -71,14 +77,14 @@ def _comparable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_comparable(each) for each in value]
     text = str(value)
-    is_address = " at 0x" in text and not isinstance(value, str)
-    return type(value).__name__ if is_address else text
+    shows_memory_address = " at 0x" in text and not isinstance(value, str)
+    return type(value).__name__ if shows_memory_address else text
 
 
 def with_stored_arguments(
     location: str, spider: str, given: Mapping[str, Any], own_digest: str, needs_seeds: bool
 ) -> dict[str, Any]:
-    """A named crawl keeps what is left out. With no name and no seeds, the spider's latest crawl is meant."""
+    """Fill in what is not given from the crawl that is named, or with no name and no seeds from the latest crawl."""
     has_seeds = "seed" in given or "seed_file" in given
     lacks_seeds = needs_seeds and not has_seeds
     crawl = None

@@ -37,7 +37,7 @@ def wrap_spider_output(crawler: Crawler, wrap: Callable[[Outputs, Request], Outp
 
 
 def when_request_is_done(crawler: Crawler, callback: Callable[[Request], None]) -> None:
-    """No signal tells that a request's callback, and the pipelines of all its items, have finished."""
+    """Call back once a request's callback, and the pipelines of all its items, have finished. No signal tells that."""
     slot = crawler.engine._slot
     assert slot
     remove = slot.remove_request
@@ -52,7 +52,7 @@ def when_request_is_done(crawler: Crawler, callback: Callable[[Request], None]) 
 
 
 def has_optional_parts(request: Request) -> bool:
-    """Headers, cookies, `cb_kwargs` or flags. Their public properties would make an empty one of each."""
+    """Whether it has headers, cookies, `cb_kwargs` or flags. Their public properties would create empty ones."""
     return bool(request._headers or request._cookies or request._cb_kwargs or request._flags)
 
 

@@ -14,9 +14,9 @@ from squicrawl.net.responses import header, redirect_of
 if TYPE_CHECKING:
     from scrapy.http.cookies import CookieJar
 
-MAX_CHAINS = 2000  # that have cookies at one time: several for each request that can be under way
+MAX_CHAINS = 2000  # whose cookies are kept at one time: several for each request that can be under way
 _MAX_RETURNS = 2  # to one URL in a chain: once with its cookie, and once more if a restart has lost that
-_OF_ONE_URL = ("tries", "twin", "first", "was_sound", "crashes", "retry")  # notes that a hop does not inherit
+_UNINHERITED_NOTES = ("tries", "twin", "first", "was_sound", "crashes", "retry")  # they are true of one URL only
 
 
 class Hop(NamedTuple):
@@ -47,21 +47,26 @@ class Redirects:
     def _jar_of(self, record: UrlRecord) -> "CookieJar":
         from scrapy.http.cookies import CookieJar  # slow to import, and few crawls need it
 
-        return self._jars.setdefault(_first_url(record), CookieJar())
+        return self._jars.setdefault(first_url(record), CookieJar())
 
     def add_cookies(self, record: UrlRecord, request: Request) -> None:
-        if (jar := self._jars.get(_first_url(record))) is not None:
+        if (jar := self._jars.get(first_url(record))) is not None:
             jar.add_cookie_header(request)
 
     def end_chain(self, record: UrlRecord) -> None:
-        self._jars.pop(_first_url(record), None)
+        self._jars.pop(first_url(record), None)
 
 
 def hop_to(record: UrlRecord, target: Target, location: str) -> Hop | Reason:
-    """`location` is the target's URL as it was given, with any session id or tracking parameter."""
+    """The hop from a record to a target, or why it is not made.
+
+    `location` is the target's URL as it was given, with any session id or tracking parameter. A hop to a URL that
+    the chain has visited gets an id of its own, since the frontier would otherwise take it for done.
+    """
     via = [*record.notes.get("via", ()), record.url]
-    hop = record.noting(**dict.fromkeys(_OF_ONE_URL), via=via)
-    if target.url == record.url != location:  # the site insists on such a parameter, so it gets it, once
+    hop = record.noting(**dict.fromkeys(_UNINHERITED_NOTES), via=via)  # None removes a note
+    only_adds_parameter = target.url == record.url and location != record.url
+    if only_adds_parameter:  # the site insists on one that we strip, so it is sent this once
         target = target._replace(url=location, id=id_within(target.site, f"insisted {target.id}"))
     if returns := via.count(target.url):
         if "has_cookies" not in record.notes or returns > _MAX_RETURNS:
@@ -69,8 +74,9 @@ def hop_to(record: UrlRecord, target: Target, location: str) -> Hop | Reason:
         # With the cookie it may answer differently, so it is fetched again whenever this chain is.
         hop = hop.noting(version=f"{time.time():020.6f}")
         target = target._replace(id=id_within(target.site, f"again {returns} {via[0]} {target.url}"))
-    elif any(twin and twin.id == target.id for twin in map(target_of, via)):
-        target = target._replace(id=id_within(target.site, target.url))  # a twin must be fetched all the same
+    elif any(visited and visited.id == target.id for visited in map(target_of, via)):
+        # Another spelling of a visited URL has the same id, and must be fetched all the same.
+        target = target._replace(id=id_within(target.site, target.url))
     return Hop(target, hop.notes)
 
 
@@ -81,5 +87,6 @@ def redirect_meta(record: UrlRecord) -> dict[str, Any]:
     return {"redirect_urls": list(via), "redirect_times": len(via), "redirect_reasons": list(statuses)}
 
 
-def _first_url(record: UrlRecord) -> str:
+def first_url(record: UrlRecord) -> str:
+    """The URL that began the redirects which led to the record, or else its own."""
     return record.notes.get("via", [record.url])[0]

@@ -93,7 +93,9 @@ class RequestKeeper:
         self._warnings: set[str] = set()
 
     def keep(self, key: int, url: str, data: RequestData) -> dict[str, Any]:
-        named = {**data, **{role: self._name_of(data.get(role)) for role in _CALLBACKS if role in data}}
+        """Returns the note. Data that cannot be stored is kept in memory under `key`."""
+        callback_names = {role: self._name_of(data.get(role)) for role in _CALLBACKS if role in data}
+        named = {**data, **callback_names}
         obstacle = _obstacle_to_storing(named)
         if obstacle is None:
             if (copy := _json_copy(named)) is not None:
@@ -103,8 +105,8 @@ class RequestKeeper:
                     return {"pickled": base64.b64encode(pickle.dumps(named)).decode()}
             obstacle = "a value in its meta or cb_kwargs that cannot be stored"
         if self._spider.settings["SQUICRAWL_DB"] != ":memory:":
-            kind = f"A request with {obstacle} is kept in memory only, and is lost if the run stops before its turn"
-            self._warn_once(kind, url)
+            message = f"A request with {obstacle} is kept in memory only, and is lost if the run stops before its turn"
+            self._warn_once(message, url)
         if "cookies" in data and not self._spider.settings.getbool("COOKIES_ENABLED"):
             self._warn_once("A request's cookies are sent only if COOKIES_ENABLED is set", url)
         self._in_memory.setdefault(key, data)  # of two requests for one URL, the first is made
@@ -120,7 +122,9 @@ class RequestKeeper:
             data = self._unpickled(note["pickled"], url)
         else:
             data = cast(RequestData, note)
-        for name in map(data.get, _CALLBACKS) if data else ():
+        if not data:
+            return data
+        for name in map(data.get, _CALLBACKS):
             if isinstance(name, str) and not callable(getattr(self._spider, name, None)):
                 message = f"Stored requests name the callback {name!r}, which the spider no longer has"
                 self._warn_once(message, url)
@@ -129,13 +133,16 @@ class RequestKeeper:
 
     def _unpickled(self, text: str, url: str) -> RequestData | None:
         # Unpickling can run any code, so our own spiders never do it, whoever has made their database.
+        if not self._may_pickle:
+            return None
         try:
-            return cast(RequestData, pickle.loads(base64.b64decode(text))) if self._may_pickle else None
+            return cast(RequestData, pickle.loads(base64.b64decode(text)))
         except Exception as error:
             self._warn_once(f"A stored request cannot be restored ({error!r})", url)
             return None
 
     def _name_of(self, callback: Any) -> Any:
+        """The name of a method of the spider. Any other callback is returned as it is."""
         name = getattr(callback, "__name__", "")
         return name if getattr(self._spider, name, None) == callback else callback
 

@@ -53,18 +53,19 @@ class Requests:
     # What a record stands for
 
     def data(self, record: UrlRecord) -> RequestData | None:
-        """None if it is lost."""
+        """What its request holds beyond the URL. None if that is lost, as when an earlier run kept it in memory."""
         notes = record.notes
         if "retry" in notes and (data := self.keeper.restore(notes["retry"], record.url)) is not None:
             return data
         return self.keeper.restore(notes["request"], record.url) if "request" in notes else {}
 
     def rule_of(self, record: UrlRecord) -> Rule | None:
+        """The rule that found its link. None for a seed, or a request that the user's code made."""
         index = record.notes.get("rule", 0)
         rule = self._rules[index] if 0 <= index < len(self._rules) else None
         if not self._is_of_other_rules(record):
             return rule
-        # Until its link is found again, its URL is all that tells which of today's rules it falls under.
+        # Until its link is found again, its URL is all that tells which of the current rules it falls under.
         candidates = filter(None, (rule, *self._rules))
         return next((each for each in candidates if each.link_extractor.matches(record.url)), rule)
 
@@ -88,7 +89,7 @@ class Requests:
     def _method(self, kept: Any) -> Any:
         return getattr(self._spider, kept) if isinstance(kept, str) else kept
 
-    # Today's code wins over that of an earlier pass
+    # The user's code may have changed since a request was stored, and the current code wins
 
     def stamped(self, record: UrlRecord) -> UrlRecord:
         """With the notes that say when the user's code gave it, by which `policy.merge` keeps the right request."""
@@ -101,12 +102,12 @@ class Requests:
         return record.noting(yielded=[self._this_run.pass_, self._this_run.id], rules=rules or None)
 
     def is_outdated(self, record: UrlRecord) -> bool:
-        """Whether an earlier pass's code shaped it, so that it is made again only if today's code yields it."""
+        """Whether the user's code made it in an earlier pass. Then it is fetched only if that code yields it again."""
         if not self.additions.has_code or not record.was_fetched:
             return False
         yielded_in_pass = record.notes.get("yielded", [0])[0]
-        is_shaped = "request" in record.notes or self._is_of_other_rules(record)
-        return is_shaped and yielded_in_pass < self._this_run.pass_
+        depends_on_users_code = "request" in record.notes or self._is_of_other_rules(record)
+        return depends_on_users_code and yielded_in_pass < self._this_run.pass_
 
     def _is_of_other_rules(self, record: UrlRecord) -> bool:
         return record.notes.get("rules", "") != self._plan.rules_digest and record.notes.get("rule") != NO_RULE
@@ -120,7 +121,7 @@ class Requests:
         return attempt.task.record if attempt and has_our_callback else None
 
     def data_in(self, request: Request, original: UrlRecord | None) -> RequestData:
-        """Where the request has one of our callbacks or none, it gets that of the original."""
+        """The request's data. Where it has one of our callbacks or none, it inherits that of the original."""
         inherited = (original and self.data(original)) or {}
         callback: Any = request.callback
         if original and hasattr(callback, "stands_for"):
@@ -128,7 +129,9 @@ class Requests:
         callback = getattr(callback, "stands_for", callback)
         if callback in (None, self._on_response):
             callback = inherited.get("callback")
-        errback = inherited.get("errback") if request.errback in (None, self._on_failure) else request.errback
+        errback: Any = request.errback
+        if errback in (None, self._on_failure):
+            errback = inherited.get("errback")
         data = data_of(request, callback, errback)
         if "cb_kwargs" in inherited:
             data.setdefault("cb_kwargs", inherited["cb_kwargs"])
@@ -177,6 +180,7 @@ class Requests:
         )
 
     def _add_validators(self, request: Request, attempt: Attempt) -> None:
+        """Make it conditional, if the stored copy was read with the arguments of this run."""
         if (memo := attempt.task.memo) and memo.get("kept") == self._plan.keeping:
             validators = {"If-None-Match": memo.get("etag"), "If-Modified-Since": memo.get("modified")}
             request.headers.update({name: value.encode("latin-1") for name, value in validators.items() if value})
@@ -190,6 +194,7 @@ class Requests:
         def ours(response: Response, **cb_kwargs: Any) -> Any:
             return self._on_response(response, **cb_kwargs)
 
+        # `copied_from` and `data_in` know the wrapper by `stands_for`.
         vars(ours).update(__signature__=inspect.signature(callback), stands_for=callback)
         return ours
 

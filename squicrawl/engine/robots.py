@@ -44,7 +44,8 @@ class RobotsFetcher:
         else:
             robots, trouble = self._after_response(known, response, task)
             if robots.lines is not None and known.next_url and url == f"{origin_of(url)}/robots.txt":
-                self._cache.put(origin_of(url), robots)  # another origin's file, as https's, holds for it too
+                # A redirect, as from http to https, has led to another origin's file, which need not be fetched again.
+                self._cache.put(origin_of(url), robots)
         self._cache.put(origin, robots)
         if task and (known.tries or robots.tries):
             task.site.set_failures(robots.tries)

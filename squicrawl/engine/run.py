@@ -10,7 +10,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.spiders import CrawlSpider
 
 from squicrawl.engine import options, wiring
-from squicrawl.engine.crashes import CrashGuard
+from squicrawl.engine.crashes import NO_PAGE, CrashGuard
 from squicrawl.engine.intake import Intake
 from squicrawl.engine.logins import Logins
 from squicrawl.engine.redirects import Redirects
@@ -71,7 +71,7 @@ class Run:
             self._resources = stack.pop_all()
         self.before_commit = self.frontier.sync.before_commit  # one that raises a Problem ends the run, with no commit
         self.after_commit = self.frontier.sync.after_commit
-        self.reader = Reader(_extras_for(plan), on_handover=lambda: self.crash_guard.hold(0))
+        self.reader = Reader(_extras_for(plan), on_handover=lambda: self.crash_guard.note_page(NO_PAGE))
         self._resources.callback(self.reader.close)
         crawler.signals.connect(self.close, signals.engine_stopped)
 
@@ -87,20 +87,22 @@ class Run:
     def end(self, reason: str) -> None:
         """Commit the last work, and then how the run ended."""
         sync = self.frontier.sync
-        trouble = None if self.has_fetched else self.frontier.seed_trouble
+        seed_trouble = None if self.has_fetched else self.frontier.seed_trouble
         try:
             if not self.failure:
                 sync.sync()
                 is_over = reason in (FINISHED, MAX_PAGES) and sync.is_drained
-                if is_over and trouble and not runs.has_indexed(self.database, self.context.run):
-                    self.failure = Problem(f"no seed could be fetched: {trouble}")
+                if is_over and seed_trouble and not runs.has_indexed(self.database, self.context.run):
+                    self.failure = Problem(f"no seed could be fetched: {seed_trouble}")
         except Problem as problem:
             self.failure = problem
         try:
             if self.failure:
                 sync.sync((RunState.FAILED, str(self.failure)))
+            elif reason == FINISHED:
+                sync.sync((RunState.FINISHED, None))
             else:
-                sync.sync((RunState.FINISHED, None) if reason == FINISHED else (RunState.STOPPED, reason))
+                sync.sync((RunState.STOPPED, reason))
         except Problem as problem:
             self.failure = self.failure or problem
 
@@ -113,11 +115,13 @@ class Run:
 
 def _extras_for(plan: Plan) -> Extras:
     extras = Extras.MAIN_TEXT if plan.text else Extras.NONE
-    return extras | Extras.VISIBLE_TEXT if plan.keywords else extras
+    if plan.keywords:
+        extras |= Extras.VISIBLE_TEXT
+    return extras
 
 
 def run_of(crawler: Crawler) -> Run:
-    """For components that serve only our spiders."""
+    """The crawler's run. For a plain Scrapy spider it raises NotConfigured, which turns the calling component off."""
     run = getattr(crawler.spider, "_run", None)
     if not isinstance(run, Run):
         raise NotConfigured

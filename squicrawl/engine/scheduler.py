@@ -15,6 +15,7 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from squicrawl.engine.attempt import Attempt
+from squicrawl.engine.crashes import NO_PAGE
 from squicrawl.engine.downloader import Downloader
 from squicrawl.engine.private import Outputs, wake, when_request_is_done, wrap_spider_output, wrap_start
 from squicrawl.engine.run import MAX_PAGES, Run, run_of
@@ -27,6 +28,7 @@ from squicrawl.net.failures import Postponed
 
 _TICK = 0.2  # seconds between checks on whether to commit or to stop
 _GRACE = 1.5  # seconds for requests under way when the crawl is told to stop
+_ALARM_MARGIN = 0.001  # seconds, so that a timer which is rounded down does not fire before its moment
 
 
 class Scheduler(BaseScheduler):
@@ -63,7 +65,7 @@ class Scheduler(BaseScheduler):
         return bool(self._frontier.under_way) or not self._frontier.sync.is_drained
 
     def next_request(self) -> Request | None:
-        self._run.crash_guard.hold(0)
+        self._run.crash_guard.note_page(NO_PAGE)
         try:
             while not self._run.failure and (task := self._frontier.next_task()):
                 if task.is_for_robots:
@@ -81,7 +83,7 @@ class Scheduler(BaseScheduler):
         return None
 
     def _begin(self, task: Task) -> Request | None:
-        """None for a request that cannot be made until the user's code yields it again."""
+        """Open the task's attempt and return its request. Skip a task that the user's code must first yield again."""
         data = self._run.requests.data(task.record)
         is_outdated = self._run.requests.is_outdated(task.record)
         if data is None or is_outdated:
@@ -95,13 +97,15 @@ class Scheduler(BaseScheduler):
         return request
 
     def _set_alarm(self, moment: float) -> None:
+        """Have the engine ask for requests at that moment, unless it is to do so sooner."""
         now = time.monotonic()
         if self._alarm and now < self._alarm_at <= moment:
             return
         if self._alarm:
             self._alarm.cancel()
         self._alarm_at = moment
-        self._alarm = asyncio.get_running_loop().call_later(max(moment - now, 0) + 0.001, wake, self._crawler)
+        delay = max(moment - now, 0) + _ALARM_MARGIN
+        self._alarm = asyncio.get_running_loop().call_later(delay, wake, self._crawler)
 
     async def _read_robots(self, task: Task) -> None:
         trouble = None
@@ -113,7 +117,7 @@ class Scheduler(BaseScheduler):
             wake(self._crawler)
 
     def _done(self, request: Request) -> None:
-        self._run.crash_guard.hold(0)
+        self._run.crash_guard.note_page(NO_PAGE)
         if attempt := self._attempts.pop(request, None):
             self._run.has_fetched |= attempt.was_fetched
             self._frontier.complete(attempt.task, attempt.close())
@@ -122,11 +126,11 @@ class Scheduler(BaseScheduler):
         """Commit on time even when the engine is too busy to ask for requests, and keep a stop prompt."""
         stop_at = math.inf
         while True:
-            self._run.crash_guard.beat()
+            self._run.crash_guard.heartbeat()
             await asyncio.sleep(_TICK)
             try:
                 if not self._run.failure:
-                    self._run.crash_guard.hold(0)
+                    self._run.crash_guard.note_page(NO_PAGE)
                     self._frontier.sync.sync_if_due()
             except Problem as problem:
                 self._run.fail(problem)

@@ -27,7 +27,7 @@ class QuickSignalManager(SignalManager):
 
 
 class CoreStats(corestats.CoreStats):
-    """Scrapy's, but for two counts that would need a signal for each page. `Pipelines` and `Downloader` keep those."""
+    """Scrapy's extension, less two counts that need a signal for each page. `Pipelines` and `Downloader` keep those."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

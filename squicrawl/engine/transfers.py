@@ -26,7 +26,7 @@ from squicrawl.net.responses import flaw_of, wait_asked_by
 logger = logging.getLogger(__name__)
 
 ROBOTS_FOR = "squicrawl_robots_for"  # in `meta`: the Task that a request for robots.txt is made for
-CRAWL_DELAY = "squicrawl_crawl_delay"  # in `meta`: that of a site which the run may not hold
+CRAWL_DELAY = "squicrawl_crawl_delay"  # in `meta`: robots.txt's, for a request that the frontier did not schedule
 _TIMER_STEP = 0.0005  # the loop's timers are rounded to milliseconds
 
 
@@ -69,7 +69,8 @@ class Transfers:
         if page_task:
             trouble = Reason.of(response.status) if response.status >= 400 else flaw_of(response)
             self._turns.back_off(page_task.site, page_task.record, trouble, wait_asked_by(response) is not None)
-            if page_task.site.concurrency > 1:  # one at a time, a site waits for the page's links, which may be better
+            # A site with one request at a time waits for this page's links, which may outrank what it has queued.
+            if page_task.site.concurrency > 1:
                 self._frontier.note_downloaded(page_task)
         return response
 
@@ -103,7 +104,7 @@ class Transfers:
             self._turns.note_answer(site, address, delay, status, retry_after)
 
     async def _wait_for_turn(self, site: int, address: str, delay: float, task: Task | None) -> None:
-        """A task that would wait long goes back to the queue. Any other request has no queue, and waits it out."""
+        """A task that would wait long goes back to the queue. Any other request has no queue, and waits here."""
         deadline = time.monotonic() + 2 * SHORT_WAIT
         try:
             while wait := self._turns.claim(site, address, delay):

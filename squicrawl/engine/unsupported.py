@@ -66,8 +66,8 @@ META = _by_name(
     }
 )
 _PLAYWRIGHT = "it takes scrapy-playwright's download handler, which DOWNLOAD_HANDLERS can name"
-# Where Scrapy's default is not what our spiders do.
-_OUR_WAY = {"RANDOMIZE_DOWNLOAD_DELAY": False, "DOWNLOAD_DELAY_JITTER": 0, "CONCURRENT_REQUESTS_PER_IP": 0}
+# The values that describe what our spiders do, where those are not Scrapy's defaults.
+_HONOURED_VALUES = {"RANDOMIZE_DOWNLOAD_DELAY": False, "DOWNLOAD_DELAY_JITTER": 0, "CONCURRENT_REQUESTS_PER_IP": 0}
 _SLOT_KEYS = ("delay", "concurrency")
 
 
@@ -77,13 +77,14 @@ def has_other_handlers(settings: BaseSettings) -> bool:
 
 
 def refuse_unsupported(settings: BaseSettings) -> None:
-    """An add-on's settings, and any that ask for what is done anyway, pass."""
+    """Raise for the first setting that cannot be honoured. An add-on's pass, as do any that ask for what is done."""
     given = [name for name in settings if (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES["addon"]]
     for name in map(str, given):
         cause = SETTINGS.get(name)
         if cause == _OTHER_HANDLER and has_other_handlers(settings):
             continue
-        if cause and _parsed(settings[name]) != _OUR_WAY.get(name, getattr(default_settings, name, None)):
+        honoured_value = _HONOURED_VALUES.get(name, getattr(default_settings, name, None))
+        if cause and _parsed(settings[name]) != honoured_value:
             raise _refusal(name, cause)
         if name in OUR_PARTS and load_object(OUR_PARTS[name]) not in load_object(settings[name]).__mro__:
             raise _refusal(name, f"it must be {OUR_PARTS[name]} or a subclass")

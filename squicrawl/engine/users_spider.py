@@ -1,4 +1,4 @@
-"""What the user has added to one of our spiders. The engine takes short cuts wherever there is nothing."""
+"""What the user has added to one of our spiders. The engine takes short cuts wherever the user has added nothing."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from xxhash import xxh3_64_hexdigest
 
 from squicrawl.engine.private import compiled_rules
 
-# A user's spider may stand in our package too, so these are named one by one.
+# A user may put a spider into our package too, so our modules are named one by one.
 _OUR_MODULES = tuple(f"squicrawl.spiders.{name}" for name in ("base", "links", "hunt", "trial", "feeds.spider"))
 _PLAIN_RULE = Rule()
 _EXTRACTOR_FILTERS = ("allow_res", "deny_res", "allow_domains", "deny_domains", "restrict_xpaths", "restrict_text")
@@ -57,7 +57,8 @@ def rules_digest(spider: CrawlSpider) -> str:
     """It changes when a stored link might fall under another rule. It is empty for our own rules."""
     if any(spider.rules is vars(cls).get("rules") for cls in our_classes(spider)) or not spider.rules:
         return ""
-    return xxh3_64_hexdigest(repr(list(map(_described, spider.rules))).encode(errors="replace"))[:8]
+    description = repr([_described(rule) for rule in spider.rules])
+    return xxh3_64_hexdigest(description.encode(errors="replace"))[:8]
 
 
 def _described(rule: Rule) -> list[Any]:

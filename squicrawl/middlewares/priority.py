@@ -18,7 +18,10 @@ NewSites = dict[int, tuple[Lane, int]]  # those that one page has named so far, 
 
 
 class DomainRootPriorityMiddleware:
-    """A link to a root never seen outranks every page of a known one; those rank by the new sites expected of them."""
+    """A spider middleware. A link to a new site outranks every page of a known site.
+
+    The pages of known sites are ranked by how many new sites each is expected to link to.
+    """
 
     def __init__(self, ranking: Ranking, frontier: Frontier) -> None:
         self._ranking = ranking
@@ -35,12 +38,13 @@ class DomainRootPriorityMiddleware:
         new_sites: NewSites = {}
         async for output in result:
             if isinstance(output, Request) and (link := _link_of(output, attempt)):
-                rank = output.meta[RANK] = self.rank(link, attempt, new_sites)
+                rank = self.assign_rank(link, attempt, new_sites)
+                output.meta[RANK] = rank
                 output.priority = NEW_SITE + rank.site_priority if rank.lane is Lane.NEW else rank.priority
             yield output
 
-    def rank(self, link: FoundLink, attempt: Attempt | None, new_sites: NewSites) -> Rank:
-        """Also for a redirect, which is no output of the spider but may lead to a new site all the same."""
+    def assign_rank(self, link: FoundLink, attempt: Attempt | None, new_sites: NewSites) -> Rank:
+        """Rank a link, and note its site as seen. The spider calls this for redirects, which pass no middleware."""
         if link.hint is None:
             return Rank(link.priority)
         if link.priority or attempt is None:
@@ -55,7 +59,7 @@ class DomainRootPriorityMiddleware:
 
 
 def _link_of(request: Request, attempt: Attempt | None) -> FoundLink | None:
-    """With the URL and the priority that the user's code has given the request."""
+    """The request's link, with the URL and the priority that the user's code has given the request."""
     link: FoundLink | None = attempt.link_behind(request) if attempt else request.meta.get(LINK)
     if link and link.target.url == request.url and link.priority == request.priority:
         return link

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from squicrawl.browser.renderer import Renderer
 
 RENDERED = "playwright"  # a flag of the response, as scrapy-playwright sets it
-FREE_MISSES = 3  # renders that may add nothing before a site must show that rendering pays
-MISSES_PER_HIT = 4  # further ones, for each that has added something
+FREE_MISSES = 3  # renders that may add nothing before a site's pages are no longer rendered
+MISSES_PER_HIT = 4  # further such renders, allowed for each one that has added something
 MAX_WAITING_PER_SITE = 8  # pages that may wait for the browser while the site's next ones are fetched
 
 
@@ -46,14 +46,14 @@ class RenderMiddleware:
             return response
         task: Task = request.meta[ATTEMPT].task
         is_asked_for = self._mode == "always" or bool(request.meta.get("playwright"))
-        if not (is_asked_for or self._may_pay(task)):
+        if not (is_asked_for or self._is_worth_trying(task)):
             return response
         if RENDERED in response.flags or flaw_of(response):
             return response
         return self._render_if_needed(task, response, is_asked_for)
 
     async def _render_if_needed(self, task: Task, response: HtmlResponse, is_asked_for: bool) -> Response:
-        self._run.crash_guard.hold(task.record.id)
+        self._run.crash_guard.note_page(task.record.id)
         try:
             page = await self._run.reader.read(response)
         except Unreadable:  # the spider reports it
@@ -62,7 +62,7 @@ class RenderMiddleware:
             return await self._render(task, response, page)
         return response
 
-    def _may_pay(self, task: Task) -> bool:
+    def _is_worth_trying(self, task: Task) -> bool:
         hits, misses = task.site.history.renders
         return self._mode == "auto" and misses < FREE_MISSES + MISSES_PER_HIT * hits
 
@@ -81,8 +81,8 @@ class RenderMiddleware:
         self._crawler.stats.inc_value("squicrawl/rendered")
         rendered = response.replace(body=markup.encode(errors="replace"), encoding="utf-8", flags=[RENDERED])
         rendered.headers["Content-Type"] = "text/html; charset=utf-8"
-        has_paid = _has_more(await self._run.reader.read(rendered), before)
-        task.site.add_render(has_paid)
+        after = await self._run.reader.read(rendered)
+        task.site.add_render(_has_more(after, before))
         return rendered
 
     async def close(self) -> None:

@@ -1,1 +1,5 @@
-"""The spiders. `base` is what they share; `links`, `feeds` and `hunt` say what to follow."""
+"""The spiders. `base` is what they share; `links`, `feeds` and `hunt` say what to follow.
+
+`reading` turns each response into a `Page` for them. `rules` and `describing` serve `links`, and `trial` the commands
+that try a spider on one page.
+"""

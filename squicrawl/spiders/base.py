@@ -52,7 +52,7 @@ class BaseSpider(CrawlSpider):
     """
 
     _arguments: ClassVar[tuple[str, ...]] = COMMON
-    _wants_feeds: ClassVar[bool] = False  # whether a list of feeds stands for them, or for their sites
+    _wants_feeds: ClassVar[bool] = False  # whether an OPML seed file gives its feeds as seeds, or their sites
     _default_depth: ClassVar[int | None] = None
 
     _run: Run
@@ -70,7 +70,8 @@ class BaseSpider(CrawlSpider):
             planning.refuse_clashing_names(spider)
             planning.refuse_unknown_arguments(spider, kwargs, cls._arguments)
             own_digest = planning.digest_of(args, planning.own_arguments(kwargs, cls._arguments))
-            spider._run = Run(crawler, spider, spider._checked(spider._make_plan(own_digest)))
+            plan = spider._checked(spider._make_plan(own_digest))
+            spider._run = Run(crawler, spider, plan)
         except Problem as problem:
             failure_logger.error("%s", problem)
             raise
@@ -93,7 +94,7 @@ class BaseSpider(CrawlSpider):
     # Hooks for our three spiders
 
     def _checked(self, plan: Plan) -> Plan:
-        """A hook for a spider's own arguments, before the database is touched."""
+        """A hook for a spider's own arguments. It may raise BadArgument or change the plan. The run has not begun."""
         return plan
 
     def _first_items(self) -> Iterable[Any]:
@@ -101,28 +102,30 @@ class BaseSpider(CrawlSpider):
         return ()
 
     def _examine(self, page: Page) -> Parsed:
-        """For every request that is not to be tried again. Here a page keeps its text, and a redirect is followed."""
+        """A hook for each request that is not to be tried again. By default it keeps text and follows redirects."""
         if page.hop:
             return Parsed(page.outcome, links=[self._redirect(page)])
         return Parsed(page.outcome, page.text)
 
     def _redirect(self, page: Page) -> FoundLink:
+        """The link for a redirect, with the rank of the URL that gave it. A seed's redirect also moves its scope."""
         assert page.hop
         record = page.task.record
         target, notes = page.hop
         if not record.depth:
             self._run.frontier.transaction.follow_seeds({record.url: target.url})
-        return FoundLink(target, notes, record.hint, priority=record.priority if record.hint is None else 0)
+        priority = record.priority if record.hint is None else 0
+        return FoundLink(target, notes, record.hint, priority=priority)
 
     def _requests_for(self, attempt: Attempt, page: Page, links: Iterable[FoundLink]) -> Iterator[Request | None]:
-        """None for each link that needs no Request."""
+        """Hand each link to `Intake`. Yields its Request, or None if it needs none. A redirect yields nothing."""
         intake = self._run.intake
         for link in links:
             if "via" not in link.notes:
                 yield intake.offer(link, attempt, page.response)
                 continue
             ranker = self.crawler.get_spider_middleware(DomainRootPriorityMiddleware)
-            rank = ranker.rank(link, attempt, {}) if ranker else Rank(link.priority)
+            rank = ranker.assign_rank(link, attempt, {}) if ranker else Rank(link.priority)
             intake.add_redirect(link, attempt, rank)
 
     # Scrapy's side
@@ -136,7 +139,7 @@ class BaseSpider(CrawlSpider):
     async def _on_response(self, response: Response, **cb_kwargs: Any) -> AsyncIterator[Any]:
         """The callback of every scheduled request."""
         attempt: Attempt = response.meta[ATTEMPT]
-        self._run.crash_guard.hold(attempt.task.record.id)
+        self._run.crash_guard.note_page(attempt.task.record.id)
         try:
             page = await read_response(self._run, attempt.task, response)
         except Exception:
@@ -169,8 +172,9 @@ class BaseSpider(CrawlSpider):
             finally:  # as in a CrawlSpider, the links are followed even if the callback raises
                 for draft in parsed.drafts:
                     attempt.expect(draft)
+                items = (draft.item for draft in parsed.drafts)
                 requests = self._requests_for(attempt, page, parsed.links)
-                for count, output in enumerate(chain((draft.item for draft in parsed.drafts), requests), 1):
+                for count, output in enumerate(chain(items, requests), 1):
                     if output is not None:
                         yield output
                     if count % _OUTPUTS_PER_TURN == 0:
@@ -184,7 +188,7 @@ class BaseSpider(CrawlSpider):
             raise
 
     def _settle(self, attempt: Attempt, page: Page, parsed: Parsed, error: str | None) -> dict[str, Any] | None:
-        """Returns the page's item, unless it was never requested."""
+        """Give the attempt its final outcome. Returns the page's item, unless the page was never requested."""
         task = page.task
         outcome = with_change(page, parsed.outcome, parsed.text and parsed.text.main)
         if not outcome.is_page:

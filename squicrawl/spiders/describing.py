@@ -9,11 +9,11 @@ from squicrawl.policy.placeholders import Templates
 from squicrawl.policy.states import is_front_door
 from squicrawl.spiders.reading import Page
 
-_TELLING_PAGES = 3  # a site's first, which may describe it until its front door is seen
+_FIRST_PAGES = 3  # so many of a site's pages may describe it, besides its home page
 
 
-def describe(page: Page, templates: Templates) -> SiteReport:
-    """Note what the next pages of the site need to know, and report the rest for the store."""
+def note_and_report(page: Page, templates: Templates) -> SiteReport:
+    """Note the page's language and template on its site, for the next pages. Returns what the store is to keep."""
     document = page.document
     record = page.task.record
     site = page.task.site
@@ -21,18 +21,18 @@ def describe(page: Page, templates: Templates) -> SiteReport:
         is_feed = isinstance(document, Feed) and not has_email(record.url)
         return SiteReport(record.url if is_feed else None)
     is_front = is_front_door(record, site.root)
-    is_telling = is_front or site.queue.pages < _TELLING_PAGES
+    describes_site = is_front or site.queue.pages < _FIRST_PAGES
 
     language = None
     if is_front or not site.history.language:
         if document.text:
             language = document.text.language
-        elif is_telling:  # with `text=0`, only these few pages are worth detecting it
+        elif describes_site:  # with `text=0`, only these few pages are worth detecting it
             language = language_of(document.raw_text, document.declared_language)
         if language:
             site.set_language(language)
 
-    template = document.template if is_telling or not site.has_own_pages else None
+    template = document.template if describes_site or not site.has_own_pages else None
     copies = 0 if template is None else templates.add_sighting(template, site.root)
     site.add_template(template, is_shared=copies > 1, is_front_door=is_front)
     return SiteReport(None, language, template, copies)

@@ -36,7 +36,8 @@ class HuntSpider(LinksSpider):
 
     def _checked(self, plan: Plan) -> Plan:
         query = parse_keywords(plan.keywords or "")
-        self._terms = {term.text + "*" * term.is_prefix: term for term in terms_of(query)} if query else {}
+        terms = terms_of(query) if query else ()
+        self._terms = {f"{term.text}*" if term.is_prefix else term.text: term for term in terms}
         if not query or not self._terms:
             raise BadArgument('hunt needs words to look for, as in -a keywords="otter,sea otter"')
         self._query = query
@@ -56,6 +57,7 @@ class HuntSpider(LinksSpider):
             yield item
 
     def _follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
+        """Search the page. Its matches go into its item, and give its links their priority."""
         record = page.task.record
         outcome = parsed.outcome
         memo = page.task.memo or Memo()
@@ -71,7 +73,8 @@ class HuntSpider(LinksSpider):
         parsed = parsed._replace(outcome=outcome, fields={"keywords": counts, "summary": summary})
         matches = sum(counts.values())
         is_seed = not record.depth
-        refusal = refusal or (None if matches or is_seed else Reason.UNMATCHED)
+        if not (refusal or matches or is_seed):
+            refusal = Reason.UNMATCHED
         return super()._follow(page, parsed, hunt_priority(matches, is_seed), refusal)
 
     def _search(self, page: Html, url: str) -> tuple[dict[str, int], str | None]:

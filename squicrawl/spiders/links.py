@@ -23,7 +23,7 @@ from squicrawl.policy.scope import folder_around
 from squicrawl.policy.yields import hint_for
 from squicrawl.seeds.arguments import COMMON, OF_LINKS
 from squicrawl.spiders.base import BaseSpider, Parsed
-from squicrawl.spiders.describing import describe
+from squicrawl.spiders.describing import note_and_report
 from squicrawl.spiders.reading import Page, unless_challenge
 from squicrawl.spiders.rules import RuleLinks, apply_rule
 
@@ -60,16 +60,16 @@ class LinksSpider(BaseSpider):
         outcome = parsed.outcome
         record = page.task.record
         if not record.depth and outcome.is_indexed:
-            self._settle_scope(record, by_rule)
+            self._update_scope(record, by_rule)
         if outcome.is_indexed:
             taken = [] if refusal else list(chain.from_iterable(links.followed for links in by_rule))
-            report = describe(page, self._templates)
+            report = note_and_report(page, self._templates)
             outcome = outcome._replace(targets=taken, report=report)
             refusal = refusal or self._refusal_of_site(page, report)
         return parsed._replace(outcome=outcome, links=self._links(page, by_rule, priority, refusal))
 
-    def _settle_scope(self, seed: UrlRecord, by_rule: list[RuleLinks]) -> None:
-        """A seed that answers no longer stands for where it once redirected to. It may stand for its folder."""
+    def _update_scope(self, seed: UrlRecord, by_rule: list[RuleLinks]) -> None:
+        """For a seed that was fetched: set its folder with `scope=path`, or else forget where it once redirected to."""
         url = seed.url
         last_redirect = self._run.context.scope.redirects.get(url)
         found = (target.url for links in by_rule for target in links.targets if target.id != seed.id)
@@ -93,12 +93,13 @@ class LinksSpider(BaseSpider):
             return
         assert page.response is not None
         feed = self._own_feed(page, document) if isinstance(document, Html) else None
+        name_of_finder = found_by.name if found_by else None
         for number, rule in enumerate(compiled_rules(self)):
-            if rule.from_rules is None or (found_by and found_by.name) in rule.from_rules:
+            if rule.from_rules is None or name_of_finder in rule.from_rules:
                 yield apply_rule(number, rule, page.response, document, feed)
 
     def _own_feed(self, page: Page, document: Html) -> Target | None:
-        """One request for a feed reads the links of many posts. Only a site's first is taken: the rest are comments."""
+        """The first feed on a site's first page, which has the links of many posts. Other feeds are mostly comments."""
         is_wanted = self._run.context.scope.is_open and not page.task.site.queue.pages and not self._run.plan.keywords
         return document.feeds[0] if is_wanted and document.feeds else None
 
@@ -110,7 +111,7 @@ class LinksSpider(BaseSpider):
         record = page.task.record
         cost = seen.cost(record.depth + 1)
         unseen = [seen.unseen(links.targets, cost) for links in by_rule]
-        repeats = self._count_repeats(page, has_unseen=any(unseen))
+        repeats = self._observe_for_traps(page, has_unseen=any(unseen))
         places = _places_of(page.document) if any(unseen) else {}
         taken: set[Target] = set()
         for links, targets in zip(by_rule, unseen, strict=True):
@@ -131,7 +132,7 @@ class LinksSpider(BaseSpider):
                 yield FoundLink(target, own_notes, hint, reason, priority, links.rule, text)
 
     @staticmethod
-    def _count_repeats(page: Page, has_unseen: bool) -> int:
+    def _observe_for_traps(page: Page, has_unseen: bool) -> int:
         """Show the page to trap detection. Returns how many pages in a row, up to this one, showed nothing new."""
         record = page.task.record
         document = page.document

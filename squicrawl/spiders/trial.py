@@ -1,4 +1,4 @@
-"""One of our spiders for `fetch` and `shell`: it has its manners and components, but crawls and stores nothing."""
+"""One of our spiders for `fetch` and `shell`: it keeps its settings and components, but stores nothing."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -40,6 +40,8 @@ def _log_refusal(failure: Any, request: Request) -> Any:
 
 
 def on_trial(spider: type[BaseSpider]) -> type[BaseSpider]:
+    """A subclass of the spider that downloads only what the command asks for."""
+
     class OnTrial(spider):  # type: ignore[valid-type, misc]
         """The spider with no seeds, no stored crawl and no check of its own arguments."""
 

@@ -24,7 +24,7 @@ from squicrawl.store.feeds.entries import Completion, DeletedEntries, EntryRow
 from squicrawl.store.feeds.feeds import SubscriptionChange
 
 MAX_FEED_PAGES = 10_000
-MAX_STALE_PAGES = 50  # in a row with nothing new, on the way to an end never reached
+MAX_STALE_PAGES = 50  # older pages in a row with nothing new, after which a history is given up
 
 
 class News(NamedTuple):
@@ -45,26 +45,27 @@ class FeedReader:
         self._version = version
 
     def read(self, page: Page, feed: Feed, subscription: Subscription, was_polled_before: bool) -> News:
+        """Find the page's new, changed and deleted entries, and the URLs to fetch next."""
         assert subscription.feed_id is not None
         is_older = isinstance(purpose_of(page.task.record), ForHistory)
-        possible = entry_ids.distinct(subscription.feed_id, feed.entries)
+        possible_ids = entry_ids.distinct(subscription.feed_id, feed.entries)
         # A long history would be loaded again for each of its pages, so an older page looks up only its own entries.
         if is_older and not subscription.is_history_whole:
-            stored = entries.get(self._database, [key for ids in possible for key in ids])
+            stored = entries.get(self._database, [key for ids in possible_ids for key in ids])
         else:
             stored = entries.of_feed(self._database, subscription.feed_id)
-        in_feed = entry_ids.with_former_ids(entry_ids.with_ids(possible, stored), stored)
+        in_feed = entry_ids.with_former_ids(entry_ids.with_ids(possible_ids, stored), stored)
         wanted = {key: entry for key, entry in in_feed.items() if self._is_wanted(entry)}
         seen = entries.seen_versions(self._database, self._crawl, wanted)
 
         news = News([], [], [])
         for key, entry in wanted.items():
             known = stored.get(key)
-            last = seen.get(key)
+            last_version = seen.get(key)
             row = self._row(page, subscription, key, entry, known, was_polled_before)
-            if last is None or known is None or is_changed(entry, known, row.version, last, is_older):
+            if last_version is None or known is None or is_changed(entry, known, row.version, last_version, is_older):
                 news.drafts.append(Draft(EntryItem(row.item), row))
-            elif last.digest is None:
+            elif last_version.digest is None:
                 news.rows.append(Completion(*row))
         if not is_older and (gone := deleted(feed, in_feed, stored)):
             news.rows.append(DeletedEntries(gone))
@@ -144,11 +145,8 @@ class FeedReader:
             refusal = Reason.TRAP_REPEATS
         # Pages shift as posts are added, so they are read again. Archives do not change.
         version = self._version if news.drafts and feed.next else None
-        news.onward.append(
-            Onward(
-                target, ForHistory(subscription.id, subscription.feed_id, subscription.address, stale), version, refusal
-            )
-        )
+        next_purpose = ForHistory(subscription.id, subscription.feed_id, subscription.address, stale)
+        news.onward.append(Onward(target, next_purpose, version, refusal))
 
 
 def digest_of(*values: object) -> int:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from squicrawl.engine.attempt import Draft
-from squicrawl.engine.redirects import Hop
+from squicrawl.engine.redirects import Hop, first_url
 from squicrawl.engine.run import Run
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.feed.records import Flaw
@@ -31,6 +31,7 @@ from squicrawl.store.feeds import feeds
 from squicrawl.store.feeds.feeds import ListContents
 
 PERMANENT_REDIRECTS = (301, 308)
+# A subscription of these kinds has never given a feed or a list, so its answer may still turn out to be anything.
 _UNPROVEN = (SubscriptionKind.UNKNOWN, SubscriptionKind.LISTED_AS_FEED, SubscriptionKind.SITE)
 _NAMES_A_FEED = re.compile(r"(?i)\b(?:feeds?|rss2?|atom|rdf)\b|\.xml\b")
 
@@ -66,18 +67,17 @@ class PollReader:
             return self._failed(page, subscription, page.outcome)
         kind = subscription.kind
         may_be_anything = kind in _UNPROVEN and not isinstance(_purpose(page), ForDeclaredFeed)
+        may_be_home_page = may_be_anything or (kind is SubscriptionKind.HOME and _is_at_listed_url(page, subscription))
         match page.document:
             case None if page.outcome.ending is Ending.UNCHANGED:
-                return PollResult(_arrived(page, subscription), page.outcome)
+                return PollResult(_after_success(page, subscription), page.outcome)
             case Feed() as feed if kind is not SubscriptionKind.LIST:
                 return self._feed(page, subscription, feed)
             case Opml() as opml if may_be_anything or kind is SubscriptionKind.LIST:
                 return self._list(page, subscription, opml)
             case Sitemap() as sitemap if may_be_anything:
                 return _site(page, subscription, list(sitemaps.listed_in(page.task.record, sitemap)))
-            case Html() as home if may_be_anything or (
-                kind is SubscriptionKind.HOME and _is_at_listed_url(page, subscription)
-            ):
+            case Html() as home if may_be_home_page:
                 return self._home_page(page, subscription, home)
         return self._not_a_feed(page, subscription)
 
@@ -85,7 +85,7 @@ class PollReader:
         record = page.task.record
         feed.flaws[Flaw.HOLDS_EMAIL] = sum(has_email(entry.url) for entry in feed.entries)
         is_of_home_page = before.kind is SubscriptionKind.HOME or isinstance(_purpose(page), ForDeclaredFeed)
-        subscription = _with_flaw(_arrived(page, before), feed.error)._replace(
+        subscription = _with_flaw(_after_success(page, before), feed.error)._replace(
             kind=SubscriptionKind.HOME if is_of_home_page else SubscriptionKind.FEED,
             feed_id=before.feed_id or self._assign_feed_id(record),
             read_from=_id_of(record.url),
@@ -112,20 +112,21 @@ class PollReader:
         return self._feed_id_at.setdefault(here, feeds.known_feed_id(self._database, [here, first]) or first)
 
     def _list(self, page: Page, subscription: Subscription, opml: Opml) -> PollResult:
+        """The list links to all its members. Only those that this run has not queued already are polled from here."""
         record = page.task.record
         members: dict[Target, Subscription] = {}
         for outline in opml.outlines:
             if outline.url and (target := target_of(outline.url, record.url)) and not has_email(target.url):
                 members[target] = new_subscription(target, outline, has_login(outline.url))
         known = feeds.get(self._database, self._crawl, [target.id for target in members])
-        in_the_round = {key for key, member in known.items() if member.is_listed and not member.is_retired}
+        already_polled = {key for key, member in known.items() if member.is_listed and not member.is_retired}
         onward = [
             Onward(target, _poll_at(target, target.id), self._version, sitemaps.nesting_refusal(record))
             for target in members
-            if target.id not in in_the_round
+            if target.id not in already_polled
         ]
         return PollResult(
-            _arrived(page, subscription)._replace(kind=SubscriptionKind.LIST),
+            _after_success(page, subscription)._replace(kind=SubscriptionKind.LIST),
             page.outcome._replace(targets=list(members)),
             onward,
             rows=[ListContents(subscription.id, list(members.values()))],
@@ -135,9 +136,8 @@ class PollReader:
         """Go on to its feed. Failing that go on to its sitemaps, unless a feed was meant."""
         if feed := next(iter(home.feeds or home.feed_links), None):
             return self._declared_feed(page, subscription, feed)
-        if subscription.kind in (SubscriptionKind.LISTED_AS_FEED, SubscriptionKind.HOME) or _NAMES_A_FEED.search(
-            path_of(subscription.url)
-        ):
+        is_known_to_have_feed = subscription.kind in (SubscriptionKind.LISTED_AS_FEED, SubscriptionKind.HOME)
+        if is_known_to_have_feed or _NAMES_A_FEED.search(path_of(subscription.url)):
             return self._not_a_feed(page, subscription)
         record = page.task.record
         robots = self._run.frontier.robots.get(origin_of(record.url))
@@ -179,9 +179,9 @@ class PollReader:
             is_its_own = isinstance(purpose, ForPoll) and purpose.source == subscription.id
         else:
             is_its_own = self._subscription_using.setdefault(target.id, subscription.id) == subscription.id
-        return (
-            target if is_its_own else target._replace(id=id_within(target.site, f"{target.id} for {subscription.id}"))
-        )
+        if is_its_own:
+            return target
+        return target._replace(id=id_within(target.site, f"{target.id} for {subscription.id}"))
 
     def _not_a_feed(self, page: Page, subscription: Subscription) -> PollResult:
         return self._failed(page, subscription, failed(page.task, Reason.NOT_A_FEED))
@@ -203,9 +203,8 @@ def new_subscription(target: Target, outline: Outline | None, was_listed_with_lo
     """A URL as its list gives it, with what an OPML file says of it."""
     outline = outline or Outline()
     home = resolve(outline.page or "")
-    return Subscription.new(
-        target.id, target.url, SubscriptionKind.LISTED_AS_FEED if outline.feed else SubscriptionKind.UNKNOWN
-    )._replace(
+    kind = SubscriptionKind.LISTED_AS_FEED if outline.feed else SubscriptionKind.UNKNOWN
+    return Subscription.new(target.id, target.url, kind)._replace(
         name=outline.name,
         home=home if home and not has_email(home) else None,
         has_login=was_listed_with_login,
@@ -213,13 +212,14 @@ def new_subscription(target: Target, outline: Outline | None, was_listed_with_lo
 
 
 def _site(page: Page, subscription: Subscription, onward: list[Onward]) -> PollResult:
+    """For a listed URL that has no feed, and is followed by its sitemaps instead."""
     outcome = sitemaps.as_list(page)
-    site = _with_flaw(_arrived(page, subscription), outcome.reason and outcome.reason.value)
+    site = _with_flaw(_after_success(page, subscription), outcome.reason and outcome.reason.value)
     return PollResult(site._replace(kind=SubscriptionKind.SITE), outcome, onward)
 
 
-def _arrived(page: Page, subscription: Subscription) -> Subscription:
-    """A move counts only now, when its target has proved to be what was listed."""
+def _after_success(page: Page, subscription: Subscription) -> Subscription:
+    """The subscription after a good answer. A redirect changes its address only now that the target has answered."""
     url_id, address = _leads_to(page)
     return subscription._replace(address=address, poll=polling.after_success(subscription.poll, url_id))
 
@@ -257,7 +257,7 @@ def _is_at_listed_url(page: Page, subscription: Subscription) -> bool:
 
 def _first_asked(record: UrlRecord) -> int:
     """The id of the URL that began the redirects which led here."""
-    return _id_of(record.notes.get("via", [record.url])[0])
+    return _id_of(first_url(record))
 
 
 def _id_of(url: str) -> int:

@@ -76,8 +76,8 @@ class ForSitemap(Purpose):
     role = "sitemap"
     priority = 300
 
-    site: int | None = None  # of the home page, which it speaks for besides its own
-    sites: Sequence[int] = ()  # that its index speaks for, which are all that it does
+    site: int | None = None  # of the home page that named it; it may list that site's pages besides its own site's
+    sites: Sequence[int] = ()  # if an index named it: the only sites whose pages it may list
 
     @property
     def part_kind(self) -> PartKind:

@@ -1,4 +1,4 @@
-"""A run's round of its list. The spider begins it before the first request, and ends it when the run has finished."""
+"""A round is one poll of each listed URL that is due. The spider begins one with each run, and ends it with the run."""
 
 import time
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class Round:
         self.version = f"{run.context.run.id:09}"  # a URL offered with this is fetched again, but only once in this run
 
     def begin(self, seeds: Sequence[Subscription]) -> None:
-        if self._has_fellow_workers:
+        if self._has_other_workers:
             return
         with self._database.transaction():
             feeds.set_seeds(self._database, self._crawl, seeds)
@@ -42,8 +42,8 @@ class Round:
         self._frontier.sync.sync()
 
     def end(self) -> None:
-        """The spider never hears of a request that is not made, as when robots.txt forbids it."""
-        if self._has_fellow_workers:
+        """Record a failure for each poll that was never sent, as when robots.txt forbids it. No callback ran for it."""
+        if self._has_other_workers:
             return
         with self._database.transaction():
             due = self._due(feeds.of_crawl(self._database, self._crawl))
@@ -55,7 +55,7 @@ class Round:
                     self._save(subscription, subscription._replace(poll=poll))
 
     @property
-    def _has_fellow_workers(self) -> bool:
+    def _has_other_workers(self) -> bool:
         return any(other.crawl == self._crawl for other in self._frontier.transaction.other_runs)
 
     def _due(self, subscriptions: Sequence[Subscription]) -> list[Subscription]:

@@ -15,7 +15,7 @@ MAX_LIST_DEPTH = 8  # lists within lists, and indexes within indexes
 
 
 def nesting_refusal(record: UrlRecord) -> Reason | None:
-    """For the lists that this one names."""
+    """Why the lists or sitemaps that this one names are not fetched, if they lie too deep."""
     return Reason.NESTED_LISTS if record.depth >= MAX_LIST_DEPTH else None
 
 
@@ -27,7 +27,8 @@ def as_list(page: Page) -> Outcome:
     document = page.document
     names_pages = isinstance(document, Feed) or (isinstance(document, Sitemap) and not document.is_index)
     is_cut = isinstance(document, Sitemap) and document.is_cut
-    return page.outcome._replace(is_list=not names_pages, reason=Reason.SITEMAP_CUT if is_cut else page.outcome.reason)
+    reason = Reason.SITEMAP_CUT if is_cut else page.outcome.reason
+    return page.outcome._replace(is_list=not names_pages, reason=reason)
 
 
 def sitemaps_of(home: UrlRecord, named_by_robots: Iterable[str]) -> Iterator[Onward]:
@@ -41,7 +42,7 @@ def listed_in(record: UrlRecord, sitemap: Sitemap | Feed) -> Iterator[Onward]:
     if isinstance(sitemap, Feed):
         sitemap = Sitemap(entries=[(entry.url, entry.updated or entry.published) for entry in sitemap.entries])
     subscription = purpose_of(record).source
-    sites = _sites_spoken_for(record)
+    sites = _sites_it_may_list(record)
     for url, modified in sitemap.entries:
         target = target_of(url, record.url)
         if target and sitemap.is_index:
@@ -52,7 +53,7 @@ def listed_in(record: UrlRecord, sitemap: Sitemap | Feed) -> Iterator[Onward]:
             yield Onward(target, ForListedPage(subscription), modified, refusal)
 
 
-def _sites_spoken_for(sitemap: UrlRecord) -> Sequence[int]:
+def _sites_it_may_list(sitemap: UrlRecord) -> Sequence[int]:
     """Its own site and the one whose robots.txt named it; or if an index named it, those of the index."""
     purpose = purpose_of(sitemap)
     if not isinstance(purpose, ForSitemap):

@@ -133,7 +133,7 @@ class FeedsSpider(BaseSpider):
         if result.subscription.kind is SubscriptionKind.SITE and outcome.ending is Ending.FETCHED:
             # A home page with no feed keeps its text, like the pages of its sitemap.
             return self._listing(Parsed(outcome, page.text), result.onward)
-        return _leading_on(Parsed(outcome, drafts=result.drafts), result.onward)
+        return _with_links_to(Parsed(outcome, drafts=result.drafts), result.onward)
 
     def _examine_older_page(self, page: Page, purpose: ForHistory) -> Parsed:
         """One that fails is asked again in each pass, or its part of the history would be lost."""
@@ -148,19 +148,20 @@ class FeedsSpider(BaseSpider):
         news = self._feed_reader.read(page, feed, subscription, was_polled_before=False)
         reason = Reason.DAMAGED_FEED if feed.error else None
         outcome = page.outcome._replace(reason=reason, schedule=_NOT_AGAIN, rows=news.rows)
-        return _leading_on(Parsed(outcome, drafts=news.drafts), news.onward)
+        return _with_links_to(Parsed(outcome, drafts=news.drafts), news.onward)
 
     def _examine_sitemap(self, page: Page) -> Parsed:
         if page.outcome.ending is not Ending.FETCHED:
             return Parsed(page.outcome)
         if not isinstance(page.document, Sitemap | Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
-        return self._listing(Parsed(sitemaps.as_list(page)), list(sitemaps.listed_in(page.task.record, page.document)))
+        onward = list(sitemaps.listed_in(page.task.record, page.document))
+        return self._listing(Parsed(sitemaps.as_list(page)), onward)
 
     def _listing(self, parsed: Parsed, onward: Sequence[Onward]) -> Parsed:
         """For a document that lists a site's sitemaps or pages."""
         self._unlisted.note_sitemap(parsed.outcome.record, {each.target.id for each in onward if not each.refusal})
-        return _leading_on(parsed, onward)
+        return _with_links_to(parsed, onward)
 
     def _examine_entry_page(self, page: Page, purpose: ForEntryText) -> Parsed:
         """Its text goes to the entry, so that a search finds the post once."""
@@ -181,7 +182,7 @@ class FeedsSpider(BaseSpider):
         return stored.get(key) or Subscription.new(key, url)
 
 
-def _leading_on(parsed: Parsed, onward: Sequence[Onward]) -> Parsed:
+def _with_links_to(parsed: Parsed, onward: Sequence[Onward]) -> Parsed:
     """With a link to each URL that the document leads to."""
     outcome = parsed.outcome._replace(rows=[*parsed.outcome.rows, *_parts(onward)])
     if outcome.ending is Ending.FETCHED and not outcome.targets:
