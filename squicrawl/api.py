@@ -118,7 +118,7 @@ def _states(names: Collection[str]) -> frozenset[SiteState]:
 
 
 def seconds_at(moment: Moment) -> int:
-    """Seconds since 1970, from those, a date, or an age such as `7d`. A date with no zone is in UTC."""
+    """Seconds since 1970, from a number of those, a date, or an age such as `7d`. A date with no zone is in UTC."""
     if isinstance(moment, int | float):
         return max(int(moment), 0)
     text = moment.isoformat() if isinstance(moment, date) else moment.strip()

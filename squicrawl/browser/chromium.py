@@ -1,4 +1,4 @@
-"""One life of the browser and its driver, for `browser.renderer`. If either dies or hangs, both are thrown away."""
+"""A browser and its Playwright driver. If either dies or hangs, `browser.renderer` replaces both."""
 
 import asyncio
 import itertools
@@ -40,7 +40,7 @@ _WATCH_INTERVAL = 0.1
 _STOP_TIMERS_TIMEOUT = 2.0
 _CLOSE_TAB_TIMEOUT = 5.0
 _CLOSE_TIMEOUT = 1.5
-_LEAVE_TIMEOUT_MS = 3000  # for a tab's last page to make way
+_LEAVE_TIMEOUT_MS = 3000  # for a used tab to leave its last page
 
 
 class NoBrowser(Exception):
@@ -107,7 +107,9 @@ class Chromium:
             self.died.set_result(None)
 
     def take_tab(self, may_be_used: bool) -> Tab:
-        return self._spare.pop() if self._spare and may_be_used else Tab(f"tab {next(self._numbers)}")
+        if self._spare and may_be_used:
+            return self._spare.pop()
+        return Tab(f"tab {next(self._numbers)}")
 
     async def load(
         self, tab: Tab, url: str, answer: Callable[[Route], Awaitable[None]], settle: Callable[[Page], Awaitable[None]]

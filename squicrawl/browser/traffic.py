@@ -29,7 +29,7 @@ Fetch = asyncio.Task[Response | None]
 
 
 class Fetcher(Protocol):
-    """What fetches for the browser: the crawl's downloader, with all of its manners."""
+    """What fetches for the browser: the crawl's downloader, which obeys robots.txt and the delays."""
 
     async def fetch_unscheduled(self, request: Request) -> Response: ...
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]: ...
@@ -58,7 +58,7 @@ class ScriptCache:
         return None
 
     def _keep_if_sound(self, url: str, task: Fetch) -> None:
-        """It is entered anew, since only now is its size known."""
+        """Cache a finished fetch unless it failed. It is put in again, since only now is its size known."""
         self._scripts.pop(url, None)
         response = _response_of(task)
         if response and response.status < HTTPStatus.INTERNAL_SERVER_ERROR:
@@ -66,7 +66,10 @@ class ScriptCache:
 
 
 class Traffic:
-    """The page itself comes from the response that we have. Of the rest, only scripts and their data are fetched."""
+    """Answers the browser's requests for one page.
+
+    The page itself comes from the response that we have. Of the rest, only scripts and their data are fetched.
+    """
 
     def __init__(self, response: HtmlResponse, cache: ScriptCache, deadline: float) -> None:
         self._response = response
@@ -134,7 +137,7 @@ class Traffic:
         return self._deadline - _TIME_TO_TAKE_PAGE - asyncio.get_running_loop().time()
 
     def end(self) -> str:
-        """Returns, as markup, links to where the page tried to go."""
+        """Stop fetching for the page. Returns, as markup, links to where it tried to go."""
         self._is_over = True
         for task, is_script in self._fetches.items():
             if not is_script:  # other pages may be waiting for a script

@@ -1,4 +1,4 @@
-"""Keeps the search index current while a crawl runs, and leaves it whole. `search.follower` does the work."""
+"""Keeps the search index current while a crawl runs, and completes it at the end. `search.follower` does the work."""
 
 import asyncio
 import json
@@ -57,13 +57,13 @@ class Indexer:
         if self._follower:
             troubles, _ = await asyncio.to_thread(self._follower.communicate, b"\n")
             self._report(troubles)
-        with self._forgiving():
+        with self._errors_as_warnings():
             upkeep.refresh(self._database)  # there is nothing left to do if a follower has finished
 
     async def _watch(self) -> None:
         while True:
             await asyncio.sleep(_WATCH_INTERVAL)
-            with self._forgiving():
+            with self._errors_as_warnings():
                 if self._follower:
                     self._listen_to(self._follower)
                 elif upkeep.backlog(self._database) >= MIN_BACKLOG:
@@ -98,7 +98,7 @@ class Indexer:
             self._warn(line)
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _errors_as_warnings(self) -> Iterator[None]:
         try:
             yield
         except StoreUnreachable:
@@ -109,7 +109,7 @@ class Indexer:
             self._warn(f"cannot run the process that writes the search index: {error.strerror}")
 
     def _warn(self, trouble: str) -> None:
-        """One cause, such as a full disk, comes back under the names of ever new files."""
+        """Warn seldom, whatever the text: one cause, such as a full disk, names another file each time."""
         if time.monotonic() - self._warned_at >= _WARNING_INTERVAL:
             self._warned_at = time.monotonic()
             logger.warning("%s. The index will catch up when it can.", trouble)

@@ -73,7 +73,7 @@ class Progress:
         show = _show_live if self._is_live else logger.info
         while True:
             await asyncio.sleep(self._interval)
-            with suppress(StoreError):  # the frontier tells of that
+            with suppress(StoreError):  # the frontier reports trouble with the store
                 show(self._progress_line())
 
     def _progress_line(self) -> str:

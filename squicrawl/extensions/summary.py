@@ -122,10 +122,10 @@ def _command_to_type() -> str:
     if shutil.which(name):
         return name
     if installed.exists():
-        return _typed(installed)
-    return f"{_typed(Path(sys.executable))} -m {name}"
+        return _as_typed(installed)
+    return f"{_as_typed(Path(sys.executable))} -m {name}"
 
 
-def _typed(program: Path) -> str:
+def _as_typed(program: Path) -> str:
     is_below_here = program.is_relative_to(Path.cwd()) and program.parent != Path.cwd()
     return shlex.quote(os.path.relpath(program) if is_below_here else str(program))

@@ -66,7 +66,11 @@ class WarcArchive:
             self._file.add(url, request, response)
 
     def save(self) -> None:
-        if self._file and self._file.save() >= self._file_size:
+        """Write the waiting records. A file that is full is closed, and the next response begins another."""
+        if self._file is None:
+            return
+        size = self._file.save()
+        if size >= self._file_size:
             self.close()
 
     def close(self) -> None:
@@ -108,7 +112,7 @@ class _WarcFile:
         self._writer.write_request_response_pair(self._request_record(url, request), answer)
 
     def save(self) -> int:
-        """Returns the file's size."""
+        """Write the waiting records, and note in the marker that they are whole. Returns the file's size."""
         self._output.save()
         if self._marker is not None:
             os.pwrite(self._marker, b"%d" % self._output.tell(), 0)

@@ -6,7 +6,10 @@ from squicrawl.model.reasons import MAY_PASS, Reason
 
 
 class Failure(IgnoreRequest):
-    """An IgnoreRequest, so that Scrapy logs no traceback: the reason goes in the item and the store."""
+    """A request has failed or was refused, for a reason that goes into its item and the store.
+
+    It is an IgnoreRequest, so that Scrapy logs no traceback.
+    """
 
     def __init__(self, reason: Reason) -> None:
         super().__init__(reason)
@@ -14,8 +17,9 @@ class Failure(IgnoreRequest):
 
     @property
     def may_pass(self) -> bool:
+        """Whether the trouble may be temporary."""
         return self.reason in MAY_PASS
 
 
 class Postponed(IgnoreRequest):
-    """Through no fault of the site. The URL stays in the queue, and loses none of its tries."""
+    """A request was given up through no fault of its site. The URL stays queued, and loses none of its tries."""

@@ -84,13 +84,13 @@ class OutageWatch:
         raise Postponed
 
     def pause_for_proxy(self, proxy: Proxy, is_over: Probe) -> NoReturn:
-        if self._has_other_ways(proxy):
+        if self._is_dispensable(proxy):
             raise Failure(Reason.CANNOT_CONNECT)
         patience = GIVE_UP_AFTER if self._recent_routes else GIVE_UP_AT_START
         self.pause(f"the proxy {proxy} does not answer", is_over, patience)
 
     def give_up_on_proxy(self, proxy: Proxy, complaint: str) -> NoReturn:
-        if self._has_other_ways(proxy):
+        if self._is_dispensable(proxy):
             raise Failure(Reason.CANNOT_CONNECT)
         self.give_up(f"the proxy {proxy} {complaint}")
 
@@ -122,7 +122,7 @@ class OutageWatch:
             await self.check_name_servers(began)
         await self._check_uplink(began, is_suspect=reason is Reason.NO_ROUTE)
 
-    def _has_other_ways(self, proxy: Proxy) -> bool:
+    def _is_dispensable(self, proxy: Proxy) -> bool:
         """One of several proxies that the user's code chooses from must not stop the crawl."""
         return proxy.is_for_one_request and any(recent.proxy != proxy for recent in self._recent_routes)
 
@@ -135,7 +135,7 @@ class OutageWatch:
         self._proxy_checks.pop(proxy, None)
 
     async def _check_uplink(self, began: float, is_suspect: bool = False) -> None:
-        """One site that stops answering proves nothing, on however many addresses."""
+        """Pause if no recent server can be reached. It takes two sites to show that, unless the error is suspect."""
         failed_at = time.monotonic()
         recent_sites = {root_of(recent.origin.host) for recent in self._recent_routes}
         if len(recent_sites) >= (1 if is_suspect else 2):

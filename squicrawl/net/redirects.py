@@ -13,10 +13,10 @@ async def follow_redirects(
     request: Request,
     download: Callable[[Request], Awaitable[Response]],
     next_request: Callable[[Request, Response, str], Request | None],
-    most: int,
+    max_redirects: int,
 ) -> Response:
     """`next_request` is given each redirect and its URL. If it returns None, that redirect is the result."""
-    for _ in range(most + 1):
+    for _ in range(max_redirects + 1):
         response = await download(request)
         url = redirect_of(response)
         onward = next_request(request, response, url) if url else None

@@ -23,7 +23,7 @@ class Tasks:
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
         if not task.cancelled():
-            task.exception()  # all who waited for it may have been cancelled
+            task.exception()  # or asyncio would log it, if all who waited for it were cancelled
 
     async def cancel(self) -> None:
         for task in self._running:

@@ -88,7 +88,7 @@ class CsvExporter(CsvItemExporter):
         return len(self._heading) - 1
 
     def _widen(self, source: IO[bytes], target: IO[bytes]) -> None:
-        """Copy the rows, with today's heading and a cell for each of its columns."""
+        """Copy the rows, with the current heading and a cell for each of its columns."""
         csv.field_size_limit(sys.maxsize)
         reading = io.TextIOWrapper(source, self._encoding, newline="")
         writing = io.TextIOWrapper(target, self._encoding, newline="", write_through=True)

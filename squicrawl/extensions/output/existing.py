@@ -38,7 +38,7 @@ class JsonLinesEnd(NamedTuple):
 
 
 def csv_form(path: Path, encoding: str, usual_delimiter: str) -> CsvForm:
-    """A last row that looks unfinished is kept, as there is no telling a kill's work from the user's."""
+    """A last row that looks unfinished is kept, since the user may have written it so, and not a killed run."""
     csv.field_size_limit(sys.maxsize)
     with _opened(path, encoding) as file:
         first_line = file.readline().removeprefix(_BYTE_ORDER_MARK)
@@ -54,7 +54,8 @@ def csv_form(path: Path, encoding: str, usual_delimiter: str) -> CsvForm:
     line_end = first_line[len(first_line.rstrip("\r\n")) :] or "\r\n"
     if last_row:  # the blank line went into a quoted cell
         return CsvForm(heading, delimiter, line_end, missing_end='"' + line_end)
-    return CsvForm(heading, delimiter, line_end, missing_end="" if lines.last.endswith(("\r", "\n")) else line_end)
+    has_line_end = lines.last.endswith(("\r", "\n"))
+    return CsvForm(heading, delimiter, line_end, missing_end="" if has_line_end else line_end)
 
 
 def json_lines_end(path: Path, encoding: str) -> JsonLinesEnd:
@@ -113,7 +114,7 @@ def _is_heading(cells: list[str]) -> bool:
 
 
 def _is_torn(line: bytes) -> bool:
-    """Ours begin with a brace, and hold no control character such as a carriage return or UTF-16's zero bytes."""
+    """Whether it is the start of one of our lines. Those begin with a brace, and hold no control character."""
     return line.startswith(b"{") and min(line) >= ord(" ") and not _is_json_object(line.decode(errors="replace"))
 
 

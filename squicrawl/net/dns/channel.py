@@ -130,7 +130,7 @@ class Channels:
         self._uncached: dict[tuple[int, bool], Channel] = {}
 
     def caching(self, timeout: float, tries: int) -> Channel:
-        """The channel for most questions. It lasts until `forget_answers`."""
+        """The channel for most questions. It is opened if need be, and lasts until `forget_answers`."""
         self._caching = self._caching or self.open(timeout, tries)
         return self._caching
 

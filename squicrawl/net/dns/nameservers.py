@@ -17,7 +17,7 @@ from squicrawl.net.dns.channel import Answer, Channels
 from squicrawl.net.dns.throttle import Throttle
 from squicrawl.net.tasks import SharedCheck, Tasks
 
-_ALWAYS_THERE = "a.root-servers.net"
+_WELL_KNOWN_HOST = "a.root-servers.net"  # a control name for when no other has resolved yet
 _CONTROL_NAMES = 3
 _CONTROL_INTERVAL = 0.25  # seconds, which is also how long a dead name waits for its verdict
 _CONTROL_SHARE = 0.2  # of the questions, when they are throttled
@@ -35,8 +35,10 @@ class _ControlName(NamedTuple):
 
 
 class NameServers:
-    """Asks single questions for `NameResolver`, and offers `check`, by which it and `OutageWatch` tell whose fault a
-    failure is. The check fails if the servers are away or lie. If they are only overloaded, `doubted_at` moves.
+    """Asks single questions for `NameResolver`. By its `check`, that and `OutageWatch` tell whose fault a failure is.
+
+    The check fails if the servers cannot be reached, or give false answers. If they are only overloaded it passes,
+    but `doubted_at` is set.
     """
 
     def __init__(self, servers: Sequence[str], timeout: float, seed_hosts: Collection[str], tasks: Tasks) -> None:
@@ -78,7 +80,7 @@ class NameServers:
         await asyncio.wait([question], timeout=self._usual_wait / 2)
         if question.done():
             answer = question.result()
-        else:
+        else:  # c-ares may give up on a slow answer, so ask again on a channel that has no timeout
             with closing(self._channels.open(None, 1, searches)) as patient_channel:
                 answer = await self._first_answer({question, patient_channel.ask(host, family)})
         if answer is not None:
@@ -132,6 +134,7 @@ class NameServers:
         self._usual_wait = min(max(3 * latency, _LEAST_WAIT), self.timeout)
 
     async def _check(self) -> bool:
+        """Try each control name until one passes. Returns whether the servers work, even if they are overloaded."""
         for attempt in range(1, _CONTROL_NAMES + 1):
             began = time.monotonic()
             has_passed = await self._ask_control() if self._controls else await self._find_controls()
@@ -161,8 +164,8 @@ class NameServers:
         return bool(known) and not self._is_hijacked and not has_lost_made_up
 
     async def _find_controls(self) -> bool:
-        """Until some name resolves, any answer passes."""
-        hosts = [_ALWAYS_THERE, *islice(self._seed_hosts, _CONTROL_NAMES)]
+        """Look for the first control names. Returns whether the servers answered at all, even with a denial."""
+        hosts = [_WELL_KNOWN_HOST, *islice(self._seed_hosts, _CONTROL_NAMES)]
         made_up, *answers = await self._ask_once(_made_up_name("example"), *hosts)
         self._controls.extend(_ControlName(host, answer) for host, answer in zip(hosts, answers, strict=True) if answer)
         return made_up is not None or self.has_resolved

@@ -130,7 +130,10 @@ class NameResolver:
                 break
 
             # `doubted_at` is read again, as other lookups may since have shown that the servers were overloaded.
-            confirmations = confirmations + 1 if may_confirm and servers.doubted_at < began else 0
+            if may_confirm and servers.doubted_at < began:
+                confirmations += 1
+            else:
+                confirmations = 0
             needed = _CONFIRMATIONS_UNDER_LOAD if servers.throttle.is_on and not has_timed_out else 1
             if confirmations >= needed:
                 if answer is None:

@@ -31,7 +31,7 @@ class ByteBudget:
         self._warned_at = -math.inf
 
     def is_spent(self) -> bool:
-        """This is asked before every request, so the sum is kept for a moment."""
+        """Whether too many bytes are arriving. This is asked before every request, so the answer is cached briefly."""
         now = time.monotonic()
         if now - self._looked_at > _LOOK_EVERY:
             self._add_up_arriving(now)

@@ -104,7 +104,7 @@ class Client:
         self._idle_handles.append(handle)
 
     async def _close_idle_connections(self) -> None:
-        """libcurl looks for them only when a transfer starts. This one ends before it has a socket."""
+        """libcurl closes them only when a transfer starts, so start one that fails before it has a socket."""
         while True:
             await asyncio.sleep(max(self.pool.keep_alive / 2, 1))
             with suppress(TransferError):

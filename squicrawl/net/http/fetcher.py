@@ -98,6 +98,6 @@ class HttpFetcher:
 
 
 def _has_ended_with_connection(reply: Reply, error: TransferError) -> bool:
-    """A body with no stated length is whole when the server closes, even if it leaves TLS without a goodbye."""
+    """A body with no stated length is whole when the server closes, even with no TLS close_notify."""
     is_framed = b"Content-Length" in reply.headers or b"Transfer-Encoding" in reply.headers
     return bool(reply.status) and error.is_abrupt_close and not is_framed and reply.protocol != "HTTP/2"

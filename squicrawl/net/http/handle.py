@@ -24,7 +24,7 @@ class Handle:
         self.curl = pycurl.Curl()
         self._reply: Reply | None = None
         self._allowed_addresses: tuple[str, ...] = ()
-        self._unpinning: list[str] = []
+        self._removals: list[str] = []
         # A name cache of its own, so that it holds the addresses of this request and no others.
         names = pycurl.CurlShare()
         names.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_DNS)
@@ -55,12 +55,12 @@ class Handle:
 
         Each begins with a sign, since a host may itself begin with one.
         """
-        entries = self._unpinning
-        self._unpinning = []
+        entries = self._removals
+        self._removals = []
         for hop, addresses in ((route.origin, route.addresses), (route.proxy, route.proxy_addresses)):
             if not hop:
                 continue
-            self._unpinning.append(f"-{hop.host}:{hop.port}")  # libcurl caches an address as a name too
+            self._removals.append(f"-{hop.host}:{hop.port}")  # libcurl caches an address as a name too
             if addresses and not is_address(hop.host):
                 entries.append(f"+{hop.host}:{hop.port}:{','.join(addresses)}")
         return entries

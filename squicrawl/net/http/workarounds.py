@@ -60,7 +60,7 @@ class Workarounds:
         return options
 
     def avoid_kept_connections(self, route: Route) -> None:
-        """After a timeout libcurl keeps an HTTP/2 connection, though it may have died without a word."""
+        """After a timeout libcurl keeps an HTTP/2 connection, though it may be dead."""
         if route.origin.url.startswith("https:"):
             self._connections[route.origin.url] = _OWN_CONNECTION
 

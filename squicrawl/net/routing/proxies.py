@@ -18,7 +18,10 @@ _UNSAFE_IN_CREDENTIALS = re.compile(r"[^\w%:.~-]", re.ASCII)
 
 
 class Proxies:
-    """`http_proxy`, `https_proxy`, `all_proxy` and `no_proxy`, in either case. `meta["proxy"]` comes before them."""
+    """Tells `Router` the proxy for each request.
+
+    `meta["proxy"]` comes first, and then `http_proxy`, `https_proxy`, `all_proxy` and `no_proxy`, in either case.
+    """
 
     def __init__(self, reads_environment: bool) -> None:
         self._variables = getproxies() if reads_environment else {}
