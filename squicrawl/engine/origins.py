@@ -31,7 +31,7 @@ class FoundLink(NamedTuple):
 
     target: Target
     notes: Notes = _NO_NOTES
-    hint: str | None = ""  # its place and words, to rank it by; with None, `priority` is its rank as it stands
+    hint: str | None = ""  # its landmark and words, to rank it by; with None, `priority` is its rank as it stands
     refusal: Reason | None = None  # why the spider wants it recorded, but not followed
     priority: int = 0  # if not 0, it stands in for what the crawl has learnt
     rule: Rule | None = None  # the one that found it

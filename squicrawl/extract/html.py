@@ -46,7 +46,7 @@ class Details(NamedTuple):
     """What a crawl looks at on only some pages, mostly those that have new links."""
 
     link_texts: tuple[str, ...]  # of the first link to each of the page's targets
-    link_places: tuple[str, ...]  # likewise: the landmark around it, such as `nav`
+    link_landmarks: tuple[str, ...]  # likewise: the landmark around it, such as `nav`
     raw_text: str  # all text as it stands in the markup, for comparing pages
     images: str  # their addresses, likewise
 
@@ -74,8 +74,8 @@ class Html(NamedTuple):
     directives: tuple[tuple[str, str], ...]  # the lower-case name and content of each <meta> that forbids something
     declared_language: str | None
     feeds: tuple[Target, ...]  # those that it declares, the best first
-    links: tuple[Target, ...]  # each place that it leads to, once
-    unfollowed: frozenset[Target]  # the places that only links with rel=nofollow lead to
+    links: tuple[Target, ...]  # each target that it leads to, once
+    unfollowed: frozenset[Target]  # the targets that only links with rel=nofollow lead to
     is_shell: bool  # there is next to nothing here until scripts have run
     template: int | None  # a fingerprint without the site's name, if it is small enough to be a placeholder
     visible_text: str  # empty without Extras.VISIBLE_TEXT
@@ -93,8 +93,8 @@ class Html(NamedTuple):
         return self.details.link_texts
 
     @property
-    def link_places(self) -> tuple[str, ...]:
-        return self.details.link_places
+    def link_landmarks(self) -> tuple[str, ...]:
+        return self.details.link_landmarks
 
     @property
     def raw_text(self) -> str:
@@ -193,9 +193,9 @@ def read_html(source: PageSource, extras: Extras, wants_details: bool = True) ->
 def _take_details(page: Node, links: PageLinks) -> Details:
     """Links and images are read first, since taking the text changes the tree."""
     link_texts = links.texts
-    link_places = links.places
+    link_landmarks = links.landmarks
     images = " ".join(filter(None, [image.attr("src") for image in page.find_all("img")]))
-    return Details(link_texts, link_places, text.take_raw_text(page), images)
+    return Details(link_texts, link_landmarks, text.take_raw_text(page), images)
 
 
 def _kind_and_date(

@@ -11,7 +11,7 @@ from squicrawl.model.text import has_email
 from squicrawl.model.urls import Target, path_of, resolve
 
 MAX_ANCHOR_TEXT = 500
-IN_HEAD = "link"  # the place of a <link> element
+IN_HEAD = "link"  # the landmark of a <link> element
 _LANDMARKS = "nav, footer, aside, header, article, main"
 _MAX_FEEDS = 50
 
@@ -36,7 +36,7 @@ class HeadLinks(NamedTuple):
 
 
 class PageLinks(NamedTuple):
-    """Each place that a page leads to, and the links that lead there."""
+    """Each target that a page leads to, and the links that lead there."""
 
     targets: tuple[Target, ...]
     first_hrefs: tuple[str, ...]  # of the first link to each target
@@ -55,9 +55,9 @@ class PageLinks(NamedTuple):
         return tuple(map(_text_of, map(self.element_of.get, self.first_hrefs)))
 
     @property
-    def places(self) -> tuple[str, ...]:
+    def landmarks(self) -> tuple[str, ...]:
         """The nearest landmark around the first link to each target, such as `nav`, or IN_HEAD, or empty."""
-        return tuple(map(_place_of, map(self.element_of.get, self.first_hrefs)))
+        return tuple(map(_landmark_of, map(self.element_of.get, self.first_hrefs)))
 
 
 def head_links_of(page: Node) -> HeadLinks:
@@ -103,7 +103,7 @@ def refreshes_of(page: Node, url: str, header: str) -> list[str]:
 def links_of(page: Node, resolver: HrefResolver, refreshes: list[str], in_head: list[str]) -> PageLinks:
     """Refreshes come first, then the body's links, then the head's.
 
-    Links with rel=nofollow come last of all, so that any other link to the same place wins.
+    Links with rel=nofollow come last of all, so that any other link to the same target wins.
     """
     followed = _linking_elements(page)
     with_repeats = len(followed)
@@ -142,7 +142,7 @@ def _text_of(element: Element | None) -> str:
     return element.text[:MAX_ANCHOR_TEXT]
 
 
-def _place_of(element: Element | None) -> str:
+def _landmark_of(element: Element | None) -> str:
     if element is None:
         return IN_HEAD
     landmark = element.closest(_LANDMARKS)

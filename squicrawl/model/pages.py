@@ -31,7 +31,7 @@ class PageContent(NamedTuple):
 
 
 class PageRecord(NamedTuple):
-    """A row of the table `pages`, which explains each field. Only `policy.pages.revised` decides what it holds."""
+    """A row of the table `pages`: see store/schema/version3/pages.sql. Only `policy.pages` decides what it holds."""
 
     id: int
     site: int

@@ -91,7 +91,7 @@ class UrlRecord(NamedTuple):
     priority: int = 0
     depth: int = 0
     parent: int | None = None
-    hint: str | None = None  # the link's place and words, to rank it by; None keeps the priority as it is
+    hint: str | None = None  # the link's landmark and words, to rank it by; None keeps the priority as it is
     revisit: Revisit = Revisit.USUAL
     due: int | None = None
     spacing: float | None = None  # the time between its fetches, as a multiple of `refresh`; None before the first

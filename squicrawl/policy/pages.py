@@ -16,7 +16,8 @@ GONE = frozenset((Reason.of(HTTPStatus.NOT_FOUND), Reason.of(HTTPStatus.GONE)))
 # Reasons not to send a request that lie with the site, and so say something of a page that is stored.
 REFUSED_BY_SITE = frozenset((Reason.FORBIDDEN, Reason.PRIVATE, Reason.ROBOTS_OUT_OF_REACH))
 _PERMANENT_REDIRECTS = (HTTPStatus.MOVED_PERMANENTLY, HTTPStatus.PERMANENT_REDIRECT)
-_ITEM_FIELDS = ("indexed", "status", "error", "fetched_at", "depth", "found_on")
+# The item's fields that tell of the request. Its title is content, which outlasts a failure.
+_REQUEST_FIELDS = ("indexed", "status", "error", "fetched_at", "depth", "found_on")
 
 
 def blank_record(outcome: Outcome, crawl: int) -> PageRecord:
@@ -80,7 +81,7 @@ def _title_of(outcome: Outcome) -> str | None:
 
 
 def _with_item(page: PageRecord, url: str, item: Mapping[str, Any], extra: str | None) -> PageRecord:
-    fields = {name: item[name] for name in _ITEM_FIELDS}
+    fields = {name: item[name] for name in _REQUEST_FIELDS}
     if item["status"] == HTTPStatus.NOT_MODIFIED and item["indexed"]:
         fields["status"] = HTTPStatus.OK.value  # which is what a 304 stands for
     return page._replace(url=url, extra=extra, **fields)

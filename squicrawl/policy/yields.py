@@ -20,15 +20,18 @@ _PRIOR_FETCHES = 2.0  # after which a feature's own record outweighs the more ge
 _MOST_IF_NAMING_TOO_MANY = 0.1  # new sites expected of a page, on a site that `names_too_many`
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NUMBER = re.compile(r"\d+")
-Record = list[float]  # [pages fetched, new sites that they named]
+YieldCount = list[float]  # [pages fetched, new sites that they named]
 
 
 @lru_cache(maxsize=4096)  # menus and "read more" recur on page after page
-def hint_for(place: str, anchor_text: str) -> str:
-    """What a link shows besides its URL, in a few bytes: "Our friends" in a footer gives "fo our friends"."""
+def hint_for(landmark: str, anchor_text: str) -> str:
+    """What a link shows besides its URL, in a few bytes: "Our friends" in a footer gives "fo our friends".
+
+    It is stored with each queued URL, and `_features` takes it apart, so hints that are stored must keep their meaning.
+    """
     words = _WORD.findall(clean(anchor_text[:200]).lower())
     first_words = " ".join(words[:3])
-    return f"{place[:2]} {first_words[:24]}"
+    return f"{landmark[:2]} {first_words[:24]}"
 
 
 def names_too_many(site: Site) -> bool:
@@ -39,13 +42,13 @@ def names_too_many(site: Site) -> bool:
 class YieldModel:
     """Learns which links lead to new sites, from the general to the particular.
 
-    Each level corrects the one before it as far as it has evidence: the outline of the path with the link's place
+    Each level corrects the one before it as far as it has evidence: the shape of the path with the link's landmark
     on the page, then the words, then the kind of page, then that kind on this very site.
     """
 
     def __init__(self, saved: str | None, first_guess: float) -> None:
         self._first_guess = first_guess
-        self._records: dict[str, Record] = json.loads(saved) if saved else {}
+        self._records: dict[str, YieldCount] = json.loads(saved) if saved else {}
         self._estimates: dict[tuple[str, str], tuple[float, str]] = {}
 
     def dumps(self) -> str:
@@ -62,10 +65,10 @@ class YieldModel:
 
     def _estimate(self, path: str, hint: str) -> tuple[float, str]:
         """The yield on any site, with the kind of page. Both are cached until more is learnt."""
-        outline, words, kind = _features(path, hint)
+        shape, words, kind = _features(path, hint)
         records = self._records
-        is_deep = "0" in outline or outline.count("/") > 1
-        estimate = _corrected(self._first_guess / (2 if is_deep else 1), records.get(outline))
+        is_deep = "0" in shape or shape.count("/") > 1
+        estimate = _corrected(self._first_guess / (2 if is_deep else 1), records.get(shape))
         if words:
             by_word = (
                 _corrected(estimate * (HUB_FACTOR if word in HUB_WORDS else 1), records.get(word)) for word in words
@@ -81,8 +84,8 @@ class YieldModel:
         if record.hint is None:
             return
         reward = min(new_sites, MOST_PER_PAGE)
-        outline, words, kind = _features(_masked(path_of(record.url)), record.hint)
-        for feature in (outline, *words, kind):
+        shape, words, kind = _features(_masked(path_of(record.url)), record.hint)
+        for feature in (shape, *words, kind):
             _add(self._records, feature, reward)
         site.add_yield(kind, reward)
         self._estimates.clear()
@@ -97,7 +100,7 @@ def _masked(path: str) -> str:
     return _NUMBER.sub("0", unquote(path[:300]))
 
 
-def _corrected(guess: float, record: Record | None) -> float:
+def _corrected(guess: float, record: YieldCount | None) -> float:
     """The mean yield in a record, counting the guess as a few more fetches."""
     if not record:
         return guess
@@ -105,7 +108,7 @@ def _corrected(guess: float, record: Record | None) -> float:
     return (new_sites + _PRIOR_FETCHES * guess) / (fetched + _PRIOR_FETCHES)
 
 
-def _add(records: dict[str, Record], feature: str, reward: int) -> None:
+def _add(records: dict[str, YieldCount], feature: str, reward: int) -> None:
     record = records.setdefault(feature, [0, 0])
     record[0] += 1
     record[1] += reward
@@ -113,30 +116,30 @@ def _add(records: dict[str, Record], feature: str, reward: int) -> None:
 
 @lru_cache(maxsize=8192)
 def _features(path: str, hint: str) -> tuple[str, tuple[str, ...], str]:
-    """A link's outline, its words and its kind of page. They are stored, as the keys of the model's records.
+    """A link's shape, its words and its kind of page. They are stored, as the keys of the model's records.
 
-    With the hint "fo our friends", /blog/0/links has the outline "fo/w/0/w", the words "links", "our" and "friends",
+    With the hint "fo our friends", /blog/0/links has the shape "fo/w/0/w", the words "links", "our" and "friends",
     and the kind "=blog/w/0/w".
     """
-    place, _, anchor = hint.partition(" ")
+    landmark, _, anchor = hint.partition(" ")
     path, mark, query = path.lower().partition("?")
     segments = path.split("/")[1:]
     if len(segments) > 1 and not segments[-1]:
         segments.pop()
     shapes = list(map(_shape_of, segments[:4]))
-    outline = "/" + "/".join(shapes) + mark
+    shape = "/" + "/".join(shapes) + mark
 
     file_stem = segments[-1].rsplit(".", 1)[0]
     url_words = _WORD.findall(f"{file_stem} {query}")[:5]
     words = dict.fromkeys([*url_words, *anchor.split()])
 
     if len(segments) > 1:
-        kind = f"={segments[0][:30]}{outline}"
+        kind = f"={segments[0][:30]}{shape}"
     elif shapes == ["w-w"]:  # posts at the top level are all of one kind
-        kind = f"={outline}"
+        kind = f"={shape}"
     else:
         kind = f"={segments[0][:30]}{mark}{query[:30]}"
-    return f"{place}{outline}", tuple(words), kind
+    return f"{landmark}{shape}", tuple(words), kind
 
 
 def _shape_of(segment: str) -> str:

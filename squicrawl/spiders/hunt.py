@@ -68,7 +68,7 @@ class HuntSpider(LinksSpider):
             summary = memo.get("summary")
         elif outcome.is_indexed and isinstance(page.document, Html):
             counts, summary = self._search(page.document, record.url)
-            summary = None if page.hides_text else summary
+            summary = None if page.is_noindex else summary
             outcome = outcome._replace(memo=Memo(**outcome.memo or {}, keywords=counts, summary=summary))
         parsed = parsed._replace(outcome=outcome, fields={"keywords": counts, "summary": summary})
         matches = sum(counts.values())

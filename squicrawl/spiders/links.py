@@ -87,7 +87,7 @@ class LinksSpider(BaseSpider):
 
     def _links_by_rule(self, page: Page, document: Document) -> Iterator[RuleLinks]:
         found_by = self._run.requests.rule_of(page.task.record)
-        if page.hides_links or (found_by and not found_by.follow):
+        if page.is_nofollow or (found_by and not found_by.follow):
             return
         if self._run.requests.user_code(page.task.record).replaces_rules:
             return
@@ -112,7 +112,7 @@ class LinksSpider(BaseSpider):
         cost = seen.cost(record.depth + 1)
         unseen = [seen.unseen(links.targets, cost) for links in by_rule]
         repeats = self._observe_for_traps(page, has_unseen=any(unseen))
-        places = _places_of(page.document) if any(unseen) else {}
+        landmarks = _landmarks_of(page.document) if any(unseen) else {}
         taken: set[Target] = set()
         for links, targets in zip(by_rule, unseen, strict=True):
             notes = Notes(rule=links.number) if links.number else Notes()
@@ -128,7 +128,7 @@ class LinksSpider(BaseSpider):
                 taken.add(target)
                 text = text_of[target]
                 own_notes = Notes(**notes, link_text=clean(text)) if links.rule.callback and text else notes
-                hint = hint_for(places.get(target, ""), "" if page.hides_text else text)
+                hint = hint_for(landmarks.get(target, ""), "" if page.is_noindex else text)
                 yield FoundLink(target, own_notes, hint, reason, priority, links.rule, text)
 
     @staticmethod
@@ -151,8 +151,8 @@ def _refusal_of_link(target: Target, site: int, refusal: Reason | None, links: R
     return refusal or (Reason.NOFOLLOW if target in links.unfollowed else None)
 
 
-def _places_of(document: Document | None) -> dict[Target, str]:
+def _landmarks_of(document: Document | None) -> dict[Target, str]:
     """Where on the page each link stands."""
     if not isinstance(document, Html):
         return {}
-    return dict.fromkeys(document.feeds, IN_HEAD) | dict(zip(document.links, document.link_places, strict=True))
+    return dict.fromkeys(document.feeds, IN_HEAD) | dict(zip(document.links, document.link_landmarks, strict=True))

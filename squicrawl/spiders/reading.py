@@ -43,8 +43,8 @@ class Page(NamedTuple):
     document: Document | None = None  # a page that failed may have one too, if part of it came
     title: str | None = None
     hop: Hop | None = None  # where it redirects to
-    hides_text: bool = False  # it says `noindex`
-    hides_links: bool = False  # it says `nofollow`
+    is_noindex: bool = False
+    is_nofollow: bool = False
     text: PageText | None = None  # if it is to be kept
 
 
@@ -106,9 +106,9 @@ def _read_document(run: Run, task: Task, response: Response, document: Document,
     meta_tags = document.directives if isinstance(document, Html) else ()
     robots_headers = dict.get(response.headers, b"X-Robots-Tag", ())  # Headers' own lookup is slow on a miss
     directives = directives_for(run.manners.agents, meta_tags, robots_headers)
-    hides_text = "noindex" in directives
-    hides_links = "nofollow" in directives
-    title = None if hides_text else getattr(document, "title", None)
+    is_noindex = "noindex" in directives
+    is_nofollow = "nofollow" in directives
+    title = None if is_noindex else getattr(document, "title", None)
 
     memo = Memo(title=title, kept=run.plan.keeping, body_hash=xxh3_64_intdigest(response.body))
     # A 304 would keep a flawed copy for ever, and says nothing of what a rendered page's scripts load.
@@ -120,8 +120,8 @@ def _read_document(run: Run, task: Task, response: Response, document: Document,
         outcome = Outcome(task.record, Ending.FETCHED, flaw, memo, targets=())
     else:
         outcome = failed(task, flaw)
-    text = document.text if isinstance(document, Html) and outcome.is_indexed and not hides_text else None
-    return Page(task, outcome, response, document, title, hides_text=hides_text, hides_links=hides_links, text=text)
+    text = document.text if isinstance(document, Html) and outcome.is_indexed and not is_noindex else None
+    return Page(task, outcome, response, document, title, is_noindex=is_noindex, is_nofollow=is_nofollow, text=text)
 
 
 def unless_challenge(page: Page) -> Page:
@@ -160,12 +160,12 @@ def content_of(page: Page, outcome: Outcome, text: PageText | None) -> PageConte
     body_hash = xxh3_64_intdigest(page.response.body) >> 1  # to fit a signed column
     if not isinstance(document, Html):
         listed = [target for target in outcome.targets if target.site != site] if outcome.targets else None
-        return PageContent(body_hash, page.hides_text, feed=report.feed, links=listed, text=text)
-    external_links = () if page.hides_links else (link for link in document.links if link.site != site)
+        return PageContent(body_hash, page.is_noindex, feed=report.feed, links=listed, text=text)
+    external_links = () if page.is_nofollow else (link for link in document.links if link.site != site)
     return PageContent(
         body_hash,
-        is_noindex=page.hides_text,
-        description=None if page.hides_text else document.description,
+        is_noindex=page.is_noindex,
+        description=None if page.is_noindex else document.description,
         language=text.language if text else report.language,
         feed=document.feeds[0].url if document.feeds else None,
         links=[link for link in external_links if link not in document.unfollowed],

@@ -95,7 +95,7 @@ def test_anchors():
         "<a href=/b>Again</a><a href=/c><img></a><iframe src=/d></iframe>"
     )
     assert page.link_texts == ("/a", "Old friends", "", "")
-    assert page.link_places == ("main", "nav", "", "")
+    assert page.link_landmarks == ("main", "nav", "", "")
 
 
 def test_declared_feeds_come_best_first():
@@ -149,7 +149,7 @@ def test_the_pages_for_readers_that_a_head_names_come_after_those_of_the_body():
         "<link rel=prev href=/body><a href=/body>Back</a>"
     )
     assert paths(page.links) == ["/body", "/2", "/de", "/me"]
-    assert page.link_places == ("", "link", "link", "link")
+    assert page.link_landmarks == ("", "link", "link", "link")
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ class FeedReader:
     ) -> EntryRow:
         assert subscription.feed_id is not None
         now = self._run.context.clock.now()
-        keeps_text = self._run.plan.text and not page.hides_text
+        keeps_text = self._run.plan.text and not page.is_noindex
         enclosure = entry.enclosure.url if entry.enclosure and not has_email(entry.enclosure.url) else None
         digest = digest_of(entry.title, entry.author, entry.summary, entry.safe_content, enclosure)
         is_edited = known is not None and known.digest not in (None, digest)
@@ -102,12 +102,12 @@ class FeedReader:
             "published": entry.published,
             "feed_title": subscription.name or subscription.title,
             "author": entry.author,
-            "summary": None if page.hides_text else entry.summary,
+            "summary": None if page.is_noindex else entry.summary,
             "content": entry.safe_content if keeps_text else None,
             "enclosure": enclosure,
             "updated": updated_of(entry, known, is_edited, now),
         }
-        item_digest = digest_of(digest, entry.url, entry.published, keeps_text, page.hides_text)
+        item_digest = digest_of(digest, entry.url, entry.published, keeps_text, page.is_noindex)
         return EntryRow(
             id=key,
             feed_site=page.task.site.id,
@@ -119,7 +119,7 @@ class FeedReader:
             digest=digest,
             version=Version(item_digest, entry.updated or ""),
             text=entry.text if keeps_text else None,
-            is_hidden=page.hides_text,
+            is_hidden=page.is_noindex,
         )
 
     def _go_to_older_page(self, page: Page, feed: Feed, subscription: Subscription, news: News) -> None:

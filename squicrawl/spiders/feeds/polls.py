@@ -94,7 +94,7 @@ class PollReader:
             deny=self._run.plan.deny,
         )
         memo = Memo(**page.outcome.memo or {})
-        memo["feed_digest"] = digest_of(memo["kept"], page.hides_text, feed.next, feed.prev_archive, feed.entries)
+        memo["feed_digest"] = digest_of(memo["kept"], page.is_noindex, feed.next, feed.prev_archive, feed.entries)
         # The report makes this the site's feed, which the served pages show.
         report = None if subscription.is_private else SiteReport(subscription.address)
         outcome = page.outcome._replace(reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=report)

@@ -1,6 +1,8 @@
 """The database as streams of records, for the `export` command and the Python API.
 
-To add an export, write a module like `urls.py` and give it a line in `EXPORTS`. The command takes its names from there.
+To add an export, write a module like `pages.py` (of page records) or `urls.py` (of the frontier), and give it a line in
+`EXPORTS`, from which the command takes its names. Add it to docs/reference.md too. tests/commands/test_copy.py wants a
+record of every export from its web.
 """
 
 from collections.abc import Iterator, Mapping

@@ -18,6 +18,7 @@ from squicrawl.store.packing import pack_links, unpack_links
 from squicrawl.store.shared import documents
 
 _COLUMNS = ", ".join(PageRecord._fields)
+_LINKS = PageRecord._fields.index("links")  # the one cell that is packed
 
 
 class PageChange(NamedTuple):
@@ -60,7 +61,7 @@ def write(database: Database, changes: Collection[PageChange], texts: Iterable[D
     """Store revised records, with any new texts. Of several changes to one record, the last counts."""
     records = {page.id: page for _, page in changes}
     numbers = keys.site_numbers(database, (page.site for page in records.values()))
-    rows = sorted((numbers[page.site], *page[:-1], pack_links(page.links)) for page in records.values())
+    rows = sorted((numbers[page.site], *_row(page)) for page in records.values())
     database.replace("pages", "site_number, id", _COLUMNS.removeprefix("id, "), rows)
     kept = [text for text in texts if records[text.id].may_keep_text]
     withdrawn = [before.id for before, _ in changes if before.may_keep_text and not records[before.id].may_keep_text]
@@ -87,5 +88,9 @@ def _superseded(
     return keys.select(database, "pages", "site, id", candidates)
 
 
+def _row(page: PageRecord) -> Row:
+    return *page[:_LINKS], pack_links(page.links), *page[_LINKS + 1 :]
+
+
 def _record(row: Row) -> PageRecord:
-    return PageRecord._make((*row[:-1], unpack_links(row[-1])))
+    return PageRecord._make((*row[:_LINKS], unpack_links(row[_LINKS]), *row[_LINKS + 1 :]))

@@ -1,6 +1,6 @@
 create table pages (  -- what the web said of each page, whichever crawl, spider or twin asked: model/pages.py
     site_number bigint not null,
-    id bigint not null,  -- shared by the URL's twins, but see `blank_record` in policy/pages.py
+    id bigint not null,  -- shared by the URL's twins, such as its https and www. forms; but see `blank_record` in policy/pages.py
     site bigint not null,
     url text not null,  -- the twin that was last asked
     is_private boolean not null default false,  -- it is one crawl's own, and has no text and no links
@@ -18,13 +18,13 @@ create table pages (  -- what the web said of each page, whichever crawl, spider
     -- The latest content. It outlasts trouble that may pass. Its text is in `documents`, under the same id.
     revision integer not null default 0,  -- rises whenever the content is replaced or withdrawn
     body_hash bigint,
-    may_keep_text boolean not null default false,
+    may_keep_text boolean not null default false,  -- false if it says noindex, or has been withdrawn
     title text,
     description text,
     language text,
     feed text,
-    is_redirect boolean not null default false,
+    is_redirect boolean not null default false,  -- its last answer, before any failures since, was a redirect
     links_seen_at bigint not null default 0,
-    links {blob},  -- packed ids: those of the URLs on other sites, or of where it redirects to, then the site of each
+    links {blob},  -- by `pack_links`: the id of each URL on another site, or of its redirect, with that of the site
     primary key (site_number, id)
 );
