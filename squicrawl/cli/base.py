@@ -18,7 +18,7 @@ from squicrawl.model.program import program_name
 from squicrawl.model.text import printable
 
 if TYPE_CHECKING:
-    from squicrawl.store.database import Access, Database
+    from squicrawl.store.database import Access, SqlDatabase
 
 _OPTIONS_OF_A_CRAWL = ("logfile", "loglevel", "nolog", "profile", "pidfile", "pdb")  # Scrapy gives them to all
 _INTERRUPTED_STATUS = 130  # as shells report Ctrl-C
@@ -115,7 +115,7 @@ class StoreCommand(OneLineErrors):
             elif option.dest == "set":
                 option.help = "a setting, such as SQUICRAWL_DB=other.db"
 
-    def database(self, access: "Access" = "read") -> "Database":
+    def database(self, access: "Access" = "read") -> "SqlDatabase":
         from squicrawl.store import open_database
 
         return open_database(self.settings["SQUICRAWL_DB"], access)

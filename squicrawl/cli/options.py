@@ -8,7 +8,7 @@ from squicrawl.model.sites import Role
 
 if TYPE_CHECKING:
     from squicrawl.store.crawl.crawls import Crawl
-    from squicrawl.store.database import Database
+    from squicrawl.store.database import SqlDatabase
     from squicrawl.store.reports.members import Members
 
 
@@ -22,7 +22,7 @@ def add_member_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--role", metavar="ROLES", help=f"with --crawl, only sites of these roles: {','.join(Role)}")
 
 
-def chosen_members(database: "Database", opts: argparse.Namespace) -> "Members | None":
+def chosen_members(database: "SqlDatabase", opts: argparse.Namespace) -> "Members | None":
     """What `--crawl` and `--role` mean: None if neither was given."""
     from squicrawl.store.reports.members import Members
 
@@ -55,12 +55,12 @@ def add_theme_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--templates", metavar="FOLDER", help="files that replace our templates or style sheet")
 
 
-def crawl_id(database: "Database", name: str | None) -> int | None:
+def crawl_id(database: "SqlDatabase", name: str | None) -> int | None:
     """What `--crawl` means: None if it was not given."""
     return None if name is None else named_crawl(database, name).id
 
 
-def named_crawl(database: "Database", name: str) -> "Crawl":
+def named_crawl(database: "SqlDatabase", name: str) -> "Crawl":
     from squicrawl.store.crawl import crawls
 
     return crawls.required(database, name)

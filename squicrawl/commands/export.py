@@ -14,7 +14,7 @@ from squicrawl.model.progress import progress
 from squicrawl.model.text import counted, printable
 
 if TYPE_CHECKING:
-    from squicrawl.store.database import Database
+    from squicrawl.store.database import SqlDatabase
     from squicrawl.store.exporting import Selection
 
 _FORMATS = (".jsonl", ".json", ".csv")
@@ -74,7 +74,7 @@ class Command(StoreCommand):
                 print(f"Wrote {written} to {printable(str(output))}", file=sys.stderr)
 
 
-def _write(database: "Database", name: str, selection: "Selection", suffix: str, file: TextIO) -> str:
+def _write(database: "SqlDatabase", name: str, selection: "Selection", suffix: str, file: TextIO) -> str:
     """Write one export in the format that the suffix names, and return in words how much it held."""
     from squicrawl import exports
     from squicrawl.store import exporting
@@ -101,7 +101,7 @@ def _write(database: "Database", name: str, selection: "Selection", suffix: str,
     return counted(count, "record")
 
 
-def _write_graph(database: "Database", selection: "Selection", file: TextIO) -> str:
+def _write_graph(database: "SqlDatabase", selection: "Selection", file: TextIO) -> str:
     from squicrawl.graphml import GraphMLWriter
     from squicrawl.store import exporting
 
@@ -115,7 +115,7 @@ def _write_graph(database: "Database", selection: "Selection", file: TextIO) -> 
 
 
 def _write_planet(
-    database: "Database", selection: "Selection", opts: argparse.Namespace, output: Path, suffix: str
+    database: "SqlDatabase", selection: "Selection", opts: argparse.Namespace, output: Path, suffix: str
 ) -> None:
     from squicrawl.web.planet.publishing import Publisher
     from squicrawl.web.theme import Theme

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from squicrawl.model.urls import Target
     from squicrawl.store.crawl.crawls import Crawl
     from squicrawl.store.crawl.nearness import Grounds, NearNeighbour
-    from squicrawl.store.database import Database
+    from squicrawl.store.database import SqlDatabase
     from squicrawl.store.reports.paths import Way
 
 _VERDICTS = {
@@ -54,7 +54,7 @@ class Command(StoreCommand):
                 print(printable(line))
 
 
-def _answer(database: "Database", crawls: "list[Crawl]", target: "Target") -> Iterator[str]:
+def _answer(database: "SqlDatabase", crawls: "list[Crawl]", target: "Target") -> Iterator[str]:
     from squicrawl.store.crawl import nearness
     from squicrawl.store.reports import paths
     from squicrawl.store.shared import blocks

@@ -19,7 +19,7 @@ from scrapy.exceptions import NotConfigured
 from squicrawl.engine.run import run_of
 from squicrawl.model.errors import StoreError, StoreUnreachable
 from squicrawl.search import follower, upkeep
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ _WARNING_INTERVAL = 3600.0
 class Indexer:
     """A Scrapy extension. The text is safe in the database, so trouble with the index never stops a crawl."""
 
-    def __init__(self, database: Database, location: str) -> None:
+    def __init__(self, database: SqlDatabase, location: str) -> None:
         self._database = database
         self._location = location
         self._follower: subprocess.Popen[bytes] | None = None

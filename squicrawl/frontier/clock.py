@@ -2,7 +2,7 @@
 
 import time
 
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 JUMP = 5.0  # seconds; a larger change between the two means that the shared one was set
 
@@ -14,7 +14,7 @@ class SharedClock:
     conversion uses the bound that makes a wait longer.
     """
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: SqlDatabase) -> None:
         self._database = database
         self._measure()
 

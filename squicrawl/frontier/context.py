@@ -9,13 +9,13 @@ from squicrawl.policy.pacing import Pacer
 from squicrawl.policy.ranking import Ranking
 from squicrawl.policy.scope import Scope
 from squicrawl.store.crawl.runs import RunRecord
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 
 class Context(NamedTuple):
     """`opening.open_run` makes it, and each part of the frontier is given it."""
 
-    database: Database
+    database: SqlDatabase
     run: RunRecord
     plan: Plan
     scope: Scope

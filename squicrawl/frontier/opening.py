@@ -17,13 +17,13 @@ from squicrawl.policy.ranking import ranking_for
 from squicrawl.policy.scope import Scope
 from squicrawl.seeds.arguments import make_plan
 from squicrawl.store.crawl import crawls, roles, runs
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.shared import waits
 
 logger = logging.getLogger(__name__)
 
 
-def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job: str | None) -> Context:
+def open_run(database: SqlDatabase, plan: Plan, scope: Scope, manners: Manners, job: str | None) -> Context:
     """In one transaction, so that a kill leaves the crawl as it was. `job` is Scrapyd's id for the run."""
     with database.transaction(is_long=True):
         database.lock_frontier()
@@ -65,14 +65,14 @@ def open_run(database: Database, plan: Plan, scope: Scope, manners: Manners, job
     return context
 
 
-def _allow_for_a_clock_set_back(database: Database) -> None:
+def _allow_for_a_clock_set_back(database: SqlDatabase) -> None:
     """Or every stored wait would last that much longer. Workers go by their server's clock."""
     set_back_by = runs.last_seen(database) - database.now()
     if set_back_by > JUMP and not database.takes_workers:
         waits.shift(database, -set_back_by)
 
 
-def _create_crawl(database: Database, plan: Plan) -> crawls.Crawl:
+def _create_crawl(database: SqlDatabase, plan: Plan) -> crawls.Crawl:
     has_others = bool(crawls.select(database, "spider = ?", plan.spider))
     crawl = crawls.create(database, plan)
     if has_others and not plan.crawl:  # the user may have meant one of those

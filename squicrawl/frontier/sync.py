@@ -9,7 +9,7 @@ from squicrawl.frontier.pending import PendingWork
 from squicrawl.frontier.transaction import RunEnding, Transaction
 from squicrawl.model.errors import Problem, StoreError, StoreUnreachable
 from squicrawl.model.sites import Lane
-from squicrawl.store.database import FLUSH_POLL, Database
+from squicrawl.store.database import FLUSH_POLL, SqlDatabase
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,9 @@ _IDLE_WORKER_INTERVAL = INTERVAL / 4  # it looks often for the sites that the ot
 class StoreSync:
     """Runs the `Transaction` at the right times. The frontier asks it before each task, as does a timer."""
 
-    def __init__(self, database: Database, transaction: Transaction, pending: PendingWork, active: ActiveSites) -> None:
+    def __init__(
+        self, database: SqlDatabase, transaction: Transaction, pending: PendingWork, active: ActiveSites
+    ) -> None:
         self._database = database
         self._transaction = transaction
         self._pending = pending

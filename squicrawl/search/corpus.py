@@ -9,7 +9,7 @@ from tantivy import Order, Searcher
 from squicrawl.model.documents import Document
 from squicrawl.search import clauses
 from squicrawl.search.clauses import Clause
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports.members import Members
 from squicrawl.store.shared import documents
 from squicrawl.store.shared.documents import SiteSignals, StoredDocument
@@ -34,7 +34,7 @@ class Corpus:
     It lasts for one request, and remembers what it has read from the database.
     """
 
-    def __init__(self, database: Database, searcher: Searcher, members: Members | None = None) -> None:
+    def __init__(self, database: SqlDatabase, searcher: Searcher, members: Members | None = None) -> None:
         self.searcher = searcher
         self._database = database
         self._members = members

@@ -18,7 +18,7 @@ from squicrawl.search.index import Folder
 from squicrawl.search.merge_memory import limit_mapped_files
 from squicrawl.search.writer import Writer
 from squicrawl.store import open_database
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 _RETRY_INTERVAL = 2.0
 
@@ -38,7 +38,7 @@ def main() -> None:
         _wait_for_input(_RETRY_INTERVAL)
 
 
-def _follow(database: Database) -> None:
+def _follow(database: SqlDatabase) -> None:
     """Until there is input. Whoever else holds the index meanwhile indexes the crawl's pages too."""
     folder = Folder.of(database)
     while not (writer := Writer.acquire(folder)):

@@ -6,7 +6,7 @@ from squicrawl.model.documents import Document
 from squicrawl.model.urls import twin_id
 from squicrawl.search.matching import Marked, excerpt, marked, shows_match
 from squicrawl.search.query import Term, parse_keywords, terms_of
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports import findings
 from squicrawl.store.shared import documents
 
@@ -32,7 +32,7 @@ class Hunt(NamedTuple):
     total: int
 
 
-def hunt(database: Database, crawl: int, asked: str, most: int) -> Hunt:
+def hunt(database: SqlDatabase, crawl: int, asked: str, most: int) -> Hunt:
     query = parse_keywords(asked)
     totals = findings.keyword_totals(database, crawl)
     terms = terms_of(query) if query else ()
@@ -42,14 +42,14 @@ def hunt(database: Database, crawl: int, asked: str, most: int) -> Hunt:
     return Hunt(asked, none_found | totals, top_hits(database, crawl, most), total)
 
 
-def top_hits(database: Database, crawl: int, most: int) -> list[KeywordHit]:
+def top_hits(database: SqlDatabase, crawl: int, most: int) -> list[KeywordHit]:
     return [
         KeywordHit(url, keyword, count, _summary(database, url, keyword, summary))
         for url, keyword, count, summary in findings.top_hits(database, crawl, most)
     ]
 
 
-def _summary(database: Database, url: str, keyword: str, stored: str | None) -> Marked:
+def _summary(database: SqlDatabase, url: str, keyword: str, stored: str | None) -> Marked:
     """A page has one summary for all its keywords. One that it does not show gets its own, from the page's text."""
     term = Term(keyword.removesuffix("*"), keyword.endswith("*"))
     if summary := _marked_if_found(term, stored or ""):
@@ -69,6 +69,6 @@ def _marked_if_found(term: Term, text: str) -> Marked:
     return pieces if shows_match(pieces) else []
 
 
-def _document_at(database: Database, url: str) -> Document | None:
+def _document_at(database: SqlDatabase, url: str) -> Document | None:
     key = twin_id(url)
     return documents.with_ids(database, [key]).get(key)

@@ -20,7 +20,7 @@ from squicrawl.model.errors import StoreError
 from squicrawl.model.paths import typed_path
 from squicrawl.search import checksums
 from squicrawl.search.schema import FORMAT, SCHEMA, TOKENIZER
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.shared import documents
 
 _SEGMENT_FILES = ("term", "idx", "pos", "fast", "fieldnorm", "store")  # by the endings that tantivy gives them
@@ -40,7 +40,7 @@ class Cursor(NamedTuple):
     purge: int = 0  # a change that demands a purge, until that is done
     format: int = FORMAT
 
-    def fits(self, database: Database) -> bool:
+    def fits(self, database: SqlDatabase) -> bool:
         """Whether an index that has got so far can catch up with this database."""
         return self.format == FORMAT and (not self.change or documents.is_logged(database, self.change, self.stamp))
 
@@ -52,7 +52,7 @@ class Folder:
     path: Path
 
     @classmethod
-    def of(cls, database: Database) -> Self:
+    def of(cls, database: SqlDatabase) -> Self:
         """With the database's other files. A user who may not write there has an index of their own."""
         usual = database.side_folder and database.side_folder / "index"
         if usual and _is_writable(usual):

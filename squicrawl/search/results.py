@@ -37,7 +37,7 @@ from squicrawl.search.stemming import is_stop_word
 from squicrawl.search.suggestions import has_match, respelt
 from squicrawl.search.unspaced import pieces_of
 from squicrawl.search.upkeep import with_searcher
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports.members import Members
 from squicrawl.store.shared import documents
 
@@ -93,7 +93,7 @@ class Results:
 
 
 def search(
-    database: Database,
+    database: SqlDatabase,
     text: str,
     limit: int = 10,
     offset: int = 0,
@@ -128,7 +128,7 @@ def search(
         return Results(why_none=WhyNone.TOO_COSTLY)
 
 
-def newest_pages(database: Database, limit: int, members: Members | None = None) -> list[Result]:
+def newest_pages(database: SqlDatabase, limit: int, members: Members | None = None) -> list[Result]:
     """Posts and other pages by their date, or else by when they were first seen. Lists and home pages are left out."""
 
     def answer(searcher: Searcher, is_fresh: bool) -> list[Result]:

@@ -13,7 +13,7 @@ from squicrawl.model.errors import StoreError
 from squicrawl.model.progress import progress
 from squicrawl.search.index import Cursor, Folder, drop_idle_searcher
 from squicrawl.search.writer import DOCUMENTS_PER_STEP, Writer
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.shared import documents
 
 FRESHNESS = 5.0  # seconds within which a stored page can be found
@@ -26,7 +26,7 @@ _FOLLOWING_PAUSE = 2.0
 _T = TypeVar("_T")
 
 
-def refresh(database: Database, lag: float = 0.0, timeout: float = math.inf) -> bool:
+def refresh(database: SqlDatabase, lag: float = 0.0, timeout: float = math.inf) -> bool:
     """Make the index whole. If another is writing it, wait until it lacks only the last `lag` seconds.
 
     Returns False if that other writer seems to be stopped, or takes longer than `timeout`.
@@ -57,7 +57,7 @@ def refresh(database: Database, lag: float = 0.0, timeout: float = math.inf) -> 
     return True
 
 
-def purge(database: Database) -> None:
+def purge(database: SqlDatabase) -> None:
     """Leave no trace on the disk of the documents that have been removed. Call it after their transaction."""
     documents.demand_purge(database)
     if Folder.of(database).path.exists() and not refresh(database):
@@ -65,7 +65,7 @@ def purge(database: Database) -> None:
     database.erase_deleted()
 
 
-def with_searcher(database: Database, use: Callable[[Searcher, bool], _T]) -> _T:
+def with_searcher(database: SqlDatabase, use: Callable[[Searcher, bool], _T]) -> _T:
     """Call `use` with a view of the index, and with whether that is fresh or another process is still building it.
 
     An index that is found damaged, before or during the call, is built anew.
@@ -91,7 +91,7 @@ def _is_from_tantivy(error: BaseException) -> bool:
     return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 
-def follow(open_database: Callable[[], Database]) -> NoReturn:
+def follow(open_database: Callable[[], SqlDatabase]) -> NoReturn:
     """Index what is stored as it comes, unless a crawl on this machine does. For a thread of its own."""
     while True:
         # Trouble is left for the next search to report. The database is opened anew, as it may have been replaced.
@@ -105,7 +105,7 @@ def follow(open_database: Callable[[], Database]) -> NoReturn:
         drop_idle_searcher()
 
 
-def _follow_until_quiet(database: Database, writer: Writer) -> None:
+def _follow_until_quiet(database: SqlDatabase, writer: Writer) -> None:
     changed_at = time.monotonic()
     while time.monotonic() - changed_at < _FOLLOWING_PAUSE:
         before = writer.cursor
@@ -115,14 +115,14 @@ def _follow_until_quiet(database: Database, writer: Writer) -> None:
             changed_at = time.monotonic()
 
 
-def backlog(database: Database) -> int:
+def backlog(database: SqlDatabase) -> int:
     """About how many additions and removals the index lacks."""
     cursor = Folder.of(database).cursor()
     indexed = cursor.number if cursor and cursor.fits(database) else 0
     return documents.last_change(database).number - indexed
 
 
-def finish(database: Database, writer: Writer) -> None:
+def finish(database: SqlDatabase, writer: Writer) -> None:
     """Index all that is stored, and leave the index merged and compact."""
     _write_all(database, writer)
     writer.plan_compaction()
@@ -130,7 +130,7 @@ def finish(database: Database, writer: Writer) -> None:
         writer.finish_merges()
 
 
-def _catch_up(database: Database, folder: Folder) -> bool:
+def _catch_up(database: SqlDatabase, folder: Folder) -> bool:
     """Index what is missing. Returns False if something is, but another process holds the index."""
     if _is_whole(database, folder):
         return True
@@ -140,12 +140,12 @@ def _catch_up(database: Database, folder: Folder) -> bool:
     return bool(writer)
 
 
-def _is_whole(database: Database, folder: Folder) -> bool:
+def _is_whole(database: SqlDatabase, folder: Folder) -> bool:
     last = documents.last_change(database)
     return folder.cursor() == Cursor(last.number, last.stamp, last.number)
 
 
-def _write_all(database: Database, writer: Writer) -> bool:
+def _write_all(database: SqlDatabase, writer: Writer) -> bool:
     """Returns whether there was anything to write."""
     while True:
         if writer.feed(database):
@@ -157,7 +157,7 @@ def _write_all(database: Database, writer: Writer) -> bool:
             return True
 
 
-def _feed_with_progress(database: Database, writer: Writer) -> None:
+def _feed_with_progress(database: SqlDatabase, writer: Writer) -> None:
     label = "Compacting the search index" if writer.to_rewrite else "Updating the search index"
     to_add = min(writer.cursor.change - writer.cursor.number, documents.count(database))
     steps = (to_add + len(writer.to_rewrite)) // DOCUMENTS_PER_STEP + 1

@@ -15,7 +15,7 @@ from squicrawl.model.batching import batches
 from squicrawl.model.errors import StoreError
 from squicrawl.search.index import Cursor, Folder
 from squicrawl.search.schema import SCHEMA, index_record
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.shared import documents
 
 HEAP_BYTES = 30_000_000  # a larger heap makes larger segments, so fewer merges, but it counts toward a crawl's memory
@@ -69,7 +69,7 @@ class Writer:
     def is_full(self) -> bool:
         return self._uncommitted >= MAX_UNCOMMITTED
 
-    def step(self, database: Database) -> bool:
+    def step(self, database: SqlDatabase) -> bool:
         """Feed the index, and commit if that is due. Returns whether there is more to do at once."""
         has_more = self.feed(database)
         is_awaited = self._folder.is_wanted() and time.monotonic() - self._committed_at >= COMMIT_INTERVAL
@@ -78,7 +78,7 @@ class Writer:
             self.commit()
         return has_more
 
-    def feed(self, database: Database) -> bool:
+    def feed(self, database: SqlDatabase) -> bool:
         """Hand the index a few changes. Returns whether there may be more."""
         with self._as_store_errors():
             if not self._writer or not self._folder.cursor() or not self.cursor.fits(database):
@@ -116,7 +116,7 @@ class Writer:
         self._writer = None
         self._lock.close()
 
-    def _start(self, database: Database) -> None:
+    def _start(self, database: SqlDatabase) -> None:
         """Go on from the last commit if that can be trusted, and else from an empty index."""
         self._writer = None
         cursor = self._folder.cursor()
@@ -144,7 +144,7 @@ class Writer:
             return True
         return False
 
-    def _remove(self, database: Database) -> bool:
+    def _remove(self, database: SqlDatabase) -> bool:
         """Delete what the log of changes says is gone. Like `_add` and `_rewrite`, it returns whether more waits."""
         if not self.cursor.change:  # an empty index has no use for the log so far
             last = documents.last_change(database)
@@ -157,7 +157,7 @@ class Writer:
             self.cursor = Cursor(change.number, change.stamp, self.cursor.number, purge)
         return len(changes) == _CHANGES_PER_STEP
 
-    def _add(self, database: Database) -> bool:
+    def _add(self, database: SqlDatabase) -> bool:
         """Index the documents that were stored up to the change that the cursor has reached."""
         last = self.cursor.change
         unindexed = documents.between(database, self.cursor.number, last, DOCUMENTS_PER_STEP)
@@ -169,7 +169,7 @@ class Writer:
         self.cursor = self.cursor._replace(number=last)
         return last < self.cursor.change
 
-    def _rewrite(self, database: Database) -> bool:
+    def _rewrite(self, database: SqlDatabase) -> bool:
         """Index some of `to_rewrite` again, which moves them to a new segment."""
         numbers = [number for number in self.to_rewrite[-DOCUMENTS_PER_STEP:] if number <= self.cursor.number]
         if numbers:

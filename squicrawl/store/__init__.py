@@ -6,10 +6,10 @@ A caller gets a connection from `open_database`, and passes it to the functions 
 from squicrawl.model.errors import BadArgument
 from squicrawl.store import migrations
 from squicrawl.store.backends.sqlite import Sqlite
-from squicrawl.store.database import Access, Database
+from squicrawl.store.database import Access, SqlDatabase
 
 
-def open_database(location: str, access: Access = "read") -> Database:
+def open_database(location: str, access: Access = "read") -> SqlDatabase:
     """Open a SQLite file or a PostgreSQL URL, and migrate it if its format is an older one."""
     database = connect(location, access)
     try:
@@ -22,7 +22,7 @@ def open_database(location: str, access: Access = "read") -> Database:
     return database
 
 
-def connect(location: str, access: Access) -> Database:
+def connect(location: str, access: Access) -> SqlDatabase:
     """Open a database in the format that it has, which may be an older one."""
     if not location.startswith(("postgresql://", "postgres://")):
         if "://" in location or not location:

@@ -15,7 +15,7 @@ FLUSH_POLL = 0.05  # seconds after which to ask `is_flushing` again
 _ROWS_PER_SCAN_QUERY = 2000
 
 
-class Database(ABC):
+class SqlDatabase(ABC):
     """One connection to a store. The store's modules run their SQL through it, and `Sqlite` and `Postgres` fill it in.
 
     Every failure is a StoreError, and one that may pass is a StoreUnreachable.

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 
 from squicrawl.model.batching import batches
 from squicrawl.model.urls import URL_BITS
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 
 Key = tuple[int, int]  # the id of a site, and that of one of its URLs or pages
 _KEYS_PER_QUERY = 20_000
@@ -20,13 +20,13 @@ def number_of(site: str = "?") -> str:
     return f"(select number from sites numbered where numbered.id = {site})"
 
 
-def site_numbers(database: Database, sites: Iterable[int]) -> dict[int, int]:
+def site_numbers(database: SqlDatabase, sites: Iterable[int]) -> dict[int, int]:
     """The number of each of these sites, by its id. A site that is not stored is left out."""
     wanted = list(set(sites))
     return dict(database.query("select id, number from sites where id in (?)", wanted)) if wanted else {}
 
 
-def of_ids(database: Database, ids: Iterable[int]) -> list[Key]:
+def of_ids(database: SqlDatabase, ids: Iterable[int]) -> list[Key]:
     """The keys that these URLs or pages may have, for a caller that does not know their sites.
 
     The high bits of a URL's id are those of its site's id, so only about one site in 65,536 is a candidate.
@@ -37,7 +37,9 @@ def of_ids(database: Database, ids: Iterable[int]) -> list[Key]:
     return [key for batch in batches(ranges, _KEYS_PER_QUERY) for key in database.query(sql, json.dumps(batch))]
 
 
-def select(database: Database, table: str, columns: str, keys: Collection[Key], condition: str = "true") -> list[Row]:
+def select(
+    database: SqlDatabase, table: str, columns: str, keys: Collection[Key], condition: str = "true"
+) -> list[Row]:
     """The rows with these keys. In a table of crawls, `condition` must name the crawl."""
     numbers = site_numbers(database, {site for site, _ in keys})
     pairs = [(numbers[site], key) for site, key in dict.fromkeys(keys) if site in numbers]
@@ -46,7 +48,7 @@ def select(database: Database, table: str, columns: str, keys: Collection[Key], 
     return [row for batch in batches(pairs, _KEYS_PER_QUERY) for row in database.query(sql, json.dumps(batch))]
 
 
-def delete(database: Database, table: str, keys: Iterable[Key], condition: str = "true") -> None:
+def delete(database: SqlDatabase, table: str, keys: Iterable[Key], condition: str = "true") -> None:
     """Delete the rows with these keys. In a table of crawls, `condition` must name the crawl."""
     by_site: dict[int, list[int]] = {}
     for site, key in keys:

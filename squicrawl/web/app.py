@@ -11,7 +11,7 @@ import bottle
 from squicrawl.model.errors import StoreError
 from squicrawl.model.text import printable
 from squicrawl.model.urls import host_of
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.web import new_pages, render, search_pages, site_pages, status_page
 from squicrawl.web.audience import Audience, is_loopback, shows_sign_of_proxy
 from squicrawl.web.errors import VisitorError
@@ -51,7 +51,7 @@ class App(bottle.Bottle):  # type: ignore[misc]
     """The WSGI application. It opens the database for each request, so one that was replaced is never shown again."""
 
     def __init__(
-        self, open_database: Callable[[], Database], audience: Audience, theme: Theme, selection: ServedSelection
+        self, open_database: Callable[[], SqlDatabase], audience: Audience, theme: Theme, selection: ServedSelection
     ) -> None:
         super().__init__()
         self._open_database = open_database

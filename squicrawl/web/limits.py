@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from cachetools import LRUCache
 
 from squicrawl.model.errors import StoreError
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports import visibility
 from squicrawl.web.errors import VisitorError
 
@@ -40,7 +40,7 @@ class QueryLimits:
         self._cache_lock = threading.Lock()
 
     @contextmanager
-    def bounded(self, database: Database) -> Iterator[None]:
+    def bounded(self, database: SqlDatabase) -> Iterator[None]:
         if not self._turns.acquire(timeout=MAX_WAIT):
             raise VisitorError(HTTPStatus.SERVICE_UNAVAILABLE, "Too many lists are being made. Try again in a moment.")
         timer = threading.Timer(MAX_SECONDS, database.interrupt)
@@ -57,7 +57,7 @@ class QueryLimits:
             timer.join()
             self._turns.release()
 
-    def cached(self, query: Callable[..., _T], database: Database, *arguments: Hashable) -> _T:
+    def cached(self, query: Callable[..., _T], database: SqlDatabase, *arguments: Hashable) -> _T:
         """Run a query within the bounds. If it was costly, its answer is given again for a while."""
         key = query, arguments, visibility.edition(database)
         with self._cache_lock:

@@ -5,7 +5,7 @@ from itertools import accumulate
 from squicrawl.model.text import timestamp
 from squicrawl.search import hits
 from squicrawl.store.crawl import crawls
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports import broken_links, findings, overview
 from squicrawl.web import charts, render
 
@@ -19,7 +19,7 @@ HOLDERS = 500  # pages that are named for one broken link
 HOLDER_CHARACTERS = 500_000  # in the URLs of those pages, for all broken links together
 
 
-def report(database: Database, crawl: int | None = None) -> str:
+def report(database: SqlDatabase, crawl: int | None = None) -> str:
     """With no crawl given, it is the latest."""
     shown = next((each for each in crawls.select(database) if crawl in (None, each.id)), None)
     if not shown:

@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from squicrawl.model.sites import Role
 from squicrawl.store.crawl import crawls
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports import visibility
 from squicrawl.store.reports.members import Members
 from squicrawl.store.reports.visibility import Visibility
@@ -26,7 +26,7 @@ class ServedSelection:
         self._read_at: object = None  # the state of the database when `_for_the_public` was made
         self._for_the_public = Visibility()
 
-    def visibility(self, database: Database, is_public: bool) -> Visibility:
+    def visibility(self, database: SqlDatabase, is_public: bool) -> Visibility:
         """This machine's user sees everything. A crawl is only ever chosen for the public."""
         if not is_public:
             return Visibility()
@@ -38,7 +38,7 @@ class ServedSelection:
                 self._read_at = state
             return self._for_the_public
 
-    def _members(self, database: Database) -> Members | None:
+    def _members(self, database: SqlDatabase) -> Members | None:
         if self.crawl is None:
             return None
         crawl = crawls.named(database, self.crawl)

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from squicrawl.model.urls import site_id
 from squicrawl.store.crawl import roles
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports.members import Members
 from squicrawl.store.reports.visibility import Visibility
 from squicrawl.web.limits import QueryLimits
@@ -57,7 +57,7 @@ class Links:
 class Visit:
     """What a view needs to answer a request. `web.app` makes one for each."""
 
-    database: Database
+    database: SqlDatabase
     visibility: Visibility
     limits: QueryLimits
     theme: Theme

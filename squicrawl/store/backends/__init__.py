@@ -1,1 +1,1 @@
-"""What differs between SQLite and PostgreSQL. Both implement `store.database.Database`."""
+"""What differs between SQLite and PostgreSQL. Both implement `store.database.SqlDatabase`."""

@@ -16,7 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 from xxhash import xxh3_64_hexdigest
 
 from squicrawl.model.errors import StoreError, StoreUnreachable
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.schema import Schema
 
 _FRONTIER_LOCK = int.from_bytes(b"sqcr")
@@ -43,8 +43,8 @@ _SESSION = {
 }
 
 
-class Postgres(Database):
-    """One connection, made when first needed and again if it is lost. `Database` explains its methods."""
+class Postgres(SqlDatabase):
+    """One connection, made when first needed and again if it is lost. `SqlDatabase` explains its methods."""
 
     takes_workers = True
     lease = 15.0

@@ -15,7 +15,7 @@ from squicrawl.model.paths import typed_path
 from squicrawl.model.progress import progress
 from squicrawl.store.backends.checkpoints import Checkpointer
 from squicrawl.store.backends.file_locks import is_locked, locked
-from squicrawl.store.database import Access, Database, Row
+from squicrawl.store.database import Access, Row, SqlDatabase
 from squicrawl.store.schema import VERSION
 
 APPLICATION_ID = int.from_bytes(b"sqcr")
@@ -47,8 +47,8 @@ _ADVICE = {
 }
 
 
-class Sqlite(Database):
-    """One connection to a SQLite file. `open_database` makes it, and `Database` explains its methods."""
+class Sqlite(SqlDatabase):
+    """One connection to a SQLite file. `open_database` makes it, and `SqlDatabase` explains its methods."""
 
     takes_workers = False
     lease = math.inf  # a run is alive for as long as it holds its lock

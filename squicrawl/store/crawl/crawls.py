@@ -13,7 +13,7 @@ from squicrawl.model.sites import Lane, QueueStatus
 from squicrawl.model.text import MASK, printable
 from squicrawl.policy.manners import HORIZON
 from squicrawl.store.crawl import tallies
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 _NAMES_SHOWN = 10
 _COLUMNS = "id, name, spider, key is null, pass, finished, model, arguments"
@@ -46,17 +46,17 @@ class Crawl(NamedTuple):
         return arguments | {"seed": [_masked(seed) for seed in arguments["seed"]]}
 
 
-def select(database: Database, condition: str = "true", *parameters: Any) -> list[Crawl]:
+def select(database: SqlDatabase, condition: str = "true", *parameters: Any) -> list[Crawl]:
     """The crawls that meet a condition. The first is the one that ran last, which a command means by default."""
     rows = database.query(f"select {_COLUMNS} from crawls where {condition} {_LATEST_FIRST}", *parameters)
     return [Crawl._make((*row[:-1], json.loads(row[-1]))) for row in rows]
 
 
-def named(database: Database, name: str) -> Crawl | None:
+def named(database: SqlDatabase, name: str) -> Crawl | None:
     return next(iter(select(database, "name = ?", name)), None)
 
 
-def required(database: Database, name: str) -> Crawl:
+def required(database: SqlDatabase, name: str) -> Crawl:
     """The crawl that a user has asked for by name."""
     if crawl := named(database, printable(name)):
         return crawl
@@ -67,20 +67,20 @@ def required(database: Database, name: str) -> Crawl:
     raise BadArgument(f"there is no crawl named {name!r}; {choice}")
 
 
-def latest(database: Database, spider: str, own_digest: str) -> Crawl | None:
+def latest(database: SqlDatabase, spider: str, own_digest: str) -> Crawl | None:
     """The spider's crawl that ran last, preferring one that has these arguments of the user's own."""
     every = select(database, "spider = ?", spider)
     return next((crawl for crawl in every if crawl.takes(own_digest)), every[0] if every else None)
 
 
-def meant_by(database: Database, plan: Plan) -> Crawl | None:
+def meant_by(database: SqlDatabase, plan: Plan) -> Crawl | None:
     """The stored crawl that a run goes on with, if there is one."""
     if plan.crawl:
         return _named_by(database, plan.crawl, plan)
     return next((crawl for crawl in _unnamed_candidates(database, plan) if crawl.takes(plan.own_digest)), None)
 
 
-def _named_by(database: Database, name: str, plan: Plan) -> Crawl | None:
+def _named_by(database: SqlDatabase, name: str, plan: Plan) -> Crawl | None:
     crawl = named(database, name)
     if crawl is None:
         return None
@@ -92,7 +92,7 @@ def _named_by(database: Database, name: str, plan: Plan) -> Crawl | None:
     return crawl
 
 
-def _unnamed_candidates(database: Database, plan: Plan) -> Iterator[Crawl]:
+def _unnamed_candidates(database: SqlDatabase, plan: Plan) -> Iterator[Crawl]:
     """Those with the plan's filters, and its seed file, or else its seeds, or else its seeds typed another way."""
     seeds = {_without_scheme_or_www(seed.target.url) for seed in plan.seeds}
     with_same_file = select(database, "file_key = ?", plan.file_key) if plan.file_key else []
@@ -136,7 +136,7 @@ def _masked(seed: str) -> str:
     return seed
 
 
-def create(database: Database, plan: Plan) -> Crawl:
+def create(database: SqlDatabase, plan: Plan) -> Crawl:
     """A crawl that was given no name gets one such as `links-3`, and the keys by which a later run finds it."""
     sql = "insert into crawls (name, spider, key, file_key, arguments) values (?, ?, ?, ?, ?) returning id"
     keys = (None, None) if plan.crawl else (plan.key, plan.file_key)
@@ -149,14 +149,14 @@ def create(database: Database, plan: Plan) -> Crawl:
     return select(database, "id = ?", crawl_id)[0]
 
 
-def reopen(database: Database, crawl: Crawl, plan: Plan) -> None:
+def reopen(database: SqlDatabase, crawl: Crawl, plan: Plan) -> None:
     """Store the arguments of the run that is beginning."""
     keys = (None, None) if crawl.is_named else (plan.key, plan.file_key)
     sql = "update crawls set key = ?, file_key = coalesce(?, file_key), arguments = ?, finished = false where id = ?"
     database.query(sql, *keys, json.dumps(plan.arguments()), crawl.id)
 
 
-def begin_pass(database: Database, crawl: int, delay: float) -> None:
+def begin_pass(database: SqlDatabase, crawl: int, delay: float) -> None:
     """Queue again every URL that would fall due some day.
 
     A site so slow that each run gets one page of it is left out, until it has finished its last pass.
@@ -184,11 +184,11 @@ def begin_pass(database: Database, crawl: int, delay: float) -> None:
     database.query("update crawls set pass = pass + 1 where id = ?", crawl)
 
 
-def finish(database: Database, crawl: int, pass_: int) -> None:
+def finish(database: SqlDatabase, crawl: int, pass_: int) -> None:
     database.query("update crawls set finished = true where id = ? and pass = ?", crawl, pass_)
 
 
-def share_redirects(database: Database, crawl: int, ours: dict[str, str]) -> dict[str, str]:
+def share_redirects(database: SqlDatabase, crawl: int, ours: dict[str, str]) -> dict[str, str]:
     """Store where this run's seeds have led, and return that together with what other runs have stored."""
     stored: dict[str, str] = json.loads(database.value("select redirects from crawls where id = ?", crawl))
     if ours.items() - stored.items():
@@ -196,6 +196,6 @@ def share_redirects(database: Database, crawl: int, ours: dict[str, str]) -> dic
     return stored | ours
 
 
-def save_model(database: Database, crawl: int, model: str | None) -> None:
+def save_model(database: SqlDatabase, crawl: int, model: str | None) -> None:
     """What the crawl has learnt of which links lead to new sites. None keeps what is stored."""
     database.query("update crawls set model = coalesce(?, model) where id = ?", model, crawl)

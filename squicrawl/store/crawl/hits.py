@@ -4,17 +4,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from squicrawl.model.outcome import Outcome
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 
-def save(database: Database, crawl: int, outcomes: Iterable[Outcome]) -> None:
+def save(database: SqlDatabase, crawl: int, outcomes: Iterable[Outcome]) -> None:
     """Store the hits in the items of these outcomes."""
     for outcome in outcomes:
         if outcome.item and "keywords" in outcome.item.fields:
             put(database, crawl, outcome.record.id, outcome.record.site, outcome.item.fields)
 
 
-def put(database: Database, crawl: int, key: int, site: int, item: Mapping[str, Any]) -> None:
+def put(database: SqlDatabase, crawl: int, key: int, site: int, item: Mapping[str, Any]) -> None:
     """Store the hits of one item in place of those that its URL had."""
     database.query("delete from hits where crawl = ? and id = ?", crawl, key)
     counts = item["keywords"].items()

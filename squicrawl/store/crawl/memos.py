@@ -7,7 +7,7 @@ from typing import NamedTuple
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.records import Memo
 from squicrawl.store import keys
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.packing import compact_json, pack_ids, unpack_ids
 from squicrawl.store.shared.pages import PageChange
 
@@ -27,7 +27,7 @@ _COLUMNS = ", ".join(_StoredMemo._fields)
 
 
 def save(
-    database: Database, crawl: int, outcomes: Sequence[Outcome], pages: Mapping[int, PageChange]
+    database: SqlDatabase, crawl: int, outcomes: Sequence[Outcome], pages: Mapping[int, PageChange]
 ) -> dict[int, int]:
     """Revise the memos of the URLs that were requested.
 
@@ -75,13 +75,13 @@ def parse(notes: str | None, is_current: bool) -> Memo | None:
     return memo
 
 
-def links_of(database: Database, crawl: int, urls: Collection[keys.Key]) -> dict[int, tuple[int, ...]]:
+def links_of(database: SqlDatabase, crawl: int, urls: Collection[keys.Key]) -> dict[int, tuple[int, ...]]:
     """For each of these URLs, the ids of those that the crawl took from it."""
     rows = keys.select(database, "memos", "id, links", urls, f"crawl = {crawl}")
     return {key: unpack_ids(links) for key, links in rows}
 
 
-def forget_validators(database: Database, crawl: int, ids: Iterable[int]) -> None:
+def forget_validators(database: SqlDatabase, crawl: int, ids: Iterable[int]) -> None:
     """Have these URLs fetched in full when they are next asked for."""
     sql = "update memos set notes = null where crawl = ? and site_number = ? and id = ?"
     candidates = keys.of_ids(database, ids)

@@ -14,7 +14,7 @@ from squicrawl.model.batching import batches
 from squicrawl.model.sites import Lane
 from squicrawl.policy.likeness import Words
 from squicrawl.policy.nearness import MEASURED_SEEDS, NEAR, REVIEWED_SITES, Estimate, Reviews, SiteNode, shown
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.packing import pack_ids, unpack_ids
 
 # The fields of a SiteNode that are stored as they are, in its order.
@@ -32,7 +32,7 @@ _SITES_PER_QUERY = 5000
 class NearTables:
     """Reads and writes one crawl's rows, for frontier/nearness.py. It is the `StoredGraph` of policy/nearness.py."""
 
-    def __init__(self, database: Database, crawl: int) -> None:
+    def __init__(self, database: SqlDatabase, crawl: int) -> None:
         self._database = database
         self._crawl = crawl
 
@@ -107,12 +107,12 @@ def _node(row: Row) -> SiteNode:
     return node
 
 
-def ask_for_review(database: Database) -> None:
+def ask_for_review(database: SqlDatabase) -> None:
     """Have each crawl review its graph by its next start, after a change that no run has made, such as a block."""
     database.query("update nearness_reviews set pending = pending + 1")
 
 
-def publish(database: Database, nodes: Iterable[SiteNode]) -> None:
+def publish(database: SqlDatabase, nodes: Iterable[SiteNode]) -> None:
     """Set `sites.nearness`, which search and the pages of all crawls use."""
     by_value: dict[float, list[int]] = defaultdict(list)
     for node in nodes:
@@ -122,16 +122,16 @@ def publish(database: Database, nodes: Iterable[SiteNode]) -> None:
         database.query(sql, nearness, sites, nearness)
 
 
-def seeds(database: Database, crawl: int) -> set[int]:
+def seeds(database: SqlDatabase, crawl: int) -> set[int]:
     """The sites of a crawl's seeds, and those that the seeds redirect to. It reads all of the crawl's URLs."""
     return {site for (site,) in database.query("select site from frontier where crawl = ? and depth = 0", crawl)}
 
 
-def sites_read(database: Database, crawl: int) -> Iterator[int]:
+def sites_read(database: SqlDatabase, crawl: int) -> Iterator[int]:
     return (site for (site,) in database.scan("site", "queues where crawl = ? and pages > 0", "site_number", crawl))
 
 
-def linked(database: Database, site: int) -> list[int]:
+def linked(database: SqlDatabase, site: int) -> list[int]:
     """The sites that this one links to, by the graph of all crawls."""
     return [target for (target,) in database.query("select target from links where source = ?", site)]
 
@@ -160,7 +160,7 @@ class Grounds(NamedTuple):
         return self.nearness >= NEAR
 
 
-def grounds(database: Database, crawl: int, site: int) -> Grounds | None:
+def grounds(database: SqlDatabase, crawl: int, site: int) -> Grounds | None:
     """None unless that crawl has read the site with `order=near`."""
     node = next(NearTables(database, crawl).nodes([site]), None)
     if node is None or not node.is_read:
@@ -170,7 +170,7 @@ def grounds(database: Database, crawl: int, site: int) -> Grounds | None:
     return Grounds(shown(node.nearness), node.is_seed, node.likeness, node.links, node.inbound, links_to, linked_from)
 
 
-def _near_among(database: Database, crawl: int, sites: Iterable[int]) -> list[NearNeighbour]:
+def _near_among(database: SqlDatabase, crawl: int, sites: Iterable[int]) -> list[NearNeighbour]:
     sql = """
         select root, n.nearness, is_seed from nearness n cross join sites
         where crawl = ? and site in (?) and n.nearness >= ? and id = site order by n.nearness desc, root"""

@@ -2,7 +2,7 @@
 
 import re
 
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.schema import Schema
 
 
@@ -17,7 +17,7 @@ def knows_site_sql(crawl: int | str) -> str:
     return f"(select 1 from frontier f where f.crawl = {crawl} and f.site_number = sites.number limit 1) is not null"
 
 
-def crawl_tables(database: Database) -> dict[str, set[str]]:
+def crawl_tables(database: SqlDatabase) -> dict[str, set[str]]:
     """Each table whose rows belong to crawls, with its columns."""
     tables = Schema(database).of_kind("table")
     columns = {table.name: set(re.findall(r"(?m)^ +(\w+) ", table.sql)) for table in tables}

@@ -9,7 +9,7 @@ from typing import Any
 from squicrawl.model.sites import Lane, QueueStatus, SiteQueue
 from squicrawl.policy.site import Site, SiteHistory
 from squicrawl.store import keys
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.packing import compact_json
 
 _NAMES = [field.name for field in fields(SiteQueue)]
@@ -24,40 +24,40 @@ WAITING = QueueStatus.WAITING
 _IS_IN_TURN_INDEX = "status > 0"
 
 
-def get(database: Database, crawl: int, sites: Iterable[int]) -> dict[int, SiteQueue]:
+def get(database: SqlDatabase, crawl: int, sites: Iterable[int]) -> dict[int, SiteQueue]:
     sql = f"select {_COLUMNS} from sites cross join queues where id in (?) and crawl = ? and site_number = number"
     return {row[0]: _queue(row) for row in database.query(sql, list(sites), crawl)}
 
 
-def put(database: Database, crawl: int, queues: Collection[SiteQueue]) -> None:
+def put(database: SqlDatabase, crawl: int, queues: Collection[SiteQueue]) -> None:
     numbers = keys.site_numbers(database, (queue.site for queue in queues))
     rows = [(crawl, numbers[queue.site], *_cells(queue)) for queue in queues]
     database.replace("queues", "crawl, site_number", _COLUMNS, rows)
 
 
-def wake(database: Database, crawl: int, until: float) -> None:
+def wake(database: SqlDatabase, crawl: int, until: float) -> None:
     """Free the waiting sites whose waits end by then."""
     database.query(f"update queues set status = {FREE}, due = null where crawl = ? and due <= ?", crawl, until)
 
 
-def make_untried_new(database: Database, crawl: int) -> None:
+def make_untried_new(database: SqlDatabase, crawl: int) -> None:
     """Move the sites that have had no request into the lane of new sites."""
     database.query(f"update queues set lane = {Lane.NEW} where crawl = ? and requests = 0", crawl)
 
 
-def count_active(database: Database, crawl: int, most: int) -> int:
+def count_active(database: SqlDatabase, crawl: int, most: int) -> int:
     """How many sites are free or held, counting no further than `most`."""
     active = f"select 1 from queues where crawl = ? and {_IS_IN_TURN_INDEX} and status < {WAITING} limit {most}"
     return int(database.value(f"select count(*) from ({active}) as active", crawl))
 
 
-def has_work_before(database: Database, crawl: int, moment: float) -> bool:
+def has_work_before(database: SqlDatabase, crawl: int, moment: float) -> bool:
     """Whether any site is free or held, or ends its wait by then."""
     sql = "select 1 from queues where crawl = ? and due <= ? limit 1"
     return bool(count_active(database, crawl, 1) or database.value(sql, crawl, moment))
 
 
-def take(database: Database, crawl: int, run: int, lane: Lane, floor: int, count: int) -> list[tuple[Site, float]]:
+def take(database: SqlDatabase, crawl: int, run: int, lane: Lane, floor: int, count: int) -> list[tuple[Site, float]]:
     """Have a run hold a lane's best free sites, down to priority `floor`. Each comes with the time it may be asked."""
     sql = f"""
         select {", ".join(f"q.{name}" for name in _NAMES)}, history, root, inbound, delay, ready_at
@@ -78,7 +78,7 @@ def take(database: Database, crawl: int, run: int, lane: Lane, floor: int, count
     return taken
 
 
-def save(database: Database, crawl: int, ready_at: Mapping[Site, float], owner: int | None) -> None:
+def save(database: SqlDatabase, crawl: int, ready_at: Mapping[Site, float], owner: int | None) -> None:
     """Store what a run has learnt of the sites that it holds. With no `owner`, it lets go of them."""
     numbers = keys.site_numbers(database, (site.id for site in ready_at))
     sites = [site for site in ready_at if site.id in numbers]
@@ -88,7 +88,7 @@ def save(database: Database, crawl: int, ready_at: Mapping[Site, float], owner: 
     database.update("sites", "id", "ready_at, delay, owner", waits)
 
 
-def wanted_by(database: Database, crawls: list[int], run: int) -> list[int]:
+def wanted_by(database: SqlDatabase, crawls: list[int], run: int) -> list[int]:
     """The sites that a run holds, and that one of these crawls is waiting for."""
     # `+ 0` keeps the planner off the index on `status`, so that it finds each queue by its key.
     sql = f"""
@@ -97,7 +97,7 @@ def wanted_by(database: Database, crawls: list[int], run: int) -> list[int]:
     return [site for (site,) in database.query(sql, run, crawls)]
 
 
-def free(database: Database, crawl: int, run: int, last_request: float, delay: float) -> None:
+def free(database: SqlDatabase, crawl: int, run: int, last_request: float, delay: float) -> None:
     """Release the sites of a run that is gone. Its last requests are not known, so each site gets a whole delay."""
     numbers = [number for (number,) in database.query("select number from sites where owner = ?", run)]
     status = f"case when queued > 0 then {FREE} else {QueueStatus.EMPTY} end"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from squicrawl.model.plan import Plan
 from squicrawl.model.sites import Role
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.keys import number_of
 from squicrawl.store.packing import unpack_links
 
@@ -32,7 +32,7 @@ class Move(NamedTuple):
 _COLUMNS = ", ".join(_Listing._fields)
 
 
-def save_list(database: Database, crawl: int, plan: Plan) -> None:
+def save_list(database: SqlDatabase, crawl: int, plan: Plan) -> None:
     """Bring the crawl's listed sites in line with its seeds. A run that reads no seed file keeps the stored notes."""
     rows = database.query(f"select site, {_COLUMNS} from listed_sites where crawl = ?", crawl)
     stored = {site: _Listing(*cells) for site, *cells in rows}
@@ -65,30 +65,30 @@ def role_sql(crawl: int, site: str) -> str:
         else '{Role.OTHER}' end)"""
 
 
-def notes_of(database: Database, crawl: int, sites: Iterable[int]) -> dict[int, dict[str, str]]:
+def notes_of(database: SqlDatabase, crawl: int, sites: Iterable[int]) -> dict[int, dict[str, str]]:
     """The other columns of these sites' rows in the seed file. A site that has none is left out."""
     sql = "select site, notes from listed_sites where crawl = ? and site in (?) and notes is not null"
     return {site: json.loads(notes) for site, notes in database.query(sql, crawl, list(sites))}
 
 
-def listed(database: Database, crawl: int) -> set[int]:
+def listed(database: SqlDatabase, crawl: int) -> set[int]:
     return _sites(database, crawl, "is_listed")
 
 
-def taken_off(database: Database, crawl: int) -> set[int]:
+def taken_off(database: SqlDatabase, crawl: int) -> set[int]:
     """The sites that once had a seed of this crawl, and have none now."""
     return _sites(database, crawl, "not is_listed")
 
 
-def has_seed_file(database: Database, crawl: int) -> bool:
+def has_seed_file(database: SqlDatabase, crawl: int) -> bool:
     return bool(database.query("select 1 from listed_sites where crawl = ? and is_from_file limit 1", crawl))
 
 
-def _sites(database: Database, crawl: int, condition: str) -> set[int]:
+def _sites(database: SqlDatabase, crawl: int, condition: str) -> set[int]:
     return {site for (site,) in database.query(f"select site from listed_sites where crawl = ? and {condition}", crawl)}
 
 
-def moves(database: Database, crawl: int) -> list[Move]:
+def moves(database: SqlDatabase, crawl: int) -> list[Move]:
     """The listed sites whose home page or seed redirects to a site which is not listed."""
     sql = f"""
         select former.id, latter.id, former.root, latter.root, former.moved_to
@@ -106,7 +106,7 @@ def moves(database: Database, crawl: int) -> list[Move]:
     ]
 
 
-def _where_seeds_redirect(database: Database, site: int) -> set[int]:
+def _where_seeds_redirect(database: SqlDatabase, site: int) -> set[int]:
     """The sites that this one's seeds redirect to. A seed such as example.org/~ann/ can move while its site stays."""
     sql = f"select links from pages where site_number = {number_of()} and depth = 0 and is_redirect"
     return {target for (links,) in database.query(sql, site) for target in unpack_links(links).values()}

@@ -6,7 +6,7 @@ from squicrawl.model.plan import DAY
 from squicrawl.model.runs import RunState
 from squicrawl.model.text import timestamp
 from squicrawl.store.crawl.ownership import of_crawl_sql
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 # A run as `status --json` gives it.
 RunSummary = dict[str, Any]
@@ -24,18 +24,18 @@ _COLUMNS = """
     state, rate, started_at, seen_at"""
 
 
-def recent(database: Database, crawl: int | None = None, most: int = 10) -> list[RunSummary]:
+def recent(database: SqlDatabase, crawl: int | None = None, most: int = 10) -> list[RunSummary]:
     """The last runs of one crawl or of all, the latest first."""
     return _select(database, f"{of_crawl_sql(crawl)} order by id desc limit {most}")
 
 
-def going(database: Database) -> list[RunSummary]:
+def going(database: SqlDatabase) -> list[RunSummary]:
     """The runs that have neither ended nor died, the latest first."""
     runs = _select(database, f"state = {RunState.RUNNING} order by id desc")
     return [run for run in runs if run["outcome"] == RUNNING]
 
 
-def failures(database: Database, crawl: int | None = None) -> list[RunSummary]:
+def failures(database: SqlDatabase, crawl: int | None = None) -> list[RunSummary]:
     """The runs that crashed or failed, and that no later run has superseded.
 
     Only a run of the same crawl does that. But a run that never began has no crawl, and a crawl that has no name, was
@@ -55,7 +55,7 @@ def failures(database: Database, crawl: int | None = None) -> list[RunSummary]:
     return [run for run in runs if run["outcome"] in _FAILURES and not has_lapsed(run)]
 
 
-def _select(database: Database, condition: str, *parameters: Any) -> list[RunSummary]:
+def _select(database: SqlDatabase, condition: str, *parameters: Any) -> list[RunSummary]:
     now = database.now()
     rows = database.query(f"select {_COLUMNS} from runs where {condition}", *parameters)
     runs = []

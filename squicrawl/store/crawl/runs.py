@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from squicrawl.model.runs import Opening, RunState
 from squicrawl.store.crawl import queues
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 
 class RunRecord(NamedTuple):
@@ -27,7 +27,7 @@ class OtherRun(NamedTuple):
     job: str | None
 
 
-def begin(database: Database, spider: str, job: str | None, crawl: int | None, pass_: int = 0) -> int:
+def begin(database: SqlDatabase, spider: str, job: str | None, crawl: int | None, pass_: int = 0) -> int:
     """Add a run of this process, and return its id."""
     now = database.now()
     process = f"{os.getpid()}@{socket.gethostname()}"
@@ -36,18 +36,18 @@ def begin(database: Database, spider: str, job: str | None, crawl: int | None, p
     return int(database.value(f"insert into runs ({columns}) values (?, ?, ?, ?, ?, ?, ?) returning id", *cells))
 
 
-def end(database: Database, run: int, state: RunState, detail: str | None) -> None:
+def end(database: SqlDatabase, run: int, state: RunState, detail: str | None) -> None:
     database.query("update runs set state = ?, detail = ? where id = ?", state, detail, run)
 
 
-def record_false_start(database: Database, spider: str, job: str | None, state: RunState, detail: str) -> None:
+def record_false_start(database: SqlDatabase, spider: str, job: str | None, state: RunState, detail: str) -> None:
     """Store a run that failed before it had a crawl, as on a bad argument, so that `status` reports it."""
     with database.transaction():
         run = begin(database, spider, job, None)
         end(database, run, state, detail)
 
 
-def heartbeat(database: Database, run: int, now: float, rate: float) -> bool:
+def heartbeat(database: SqlDatabase, run: int, now: float, rate: float) -> bool:
     """Store that a run is alive. Returns False if another has already marked it as crashed.
 
     Its row stays locked until the commit, so that nobody can do that in the middle of the transaction.
@@ -56,7 +56,7 @@ def heartbeat(database: Database, run: int, now: float, rate: float) -> bool:
     return bool(database.query(sql, now, rate, run))
 
 
-def rejoin(database: Database, run: RunRecord, delay: float) -> None:
+def rejoin(database: SqlDatabase, run: RunRecord, delay: float) -> None:
     """Go on after a lost commit, or after being taken for dead. The run gives up its sites, and takes them anew."""
     now = database.now()
     database.query(f"update runs set seen_at = ?, state = {RunState.RUNNING} where id = ?", now, run.id)
@@ -64,7 +64,7 @@ def rejoin(database: Database, run: RunRecord, delay: float) -> None:
     queues.free(database, run.crawl, run.id, now, delay)
 
 
-def reap(database: Database, now: float, delay: float, besides: int = 0) -> list[OtherRun]:
+def reap(database: SqlDatabase, now: float, delay: float, besides: int = 0) -> list[OtherRun]:
     """Mark the runs that have died as crashed, and free their sites. Returns the living, but for the run `besides`."""
     going = []
     sql = f"select id, crawl, process, job, seen_at from runs where state = {RunState.RUNNING} and id <> ?"
@@ -80,16 +80,16 @@ def reap(database: Database, now: float, delay: float, besides: int = 0) -> list
     return going
 
 
-def last_seen(database: Database) -> float:
+def last_seen(database: SqlDatabase) -> float:
     """When any run last committed, or 0."""
     return float(database.value("select max(seen_at) from runs") or 0)
 
 
-def add_counts(database: Database, run: int, pages: int, indexed: int, sites: int) -> None:
+def add_counts(database: SqlDatabase, run: int, pages: int, indexed: int, sites: int) -> None:
     sql = "update runs set pages = pages + ?, indexed = indexed + ?, sites = sites + ? where id = ?"
     database.query(sql, pages, indexed, sites, run)
 
 
-def has_indexed(database: Database, run: RunRecord) -> bool:
+def has_indexed(database: SqlDatabase, run: RunRecord) -> bool:
     """Whether any run of this pass has fetched anything."""
     return bool(database.value("select 1 from runs where crawl = ? and pass = ? and indexed > 0", run.crawl, run.pass_))

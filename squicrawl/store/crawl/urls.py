@@ -10,7 +10,7 @@ from squicrawl.model.records import Notes, Revisit, State, Tier, UrlRecord
 from squicrawl.policy.site import QueuedUrl
 from squicrawl.store import keys
 from squicrawl.store.crawl import memos
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.packing import compact_json
 
 COLUMNS = ", ".join(UrlRecord._fields)
@@ -28,23 +28,23 @@ _REVISITS = {revisit.value: revisit for revisit in Revisit}
 _NO_NOTES = Notes()
 
 
-def read(database: Database, crawl: int, wanted: Collection[keys.Key]) -> dict[int, UrlRecord]:
+def read(database: SqlDatabase, crawl: int, wanted: Collection[keys.Key]) -> dict[int, UrlRecord]:
     """The records of those of these URLs that the crawl knows, by id."""
     return {row[0]: from_row(row) for row in keys.select(database, "frontier", COLUMNS, wanted, f"crawl = {crawl}")}
 
 
-def get(database: Database, crawl: int, ids: Iterable[int]) -> dict[int, UrlRecord]:
+def get(database: SqlDatabase, crawl: int, ids: Iterable[int]) -> dict[int, UrlRecord]:
     """As `read`, for a caller that does not know the URLs' sites."""
     return read(database, crawl, keys.of_ids(database, ids))
 
 
-def put(database: Database, crawl: int, records: Collection[UrlRecord]) -> None:
+def put(database: SqlDatabase, crawl: int, records: Collection[UrlRecord]) -> None:
     numbers = keys.site_numbers(database, {record.site for record in records})
     rows = sorted((crawl, numbers[record.site], *to_row(record)) for record in records)
     database.replace("frontier", "crawl, site_number, id", COLUMNS.removeprefix("id, "), rows)
 
 
-def scan(database: Database, crawl: int, site: int | None = None) -> Iterator[UrlRecord]:
+def scan(database: SqlDatabase, crawl: int, site: int | None = None) -> Iterator[UrlRecord]:
     """All of a crawl's URLs, or those of one site."""
     if site is None:
         rows = database.scan(COLUMNS, "frontier where crawl = ?", "site_number, id", crawl)
@@ -54,7 +54,7 @@ def scan(database: Database, crawl: int, site: int | None = None) -> Iterator[Ur
     return map(from_row, rows)
 
 
-def best_queued(database: Database, crawl: int, sites: list[int], most: int) -> dict[int, list[QueuedUrl]]:
+def best_queued(database: SqlDatabase, crawl: int, sites: list[int], most: int) -> dict[int, list[QueuedUrl]]:
     """The `most` best queued URLs of each site, each with the page that it was found on and its last request's memo."""
     sql = f"""
         select {", ".join(f"f.{column}" for column in UrlRecord._fields)}, {FOUND_ON}, m.notes,
@@ -71,7 +71,7 @@ def best_queued(database: Database, crawl: int, sites: list[int], most: int) -> 
     return queued
 
 
-def best_ranks(database: Database, crawl: int, sites: list[int]) -> dict[int, tuple[Tier, int]]:
+def best_ranks(database: SqlDatabase, crawl: int, sites: list[int]) -> dict[int, tuple[Tier, int]]:
     """The tier and priority of each site's best queued URL."""
     sql = f"""
         select s.id, (select tier {_BEST_QUEUED} limit 1), (select priority {_BEST_QUEUED} limit 1)
@@ -80,18 +80,18 @@ def best_ranks(database: Database, crawl: int, sites: list[int]) -> dict[int, tu
     return {site: (_TIERS[tier], priority) for site, tier, priority in rows if tier is not None}
 
 
-def due(database: Database, crawl: int, revisit: Revisit, by: float, most: int) -> list[UrlRecord]:
+def due(database: SqlDatabase, crawl: int, revisit: Revisit, by: float, most: int) -> list[UrlRecord]:
     """The URLs with this kind of revisit that are due by then, the longest overdue first."""
     sql = f"select {COLUMNS} from frontier where crawl = ? and revisit = ? and due <= ? order by due limit ?"
     return [from_row(row) for row in database.query(sql, crawl, revisit, int(by), most)]
 
 
-def count_refreshing(database: Database, crawl: int) -> int:
+def count_refreshing(database: SqlDatabase, crawl: int) -> int:
     """How many URLs are queued because they fell due again."""
     return int(database.value(f"select count(*) from frontier where crawl = ? and tier = {Tier.DUE}", crawl))
 
 
-def change_refresh(database: Database, crawl: int, seconds_more: int) -> None:
+def change_refresh(database: SqlDatabase, crawl: int, seconds_more: int) -> None:
     """Move the due times after the crawl's `refresh` has grown by so many seconds, or shrunk."""
     sql = "update frontier set due = due + cast(coalesce(spacing, 1) * ? as bigint) where crawl = ? and due is not null"
     database.query(sql, seconds_more, crawl)

@@ -8,7 +8,7 @@ record of every export from its web.
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.exporting import broken, entries, feeds, hits, links, pages, sites, text, urls
 from squicrawl.store.exporting.base import EVERYTHING, Export, Record, Selection
 
@@ -27,10 +27,10 @@ EXPORTS: Mapping[str, Export] = {
 }
 
 
-def fields_of(database: Database, name: str, selection: Selection = EVERYTHING) -> list[str]:
+def fields_of(database: SqlDatabase, name: str, selection: Selection = EVERYTHING) -> list[str]:
     """The fields of the records that `records` gives, in order, as for the head of a CSV file."""
     return list(EXPORTS[name].fields(database, selection))
 
 
-def records(database: Database, name: str, selection: Selection = EVERYTHING) -> Iterator[Record]:
+def records(database: SqlDatabase, name: str, selection: Selection = EVERYTHING) -> Iterator[Record]:
     return islice(EXPORTS[name].records(database, selection), selection.limit)

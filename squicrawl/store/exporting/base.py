@@ -10,7 +10,7 @@ from squicrawl.model.urls import twin_id
 from squicrawl.store import keys
 from squicrawl.store.crawl.ownership import knows_site_sql
 from squicrawl.store.crawl.roles import role_sql
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 
 Record = dict[str, Any]
 
@@ -32,9 +32,9 @@ EVERYTHING = Selection()
 class Export(Protocol):
     """The two functions that the module of an export has."""
 
-    def fields(self, database: Database, selection: Selection) -> Sequence[str]: ...
+    def fields(self, database: SqlDatabase, selection: Selection) -> Sequence[str]: ...
 
-    def records(self, database: Database, selection: Selection) -> Iterator[Record]: ...
+    def records(self, database: SqlDatabase, selection: Selection) -> Iterator[Record]: ...
 
 
 def root_of_site(column: str) -> str:
@@ -54,14 +54,14 @@ def not_before(column: str, since: float | None) -> str:
     return f"{column} >= '{timestamp(since)}'"
 
 
-def crawls_of(database: Database, selection: Selection) -> list[int]:
+def crawls_of(database: SqlDatabase, selection: Selection) -> list[int]:
     """The crawl that was asked for, or else all, the newest first."""
     if selection.crawl is not None:
         return [selection.crawl]
     return [crawl for (crawl,) in database.query("select id from crawls order by id desc")]
 
 
-def requested_since(database: Database, rows: list[Row], since: float | None) -> list[Row]:
+def requested_since(database: SqlDatabase, rows: list[Row], since: float | None) -> list[Row]:
     """Of rows that begin with a site's id and a URL, those whose page was requested since then."""
     if since is None:
         return rows
@@ -71,7 +71,7 @@ def requested_since(database: Database, rows: list[Row], since: float | None) ->
     return [row for row, page in zip(rows, pages, strict=True) if page in recent]
 
 
-def pages_fetched_since(database: Database, pages: list[keys.Key], since: float) -> set[keys.Key]:
+def pages_fetched_since(database: SqlDatabase, pages: list[keys.Key], since: float) -> set[keys.Key]:
     return set(keys.select(database, "pages", "site, id", pages, not_before("fetched_at", since)))
 
 

@@ -3,24 +3,24 @@
 from collections.abc import Iterator, Sequence
 
 from squicrawl.model.batching import batches
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.exporting.base import Record, Selection, crawls_of, requested_since
 from squicrawl.store.reports import broken_links
 
 _FIELDS = ("url", "error", "found_on", "link")
 
 
-def fields(database: Database, selection: Selection) -> Sequence[str]:
+def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
     return _FIELDS
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
     for rows in batches(_rows(database, selection)):
         for _, *cells in requested_since(database, rows, selection.since):
             yield dict(zip(_FIELDS, cells, strict=True))
 
 
-def _rows(database: Database, selection: Selection) -> Iterator[Row]:
+def _rows(database: SqlDatabase, selection: Selection) -> Iterator[Row]:
     seen = set()  # two crawls may know the same link
     for crawl in crawls_of(database, selection):
         for record, holder in broken_links.scan(database, crawl):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from squicrawl.model.batching import batches
 from squicrawl.model.text import timestamp
 from squicrawl.store.crawl.ownership import of_crawl_sql
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.exporting.base import Record, Selection
 from squicrawl.store.feeds import entries
 
@@ -13,11 +13,11 @@ _FIELDS = ("url", "feed", "title", "published", "feed_title", "author", "summary
 _COLUMNS = "id, feed_id, url, feed, title, published, author, summary, enclosure, updated"
 
 
-def fields(database: Database, selection: Selection) -> Sequence[str]:
+def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
     return _FIELDS
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
     sql = f"""
         select feed_id, coalesce(name, title) from feeds where {of_crawl_sql(selection.crawl)}
         order by is_listed, crawl"""
@@ -31,7 +31,7 @@ def records(database: Database, selection: Selection) -> Iterator[Record]:
             yield {name: record[name] for name in _FIELDS}
 
 
-def _rows(database: Database, selection: Selection) -> Iterable[Row]:
+def _rows(database: SqlDatabase, selection: Selection) -> Iterable[Row]:
     """`since` is held against an entry's date, or where that is unknown, against when it was first seen."""
     source = "entries where true"
     if selection.crawl is not None:

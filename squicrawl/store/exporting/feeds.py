@@ -6,7 +6,7 @@ from squicrawl.model.feeds import SubscriptionKind
 from squicrawl.model.text import timestamp
 from squicrawl.model.urls import origin_of, root_at
 from squicrawl.store.crawl.ownership import of_crawl_sql
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.exporting import sites
 from squicrawl.store.exporting.base import Record, Selection
 from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS
@@ -14,11 +14,11 @@ from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS
 _FIELDS = ("url", "title", "state", "failing_since", "error", "last_entry")
 
 
-def fields(database: Database, selection: Selection) -> Sequence[str]:
+def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
     return _FIELDS
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
     """The listed feeds, each as the crawl that ran last knows it. `since` keeps those with an entry since then."""
     sql = f"""
         select address, coalesce(name, title), failing_since, error, {LAST_ENTRY} from {WITH_POLLS}
@@ -46,7 +46,7 @@ def _state(failing_since: int | None, error: str | None) -> str:
     return "gone" if error == GONE else "failing"
 
 
-def _polled(database: Database, crawl: int | None) -> Iterator[Record]:
+def _polled(database: SqlDatabase, crawl: int | None) -> Iterator[Record]:
     """The listed feeds that have been read and are not gone."""
     sql = f"""
         select address, coalesce(max(name), max(title)), max(home) from {WITH_POLLS}
@@ -56,7 +56,7 @@ def _polled(database: Database, crawl: int | None) -> Iterator[Record]:
         yield {"root": root_at(feed), "title": title, "feed": feed, "home": home or f"{origin_of(feed)}/"}
 
 
-def subscriptions(database: Database, selection: Selection, of_sites_too: bool) -> Iterator[Record]:
+def subscriptions(database: SqlDatabase, selection: Selection, of_sites_too: bool) -> Iterator[Record]:
     """Every feed that is polled, and perhaps for each other site the one that its pages name."""
     polled = list(_polled(database, selection.crawl))
     known = {feed[name] for feed in polled for name in ("root", "feed")}

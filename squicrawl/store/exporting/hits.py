@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from squicrawl.model.batching import batches
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.exporting.base import Record, Selection, crawls_of, requested_since, root_of_site, select_list
 
 _FIELDS = ("url", "root", "keyword", "count", "summary")
@@ -14,11 +14,11 @@ _IS_LAST = """not exists (
     where c.id > hits.crawl and other.crawl = c.id and other.id = hits.id and other.keyword = hits.keyword)"""
 
 
-def fields(database: Database, selection: Selection) -> Sequence[str]:
+def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
     return _FIELDS
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
     columns = "site, " + select_list(_FIELDS, root=root_of_site("hits.site"))
     condition = _IS_LAST if selection.crawl is None else "true"
     for crawl in crawls_of(database, selection):

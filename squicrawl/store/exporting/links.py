@@ -8,7 +8,7 @@ from typing import NamedTuple
 from squicrawl.model.batching import batches
 from squicrawl.model.sites import EdgeKind
 from squicrawl.model.text import timestamp
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.exporting.base import Record, Selection, site_condition
 from squicrawl.store.exporting.pages import requested_pages
 from squicrawl.store.shared.edges import Outlinks, read_outlinks
@@ -27,11 +27,11 @@ class _Edge(NamedTuple):
     last_seen: int = 0
 
 
-def fields(database: Database, selection: Selection) -> Sequence[str]:
+def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
     return _FIELDS
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
     since = selection.since or 0
     if selection.crawl is None:
         is_chosen = site_condition(selection)
@@ -46,7 +46,7 @@ def records(database: Database, selection: Selection) -> Iterator[Record]:
             yield dict(zip(_FIELDS, (source, target, _KIND_NAMES[kind], pages, timestamp(last_seen)), strict=True))
 
 
-def _edges_of(database: Database, crawl: int) -> Iterator[_Edge]:
+def _edges_of(database: SqlDatabase, crawl: int) -> Iterator[_Edge]:
     """The graph, summed over the pages that one crawl has requested."""
     for source, pages in groupby(_outlinks_of(database, crawl), attrgetter("site")):
         edges: dict[int, _Edge] = {}
@@ -58,14 +58,14 @@ def _edges_of(database: Database, crawl: int) -> Iterator[_Edge]:
         yield from edges.values()
 
 
-def _outlinks_of(database: Database, crawl: int) -> Iterator[Outlinks]:
+def _outlinks_of(database: SqlDatabase, crawl: int) -> Iterator[Outlinks]:
     """The counted links of the pages that a crawl has requested, site by site."""
     for batch in batches(requested_pages(database, crawl)):
         stored = read_outlinks(database, [(site, page) for page, site, _ in batch])
         yield from (stored[page] for page, _, _ in batch if page in stored)
 
 
-def _with_roots(database: Database, selection: Selection, edges: Iterator[_Edge]) -> Iterator[Row]:
+def _with_roots(database: SqlDatabase, selection: Selection, edges: Iterator[_Edge]) -> Iterator[Row]:
     sql = f"select id, root from sites where id in (?) and {site_condition(selection)}"
     for batch in batches(edges):
         ends = {site for edge in batch for site in (edge.source, edge.target)}

@@ -9,14 +9,14 @@ from squicrawl.model.batching import batches
 from squicrawl.model.urls import twin_id
 from squicrawl.store import keys
 from squicrawl.store.crawl import urls
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.exporting.base import Record, Selection, not_before, root_of_site, select_list
 
 _FIELDS = ("url", "root", "indexed", "status", "title", "depth", "found_on", "fetched_at", "error")
 _COLUMNS = f"id, site, is_private, extra, {select_list(_FIELDS, root=root_of_site('pages.site'))}"
 
 
-def fields(database: Database, selection: Selection) -> Sequence[str]:
+def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
     names = dict.fromkeys(_FIELDS)
     if database.value("select 1 from pages where extra is not null limit 1"):
         for record in records(database, selection):
@@ -24,14 +24,14 @@ def fields(database: Database, selection: Selection) -> Sequence[str]:
     return list(names)
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
     is_recent = not_before("fetched_at", selection.since)
     if selection.crawl is None:
         return _of_all_crawls(database, is_recent)
     return _of_one_crawl(database, selection.crawl, is_recent)
 
 
-def requested_pages(database: Database, crawl: int, columns: str = "null") -> Iterator[Row]:
+def requested_pages(database: SqlDatabase, crawl: int, columns: str = "null") -> Iterator[Row]:
     """The id and the site of each record that a crawl holds, with these columns of its row `f` in the frontier."""
     source = """
         memos m cross join frontier f where m.crawl = ? and m.page is not null
@@ -45,7 +45,7 @@ def requested_pages(database: Database, crawl: int, columns: str = "null") -> It
                 yield row
 
 
-def _of_all_crawls(database: Database, is_recent: str) -> Iterator[Record]:
+def _of_all_crawls(database: SqlDatabase, is_recent: str) -> Iterator[Record]:
     """Every page's record. One that is private to a crawl is left out if that page also has a shared one."""
     for row in database.scan(_COLUMNS, f"pages where {is_recent}", "site_number, id"):
         _, site, is_private, *_ = row
@@ -54,7 +54,7 @@ def _of_all_crawls(database: Database, is_recent: str) -> Iterator[Record]:
             yield record
 
 
-def _of_one_crawl(database: Database, crawl: int, is_recent: str) -> Iterator[Record]:
+def _of_one_crawl(database: SqlDatabase, crawl: int, is_recent: str) -> Iterator[Record]:
     """A page is stored once for all crawls, so its depth and `found_on` are put back to those of this one."""
     for batch in batches(requested_pages(database, crawl, f"f.depth, {urls.FOUND_ON}")):
         places = {page: {"depth": depth, "found_on": found_on} for page, _, depth, found_on in batch}

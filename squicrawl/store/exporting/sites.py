@@ -7,7 +7,7 @@ from squicrawl.model.sites import SiteState
 from squicrawl.model.text import timestamp
 from squicrawl.policy.nearness import shown
 from squicrawl.store.crawl import roles
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.exporting.base import Record, Selection, root_of_site, select_list, site_condition
 from squicrawl.store.reports.directory import PAGE_COUNT
 
@@ -19,11 +19,11 @@ _FIELDS_OF_A_CRAWL = ("role", "depth", "notes")
 _STATE_NAMES = {state.value: state.name.lower() for state in SiteState}
 
 
-def fields(database: Database, selection: Selection) -> Sequence[str]:
+def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
     return _FIELDS if selection.crawl is None else _FIELDS + _FIELDS_OF_A_CRAWL
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
     names = fields(database, selection)
     columns = select_list(names, **_expressions(selection.crawl))
     for rows in batches(database.scan(f"id, {columns}", f"sites where {_condition(selection)}", "number")):
@@ -62,7 +62,7 @@ def _readable(site: Record) -> Record:
     return site
 
 
-def _add_what_the_crawl_knows(database: Database, crawl: int, sites: dict[int, Record]) -> None:
+def _add_what_the_crawl_knows(database: SqlDatabase, crawl: int, sites: dict[int, Record]) -> None:
     notes = roles.notes_of(database, crawl, sites)
     for key, site in sites.items():
         site["notes"] = notes.get(key, {})

@@ -9,7 +9,7 @@ from squicrawl.model.batching import batches
 from squicrawl.model.documents import Document
 from squicrawl.model.urls import root_at
 from squicrawl.policy import copies
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.exporting.base import Record, Selection, not_before
 from squicrawl.store.exporting.pages import requested_pages
 from squicrawl.store.feeds import feeds
@@ -20,11 +20,11 @@ _MAX_COMPARED = 20  # earlier documents with a key in common, and copies among w
 _READ_AT_ONCE = 100
 
 
-def fields(database: Database, selection: Selection) -> Sequence[str]:
+def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
     return "url", "root", "title", "language", "text", "published"
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
     """Copies are sought one site at a time, so that only one site's keys are in memory."""
     for numbers in _numbers_by_site(database, selection):
         for document in _distinct(database, numbers):
@@ -38,7 +38,7 @@ def records(database: Database, selection: Selection) -> Iterator[Record]:
             }
 
 
-def _numbers_by_site(database: Database, selection: Selection) -> Iterable[Sequence[int]]:
+def _numbers_by_site(database: SqlDatabase, selection: Selection) -> Iterable[Sequence[int]]:
     recent = f"documents where {not_before('stored_at', selection.since)}"
     if selection.crawl is None:
         rows = database.scan("site, number", recent, "number")
@@ -53,7 +53,7 @@ def _numbers_by_site(database: Database, selection: Selection) -> Iterable[Seque
     return by_site.values()
 
 
-def _distinct(database: Database, numbers: Sequence[int]) -> Iterator[Document]:
+def _distinct(database: SqlDatabase, numbers: Sequence[int]) -> Iterator[Document]:
     """The original of each set of copies among one site's documents, with its entry's date if it states none."""
     groups = _group_copies(database, numbers) if len(numbers) > 1 else [list(numbers)]
     for batch in batches((group[:_MAX_COMPARED] for group in groups), _READ_AT_ONCE):
@@ -67,7 +67,7 @@ def _distinct(database: Database, numbers: Sequence[int]) -> Iterator[Document]:
                 yield original._replace(published=next(dates, None))
 
 
-def _group_copies(database: Database, numbers: Sequence[int]) -> list[list[int]]:
+def _group_copies(database: SqlDatabase, numbers: Sequence[int]) -> list[list[int]]:
     """The numbers of each set of copies. No text is kept in memory, so those that share an address are read again."""
     groups: list[list[int]] = []
     group_of: dict[int, list[int]] = {}
@@ -96,6 +96,6 @@ def _group_copies(database: Database, numbers: Sequence[int]) -> list[list[int]]
     return groups
 
 
-def _read(database: Database, numbers: Iterable[int]) -> Iterator[StoredDocument]:
+def _read(database: SqlDatabase, numbers: Iterable[int]) -> Iterator[StoredDocument]:
     for batch in batches(numbers, _READ_AT_ONCE):
         yield from documents.with_numbers(database, batch)

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from squicrawl.model.batching import batches
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.exporting.base import Record, Selection, pages_fetched_since, root_of_site
 
 _PAGE = "(select page from memos m where m.crawl = f.crawl and m.site_number = f.site_number and m.id = f.id)"
 
 
-def fields(database: Database, selection: Selection) -> Sequence[str]:
+def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
     return "url", "root", "indexed", "queued", "reason", "depth"
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
     rows = _frontier_rows(database, selection)
     if selection.since is not None:
         rows = _fetched_since(database, rows, selection.since)
@@ -30,7 +30,7 @@ def records(database: Database, selection: Selection) -> Iterator[Record]:
         }
 
 
-def _frontier_rows(database: Database, selection: Selection) -> Iterator[Row]:
+def _frontier_rows(database: SqlDatabase, selection: Selection) -> Iterator[Row]:
     crawl = selection.crawl
     page = "null" if selection.since is None else _PAGE
     columns = f"site, {page}, url, {root_of_site('f.site')}, state, reason, depth"
@@ -43,7 +43,7 @@ def _frontier_rows(database: Database, selection: Selection) -> Iterator[Row]:
     return database.scan(columns, f"frontier f where not exists ({further})", database.by_crawl("site_number, id"))
 
 
-def _fetched_since(database: Database, rows: Iterator[Row], since: float) -> Iterator[Row]:
+def _fetched_since(database: SqlDatabase, rows: Iterator[Row], since: float) -> Iterator[Row]:
     """Each row begins with the key of its page's record: the site, and the page's id or None."""
     for batch in batches(row for row in rows if row[1] is not None):
         recent = pages_fetched_since(database, [row[:2] for row in batch], since)

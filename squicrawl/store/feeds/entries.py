@@ -15,7 +15,7 @@ from squicrawl.model.documents import Document
 from squicrawl.model.entries import StoredEntry, Version
 from squicrawl.model.pages import PageText
 from squicrawl.model.urls import site_of
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.shared import documents
 
 _ITEM_COLUMNS = ("url", "feed", "title", "published", "updated", "author", "summary", "enclosure")
@@ -46,7 +46,7 @@ class EntryRow(NamedTuple):
         return self._replace(item=item)
 
     @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["EntryRow"]) -> None:
+    def save(database: SqlDatabase, crawl: int, rows: Sequence["EntryRow"]) -> None:
         rows = list({row.id: row for row in rows}.values())
         columns = ", ".join((*_ITEM_COLUMNS, *_OTHER_COLUMNS))
         database.replace("entries", "id", columns, [row._cells() for row in rows])
@@ -92,7 +92,7 @@ class Completion(EntryRow):
     """Adds the fields that an earlier release did not keep to an entry that it stored. It is not yielded as new."""
 
 
-def _save_contents(database: Database, rows: Sequence[EntryRow]) -> None:
+def _save_contents(database: SqlDatabase, rows: Sequence[EntryRow]) -> None:
     contents = {row.id: row.item["content"] for row in rows if row.text is not None or row.is_hidden}
     packed = [(key, zstd.compress(content.encode())) for key, content in contents.items() if content]
     database.replace("entry_contents", "id", "html", packed)
@@ -100,7 +100,7 @@ def _save_contents(database: Database, rows: Sequence[EntryRow]) -> None:
         database.query("delete from entry_contents where id in (?)", emptied)
 
 
-def _save_documents(database: Database, rows: Sequence[EntryRow]) -> None:
+def _save_documents(database: SqlDatabase, rows: Sequence[EntryRow]) -> None:
     with_text = [row for row in rows if row.text is not None]
     sql = "select id from entries where has_page_text and id in (?)"
     with_pages = [key for (key,) in database.query(sql, [row.id for row in with_text])]
@@ -111,7 +111,7 @@ def _save_documents(database: Database, rows: Sequence[EntryRow]) -> None:
         _use_page_summary(database, key, page.main)
 
 
-def _use_page_summary(database: Database, key: int, page_text: str) -> None:
+def _use_page_summary(database: SqlDatabase, key: int, page_text: str) -> None:
     """An entry whose feed gives no summary takes the start of its page."""
     sql = "update entries set has_page_text = true, summary = coalesce(summary, ?) where id = ?"
     database.query(sql, summary_of(page_text), key)
@@ -124,7 +124,7 @@ class EntryPage(NamedTuple):
     text: PageText
 
     @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["EntryPage"]) -> None:
+    def save(database: SqlDatabase, crawl: int, rows: Sequence["EntryPage"]) -> None:
         stored = documents.with_ids(database, [row.id for row in rows])
         revised = [
             stored[key]._replace(main=text.main, rest=text.rest, language=text.language)
@@ -142,38 +142,38 @@ class DeletedEntries(NamedTuple):
     ids: Collection[int]
 
     @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["DeletedEntries"]) -> None:
+    def save(database: SqlDatabase, crawl: int, rows: Sequence["DeletedEntries"]) -> None:
         keys = [key for row in rows for key in row.ids]
         remove(database, keys)
         documents.update(database, [], keys)
 
 
-def remove(database: Database, keys: list[int]) -> None:
+def remove(database: SqlDatabase, keys: list[int]) -> None:
     """Remove these entries, with their HTML and versions. Their documents are left to the caller."""
     for table in ("entries", "entry_contents", "seen_entries"):
         database.query(f"delete from {table} where id in (?)", keys)
 
 
-def get(database: Database, keys: Collection[int]) -> dict[int, StoredEntry]:
+def get(database: SqlDatabase, keys: Collection[int]) -> dict[int, StoredEntry]:
     return _stored(database, "id in (?)", list(keys))
 
 
-def of_feed(database: Database, feed_id: int) -> dict[int, StoredEntry]:
+def of_feed(database: SqlDatabase, feed_id: int) -> dict[int, StoredEntry]:
     return _stored(database, "feed_id = ?", feed_id)
 
 
-def _stored(database: Database, condition: str, parameter: object) -> dict[int, StoredEntry]:
+def _stored(database: SqlDatabase, condition: str, parameter: object) -> dict[int, StoredEntry]:
     rows = database.query(f"select id, {', '.join(StoredEntry._fields)} from entries where {condition}", parameter)
     return {row[0]: StoredEntry._make(row[1:]) for row in rows}
 
 
-def seen_versions(database: Database, crawl: int, keys: Collection[int]) -> dict[int, Version]:
+def seen_versions(database: SqlDatabase, crawl: int, keys: Collection[int]) -> dict[int, Version]:
     """The version of each of these entries that a crawl last yielded."""
     sql = "select id, digest, updated from seen_entries where crawl = ? and id in (?)"
     return {key: Version(digest, updated) for key, digest, updated in database.query(sql, crawl, list(keys))}
 
 
-def contents(database: Database, keys: Collection[int]) -> dict[int, str]:
+def contents(database: SqlDatabase, keys: Collection[int]) -> dict[int, str]:
     """The safe HTML of those of these entries that have any."""
     rows = database.query("select id, html from entry_contents where id in (?)", list(keys))
     return {key: zstd.decompress(packed).decode() for key, packed in rows}

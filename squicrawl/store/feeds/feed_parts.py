@@ -10,7 +10,7 @@ from squicrawl.model.batching import batches
 from squicrawl.model.feeds import PartKind
 from squicrawl.model.records import UrlRecord
 from squicrawl.store.crawl import urls
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 
 class FeedPart(NamedTuple):
@@ -22,12 +22,12 @@ class FeedPart(NamedTuple):
     kind: PartKind
 
     @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["FeedPart"]) -> None:
+    def save(database: SqlDatabase, crawl: int, rows: Sequence["FeedPart"]) -> None:
         cells = {part.id: (crawl, part.id, part.site, part.subscription, part.kind.value) for part in rows}
         database.put("feed_parts", "crawl, id, site, subscription, kind", list(cells.values()))
 
 
-def with_records(database: Database, crawl: int) -> Iterator[tuple[FeedPart, UrlRecord]]:
+def with_records(database: SqlDatabase, crawl: int) -> Iterator[tuple[FeedPart, UrlRecord]]:
     """Each part, with what the frontier knows of its URL."""
     rows = database.scan("id, site, subscription, kind", "feed_parts where crawl = ?", "id", crawl)
     parts = (FeedPart(key, site, subscription, PartKind(kind)) for key, site, subscription, kind in rows)

@@ -11,7 +11,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State
 from squicrawl.model.text import timestamp
 from squicrawl.store.crawl.ownership import of_crawl_sql
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.feeds import feed_parts, feeds
 from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS
 
@@ -46,13 +46,13 @@ class Trouble(NamedTuple):
         return f"{alert}{self.url}: {self.trouble}{since}"
 
 
-def troubles(database: Database, crawl: int | None, now: float) -> list[Trouble]:
+def troubles(database: SqlDatabase, crawl: int | None, now: float) -> list[Trouble]:
     """The troubles of one crawl or of all, the most urgent first."""
     found = {*_of_subscriptions(database, crawl, now), *islice(_of_parts(database, crawl), _MOST_PARTS)}
     return sorted(found, key=lambda trouble: (list(TroubleKind).index(trouble.kind), trouble.url))
 
 
-def _of_subscriptions(database: Database, crawl: int | None, now: float) -> Iterator[Trouble]:
+def _of_subscriptions(database: SqlDatabase, crawl: int | None, now: float) -> Iterator[Trouble]:
     last_run = "select max(started_at) - 1 from runs where crawl = feeds.crawl"  # `reported_at` is rounded down
     sql = f"""
         select url, address, kind, error, failing_since, reported_at >= ({last_run}), {LAST_ENTRY}
@@ -71,7 +71,7 @@ def _of_subscriptions(database: Database, crawl: int | None, now: float) -> Iter
             yield Trouble(url, TroubleKind.MOVED, None, f"moved to {address}")
 
 
-def _of_parts(database: Database, crawl: int | None) -> Iterator[Trouble]:
+def _of_parts(database: SqlDatabase, crawl: int | None) -> Iterator[Trouble]:
     for (each_crawl,) in database.query(f"select distinct crawl from feeds where {of_crawl_sql(crawl)}"):
         listed = {each.id: each for each in feeds.of_crawl(database, each_crawl) if each.is_listed}
         for part, record in feed_parts.with_records(database, each_crawl):

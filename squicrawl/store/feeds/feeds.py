@@ -8,7 +8,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import site_of
 from squicrawl.policy.blocks import Blocklist
 from squicrawl.store.crawl import memos
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.feeds import entries
 from squicrawl.store.packing import pack_ids, unpack_ids
 
@@ -29,7 +29,7 @@ class SubscriptionChange(NamedTuple):
     after: Subscription
 
     @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["SubscriptionChange"]) -> None:
+    def save(database: SqlDatabase, crawl: int, rows: Sequence["SubscriptionChange"]) -> None:
         for before, after in rows:
             old_cells = _cells(before)
             changed = {name: cell for name, cell in _cells(after).items() if cell != old_cells[name]}
@@ -50,7 +50,7 @@ class ListContents(NamedTuple):
     members: Sequence[Subscription]
 
     @staticmethod
-    def save(database: Database, crawl: int, rows: Sequence["ListContents"]) -> None:
+    def save(database: SqlDatabase, crawl: int, rows: Sequence["ListContents"]) -> None:
         for key, members in rows:
             _add(database, crawl, members)
             packed = pack_ids([member.id for member in members])
@@ -58,27 +58,27 @@ class ListContents(NamedTuple):
         _mark_listed(database, crawl)
 
 
-def get(database: Database, crawl: int, keys: Collection[int]) -> dict[int, Subscription]:
+def get(database: SqlDatabase, crawl: int, keys: Collection[int]) -> dict[int, Subscription]:
     rows = database.query(f"{_SELECT} where crawl = ? and id in (?)", crawl, list(keys))
     return {row[0]: _subscription(row) for row in rows}
 
 
-def of_crawl(database: Database, crawl: int) -> list[Subscription]:
+def of_crawl(database: SqlDatabase, crawl: int) -> list[Subscription]:
     return [_subscription(row) for row in database.query(f"{_SELECT} where crawl = ?", crawl)]
 
 
-def put(database: Database, crawl: int, subscriptions: Collection[Subscription]) -> None:
+def put(database: SqlDatabase, crawl: int, subscriptions: Collection[Subscription]) -> None:
     database.put("feeds", f"crawl, {', '.join(_FIELDS)}", [(crawl, *_cells(each).values()) for each in subscriptions])
     database.put("polls", f"crawl, id, {_POLL_COLUMNS}", [(crawl, each.id, *each.poll) for each in subscriptions])
 
 
-def set_seeds(database: Database, crawl: int, seeds: Sequence[Subscription]) -> None:
+def set_seeds(database: SqlDatabase, crawl: int, seeds: Sequence[Subscription]) -> None:
     _add(database, crawl, seeds)
     _set_flag(database, crawl, "is_seed", {seed.id for seed in seeds})
     _mark_listed(database, crawl)
 
 
-def known_feed_id(database: Database, url_ids: list[int]) -> int | None:
+def known_feed_id(database: SqlDatabase, url_ids: list[int]) -> int | None:
     """The id that any crawl has given to a feed at one of these URLs."""
     read_there = "select feed_id from feeds where read_from in (?) order by crawl"
     listed_there = """
@@ -87,7 +87,7 @@ def known_feed_id(database: Database, url_ids: list[int]) -> int | None:
     return found
 
 
-def remove_blocked(database: Database, blocklist: Blocklist) -> list[int]:
+def remove_blocked(database: SqlDatabase, blocklist: Blocklist) -> list[int]:
     """Remove the entries at blocked URLs or from blocked feeds, and return their ids. The feeds stay on their lists."""
 
     def is_blocked(url: str) -> bool:
@@ -103,12 +103,12 @@ def remove_blocked(database: Database, blocklist: Blocklist) -> list[int]:
     return removed
 
 
-def entry_ids(database: Database, crawl: int) -> Iterator[int]:
+def entry_ids(database: SqlDatabase, crawl: int) -> Iterator[int]:
     of_its_feeds = "entries where feed_id in (select feed_id from feeds where crawl = ?)"
     return (key for (key,) in database.scan("id", of_its_feeds, "id", crawl))
 
 
-def drop(database: Database, crawl: int) -> list[int]:
+def drop(database: SqlDatabase, crawl: int) -> list[int]:
     """Remove a crawl's feeds, and the entries that no other crawl holds. Returns the ids of those."""
     sql = """
         select id from entries where feed_id in (
@@ -119,7 +119,7 @@ def drop(database: Database, crawl: int) -> list[int]:
     return removed
 
 
-def _add(database: Database, crawl: int, listed: Iterable[Subscription]) -> None:
+def _add(database: SqlDatabase, crawl: int, listed: Iterable[Subscription]) -> None:
     """Add the new ones, and note what their list now says of the others."""
     new = {subscription.id: subscription for subscription in listed}
     for known in get(database, crawl, new).values():
@@ -132,7 +132,7 @@ def _add(database: Database, crawl: int, listed: Iterable[Subscription]) -> None
         memos.forget_validators(database, crawl, list(new))
 
 
-def _mark_listed(database: Database, crawl: int) -> None:
+def _mark_listed(database: SqlDatabase, crawl: int) -> None:
     """Mark what the seeds lead to, through any depth of lists."""
     lists = database.query("select id, members from feeds where crawl = ? and members is not null", crawl)
     members = {key: unpack_ids(packed) for key, packed in lists}
@@ -144,11 +144,11 @@ def _mark_listed(database: Database, crawl: int) -> None:
     _set_flag(database, crawl, "is_listed", listed)
 
 
-def _flagged(database: Database, crawl: int, flag: str) -> set[int]:
+def _flagged(database: SqlDatabase, crawl: int, flag: str) -> set[int]:
     return {key for (key,) in database.query(f"select id from feeds where crawl = ? and {flag}", crawl)}
 
 
-def _set_flag(database: Database, crawl: int, flag: str, keys: set[int]) -> None:
+def _set_flag(database: SqlDatabase, crawl: int, flag: str, keys: set[int]) -> None:
     """Make the flag true of these subscriptions, and false of all others."""
     if changed := keys ^ _flagged(database, crawl, flag):
         database.query(f"update feeds set {flag} = not {flag} where crawl = ? and id in (?)", crawl, list(changed))

@@ -9,7 +9,7 @@ from squicrawl.model.secrets import secrets_in
 from squicrawl.model.urls import origin_of, site_of
 from squicrawl.policy.planet import OPENING, Blog, Copy
 from squicrawl.store.crawl.ownership import of_crawl_sql
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.feeds import entries
 from squicrawl.store.shared import blocks
 
@@ -26,7 +26,7 @@ class Body(NamedTuple):
     enclosure_type: str | None = None
 
 
-def blogs(database: Database, crawl: int | None) -> list[Blog]:
+def blogs(database: SqlDatabase, crawl: int | None) -> list[Blog]:
     """The blogs that are or were listed, but for blocked ones. Of several rows for one feed, the best comes last."""
     sql = f"""
         select feed_id, url, address, kind, name, title, home, is_listed, has_login from feeds
@@ -54,7 +54,7 @@ def _is_unproven(kind: int, url: str, address: str) -> bool:
     return kind == SubscriptionKind.UNKNOWN and address == url
 
 
-def copies(database: Database, crawl: int | None, feed_ids: Collection[int]) -> Iterator[Copy]:
+def copies(database: SqlDatabase, crawl: int | None, feed_ids: Collection[int]) -> Iterator[Copy]:
     """The entries of these feeds, but for those that `deny` has matched since they were stored."""
     sql = f"select feed_id, deny from feeds where {of_crawl_sql(crawl)} and is_listed and deny is not null"
     denied = {feed_id: re.compile(pattern) for feed_id, pattern in database.query(sql)}
@@ -64,7 +64,7 @@ def copies(database: Database, crawl: int | None, feed_ids: Collection[int]) -> 
         yield from (copy for copy in map(Copy._make, rows) if not (pattern and pattern.search(copy.url)))
 
 
-def bodies(database: Database, keys: list[int]) -> dict[int, Body]:
+def bodies(database: SqlDatabase, keys: list[int]) -> dict[int, Body]:
     contents = entries.contents(database, keys)
     sql = "select id, coalesce(authors, author), summary, enclosure, enclosure_type from entries where id in (?)"
     return {
@@ -73,7 +73,7 @@ def bodies(database: Database, keys: list[int]) -> dict[int, Body]:
     }
 
 
-def first_run(database: Database, crawl: int | None) -> float | None:
+def first_run(database: SqlDatabase, crawl: int | None) -> float | None:
     """When the planet's first run began, which tells it from any other planet of its name."""
     sql = f"select min(started_at) from runs where crawl in (select crawl from feeds where {of_crawl_sql(crawl)})"
     began: float | None = database.value(sql)

@@ -10,11 +10,11 @@ from importlib import import_module
 from squicrawl.model.errors import NoDatabase, StoreError
 from squicrawl.model.reasons import Reason
 from squicrawl.store.backends.sqlite import Sqlite
-from squicrawl.store.database import Access, Database
+from squicrawl.store.database import Access, SqlDatabase
 from squicrawl.store.schema import VERSION, Schema
 
 
-def bring_up_to_date(database: Database, access: Access) -> None:
+def bring_up_to_date(database: SqlDatabase, access: Access) -> None:
     """Migrate an older database. For a crawl, give an empty one its tables."""
     while (version := database.version()) != VERSION:
         if version > VERSION:
@@ -32,7 +32,7 @@ def bring_up_to_date(database: Database, access: Access) -> None:
             _store_reason_wordings(database)
 
 
-def _take_step(database: Database, version: int) -> None:
+def _take_step(database: SqlDatabase, version: int) -> None:
     if not version:
         Schema(database).create_all()
         database.set_version(VERSION)
@@ -46,7 +46,7 @@ def _take_step(database: Database, version: int) -> None:
     database.set_version(target)
 
 
-def _has_older_writers(database: Database, version: int) -> bool:
+def _has_older_writers(database: SqlDatabase, version: int) -> bool:
     """Whether a run of an older release is still going, whose tables a step would take away."""
     if version == 1 and isinstance(database, Sqlite):
         return database.has_version1_run()
@@ -56,7 +56,7 @@ def _has_older_writers(database: Database, version: int) -> bool:
     return any(database.is_alive(run, now - seen_at) for run, seen_at in runs)
 
 
-def _store_reason_wordings(database: Database) -> None:
+def _store_reason_wordings(database: SqlDatabase) -> None:
     """The view `urls` reads them from a table, and a release may reword them without a new format."""
     current = {(reason.code, reason.value) for reason in Reason}
     stored = set(database.query("select code, wording from reasons"))

@@ -14,7 +14,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import NO_RULE, State, UrlRecord
 from squicrawl.store import keys
 from squicrawl.store.crawl import memos, tallies, urls
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.packing import unpack_ids
 
 MAX_LINKS_READ = 20_000_000  # for the report: about a second's work
@@ -66,7 +66,7 @@ class BrokenLinks(NamedTuple):
 class _Failures:
     """A crawl's URLs that failed, and the redirects that lead to them."""
 
-    def __init__(self, database: Database, crawl: int) -> None:
+    def __init__(self, database: SqlDatabase, crawl: int) -> None:
         reasons = tallies.read(database, crawl)[State.FAILED]
         codes = [reason.code for reason in reasons if reason and reason not in _WORKING]
         rows = database.query(f"select id from frontier f where {_FAILED} and reason in (?)", crawl, codes)
@@ -87,7 +87,7 @@ class _Failures:
         return [_Held(end, page, link) for end, link in by_end.items()]
 
 
-def _redirects(database: Database, crawl: int) -> dict[int, int]:
+def _redirects(database: SqlDatabase, crawl: int) -> dict[int, int]:
     sql = f"""
         select f.id, links from frontier f cross join memos m
         where {_FAILED} and f.reason = {Reason.REDIRECT.code} and m.crawl = f.crawl
@@ -103,12 +103,12 @@ def _follow(redirects: dict[int, int], key: int) -> int:
     return key
 
 
-def _links_by_page(database: Database, crawl: int) -> Iterator[tuple[int, Sequence[int]]]:
+def _links_by_page(database: SqlDatabase, crawl: int) -> Iterator[tuple[int, Sequence[int]]]:
     for page, packed in database.scan("id, links", "memos where crawl = ?", "site_number, id", crawl):
         yield page, unpack_ids(packed)
 
 
-def _with_urls(database: Database, crawl: int, held: Sequence[_Held]) -> Iterator[tuple[UrlRecord, Holder]]:
+def _with_urls(database: SqlDatabase, crawl: int, held: Sequence[_Held]) -> Iterator[tuple[UrlRecord, Holder]]:
     records: dict[int, UrlRecord] = {}
     for ids in batches({key for each in held for key in each}):
         records |= urls.get(database, crawl, ids)
@@ -117,7 +117,7 @@ def _with_urls(database: Database, crawl: int, held: Sequence[_Held]) -> Iterato
             yield records[end], Holder(records[page].url, None if link == end else records[link].url)
 
 
-def scan(database: Database, crawl: int) -> Iterator[tuple[UrlRecord, Holder]]:
+def scan(database: SqlDatabase, crawl: int) -> Iterator[tuple[UrlRecord, Holder]]:
     """Every broken link on every page, however many they are."""
     failures = _Failures(database, crawl)
     if failures.ends:
@@ -126,7 +126,7 @@ def scan(database: Database, crawl: int) -> Iterator[tuple[UrlRecord, Holder]]:
             yield from _with_urls(database, crawl, batch)
 
 
-def find(database: Database, crawl: int, most: int, most_holders: int) -> BrokenLinks:
+def find(database: SqlDatabase, crawl: int, most: int, most_holders: int) -> BrokenLinks:
     """The `most` broken links that the most pages hold, and then broken seeds and requests of the user's code.
 
     The work is bounded by MAX_LINKS_READ.
@@ -166,7 +166,7 @@ class _HolderTally:
                 self.some[each.end].append(each)
 
 
-def _read_pages(database: Database, crawl: int, failures: _Failures, tally: _HolderTally) -> int | None:
+def _read_pages(database: SqlDatabase, crawl: int, failures: _Failures, tally: _HolderTally) -> int | None:
     """Add each page's broken links to `tally`. Returns how many pages were read, or None if all were."""
     work = 0
     for read, (page, links) in enumerate(_links_by_page(database, crawl)):
@@ -177,13 +177,13 @@ def _read_pages(database: Database, crawl: int, failures: _Failures, tally: _Hol
     return None
 
 
-def _asked_for_among(database: Database, crawl: int, ids: Sequence[int]) -> list[UrlRecord]:
+def _asked_for_among(database: SqlDatabase, crawl: int, ids: Sequence[int]) -> list[UrlRecord]:
     """The seeds and the requests of the user's own code, which need no page to hold them."""
     records = (record for batch in batches(ids) for record in urls.get(database, crawl, batch).values())
     return [record for record in records if not record.depth or record.notes.get("rule") == NO_RULE]
 
 
-def _held_where_found(database: Database, crawl: int, failures: _Failures, key: int) -> list[_Held]:
+def _held_where_found(database: SqlDatabase, crawl: int, failures: _Failures, key: int) -> list[_Held]:
     """The broken links of the page that a URL was first found on, before any redirects."""
     for _ in range(_MAX_HOPS):
         record = urls.get(database, crawl, [key]).get(key)
@@ -196,7 +196,7 @@ def _held_where_found(database: Database, crawl: int, failures: _Failures, key: 
     return []
 
 
-def _described(database: Database, crawl: int, held: Sequence[_Held], count: int) -> BrokenLink | None:
+def _described(database: SqlDatabase, crawl: int, held: Sequence[_Held], count: int) -> BrokenLink | None:
     found = list(_with_urls(database, crawl, held))
     if not found:
         return None

@@ -8,7 +8,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.secrets import has_secret
 from squicrawl.model.sites import EdgeKind, SiteState
 from squicrawl.model.urls import URL_BITS, site_id
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.keys import number_of
 from squicrawl.store.reports.visibility import Visibility
 
@@ -112,7 +112,7 @@ class SiteFailure(NamedTuple):
     error: str  # such as `HTTP 500` or `timeout`
 
 
-def with_ids(database: Database, ids: list[int]) -> list[ListedSite]:
+def with_ids(database: SqlDatabase, ids: list[int]) -> list[ListedSite]:
     """These sites in the order given, less any that have gone."""
     moved_to = "(select root from sites other where other.id = sites.moved_to)"
     sql = f"""
@@ -124,13 +124,13 @@ def with_ids(database: Database, ids: list[int]) -> list[ListedSite]:
     return [found[key] for key in ids if key in found]
 
 
-def visible_with_ids(database: Database, visibility: Visibility, ids: tuple[int, ...]) -> list[ListedSite]:
+def visible_with_ids(database: SqlDatabase, visibility: Visibility, ids: tuple[int, ...]) -> list[ListedSite]:
     """Those that the visitor may see, each without what the visitor may not."""
     visible = visibility.sites_among(database, ids)
     return [_as_seen(database, visibility, site) for site in with_ids(database, list(ids)) if site.id in visible]
 
 
-def _as_seen(database: Database, visibility: Visibility, site: ListedSite) -> ListedSite:
+def _as_seen(database: SqlDatabase, visibility: Visibility, site: ListedSite) -> ListedSite:
     if site.moved_to and not visibility.sites_among(database, [site_id(site.moved_to)]):
         site = site._replace(moved_to=None)
     if site.url:
@@ -144,7 +144,7 @@ def _as_seen(database: Database, visibility: Visibility, site: ListedSite) -> Li
     return site
 
 
-def listing(database: Database, visibility: Visibility, query: SiteQuery) -> SiteListing:
+def listing(database: SqlDatabase, visibility: Visibility, query: SiteQuery) -> SiteListing:
     """The sites that match a query. It may read every site, since an index for each order would slow every crawl."""
     neighbours_of = {site_id(root) for root in (query.linking_to, query.linked_from) if root}
     if visibility.sites_among(database, neighbours_of) != neighbours_of:
@@ -169,7 +169,7 @@ def _order_by(visibility: Visibility, order: Order) -> tuple[str, list[object]]:
     return f"(select count(*) from links where target = sites.id and {is_member}) desc", parameters
 
 
-def _conditions(database: Database, query: SiteQuery) -> Iterator[tuple[str, list[object]]]:
+def _conditions(database: SqlDatabase, query: SiteQuery) -> Iterator[tuple[str, list[object]]]:
     if query.root:
         yield "id = ?", [site_id(query.root)]
     if query.state is not None:
@@ -192,7 +192,7 @@ def _like_pattern(word: str) -> str:
     return f"%{escaped}%"
 
 
-def census(database: Database, visibility: Visibility) -> Census:
+def census(database: SqlDatabase, visibility: Visibility) -> Census:
     """Count the visible sites by state and by language. It reads every site."""
     condition, parameters = visibility.site_condition()
     counts = ", ".join(f"count(*) filter (where state = {state})" for state in SiteState)
@@ -204,15 +204,15 @@ def census(database: Database, visibility: Visibility) -> Census:
     return Census(states, dict(database.query(sql, *parameters)), has_nearness=near > 0)
 
 
-def linking_to(database: Database, visibility: Visibility, site: int, most: int) -> Neighbours:
+def linking_to(database: SqlDatabase, visibility: Visibility, site: int, most: int) -> Neighbours:
     return _neighbours(database, visibility, "source", "target", site, most)
 
 
-def linked_from(database: Database, visibility: Visibility, site: int, most: int) -> Neighbours:
+def linked_from(database: SqlDatabase, visibility: Visibility, site: int, most: int) -> Neighbours:
     return _neighbours(database, visibility, "target", "source", site, most)
 
 
-def _neighbours(database: Database, visibility: Visibility, far: str, near: str, site: int, most: int) -> Neighbours:
+def _neighbours(database: SqlDatabase, visibility: Visibility, far: str, near: str, site: int, most: int) -> Neighbours:
     """`far` and `near` are the columns of `links`. Of a great many edges, only the first MAX_LISTED are compared."""
     edges, parameters = _visible_edges(visibility, far, near)
     sql = f"""
@@ -223,7 +223,7 @@ def _neighbours(database: Database, visibility: Visibility, far: str, near: str,
     return Neighbours(first, _count_neighbours(database, visibility, far, near, site))
 
 
-def _count_neighbours(database: Database, visibility: Visibility, far: str, near: str, site: int) -> int:
+def _count_neighbours(database: SqlDatabase, visibility: Visibility, far: str, near: str, site: int) -> int:
     edges, parameters = _visible_edges(visibility, far, near)
     return int(database.value(f"select count(*) {edges}", site, *parameters))
 
@@ -234,7 +234,7 @@ def _visible_edges(visibility: Visibility, far: str, near: str) -> tuple[str, li
     return f"from links cross join sites where {near} = ? and sites.id = {far} and {condition}", parameters
 
 
-def pages_of(database: Database, visibility: Visibility, site: int) -> list[ListedPage]:
+def pages_of(database: SqlDatabase, visibility: Visibility, site: int) -> list[ListedPage]:
     """Up to MAX_LISTED of a site's pages, those nearest a seed first."""
     some = f"""
         select id, url, title, depth from pages
@@ -243,7 +243,7 @@ def pages_of(database: Database, visibility: Visibility, site: int) -> list[List
     return _visible_pages(database, visibility, site, {key: ListedPage(url, title) for key, url, title in rows})
 
 
-def entries_of(database: Database, visibility: Visibility, site: int) -> list[ListedPage]:
+def entries_of(database: SqlDatabase, visibility: Visibility, site: int) -> list[ListedPage]:
     """The newest MAX_LISTED in the site's feeds. An entry's id lies in the range of its feed's site."""
     sql = f"""
         select id, url, title, published from entries where id between ? and ? and feed_site = ?
@@ -253,14 +253,14 @@ def entries_of(database: Database, visibility: Visibility, site: int) -> list[Li
 
 
 def _visible_pages(
-    database: Database, visibility: Visibility, site: int, pages: dict[int, ListedPage]
+    database: SqlDatabase, visibility: Visibility, site: int, pages: dict[int, ListedPage]
 ) -> list[ListedPage]:
     members = visibility.members
     shown = members.pages_among(database, [(site, key) for key in pages]) if members else pages.keys()
     return [page for key, page in pages.items() if key in shown and visibility.shows_url(page.url)]
 
 
-def failure_of(database: Database, site: int) -> SiteFailure | None:
+def failure_of(database: SqlDatabase, site: int) -> SiteFailure | None:
     """How the site's home page failed, or else its failing page with the shortest URL."""
     sql = f"""
         select status, error from pages where site_number = {number_of()} and not indexed and not is_private
@@ -270,7 +270,7 @@ def failure_of(database: Database, site: int) -> SiteFailure | None:
     return SiteFailure(*rows[0]) if rows else None
 
 
-def has_failing_robots(database: Database, site: int) -> bool:
+def has_failing_robots(database: SqlDatabase, site: int) -> bool:
     """Whether the site answers, but not with a robots.txt that could ever be read."""
     sql = f"""
         select 1 from robots where site_number = {number_of()} and has_answered and tries > 0 and lines is null"""

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import accumulate
 
 from squicrawl.store.crawl import queues
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports import directory
 from squicrawl.store.reports.directory import ListedSite
 
@@ -14,7 +14,7 @@ _PLOT_STEPS = 200
 _LIKELY_SITES = 2000
 
 
-def sites_over_time(database: Database, crawl: int, total: int) -> list[tuple[int, int]]:
+def sites_over_time(database: SqlDatabase, crawl: int, total: int) -> list[tuple[int, int]]:
     """Points of a curve: a time, and how many of the crawl's `total` sites to visit were known by then.
 
     Ids are hashes, so the first PLOTTED_SITES are a fair sample of more.
@@ -31,7 +31,7 @@ def sites_over_time(database: Database, crawl: int, total: int) -> list[tuple[in
     return [(began + place * step, round(count * total / len(rows))) for place, count in enumerate(known)]
 
 
-def most_linked(database: Database, crawl: int, most: int) -> list[ListedSite]:
+def most_linked(database: SqlDatabase, crawl: int, most: int) -> list[ListedSite]:
     """The crawl's sites that most others link to, each with the number of pages that the crawl has fetched of it."""
     own = "f.crawl = ? and f.site_number = sites.number"
     order = "order by inbound desc, root limit"
@@ -45,18 +45,18 @@ def most_linked(database: Database, crawl: int, most: int) -> list[ListedSite]:
     return [site._replace(pages=pages.get(site.id, 0)) for site in directory.with_ids(database, ids)]
 
 
-def links_among(database: Database, sites: list[int]) -> list[tuple[int, int]]:
+def links_among(database: SqlDatabase, sites: list[int]) -> list[tuple[int, int]]:
     sql = "select source, target from links where source = ? and target in (?)"
     return [link for site in sites for link in database.query(sql, site, sites)]
 
 
-def keyword_totals(database: Database, crawl: int) -> dict[str, tuple[int, int]]:
+def keyword_totals(database: SqlDatabase, crawl: int) -> dict[str, tuple[int, int]]:
     """For each keyword that was found, on how many pages, and how often in all."""
     sql = "select keyword, count(*), sum(count) from hits where crawl = ? group by keyword"
     return {keyword: (pages, int(count)) for keyword, pages, count in database.query(sql, crawl)}
 
 
-def top_hits(database: Database, crawl: int, most: int) -> list[tuple[str, str, int, str | None]]:
+def top_hits(database: SqlDatabase, crawl: int, most: int) -> list[tuple[str, str, int, str | None]]:
     """(URL, keyword, count, summary). The keywords take turns, so that a common one cannot crowd out a rare one."""
     sql = """
         select url, keyword, count, summary from (

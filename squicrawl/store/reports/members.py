@@ -13,7 +13,7 @@ from squicrawl.seeds.arguments import make_plan
 from squicrawl.store import keys
 from squicrawl.store.crawl import roles
 from squicrawl.store.crawl.crawls import Crawl
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 # More sites than this are not held in memory, but looked up when they are asked about.
 MAX_NAMED_SITES = 50_000
@@ -34,7 +34,7 @@ class Members:
     Two are equal if they are of the same run and roles.
     """
 
-    def __init__(self, database: Database, crawl: Crawl, wanted_roles: Iterable[Role] = tuple(Role)) -> None:
+    def __init__(self, database: SqlDatabase, crawl: Crawl, wanted_roles: Iterable[Role] = tuple(Role)) -> None:
         self.crawl = crawl.id
         self.roles = frozenset(wanted_roles)
         self._run = database.value("select max(id) from runs where crawl = ?", crawl.id)
@@ -63,7 +63,7 @@ class Members:
         """The addresses under which a site is listed, if it is."""
         return self._home_pages.get(site, [])
 
-    def sites_among(self, database: Database, sites: Collection[int]) -> set[int]:
+    def sites_among(self, database: SqlDatabase, sites: Collection[int]) -> set[int]:
         """Which of these sites are members: a listed one even if it never answered, and any other once it was read."""
         if self._sites is not None:
             return set(self._sites.intersection(sites))
@@ -78,7 +78,7 @@ class Members:
         was_read = f"exists (select 1 from queues q where {its_queue} and {self._was_read_sql()})"
         return f"({site} in (?) or ({was_read} and not {site} in (?)))", [list(self._listed), list(self._taken_off)]
 
-    def pages_among(self, database: Database, documents: Collection[keys.Key]) -> set[int]:
+    def pages_among(self, database: SqlDatabase, documents: Collection[keys.Key]) -> set[int]:
         """The ids of those pages and entries that are the members'. Each is given as its site and its id."""
         sites = self.sites_among(database, {site for site, _ in documents})
         on_member_sites = [(site, key) for site, key in documents if site in sites]
@@ -87,24 +87,24 @@ class Members:
         pages = {key for key, site, url, depth in read if self._scope.takes_in(url, site, is_seed=not depth)}
         return pages | self._entries_among(database, [key for _, key in documents])
 
-    def _entries_among(self, database: Database, ids: list[int]) -> set[int]:
+    def _entries_among(self, database: SqlDatabase, ids: list[int]) -> set[int]:
         if not self._feed_ids:
             return set()
         rows = database.query("select id, feed_id, url from entries where id in (?)", ids)
         return {key for key, feed, url in rows if feed in self._feed_ids and not self._scope.filter_refusal(url)}
 
-    def _sites_of_entries(self, database: Database) -> set[int]:
+    def _sites_of_entries(self, database: SqlDatabase) -> set[int]:
         """An entry may link to another site than that of its feed."""
         rows = database.query("select distinct site from entries where feed_id in (?)", list(self._feed_ids))
         return {site for (site,) in rows}
 
-    def _load_sites(self, database: Database) -> frozenset[int] | None:
+    def _load_sites(self, database: SqlDatabase) -> frozenset[int] | None:
         if self.roles == {Role.SEED}:
             return frozenset(self._listed)
         read = self._read_sites(database, "limit ?", MAX_NAMED_SITES + 1)
         return frozenset(self._taken_in(read) | self._listed) if len(read) <= MAX_NAMED_SITES else None
 
-    def _read_sites(self, database: Database, sql_ending: str, parameter: object) -> dict[int, str | None]:
+    def _read_sites(self, database: SqlDatabase, sql_ending: str, parameter: object) -> dict[int, str | None]:
         """The sites with a wanted role that the crawl has read, each with the address that answered."""
         sql = f"select id, url from sites, queues q where number = site_number and {self._was_read_sql()} {sql_ending}"
         return dict(database.query(sql, parameter))
@@ -132,7 +132,7 @@ class Members:
         return all(self._scope.filter_refusal(origin_of(url) + path) is Reason.DENIED for path in ("/", "/page"))
 
 
-def _scope_of(database: Database, crawl: int, plan: Plan) -> Scope:
+def _scope_of(database: SqlDatabase, crawl: int, plan: Plan) -> Scope:
     """Where a seed file is the list of members, a redirect to another site brings in no one that it does not name."""
     redirects = json.loads(database.value("select redirects from crawls where id = ?", crawl) or "{}")
     if roles.has_seed_file(database, crawl):
@@ -142,7 +142,7 @@ def _scope_of(database: Database, crawl: int, plan: Plan) -> Scope:
     return scope
 
 
-def _listed_feeds(database: Database, crawl: int) -> list[_ListedFeed]:
+def _listed_feeds(database: SqlDatabase, crawl: int) -> list[_ListedFeed]:
     sql = "select feed_id, address, home from feeds where crawl = ? and is_listed and feed_id is not null"
     return [_ListedFeed(*row) for row in database.query(sql, crawl)]
 

@@ -9,7 +9,7 @@ from squicrawl.model.text import listed_counts, timestamp
 from squicrawl.store.crawl import crawls, roles, run_log, tallies
 from squicrawl.store.crawl.crawls import Crawl
 from squicrawl.store.crawl.tallies import Tally
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.feeds.feed_troubles import Trouble, TroubleKind, troubles
 from squicrawl.store.shared import blocks
 
@@ -30,7 +30,7 @@ class Trap(NamedTuple):
     example: str
 
 
-def figures(database: Database, crawl: int) -> dict[str, Any]:
+def figures(database: SqlDatabase, crawl: int) -> dict[str, Any]:
     """A crawl's counts of sites, URLs and pages. Those of pages and errors are for its current pass."""
     counts = tallies.read(database, crawl)
     totals = {kind: sum(reasons.values()) for kind, reasons in counts.items()}
@@ -53,7 +53,7 @@ def figures(database: Database, crawl: int) -> dict[str, Any]:
     }
 
 
-def status(database: Database, crawl: int | None = None, with_all_runs: bool = False) -> dict[str, Any]:
+def status(database: SqlDatabase, crawl: int | None = None, with_all_runs: bool = False) -> dict[str, Any]:
     """One crawl in full, by default the latest.
 
     With no crawl given, or `with_all_runs`, the runs, failures and feeds are those of all crawls.
@@ -96,7 +96,7 @@ def _last_together(runs: list[run_log.RunSummary]) -> list[run_log.RunSummary]:
     return [run for run in runs if run is runs[0] or run["seen_at"] > runs[0]["started_at"]]
 
 
-def of_crawls(database: Database) -> list[dict[str, Any]]:
+def of_crawls(database: SqlDatabase) -> list[dict[str, Any]]:
     """A summary of each crawl, for `crawls`. The one that ran last comes first."""
     running = {run["crawl"] for run in run_log.going(database)}
     records = []
@@ -116,7 +116,7 @@ def of_crawls(database: Database) -> list[dict[str, Any]]:
     return records
 
 
-def waiting_sites(database: Database, crawl: int, most: int = 20) -> list[dict[str, Any]]:
+def waiting_sites(database: SqlDatabase, crawl: int, most: int = 20) -> list[dict[str, Any]]:
     """The sites that may not be asked for now, the soonest first."""
     sql = """
         select root, queued, due from queues cross join sites
@@ -125,7 +125,7 @@ def waiting_sites(database: Database, crawl: int, most: int = 20) -> list[dict[s
     return [{"root": root, "queued": queued, "until": timestamp(due)} for root, queued, due in rows]
 
 
-def count_put_off(database: Database, crawl: int) -> tuple[int, int]:
+def count_put_off(database: SqlDatabase, crawl: int) -> tuple[int, int]:
     """How many sites must wait, and how many URLs they have queued."""
     sites, urls = database.query("select count(*), sum(queued) from queues where crawl = ? and due > 0", crawl)[0]
     return sites, int(urls or 0)
@@ -140,7 +140,7 @@ def trouble_lines(found: list[Trouble]) -> list[str]:
     return lines
 
 
-def traps(database: Database, crawl: int, most: int) -> tuple[list[Trap], int]:
+def traps(database: SqlDatabase, crawl: int, most: int) -> tuple[list[Trap], int]:
     """The crawl's largest traps, and how many there are in all."""
     sql = f"""
         select (select root from sites where number = site_number), reason, count(*), min(url), count(*) over ()

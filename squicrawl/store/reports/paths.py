@@ -7,7 +7,7 @@ from squicrawl.model.records import State, UrlRecord
 from squicrawl.model.text import MASK
 from squicrawl.model.urls import Target, host_of, id_within
 from squicrawl.store.crawl import urls
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.keys import number_of
 
 _MAX_STEPS = 100_000
@@ -24,7 +24,7 @@ class Way(NamedTuple):
         return self.steps[0].parent is None or not self.steps[0].depth
 
 
-def to_url(database: Database, crawl: int, target: Target) -> Way | None:
+def to_url(database: SqlDatabase, crawl: int, target: Target) -> Way | None:
     # The target of a redirect from its own twin is kept under its exact URL.
     keys = [id_within(target.site, target.url), target.id]
     if quote(MASK) in target.url:  # as an export shows it
@@ -35,7 +35,7 @@ def to_url(database: Database, crawl: int, target: Target) -> Way | None:
     return next((_back_from(database, crawl, known[key]) for key in keys if key in known), None)
 
 
-def to_site(database: Database, crawl: int, site: int, near: Target | None = None) -> Way | None:
+def to_site(database: SqlDatabase, crawl: int, site: int, near: Target | None = None) -> Way | None:
     """The way to the site's URL nearest a seed. It prefers one on the host of `near`, and then one not skipped."""
     sql = f"""
         select id from frontier where crawl = ? and site_number = {number_of()}
@@ -45,7 +45,7 @@ def to_site(database: Database, crawl: int, site: int, near: Target | None = Non
     return None if key is None else _back_from(database, crawl, urls.get(database, crawl, [key])[key])
 
 
-def _back_from(database: Database, crawl: int, last: UrlRecord) -> Way:
+def _back_from(database: SqlDatabase, crawl: int, last: UrlRecord) -> Way:
     steps = {last.id: last}
     parent = last.parent
     while parent is not None and parent not in steps and len(steps) < _MAX_STEPS:

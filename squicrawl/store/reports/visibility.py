@@ -8,7 +8,7 @@ from squicrawl.model.secrets import secrets_in
 from squicrawl.model.sites import SiteState
 from squicrawl.model.urls import origin_of
 from squicrawl.store.crawl import crawls
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports.members import Members
 from squicrawl.store.shared import blocks
 
@@ -31,7 +31,7 @@ class Visibility(NamedTuple):
         is_member, parameters = self.members.site_condition() if self.members else ("true", [])
         return f"{is_unblocked} and {is_member}", parameters
 
-    def sites_among(self, database: Database, sites: Collection[int]) -> set[int]:
+    def sites_among(self, database: SqlDatabase, sites: Collection[int]) -> set[int]:
         condition, parameters = self._replace(members=None).site_condition()
         rows = database.query(f"select id from sites where id in (?) and {condition}", list(sites), *parameters)
         known = {site for (site,) in rows}
@@ -45,14 +45,14 @@ class Visibility(NamedTuple):
         return url if self.shows_url(url) else f"{origin_of(url)}/"
 
 
-def secrets_of_seeds(database: Database) -> frozenset[str]:
+def secrets_of_seeds(database: SqlDatabase) -> frozenset[str]:
     """The logins and keys in the URLs that any crawl was given, as seeds or in a list of feeds."""
     seeds = [seed for crawl in crawls.select(database) for seed in crawl.arguments["seed"]]
     feeds = [url for row in database.query("select url, address from feeds") for url in row]
     return frozenset(secret for url in {*seeds, *feeds} for secret in secrets_in(url))
 
 
-def edition(database: Database) -> tuple[object, ...]:
+def edition(database: SqlDatabase) -> tuple[object, ...]:
     """A value that changes when a run begins or ends, and with a drop, a block or another database."""
     first_run = database.value("select started_at from runs order by id limit 1")
     last_run = database.value("select max(id) from runs")
@@ -61,7 +61,7 @@ def edition(database: Database) -> tuple[object, ...]:
     return first_run, last_run, going, all_crawls, blocks.edition(database)
 
 
-def progress(database: Database) -> float:
+def progress(database: SqlDatabase) -> float:
     """A value that changes every few seconds while a run is going."""
     last_commit: float | None = database.value(f"select max(seen_at) from runs where state = {RunState.RUNNING}")
     return (last_commit or 0) // _SECONDS_PER_STEP

@@ -8,7 +8,7 @@ import re
 from importlib import resources
 from typing import NamedTuple
 
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 
 VERSION = 3
 _CREATE = re.compile(r"(?m)^create (?:unique )?(?P<kind>table|index|view) (?P<name>\w+)(?: on (?P<table>\w+))?")
@@ -26,7 +26,7 @@ class Definition(NamedTuple):
 class Schema:
     """One format's tables, indexes and views, in the dialect of one database. Migrations create them through it."""
 
-    def __init__(self, database: Database, version: int = VERSION) -> None:
+    def __init__(self, database: SqlDatabase, version: int = VERSION) -> None:
         self.database = database
         self.definitions = _read_definitions(database, version)
 
@@ -60,7 +60,7 @@ class Schema:
             self.database.query(view.sql)
 
 
-def _read_definitions(database: Database, version: int) -> list[Definition]:
+def _read_definitions(database: SqlDatabase, version: int) -> list[Definition]:
     keys = {column: database.by_crawl(column) for column in ("id", "site", "site_number")}
     keys["url"] = database.by_crawl("site_number, id")
     folder = resources.files(__name__) / f"version{version}"

@@ -6,36 +6,36 @@ from squicrawl.model.batching import batches
 from squicrawl.model.urls import host_of, site_id
 from squicrawl.policy.blocks import Block, Blocklist, names_above
 from squicrawl.store.crawl import nearness
-from squicrawl.store.database import HIGHEST_ID, Database
+from squicrawl.store.database import HIGHEST_ID, SqlDatabase
 from squicrawl.store.shared import sites
 from squicrawl.store.upkeep import purging
 
 _COLUMNS = ", ".join(Block._fields)
 
 
-def edition(database: Database) -> int:
+def edition(database: SqlDatabase) -> int:
     """A number that rises with each change of the blocks."""
     return int(database.value("select number from editions where name = 'blocks'") or 0)
 
 
-def _advance_edition(database: Database) -> None:
+def _advance_edition(database: SqlDatabase) -> None:
     database.put("editions", "name, number", [("blocks", 1)], "(name) do update set number = editions.number + 1")
 
 
-def read(database: Database) -> Blocklist:
+def read(database: SqlDatabase) -> Blocklist:
     return Blocklist(_select(database))
 
 
-def covering(database: Database, url: str) -> Block | None:
+def covering(database: SqlDatabase, url: str) -> Block | None:
     """A block that holds for this URL. It reads only those that might."""
     return Blocklist(_candidates_for(database, [host_of(url).removesuffix(".")])).covering(url)
 
 
-def _select(database: Database, clause: str = "", *parameters: object) -> list[Block]:
+def _select(database: SqlDatabase, clause: str = "", *parameters: object) -> list[Block]:
     return list(map(Block._make, database.query(f"select {_COLUMNS} from blocks {clause}", *parameters)))
 
 
-def _candidates_for(database: Database, hosts: Iterable[str]) -> Iterator[Block]:
+def _candidates_for(database: SqlDatabase, hosts: Iterable[str]) -> Iterator[Block]:
     """The stored blocks that may cover these hosts."""
     for keys in batches(_possible_sites(hosts)):
         yield from _select(database, "where site in (?)", keys)
@@ -46,15 +46,15 @@ def _possible_sites(hosts: Iterable[str]) -> set[int]:
     return set(map(site_id, {name for host in hosts for name in names_above(host)}))
 
 
-def names(database: Database, most: int = HIGHEST_ID) -> list[str]:
+def names(database: SqlDatabase, most: int = HIGHEST_ID) -> list[str]:
     return [block.name for block in _select(database, "order by root, host, path limit ?", most)]
 
 
-def count(database: Database) -> int:
+def count(database: SqlDatabase) -> int:
     return int(database.value("select count(*) from blocks"))
 
 
-def block(database: Database, blocks: Collection[Block]) -> int:
+def block(database: SqlDatabase, blocks: Collection[Block]) -> int:
     """Store these blocks, and remove what they cover. Returns how many pages and entries were removed."""
     with database.transaction(is_long=True):
         database.lock_frontier()
@@ -67,7 +67,7 @@ def block(database: Database, blocks: Collection[Block]) -> int:
         return purging.purge(database, blocklist)
 
 
-def unblock(database: Database, blocks: Collection[Block]) -> list[Block]:
+def unblock(database: SqlDatabase, blocks: Collection[Block]) -> list[Block]:
     """Lift the stored blocks of these places, and return them."""
     wanted = {block.url for block in blocks}
     with database.transaction(is_long=True):

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 
 from squicrawl.model.outcome import Ending, Outcome
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.keys import Key
 from squicrawl.store.shared import graph, sites
 from squicrawl.store.shared.pages import PageChange
 
 
-def update(database: Database, outcomes: Sequence[Outcome], changes: Collection[PageChange], now: int) -> None:
+def update(database: SqlDatabase, outcomes: Sequence[Outcome], changes: Collection[PageChange], now: int) -> None:
     site_changes = sites.save(database, outcomes, [change.after for change in changes], now)
     new_placeholders = sites.mark_placeholders(database, [change.after for change in site_changes])
     former_placeholders = [change.after.id for change in site_changes if change.is_recovery]

@@ -13,7 +13,7 @@ from squicrawl.extract.packing import zstd
 from squicrawl.model.documents import Document
 from squicrawl.model.sites import SiteState
 from squicrawl.model.text import timestamp
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 
 MIN_LOGGED = 20_000  # additions and removals that the log holds, however few the documents
 # One is shared, since making one costs a quarter as much as compressing a page.
@@ -56,7 +56,7 @@ class SiteSignals(NamedTuple):
     is_placeholder: bool = False
 
 
-def update(database: Database, documents: Sequence[Document], gone: Collection[int] = ()) -> None:
+def update(database: SqlDatabase, documents: Sequence[Document], gone: Collection[int] = ()) -> None:
     """Store `documents` in place of what their ids held, and remove the ids in `gone`. Call it in a transaction."""
     rows = {document.id: _row_of(document) for document in documents}
     if not rows and not gone:
@@ -83,14 +83,14 @@ def update(database: Database, documents: Sequence[Document], gone: Collection[i
     database.put("documents", f"number, stored_at, first_seen, {_CONTENT}", new_rows)
 
 
-def demand_purge(database: Database) -> None:
+def demand_purge(database: SqlDatabase) -> None:
     """Tell every index, on whichever machine, to keep no trace of the documents that have been removed."""
     with database.transaction():
         database.lock_frontier()
         _log_change(database, 0, [], purges=True)
 
 
-def _log_change(database: Database, added: int, removed: list[int], purges: bool = False) -> int:
+def _log_change(database: SqlDatabase, added: int, removed: list[int], purges: bool = False) -> int:
     """Returns the change's number, which is also the highest number for a document that it adds."""
     before = last_change(database)
     change = TextChange(
@@ -107,50 +107,50 @@ def _log_change(database: Database, added: int, removed: list[int], purges: bool
     return change.number
 
 
-def last_change(database: Database, before: float = math.inf) -> TextChange:
+def last_change(database: SqlDatabase, before: float = math.inf) -> TextChange:
     rows = database.query(f"select {_CHANGE} from text_changes where made_at < ? order by number desc limit 1", before)
     return TextChange(*rows[0]) if rows else TextChange()
 
 
-def changes_after(database: Database, number: int, most: int) -> list[TextChange]:
+def changes_after(database: SqlDatabase, number: int, most: int) -> list[TextChange]:
     sql = f"select {_CHANGE} from text_changes where number > ? order by number limit ?"
     return [TextChange(*row) for row in database.query(sql, number, most)]
 
 
-def is_logged(database: Database, number: int, stamp: int) -> bool:
+def is_logged(database: SqlDatabase, number: int, stamp: int) -> bool:
     return bool(database.query("select 1 from text_changes where number = ? and stamp = ?", number, stamp))
 
 
-def count(database: Database) -> int:
+def count(database: SqlDatabase) -> int:
     return last_change(database).total
 
 
-def stored(database: Database) -> Iterator[Document]:
+def stored(database: SqlDatabase) -> Iterator[Document]:
     return map(_document_of, database.scan(_CONTENT, "documents where true", "number"))
 
 
-def between(database: Database, after: int, last: int, most: int) -> Iterator[StoredDocument]:
+def between(database: SqlDatabase, after: int, last: int, most: int) -> Iterator[StoredDocument]:
     """The first `most` documents whose numbers are above `after` and no higher than `last`."""
     return _select(database, "number > ? and number <= ? order by number limit ?", after, last, most)
 
 
-def with_numbers(database: Database, numbers: list[int]) -> Iterator[StoredDocument]:
+def with_numbers(database: SqlDatabase, numbers: list[int]) -> Iterator[StoredDocument]:
     return _select(database, "number in (?) order by number", numbers)
 
 
-def with_ids(database: Database, ids: list[int]) -> dict[int, Document]:
+def with_ids(database: SqlDatabase, ids: list[int]) -> dict[int, Document]:
     return {key: row.document for key, row in stored_with_ids(database, ids).items()}
 
 
-def stored_with_ids(database: Database, ids: list[int]) -> dict[int, StoredDocument]:
+def stored_with_ids(database: SqlDatabase, ids: list[int]) -> dict[int, StoredDocument]:
     return {row.document.id: row for row in _select(database, "id in (?)", ids)}
 
 
-def still_stored(database: Database, ids: list[int]) -> set[int]:
+def still_stored(database: SqlDatabase, ids: list[int]) -> set[int]:
     return {key for (key,) in database.query("select id from documents where id in (?)", ids)}
 
 
-def site_signals(database: Database, sites: list[int]) -> dict[int, SiteSignals]:
+def site_signals(database: SqlDatabase, sites: list[int]) -> dict[int, SiteSignals]:
     rows = database.query("select id, inbound, nearness, state from sites where id in (?)", sites)
     return {
         site: SiteSignals(inbound, nearness or 0.0, state == SiteState.PLACEHOLDER)
@@ -158,7 +158,7 @@ def site_signals(database: Database, sites: list[int]) -> dict[int, SiteSignals]
     }
 
 
-def _select(database: Database, condition: str, *parameters: object) -> Iterator[StoredDocument]:
+def _select(database: SqlDatabase, condition: str, *parameters: object) -> Iterator[StoredDocument]:
     rows = database.query(f"select {_STORED} from documents where {condition}", *parameters)
     return (StoredDocument(row[0], row[1], _document_of(row[2:])) for row in rows)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from squicrawl.model.pages import PageRecord
 from squicrawl.model.sites import EdgeKind
 from squicrawl.store import keys
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.packing import pack_ids, pack_links, unpack_ids, unpack_links
 
 # Plain integers are quicker to store than the enum's members.
@@ -47,7 +47,7 @@ class Outlinks(NamedTuple):
         return self.id, self.site, self.kind, self.seen_at, pack_links(self.targets), pack_ids([*self.counted])
 
 
-def read_outlinks(database: Database, wanted: Collection[keys.Key], condition: str = "true") -> dict[int, Outlinks]:
+def read_outlinks(database: SqlDatabase, wanted: Collection[keys.Key], condition: str = "true") -> dict[int, Outlinks]:
     return {row[0]: Outlinks.from_row(row) for row in keys.select(database, "outlinks", COLUMNS, wanted, condition)}
 
 
@@ -72,7 +72,7 @@ class _SourceChanges:
 
 
 def replace(
-    database: Database, changed: Collection[Outlinks], stored: Mapping[int, Outlinks], numbers: Mapping[int, int]
+    database: SqlDatabase, changed: Collection[Outlinks], stored: Mapping[int, Outlinks], numbers: Mapping[int, int]
 ) -> None:
     """Store pages in place of their `stored` versions, and write each edge that this changes once.
 
@@ -94,7 +94,7 @@ def replace(
 
 
 def _add_to_edges(
-    database: Database, by_source: Mapping[int, _SourceChanges], numbers: Mapping[int, int]
+    database: SqlDatabase, by_source: Mapping[int, _SourceChanges], numbers: Mapping[int, int]
 ) -> Counter[int]:
     """Returns how many edges each site has gained or lost, by its number."""
     grown: list[Row] = []
@@ -122,7 +122,7 @@ def _add_to_edges(
     return inbound
 
 
-def _add_to_inbound(database: Database, changes: Counter[int]) -> None:
+def _add_to_inbound(database: SqlDatabase, changes: Counter[int]) -> None:
     by_change = defaultdict(list)
     for number, change in sorted(changes.items()):
         by_change[change].append(number)

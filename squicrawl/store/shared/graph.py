@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from squicrawl.model.batching import batches
 from squicrawl.model.sites import SiteState
 from squicrawl.store import keys
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.keys import Key
 from squicrawl.store.packing import pack_ids
 from squicrawl.store.shared import edges, pages
@@ -27,7 +27,7 @@ MAX_PAGES_FOR_A_MOVE = 50_000
 _BATCH = 4000  # pages
 
 
-def save(database: Database, changes: Collection[PageChange], referrers: Iterable[Key] = ()) -> None:
+def save(database: SqlDatabase, changes: Collection[PageChange], referrers: Iterable[Key] = ()) -> None:
     """Take in some revised page records. `referrers` are the pages that led to the redirects among them."""
     with_links = [change for change in changes if change.before.links or change.after.links]
     redirects = {after.id: after for before, after in with_links if before.is_redirect or after.is_redirect}
@@ -37,7 +37,7 @@ def save(database: Database, changes: Collection[PageChange], referrers: Iterabl
         _count_redirects(database, [Outlinks.of_page(page) for page in redirects.values()])
 
 
-def catch_up(database: Database) -> None:
+def catch_up(database: SqlDatabase) -> None:
     """Count the links of the pages that have been revised since the last time."""
     uncounted = database.query("delete from uncounted_pages returning site, id")
     for batch in batches(dict.fromkeys(uncounted), _BATCH):
@@ -46,19 +46,19 @@ def catch_up(database: Database) -> None:
         _count(database, current, read_outlinks(database, batch))
 
 
-def recount_from(database: Database, sites: Iterable[int]) -> None:
+def recount_from(database: SqlDatabase, sites: Iterable[int]) -> None:
     """Count the pages of these sites again, after they have become placeholders or stopped being so."""
     for site in sites:
         _recount(database, _pages_of(database, site))
 
 
-def recount_to(database: Database, sites: Iterable[int], most: int = MAX_PAGES_FOR_A_MOVE) -> None:
+def recount_to(database: SqlDatabase, sites: Iterable[int], most: int = MAX_PAGES_FOR_A_MOVE) -> None:
     """Count the pages that link to these sites again, after the sites or URLs of theirs have moved or come back."""
     for site in sites:
         _recount(database, _pages_leading_to(database, site, most))
 
 
-def remove_pages(database: Database, removed: Iterable[Key]) -> None:
+def remove_pages(database: SqlDatabase, removed: Iterable[Key]) -> None:
     """Take away the links of pages whose records are being removed."""
     for batch in batches(removed, _BATCH):
         stored = read_outlinks(database, batch)
@@ -66,7 +66,7 @@ def remove_pages(database: Database, removed: Iterable[Key]) -> None:
         _recount_through(database, {page.site for page in stored.values() if page.kind == REDIRECT and page.counted})
 
 
-def remove_sites(database: Database, sites: list[int]) -> None:
+def remove_sites(database: SqlDatabase, sites: list[int]) -> None:
     """Take away the links from sites that are marked as blocked, to them, and through their redirects."""
     remove_pages(database, ((site, page.id) for site in sites for page in _pages_of(database, site)))
     blocked = set(sites)
@@ -75,7 +75,7 @@ def remove_sites(database: Database, sites: list[int]) -> None:
     _recount(database, (page for page in linking if not blocked.isdisjoint(page.counted)))
 
 
-def _count_redirects(database: Database, redirects: list[Outlinks]) -> None:
+def _count_redirects(database: SqlDatabase, redirects: list[Outlinks]) -> None:
     """Count pages that redirect or did so, and then again the links that lead through them."""
     stored = read_outlinks(database, [(page.site, page.id) for page in redirects])
     _count(database, redirects, stored)
@@ -87,12 +87,12 @@ def _count_redirects(database: Database, redirects: list[Outlinks]) -> None:
     _recount_through(database, changed_sites)
 
 
-def _pages_of(database: Database, site: int) -> Iterator[Outlinks]:
+def _pages_of(database: SqlDatabase, site: int) -> Iterator[Outlinks]:
     rows = database.scan(COLUMNS, f"outlinks where site_number = {keys.number_of()}", "id", site)
     return map(Outlinks.from_row, rows)
 
 
-def _pages_leading_to(database: Database, site: int, most: int) -> list[Outlinks]:
+def _pages_leading_to(database: SqlDatabase, site: int, most: int) -> list[Outlinks]:
     sql = f"""
         select {", ".join(f"o.{column}" for column in COLUMNS.split(", "))} from edges cross join outlinks o
         where target_number = {keys.number_of()} and o.site_number = source_number limit {most}"""
@@ -101,7 +101,7 @@ def _pages_leading_to(database: Database, site: int, most: int) -> list[Outlinks
     return [Outlinks.from_row(row) for row in database.query(sql, site) if packed_site in row[-1]]
 
 
-def _recount_for_new_redirects(database: Database, site: int) -> None:
+def _recount_for_new_redirects(database: SqlDatabase, site: int) -> None:
     """Count again the pages that linked to URLs of this site before those were known to redirect."""
     linking = _pages_leading_to(database, site, MAX_PAGES_FOR_A_REDIRECT)
     urls_on_site = {url: site for page in linking for url, its_site in page.targets.items() if its_site == site}
@@ -114,7 +114,7 @@ def _recount_for_new_redirects(database: Database, site: int) -> None:
     _recount(database, filter(is_outdated, linking))
 
 
-def _recount_through(database: Database, sites: set[int]) -> None:
+def _recount_through(database: SqlDatabase, sites: set[int]) -> None:
     """Count again the links through these sites' changed redirects, and those through redirects to these sites."""
     sql = f"select source from links where target in (?) and redirects > 0 limit {_BATCH}"
     done: set[int] = set()
@@ -126,12 +126,12 @@ def _recount_through(database: Database, sites: set[int]) -> None:
         sites = {source for (source,) in database.query(sql, list(sites))} - done
 
 
-def _recount(database: Database, stored: Iterable[Outlinks]) -> None:
+def _recount(database: SqlDatabase, stored: Iterable[Outlinks]) -> None:
     for batch in batches(stored, _BATCH):
         _count(database, batch, {page.id: page for page in batch})
 
 
-def _count(database: Database, current: Collection[Outlinks], stored: Mapping[int, Outlinks]) -> None:
+def _count(database: SqlDatabase, current: Collection[Outlinks], stored: Mapping[int, Outlinks]) -> None:
     """Store pages in place of their stored versions, and bring the edges into line."""
     if not current:
         return
@@ -159,7 +159,7 @@ def _count(database: Database, current: Collection[Outlinks], stored: Mapping[in
     edges.replace(database, changed, stored, {site: number for site, number, _ in rows})
 
 
-def _destinations(database: Database, urls: Mapping[int, int]) -> dict[int, int]:
+def _destinations(database: SqlDatabase, urls: Mapping[int, int]) -> dict[int, int]:
     """For those of these URLs that redirect, the site where they end."""
     destinations = {}
     reached = _next_steps(database, urls)
@@ -172,7 +172,7 @@ def _destinations(database: Database, urls: Mapping[int, int]) -> dict[int, int]
     return destinations
 
 
-def _next_steps(database: Database, urls: Mapping[int, int]) -> dict[int, tuple[int, int]]:
+def _next_steps(database: SqlDatabase, urls: Mapping[int, int]) -> dict[int, tuple[int, int]]:
     """The URL and site that each of these redirects to. If that is unknown, it goes where its site has moved.
 
     A site that still has pages of its own has moved only its home page.

@@ -12,7 +12,7 @@ from squicrawl.model.outcome import Outcome
 from squicrawl.model.pages import PageRecord
 from squicrawl.policy import pages as policy
 from squicrawl.store import keys
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.keys import Key
 from squicrawl.store.packing import pack_links, unpack_links
 from squicrawl.store.shared import documents
@@ -28,15 +28,15 @@ class PageChange(NamedTuple):
     after: PageRecord
 
 
-def read(database: Database, wanted: Collection[Key]) -> dict[int, PageRecord]:
+def read(database: SqlDatabase, wanted: Collection[Key]) -> dict[int, PageRecord]:
     return {row[0]: _record(row) for row in keys.select(database, "pages", _COLUMNS, wanted)}
 
 
-def of_site(database: Database, site: int) -> Iterator[PageRecord]:
+def of_site(database: SqlDatabase, site: int) -> Iterator[PageRecord]:
     return map(_record, database.scan(_COLUMNS, f"pages where site_number = {keys.number_of()}", "id", site))
 
 
-def save(database: Database, crawl: int, outcomes: Sequence[Outcome], now: int) -> dict[int, PageChange]:
+def save(database: SqlDatabase, crawl: int, outcomes: Sequence[Outcome], now: int) -> dict[int, PageChange]:
     """Revise the records by these outcomes. Returns each change, by the id of its URL in the frontier."""
     relevant = [outcome for outcome in outcomes if outcome.is_page or outcome.reason in policy.REFUSED_BY_SITE]
     blanks = [policy.blank_record(outcome, crawl) for outcome in relevant]
@@ -57,7 +57,7 @@ def save(database: Database, crawl: int, outcomes: Sequence[Outcome], now: int) 
     return changes
 
 
-def write(database: Database, changes: Collection[PageChange], texts: Iterable[Document] = ()) -> None:
+def write(database: SqlDatabase, changes: Collection[PageChange], texts: Iterable[Document] = ()) -> None:
     """Store revised records, with any new texts. Of several changes to one record, the last counts."""
     records = {page.id: page for _, page in changes}
     numbers = keys.site_numbers(database, (page.site for page in records.values()))
@@ -68,7 +68,7 @@ def write(database: Database, changes: Collection[PageChange], texts: Iterable[D
     documents.update(database, kept, withdrawn)
 
 
-def remove(database: Database, removed: Collection[Key]) -> None:
+def remove(database: SqlDatabase, removed: Collection[Key]) -> None:
     """Remove these records and their texts, for `block` and `drop`."""
     for batch in batches(removed):
         keys.delete(database, "pages", batch)
@@ -76,7 +76,7 @@ def remove(database: Database, removed: Collection[Key]) -> None:
 
 
 def _superseded(
-    database: Database, crawl: int, outcomes: Sequence[Outcome], changes: dict[int, PageChange]
+    database: SqlDatabase, crawl: int, outcomes: Sequence[Outcome], changes: dict[int, PageChange]
 ) -> list[Key]:
     """The separate records that these URLs had, private or of a redirect, and that their latest responses replace."""
     candidates = []

@@ -9,7 +9,7 @@ from squicrawl.model.sites import SiteRecord, SiteState
 from squicrawl.policy.placeholders import MIN_SITES, are_many
 from squicrawl.policy.states import described, judged
 from squicrawl.store import keys
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.shared import graph
 
 _COLUMNS = ", ".join(SiteRecord._fields)
@@ -31,7 +31,7 @@ class SiteChange(NamedTuple):
         return self.before.moved_to != self.after.moved_to
 
 
-def add(database: Database, roots: Mapping[int, str]) -> None:
+def add(database: SqlDatabase, roots: Mapping[int, str]) -> None:
     """Give a row, and so a number, to each of these sites that has none."""
     known = keys.site_numbers(database, roots)
     now = int(database.now())
@@ -39,12 +39,14 @@ def add(database: Database, roots: Mapping[int, str]) -> None:
     database.put("sites", "id, root, first_seen", rows)
 
 
-def read(database: Database, sites: Collection[int]) -> dict[int, SiteRecord]:
+def read(database: SqlDatabase, sites: Collection[int]) -> dict[int, SiteRecord]:
     rows = database.query(f"select {_COLUMNS} from sites where id in (?)", list(sites))
     return {row[0]: SiteRecord._make(row) for row in rows}
 
 
-def save(database: Database, outcomes: Sequence[Outcome], pages: Collection[PageRecord], now: int) -> list[SiteChange]:
+def save(
+    database: SqlDatabase, outcomes: Sequence[Outcome], pages: Collection[PageRecord], now: int
+) -> list[SiteChange]:
     """Store what some requests, and the page records that they have revised, tell of their sites."""
     before = read(database, {outcome.record.site for outcome in outcomes} | {page.site for page in pages})
     after = dict(before)
@@ -57,25 +59,25 @@ def save(database: Database, outcomes: Sequence[Outcome], pages: Collection[Page
     return changes
 
 
-def forget(database: Database, sites: list[int], state: SiteState = SiteState.UNTRIED) -> None:
+def forget(database: SqlDatabase, sites: list[int], state: SiteState = SiteState.UNTRIED) -> None:
     """Keep nothing of what these sites have answered."""
     _write(database, [SiteRecord(site.id, site.root, state) for site in read(database, sites).values()])
     database.query("update sites set nearness = null where id in (?)", sites)
 
 
-def mark_blocked(database: Database, sites: list[int]) -> None:
+def mark_blocked(database: SqlDatabase, sites: list[int]) -> None:
     """Mark these sites as blocked. Only their names are kept."""
     forget(database, sites, SiteState.BLOCKED)
     graph.remove_sites(database, sites)
     database.query("update sites set inbound = 0, owner = null where id in (?)", sites)
 
 
-def unmark_blocked(database: Database, sites: list[int]) -> None:
+def unmark_blocked(database: SqlDatabase, sites: list[int]) -> None:
     """Delete the rows of these blocked sites. A site gets a new one when a crawl next meets it."""
     database.query(f"delete from sites where id in (?) and state = {SiteState.BLOCKED}", sites)
 
 
-def _write(database: Database, records: list[SiteRecord]) -> None:
+def _write(database: SqlDatabase, records: list[SiteRecord]) -> None:
     rows = [(site.id, site.root, +site.state, *site[3:]) for site in records]
     database.update("sites", "id", _COLUMNS.removeprefix("id, "), rows)
 
@@ -84,7 +86,7 @@ def _may_be_placeholder(site: SiteRecord) -> bool:
     return site.state == SiteState.ALIVE and site.template is not None and not site.is_varied
 
 
-def mark_placeholders(database: Database, changed: list[SiteRecord]) -> list[int]:
+def mark_placeholders(database: SqlDatabase, changed: list[SiteRecord]) -> list[int]:
     """Where many sites show only the template of one of these, mark them all as placeholders. Returns those marked."""
     candidates = [site.id for site in changed if _may_be_placeholder(site)]
     if not candidates:

@@ -7,7 +7,7 @@ from squicrawl.model.sites import SiteState
 from squicrawl.store.backends.sqlite import Sqlite
 from squicrawl.store.crawl import runs
 from squicrawl.store.crawl.tallies import Tally
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.schema import Schema
 
 # Blocks and waits that were set in the destination still hold after the copy.
@@ -15,7 +15,7 @@ _MERGED_TABLES = ("blocks", "editions", "turns")
 _BLOCKED_SITE_COLUMNS = "id, root, first_seen, state"
 
 
-def copy(source: Sqlite, destination: Database) -> int:
+def copy(source: Sqlite, destination: SqlDatabase) -> int:
     """Copy every table in one transaction. Returns the number of URLs."""
     # The source's transaction keeps any crawl from writing to it meanwhile.
     with source.transaction(), destination.transaction(is_long=True):
@@ -39,7 +39,7 @@ def copy(source: Sqlite, destination: Database) -> int:
         return int(destination.value(f"select coalesce(sum(count), 0) from tallies where kind < {min(Tally)}"))
 
 
-def _copy_table(source: Sqlite, destination: Database, table: str) -> None:
+def _copy_table(source: Sqlite, destination: SqlDatabase, table: str) -> None:
     columns = ", ".join(name for (name,) in source.query("select name from pragma_table_info(?)", table))
     rows = progress(source.stream(f"select {columns} from {table}"), f"Copying {table}")
     for batch in batches(rows):

@@ -7,13 +7,13 @@ from squicrawl.model.sites import SiteState
 from squicrawl.store.crawl import runs
 from squicrawl.store.crawl.crawls import Crawl
 from squicrawl.store.crawl.ownership import crawl_tables, knows_site_sql
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.feeds import feeds
 from squicrawl.store.shared import graph, sites, waits
 from squicrawl.store.upkeep.purging import remove_pages, remove_texts
 
 
-def drop(database: Database, crawl: Crawl) -> int:
+def drop(database: SqlDatabase, crawl: Crawl) -> int:
     """Remove the crawl in one transaction. Returns how many pages and entries were removed."""
     with database.transaction(is_long=True):
         database.lock_frontier()
@@ -31,17 +31,17 @@ def drop(database: Database, crawl: Crawl) -> int:
     return removed
 
 
-def _refuse_if_running(database: Database, crawl: Crawl) -> None:
+def _refuse_if_running(database: SqlDatabase, crawl: Crawl) -> None:
     for run in runs.reap(database, database.now(), delay=0):
         if run.crawl == crawl.id:
             raise AlreadyRunning(f"the crawl {crawl.name} is still running, as process {run.process}; stop it first")
 
 
-def _site_numbers(database: Database) -> list[int]:
+def _site_numbers(database: SqlDatabase) -> list[int]:
     return [number for (number,) in database.query("select number from sites order by number")]
 
 
-def _drop_pages(database: Database, crawl: int, numbers: list[int]) -> int:
+def _drop_pages(database: SqlDatabase, crawl: int, numbers: list[int]) -> int:
     """Remove the pages that only this crawl holds, on the sites with these numbers. Returns how many there were."""
     sql = "select distinct site, site_number from memos where crawl = ? and site_number in (?)"
     visited: dict[int, int] = dict(database.query(sql, crawl, numbers))
@@ -56,7 +56,7 @@ def _drop_pages(database: Database, crawl: int, numbers: list[int]) -> int:
     return removed
 
 
-def _drop_unknown_sites(database: Database, numbers: list[int]) -> None:
+def _drop_unknown_sites(database: SqlDatabase, numbers: list[int]) -> None:
     """Remove those of these sites that no crawl, link or block names any more."""
     sql = f"""
         delete from sites where number in (?) and inbound = 0 and state <> {SiteState.BLOCKED}

@@ -11,14 +11,14 @@ from squicrawl.store import keys
 from squicrawl.store.crawl import deferred, queues, tallies, urls
 from squicrawl.store.crawl.ownership import crawl_tables
 from squicrawl.store.crawl.tallies import Tallies, Tally
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.feeds import feeds
 from squicrawl.store.shared import documents, graph, pages, sites
 
 _SITES_UNLINKED_AT_ONCE = 20_000  # a page that links to many of them is counted again for each batch
 
 
-def purge(database: Database, blocklist: Blocklist) -> int:
+def purge(database: SqlDatabase, blocklist: Blocklist) -> int:
     """Remove all that the blocks cover, under the frontier's lock. Returns how many pages and entries that was."""
     numbers: dict[int, int] = {}
     for batch in batches(sorted(blocklist.touched)):
@@ -45,14 +45,14 @@ def purge(database: Database, blocklist: Blocklist) -> int:
     return removed
 
 
-def remove_pages(database: Database, removed: Collection[keys.Key]) -> int:
+def remove_pages(database: SqlDatabase, removed: Collection[keys.Key]) -> int:
     """Remove these pages with their texts and their links. Returns how many they were."""
     pages.remove(database, removed)
     graph.remove_pages(database, removed)
     return len(removed)
 
 
-def remove_texts(database: Database, entries: list[int]) -> int:
+def remove_texts(database: SqlDatabase, entries: list[int]) -> int:
     """Remove the documents of these entries. Returns how many entries they were."""
     for batch in batches(entries):
         documents.update(database, [], batch)
@@ -60,7 +60,7 @@ def remove_texts(database: Database, entries: list[int]) -> int:
 
 
 def _purge_crawl(
-    database: Database, crawl: int, numbers: dict[int, int], blocklist: Blocklist, tables: dict[str, set[str]]
+    database: SqlDatabase, crawl: int, numbers: dict[int, int], blocklist: Blocklist, tables: dict[str, set[str]]
 ) -> None:
     """Remove a crawl's blocked URLs on some sites, which are given with their numbers."""
     sql = f"select {urls.COLUMNS} from frontier where crawl = ? and site_number in (?)"
@@ -89,7 +89,7 @@ def _purge_crawl(
 
 
 def _shorten_queues(
-    database: Database, crawl: int, touched: list[int], blocked: list[UrlRecord], blocklist: Blocklist
+    database: SqlDatabase, crawl: int, touched: list[int], blocked: list[UrlRecord], blocklist: Blocklist
 ) -> Tallies:
     """Take the blocked URLs out of their sites' queues. Returns what the crawl's counts of sites lose."""
     counts = Counter((url.site, url.state) for url in blocked)
@@ -108,7 +108,7 @@ def _shorten_queues(
     return losses
 
 
-def _purge_descriptions(database: Database, partly_blocked: list[int], blocklist: Blocklist) -> None:
+def _purge_descriptions(database: SqlDatabase, partly_blocked: list[int], blocklist: Blocklist) -> None:
     """Empty those fields of a site's record that came from a page or a feed which is now blocked."""
     for source, fields in (("url", ("url", "title", "description", "language")), ("feed", ("feed",))):
         sql = f"select id, {source} from sites where id in (?) and {source} is not null"

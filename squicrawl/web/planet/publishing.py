@@ -8,7 +8,7 @@ from urllib.parse import quote
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.text import counted, printable
 from squicrawl.model.urls import resolve
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.exporting import Selection
 from squicrawl.web.planet.atom import atom_feed
 from squicrawl.web.planet.folder import is_users_file, write_site
@@ -31,7 +31,7 @@ class Publisher:
     """Publishes the planet of one selection of entries, under the user's name and look."""
 
     def __init__(
-        self, database: Database, selection: Selection, theme: Theme, crawl_name: str | None, url: str | None
+        self, database: SqlDatabase, selection: Selection, theme: Theme, crawl_name: str | None, url: str | None
     ) -> None:
         """`url` is that of the folder which the files will be served from."""
         self._database = database

@@ -8,7 +8,7 @@ from squicrawl.model.secrets import has_secret
 from squicrawl.model.text import printable, timestamp
 from squicrawl.model.urls import host_of
 from squicrawl.policy.planet import Blog, Choice, front_page, newest_first
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.exporting import Selection
 from squicrawl.store.feeds import planet
 from squicrawl.store.feeds.planet import Body
@@ -20,7 +20,7 @@ PAGE_SIZE = 100
 SITE_SIZE = 1000  # posts on all the pages of a folder, unless `--limit` says otherwise
 
 
-def read_planet(database: Database, selection: Selection, title: str, has_older_pages: bool) -> Planet:
+def read_planet(database: SqlDatabase, selection: Selection, title: str, has_older_pages: bool) -> Planet:
     all_blogs = planet.blogs(database, selection.crawl)
     blogs = _by_feed_id(all_blogs)
     choices = newest_first(planet.copies(database, selection.crawl, blogs), blogs)
@@ -76,7 +76,7 @@ def _member(blog: Blog) -> Member:
     return Member(name, public_link(blog.home, blog), feed=None, is_private=True)
 
 
-def _posts(database: Database, choices: Sequence[Choice], blogs: Mapping[int, Blog]) -> list[Post]:
+def _posts(database: SqlDatabase, choices: Sequence[Choice], blogs: Mapping[int, Blog]) -> list[Post]:
     bodies = planet.bodies(database, [choice.shown.id for choice in choices])
     # A crawl that is running may have deleted an entry since it was chosen.
     return [_post(choice, bodies[choice.shown.id], blogs) for choice in choices if choice.shown.id in bodies]

@@ -1,11 +1,11 @@
 """The step from format 1, which release 0.1.0 wrote. Each module upgrades the tables of one subject."""
 
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.version2 import crawls, documents, feeds, links, sites
 from squicrawl.store.schema import Schema
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     database.query("drop view urls")
     documents.migrate(database, schema)
     crawls.migrate(database, schema)

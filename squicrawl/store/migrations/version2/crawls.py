@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from squicrawl.model.urls import origin_of
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.rebuilding import id_ranges, kept, mapped, rebuild
 from squicrawl.store.migrations.version2.cells import DOWNLOAD_ERROR, REASONS, compact_json
 from squicrawl.store.schema import Schema
@@ -28,7 +28,7 @@ _STATUS_OR_ERROR = (
 _REASON_CODE = f"case when old.reason <> '' then {mapped('old.reason', REASONS, _STATUS_OR_ERROR)} end"
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     database.query("drop table if exists turns")
     schema.create("turns", "reasons", "editions")
     _upgrade_crawls_and_runs(database, schema)
@@ -45,7 +45,7 @@ def migrate(database: Database, schema: Schema) -> None:
     rebuild(schema, "robots", kept("id, site") | expired)
 
 
-def _upgrade_crawls_and_runs(database: Database, schema: Schema) -> None:
+def _upgrade_crawls_and_runs(database: SqlDatabase, schema: Schema) -> None:
     names = {"key": "old.name", "name": "old.spider || '-' || old.id"}
     rebuild(schema, "crawls", kept("id, spider, arguments, pass, finished, redirects, model") | names)
     columns = kept("id, crawl, pass, job, process, started_at, seen_at, detail, pages, indexed, sites")
@@ -55,7 +55,7 @@ def _upgrade_crawls_and_runs(database: Database, schema: Schema) -> None:
     database.continue_serials("crawls", "runs")
 
 
-def _upgrade_frontier(database: Database, schema: Schema) -> None:
+def _upgrade_frontier(database: SqlDatabase, schema: Schema) -> None:
     """Format 1 did not keep when a crawl fetched a URL, so each is due a whole interval after the last run."""
     was_requested = "state >= 2"
     was_refused = "reason in ('forbidden by robots.txt', 'private address', 'dropped by a middleware')"
@@ -72,7 +72,7 @@ def _upgrade_frontier(database: Database, schema: Schema) -> None:
     rebuild(schema, "frontier", columns, "id")
 
 
-def _upgrade_notes(database: Database) -> None:
+def _upgrade_notes(database: SqlDatabase) -> None:
     for (crawl,) in database.query("select id from crawls"):
         for bounds in id_ranges("Upgrading notes"):
             sql = "select id, notes from frontier where crawl = ? and id between ? and ? and notes is not null"
@@ -95,7 +95,7 @@ def _renamed_notes(old: dict[str, Any]) -> dict[str, Any]:
     return notes
 
 
-def _upgrade_queues(database: Database, schema: Schema) -> None:
+def _upgrade_queues(database: SqlDatabase, schema: Schema) -> None:
     """Format 1 added 10,000 to the priority of a new site, and took 10,000 from that of one that was put off."""
     columns = kept("crawl, site, queued, standing") | {
         "requests": "old.pages",
@@ -123,7 +123,7 @@ def _renamed_history(stored: str) -> str:
     return json.dumps({_HISTORY_NAMES[name]: value for name, value in history.items() if name in _HISTORY_NAMES})
 
 
-def _upgrade_tallies(database: Database, schema: Schema) -> None:
+def _upgrade_tallies(database: SqlDatabase, schema: Schema) -> None:
     sql = f"""
         select crawl, {mapped("name", _TALLY_KINDS)}, coalesce({_REASON_CODE}, 0), sum(count)
         from tallies as old group by 1, 2, 3"""
@@ -133,7 +133,7 @@ def _upgrade_tallies(database: Database, schema: Schema) -> None:
     database.put("tallies", "crawl, kind, reason, count", rows)
 
 
-def _widen_path_scopes(database: Database) -> None:
+def _widen_path_scopes(database: SqlDatabase) -> None:
     """A seed such as /docs/intro stood for its folder. Format 2 learns that as the seed is read, which it was."""
     for crawl, arguments, redirects in database.query("select id, arguments, redirects from crawls"):
         if json.loads(arguments).get("scope") == "path":

@@ -6,7 +6,7 @@ from squicrawl.extract.language import language_of
 from squicrawl.model.batching import batches
 from squicrawl.model.progress import progress
 from squicrawl.model.text import timestamp
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.version2.cells import main_text
 from squicrawl.store.schema import Schema
 
@@ -17,7 +17,7 @@ _OLD_COLUMNS = """
 """
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     """It reads `pages` and `entries` as format 1 has them."""
     database.query("drop table search")
     database.query("alter table documents rename to old_documents")

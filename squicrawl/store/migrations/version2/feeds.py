@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from squicrawl.model.batching import batches
 from squicrawl.model.text import clean, timestamp
 from squicrawl.model.urls import URL_BITS, id_within, target_of
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.rebuilding import kept, rebuild
 from squicrawl.store.migrations.version2.cells import REASONS, compact_json, main_text, pack_ids, unpack_ids, wording_of
 from squicrawl.store.schema import Schema
@@ -71,7 +71,7 @@ class _FeedsRow(NamedTuple):
     failing_since: int | None = None
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     schema.create("feeds")
     feed_ids: dict[str, int] = {}
     for crawl, arguments in database.query("select id, arguments from crawls where spider = 'feeds'"):
@@ -84,7 +84,7 @@ def migrate(database: Database, schema: Schema) -> None:
 class _CrawlUpgrade:
     """Makes the rows of `feeds` for one crawl, and points its frontier at them."""
 
-    def __init__(self, database: Database, crawl: int, seeds: list[str]) -> None:
+    def __init__(self, database: SqlDatabase, crawl: int, seeds: list[str]) -> None:
         self._database = database
         self._crawl = crawl
         targets = (target_of(seed if "://" in seed else f"https://{seed}") for seed in seeds)
@@ -203,7 +203,7 @@ class _CrawlUpgrade:
         self._database.query(sql, compact_json(notes), revisit, due, self._crawl, url.id)
 
 
-def _upgrade_entries(database: Database, schema: Schema, feed_ids: Mapping[str, int]) -> None:
+def _upgrade_entries(database: SqlDatabase, schema: Schema, feed_ids: Mapping[str, int]) -> None:
     now = timestamp(database.value("select max(seen_at) from runs"))
     added = {
         "feed_id": "0",

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from squicrawl.model.batching import batches
 from squicrawl.model.progress import progress
 from squicrawl.model.urls import URL_BITS, id_within, target_of
-from squicrawl.store.database import Database, Row
+from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.migrations.version2.cells import LINK, REDIRECT, pack_ids, unpack_ids
 from squicrawl.store.schema import Schema
 
@@ -36,7 +36,7 @@ class OutlinksRow(NamedTuple):
     targets: dict[int, int]  # the site of each URL, by the URL's id
 
 
-def count_page_links(database: Database, schema: Schema) -> None:
+def count_page_links(database: SqlDatabase, schema: Schema) -> None:
     """Fill `outlinks` and `links` from the memos. Format 1's edges wait in `old_links` for `finish`."""
     database.query("alter table links rename to old_links")
     schema.create_named("links")
@@ -51,7 +51,7 @@ def count_page_links(database: Database, schema: Schema) -> None:
             _add_to_edges(database, pages)
 
 
-def finish(database: Database, schema: Schema) -> None:
+def finish(database: SqlDatabase, schema: Schema) -> None:
     """Keep the edges that no page accounts for, and count each site's inbound links. It needs format 2's `sites`."""
     uncounted = "old_links o where not exists (select 1 from links where source = o.source and target = o.target)"
     edges = database.scan("source, target", uncounted, "source, target")
@@ -65,7 +65,7 @@ def finish(database: Database, schema: Schema) -> None:
     database.query(f"update sites set inbound = {inbound} where inbound <> {inbound}")
 
 
-def read_outlinks(database: Database, key: int) -> OutlinksRow | None:
+def read_outlinks(database: SqlDatabase, key: int) -> OutlinksRow | None:
     rows = database.query("select site, kind, seen_at, targets from outlinks where id = ?", key)
     if not rows:
         return None
@@ -79,7 +79,7 @@ def seconds_of(timestamp: str) -> int:
     return int(datetime.fromisoformat(timestamp).timestamp())
 
 
-def _outlinks_of(database: Database, crawl: int, memos: list[Row]) -> list[OutlinksRow]:
+def _outlinks_of(database: SqlDatabase, crawl: int, memos: list[Row]) -> list[OutlinksRow]:
     """For the memos that lead to other sites, and whose URLs no other crawl has accounted for."""
     keys = [key for key, *_ in memos]
     counted = {key for (key,) in database.query("select id from outlinks where id in (?)", keys)}
@@ -106,7 +106,7 @@ def _external_links(site: int, packed: bytes) -> list[int]:
     return [link for link in unpack_ids(packed) if (link ^ site) & ~URL_BITS]
 
 
-def _keep_edges(database: Database, source: int, targets: list[int]) -> None:
+def _keep_edges(database: SqlDatabase, source: int, targets: list[int]) -> None:
     """Format 1 kept an edge after its last link was gone. The site's address stands for it, until that is read."""
     rows = database.query("select root, url, last_seen from sites where id = ?", source)
     root, url, last_seen = rows[0] if rows else ("", None, None)
@@ -118,7 +118,7 @@ def _keep_edges(database: Database, source: int, targets: list[int]) -> None:
     _add_to_edges(database, [page._replace(targets=added)])
 
 
-def _write_outlinks(database: Database, pages: Iterable[OutlinksRow]) -> None:
+def _write_outlinks(database: SqlDatabase, pages: Iterable[OutlinksRow]) -> None:
     rows = []
     for page in pages:
         targets = pack_ids([*page.targets, *page.targets.values()])
@@ -127,7 +127,7 @@ def _write_outlinks(database: Database, pages: Iterable[OutlinksRow]) -> None:
     database.replace("outlinks", "id", "site, kind, seen_at, targets, counted", rows)
 
 
-def _add_to_edges(database: Database, pages: Iterable[OutlinksRow]) -> None:
+def _add_to_edges(database: SqlDatabase, pages: Iterable[OutlinksRow]) -> None:
     counts: Counter[tuple[int, int]] = Counter()
     redirects: Counter[tuple[int, int]] = Counter()
     last_seen: dict[tuple[int, int], int] = {}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from squicrawl.model.batching import batches
 from squicrawl.model.progress import progress
 from squicrawl.model.urls import host_of, path_of, target_of
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.rebuilding import kept, rebuild
 from squicrawl.store.migrations.version2.cells import DOWNLOAD_ERROR, REASONS
 from squicrawl.store.migrations.version2.links import read_outlinks, seconds_of
@@ -61,7 +61,7 @@ class _PageRow(NamedTuple):
     fetched_at: str
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     rebuild(schema, "sites", kept("id, root, first_seen, inbound, title, feed, ready_at, delay, owner"), "id")
     rows = database.scan(", ".join(_PageRow._fields), "pages where true", "id")
     for pages in batches(progress(map(_PageRow._make, rows), "Upgrading the states of sites"), _BATCH):
@@ -71,7 +71,7 @@ def migrate(database: Database, schema: Schema) -> None:
     _mark_blocked(database)
 
 
-def _replay(database: Database, pages: list[_PageRow]) -> None:
+def _replay(database: SqlDatabase, pages: list[_PageRow]) -> None:
     columns = ", ".join(_SiteRow._fields)
     rows = database.query(f"select {columns} from sites where id in (?)", list({page.site for page in pages}))
     sites = {site.id: site for site in map(_SiteRow._make, rows)}
@@ -84,7 +84,7 @@ def _replay(database: Database, pages: list[_PageRow]) -> None:
     database.put("sites", f"{columns}, first_seen", revised, f"(id) do update set {assignments}")
 
 
-def _after_page(database: Database, site: _SiteRow, page: _PageRow) -> _SiteRow:
+def _after_page(database: SqlDatabase, site: _SiteRow, page: _PageRow) -> _SiteRow:
     is_home = path_of(page.url) == "/" and host_of(page.url).removeprefix("www.") == site.root
     now = max(seconds_of(page.fetched_at), site.last_seen or 0)
     if page.indexed or page.error in _ERRORS_WITH_AN_ANSWER:
@@ -111,7 +111,7 @@ def _after_answer(site: _SiteRow, url: str, is_home: bool, now: int) -> _SiteRow
     return site._replace(state=_ALIVE, url=address, moved_to=None, last_seen=now)
 
 
-def _site_redirected_to(database: Database, url: str) -> int | None:
+def _site_redirected_to(database: SqlDatabase, url: str) -> int | None:
     """None if the redirect stays on its site."""
     target = target_of(url)
     outlinks = read_outlinks(database, target.id) if target else None
@@ -140,7 +140,7 @@ def _speaks_for_site(site: _SiteRow, url: str, reason: int, is_home: bool, now: 
     return (is_its_address and reason in _LASTING) or now - site.last_seen > _GRACE_PERIOD
 
 
-def _mark_blocked(database: Database) -> None:
+def _mark_blocked(database: SqlDatabase) -> None:
     """Format 1 removed a blocked site with all its links. Format 2 keeps its name."""
     now = int(database.now())
     rows = [(site, root, now, _BLOCKED) for site, root in database.query("select site, root from blocks")]

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.version3 import blocks, descriptions, documents, feeds, members, nearness, pages
 from squicrawl.store.schema import Schema
 
 # In the order in which they run.
-_PARTS: list[Callable[[Database, Schema], None]] = [
+_PARTS: list[Callable[[SqlDatabase, Schema], None]] = [
     documents.migrate,
     descriptions.migrate,
     feeds.migrate,
@@ -18,7 +18,7 @@ _PARTS: list[Callable[[Database, Schema], None]] = [
 ]
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     database.query("drop view urls")
     for part in _PARTS:
         part(database, schema)

@@ -1,12 +1,12 @@
 """Format 3 matches blocks by name, so each notes the sites below it that it did not reach. No reach changes."""
 
 from squicrawl.model.suffixes import suffixes_under
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.rebuilding import kept, rebuild
 from squicrawl.store.schema import Schema
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     rebuild(schema, "blocks", kept("site, host, root") | {"path": "old.folder"})
     for site, host, root in database.query("select site, host, root from blocks where path = ''"):
         if spared := suffixes_under(host or root):

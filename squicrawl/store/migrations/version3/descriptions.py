@@ -9,11 +9,11 @@ import json
 
 from squicrawl.model.batching import batches
 from squicrawl.model.urls import target_of
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.schema import Schema
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     crawls = [crawl for (crawl,) in database.query("select id from crawls where spider <> 'feeds'")]
     undescribed = database.scan("url", "sites where url is not null and description is null", "id")
     addresses = (target.id for (url,) in undescribed if (target := target_of(url)))
@@ -22,7 +22,7 @@ def migrate(database: Database, schema: Schema) -> None:
             _forget_validators(database, crawl, keys)
 
 
-def _forget_validators(database: Database, crawl: int, keys: list[int]) -> None:
+def _forget_validators(database: SqlDatabase, crawl: int, keys: list[int]) -> None:
     sql = "select id, notes from memos where crawl = ? and id in (?) and notes is not null"
     for key, stored in database.query(sql, crawl, keys):
         memo = json.loads(stored)

@@ -6,7 +6,7 @@ Each feed forgets its validators, so that its next poll is answered in full and 
 import json
 
 from squicrawl.model.batching import batches
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.rebuilding import kept, rebuild
 from squicrawl.store.schema import Schema
 
@@ -22,7 +22,7 @@ _SITEMAP = 1
 _SITEMAP_FOR_FEED = 2
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     for column in _NEW_ENTRY_COLUMNS:
         database.query(f"alter table entries add column {column}")
     schema.create("polls", "feed_parts", "entry_contents", "seen_entries")
@@ -35,7 +35,7 @@ def migrate(database: Database, schema: Schema) -> None:
     rebuild(schema, "feeds", kept(_KEPT_OF_FEEDS))
 
 
-def _note_parts(database: Database, crawl: int) -> None:
+def _note_parts(database: SqlDatabase, crawl: int) -> None:
     for batch in batches(database.scan("id, site, notes", "frontier where crawl = ?", "id", crawl)):
         parts = []
         for key, site, notes in batch:
@@ -46,7 +46,7 @@ def _note_parts(database: Database, crawl: int) -> None:
         database.put("feed_parts", "crawl, id, site, subscription, kind", parts)
 
 
-def _move_versions(database: Database, crawl: int) -> None:
+def _move_versions(database: SqlDatabase, crawl: int) -> None:
     """The old digests were made in another way, so only `updated` is kept."""
     of_entries = "memos where crawl = ? and exists (select 1 from entries where entries.id = memos.id)"
     for batch in batches(database.scan("id, notes", of_entries, "id", crawl)):
@@ -55,7 +55,7 @@ def _move_versions(database: Database, crawl: int) -> None:
         database.query("delete from memos where crawl = ? and id in (?)", crawl, [key for key, _ in batch])
 
 
-def _forget_validators(database: Database, crawl: int) -> None:
+def _forget_validators(database: SqlDatabase, crawl: int) -> None:
     rows = database.query(f"select polled, read_from from feeds where crawl = ? and kind <> {_SITE}", crawl)
     keys = [key for row in rows for key in row if key is not None]
     database.query("update memos set notes = null where crawl = ? and id in (?)", crawl, keys)

@@ -3,11 +3,11 @@
 import json
 
 from squicrawl.model.urls import typed_target
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.schema import Schema
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     schema.create("listed_sites")
     for crawl, file_key, arguments in database.query("select id, file_key, arguments from crawls"):
         targets = map(typed_target, json.loads(arguments)["seed"])

@@ -1,6 +1,6 @@
 """Format 3 measures nearness by walks. A crawl's graph is kept, and its next run reviews the sites, nearest first."""
 
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.rebuilding import kept, rebuild
 from squicrawl.store.schema import Schema
 
@@ -14,6 +14,6 @@ _CHANGED = {
 }
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     rebuild(schema, "nearness", kept(_KEPT) | _CHANGED, hashed="site")
     schema.create("nearness_reviews")

@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from squicrawl.model.urls import id_within, twin_id
-from squicrawl.store.database import Database
+from squicrawl.store.database import SqlDatabase
 from squicrawl.store.migrations.rebuilding import id_ranges, kept, rebuild
 from squicrawl.store.schema import Schema
 
@@ -41,7 +41,7 @@ class _OldPage(NamedTuple):
     url: str
 
 
-def migrate(database: Database, schema: Schema) -> None:
+def migrate(database: SqlDatabase, schema: Schema) -> None:
     for table, columns in _ID_TABLES.items():
         database.query(f"create table {table} ({columns})")
     for bounds in id_ranges("Joining the twins of pages"):
@@ -60,7 +60,7 @@ def migrate(database: Database, schema: Schema) -> None:
         database.query(f"drop table {table}")
 
 
-def _store_new_ids(database: Database, bounds: tuple[int, int]) -> None:
+def _store_new_ids(database: SqlDatabase, bounds: tuple[int, int]) -> None:
     """Fill the tables of _ID_TABLES for one range of ids, which holds all the URLs of its sites."""
     sql = """
         select f.crawl, f.id, f.site, f.url, f.reason from crawls c cross join frontier f
@@ -92,7 +92,7 @@ def _store_new_ids(database: Database, bounds: tuple[int, int]) -> None:
     database.put("new_page_ids", "old_id, new_id, is_kept, outlinks", page_rows)
 
 
-def _new_page_ids(database: Database, bounds: tuple[int, int]) -> tuple[dict[int, int], set[int]]:
+def _new_page_ids(database: SqlDatabase, bounds: tuple[int, int]) -> tuple[dict[int, int], set[int]]:
     """The new id for each old one, and the old ids of pages that were stored again under a twin."""
     sql = """
         select (select count(*) from documents where documents.id = pages.id) > 0,
@@ -113,7 +113,7 @@ def _new_page_ids(database: Database, bounds: tuple[int, int]) -> tuple[dict[int
     return new_ids, duplicates
 
 
-def _number_sites(database: Database, schema: Schema) -> None:
+def _number_sites(database: SqlDatabase, schema: Schema) -> None:
     """Number the sites in the order of their ids, so that the other tables are copied in order too."""
     rebuild(schema, "sites", kept(_SITE_COLUMNS), "id")
     # A row whose site is missing would have no number.
@@ -142,7 +142,7 @@ def _upgrade_pages(schema: Schema) -> None:
     rebuild(schema, "pages", columns, "id")
 
 
-def _upgrade_memos(database: Database, schema: Schema) -> None:
+def _upgrade_memos(database: SqlDatabase, schema: Schema) -> None:
     """A memo's validators stay in use only if the twin and the text that they vouch for are still stored."""
     database.query("alter table memos rename to old_memos")
     schema.create("memos")
@@ -166,13 +166,13 @@ def _upgrade_memos(database: Database, schema: Schema) -> None:
     database.query("drop table old_memos")
 
 
-def _upgrade_frontier(database: Database, schema: Schema) -> None:
+def _upgrade_frontier(database: SqlDatabase, schema: Schema) -> None:
     parent_site = "(select nullif(site, old.site) from old_frontier where crawl = old.crawl and id = old.parent)"
     added = {"site_number": _NUMBER.format("site"), "parent_site": parent_site}
     rebuild(schema, "frontier", kept(_FRONTIER_COLUMNS) | added, "id")
 
 
-def _upgrade_documents(database: Database) -> None:
+def _upgrade_documents(database: SqlDatabase) -> None:
     database.query("delete from documents where id in (select old_id from new_page_ids where not is_kept)")
     new_id = "(select new_id from new_page_ids where old_id = documents.id)"
     for bounds in id_ranges("Upgrading documents"):
@@ -181,7 +181,7 @@ def _upgrade_documents(database: Database) -> None:
     database.query(f"update text_changes set total = (select count(*) from documents) where number = {last_change}")
 
 
-def _upgrade_graph(database: Database, schema: Schema) -> None:
+def _upgrade_graph(database: SqlDatabase, schema: Schema) -> None:
     """The links of a page that was counted under two twins are taken away by the next run, as of any removed page."""
     schema.create("uncounted_pages")
     database.query("""
