@@ -12,7 +12,7 @@ crawl: $(VENV)/requirements.txt  ## Crawl from SEED=URL, or go on with the lates
 	@$(BIN)/scrapy crawl links $${SEED:+-a "seed=$$SEED"} $(ARGS)
 
 test: $(VENV)/requirements-dev.txt $(VENV)/plugins  ## Run the tests; PYTHON=python3.15 VENV=FOLDER for another Python
-	$(BIN)/pytest -q -n 4 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/requirements-dev.txt  ## Check style, types and the order of imports
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
+import gc
 import itertools
 import os
 import shutil
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -12,6 +14,18 @@ from tests.loopback import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Files whose tests start the product take longest. They go first, so that no worker is left alone with one."""
+    starts = Counter(item.path for item in items if "cli" in item.fixturenames)
+    items.sort(key=lambda item: -starts[item.path])
+
+
+def pytest_collection_finish():
+    """Collect garbage as a crawl does: seldom, and not among what the imports made."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 def require(found, name):
@@ -36,9 +50,13 @@ def postgres_server():
 @pytest.fixture(params=["sqlite", "postgres"])
 def db(request, tmp_path):
     """Every test that takes this, or `cli`, runs against both stores unless it is marked with one."""
-    if request.param == "postgres":
-        return request.getfixturevalue("postgres_server").new_database()
-    return str(tmp_path / "sites.db")
+    if request.param == "sqlite":
+        yield str(tmp_path / "sites.db")
+        return
+    server = request.getfixturevalue("postgres_server")
+    url = server.new_database()
+    yield url
+    server.drop_database(url)  # or its 9 MB would go to the disk, and be vacuumed until the last test
 
 
 @pytest.fixture

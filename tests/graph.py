@@ -10,6 +10,7 @@ from unittest import mock
 
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.settings import Settings
 
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import host_of, path_of, root_of
@@ -22,7 +23,13 @@ from squicrawl.store.backends.postgres import Postgres
 from squicrawl.store.reports import overview
 from tests.loopback import Hit, address_of, answer
 
-SETTINGS = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS": 8, "TWISTED_REACTOR_ENABLED": False, "LOGSTATS_INTERVAL": 0}
+SETTINGS = {
+    "DOWNLOAD_DELAY": 0,
+    "CONCURRENT_REQUESTS": 8,
+    "TWISTED_REACTOR_ENABLED": False,
+    "LOGSTATS_INTERVAL": 0,
+    "LOG_VERSIONS": [],  # as in the project's settings; looking them up is a tenth of a short crawl
+}
 LATENCY = 0.02
 
 
@@ -120,7 +127,9 @@ class Simulation:
     def __init__(self, routes, clock, db, spider=LinksSpider, settings=None, requests=20_000, kill_after=None, **given):
         self.routes, self.clock, self.db, self.hits, self.items, self.errors = routes, clock, db, [], [], []
         self.most_requests, self._kill_after = requests, kill_after
-        self.crawler = Crawler(spider, SETTINGS | {"SQUICRAWL_DB": db} | (settings or {}))
+        # The crawler makes Settings of this dict, and copying those again is a tenth of a short crawl.
+        with mock.patch.object(Settings, "copy", lambda unshared: unshared):
+            self.crawler = Crawler(spider, SETTINGS | {"SQUICRAWL_DB": db} | (settings or {}))
         self._arguments = {
             name: value for name, value in ({"text": "0", "render": "never"} | given).items() if value is not None
         }

@@ -50,9 +50,15 @@ class Postgres:
 
     def new_database(self):
         name = f"crawl_{uuid.uuid4().hex}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"create database {name}")
+        self._execute(f"create database {name}")
         return self.url(name)
+
+    def drop_database(self, url):
+        self._execute(f"drop database {url.rpartition('/')[2]} with (force)")
+
+    def _execute(self, sql):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(sql)
 
     def close(self):
         self.control("stop")
