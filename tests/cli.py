@@ -1,5 +1,6 @@
 """Run the product as a user does, against a test web."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -35,49 +36,74 @@ def until(condition, seconds=40):
     return result
 
 
+def environment():
+    """That of each process that a test starts."""
+    return {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")} | {
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests/startup")]),
+    }
+
+
 class Cli:
-    def __init__(self, web, folder, db):
+    """`launch` and `start` give a new process. `run` and `crawl` wait for the end, and use `forks` if there are any."""
+
+    def __init__(self, web, folder, db, forks=None):
         self.web, self.folder, self.db = web, folder, db
-        self.env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")} | {
-            "PYTHONDONTWRITEBYTECODE": "",
-            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests/startup")]),
+        self.env = environment() | {
             "SQUICRAWL_DB": db,
             "SQUICRAWL_ALLOW_NETWORKS": "127.0.0.0/8",
             "SQUICRAWL_DNS_SERVERS": f"127.0.0.1:{web.dns_port}",
         }
         self.processes = []
+        self._forks = forks
+        self._crawl_numbers = itertools.count()
 
     def launch(self, *words, **options):
-        command = [sys.executable, "-m", "squicrawl", *(self.web.real(str(word)) for word in words)]
+        command = [sys.executable, "-m", "squicrawl", *self._real(words)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         self.processes.append(subprocess.Popen(command, cwd=self.folder, env=self.env, **pipes | options))
         return self.processes[-1]
 
-    def start(self, spider="links", delay=0, settings=None, options=None, **arguments):
-        settings = ({} if delay is None else {"DOWNLOAD_DELAY": delay}) | (settings or {})
-        words = [word for name, value in arguments.items() for word in ("-a", f"{name}={value}")]
-        words += [word for name, value in settings.items() for word in ("-s", f"{name}={value}")]
-        output = self.folder / f"items{len(self.processes)}.jsonl"
-        process = self.launch("crawl", spider, *words, "-O", output, **options or {})
+    def start(self, *args, options=None, **kwargs):
+        words, output = self._crawl_command(*args, **kwargs)
+        process = self.launch(*words, **options or {})
         process.output = output
         return process
 
     def finish(self, process, seconds=90):
         out, log = process.communicate(timeout=seconds)
+        return self._outcome(process.returncode, out, log, getattr(process, "output", None))
+
+    def crawl(self, *args, code=0, options=None, **kwargs):
+        words, output = self._crawl_command(*args, **kwargs)
+        return self.run(*words, code=code, output=output, **options or {})
+
+    def run(self, *words, code=0, output=None, **options):
+        if self._forks and self._forks.can_run(self.env) and not options:
+            done = self._forks.run(self._real(words), self.folder, self.env)
+            outcome = self._outcome(done.returncode, done.stdout, done.stderr, output)
+        else:
+            process = self.launch(*words, **options)
+            process.output = output
+            outcome = self.finish(process)
+        assert outcome.code == code, outcome.log
+        return outcome
+
+    def _real(self, words):
+        return [self.web.real(str(word)) for word in words]
+
+    def _crawl_command(self, spider="links", delay=0, settings=None, **arguments):
+        """Its words, and the file that will have its items."""
+        settings = ({} if delay is None else {"DOWNLOAD_DELAY": delay}) | (settings or {})
+        words = [word for name, value in arguments.items() for word in ("-a", f"{name}={value}")]
+        words += [word for name, value in settings.items() for word in ("-s", f"{name}={value}")]
+        output = self.folder / f"items{next(self._crawl_numbers)}.jsonl"
+        return ["crawl", spider, *words, "-O", output], output
+
+    def _outcome(self, code, out, log, output):
         assert "Traceback" not in log, log
-        output = getattr(process, "output", None)
         lines = self.web.plain(output.read_text()).splitlines() if output and output.exists() else []
-        return Outcome(process.returncode, self.web.plain(out), self.web.plain(log), list(map(json.loads, lines)))
-
-    def crawl(self, *args, code=0, **kwargs):
-        outcome = self.finish(self.start(*args, **kwargs))
-        assert outcome.code == code, outcome.log
-        return outcome
-
-    def run(self, *words, code=0):
-        outcome = self.finish(self.launch(*words))
-        assert outcome.code == code, outcome.log
-        return outcome
+        return Outcome(code, self.web.plain(out), self.web.plain(log), list(map(json.loads, lines)))
 
     def table(self, name):
         with open_database(self.db) as database:

@@ -3,12 +3,14 @@ import itertools
 import os
 import shutil
 from collections import Counter
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 
 from tests import postgres
-from tests.cli import Cli
+from tests.cli import Cli, environment
+from tests.forking import ForkServer
 from tests.graph import Clock, Simulation
 from tests.loopback import Web
 
@@ -66,9 +68,15 @@ def web():
     web.down()
 
 
+@pytest.fixture(scope="session")
+def forks():
+    with closing(ForkServer(environment())) as server:
+        yield server
+
+
 @pytest.fixture
-def cli(web, tmp_path, db):
-    cli = Cli(web, tmp_path, db)
+def cli(web, tmp_path, db, forks):
+    cli = Cli(web, tmp_path, db, forks)
     yield cli
     for process in cli.processes:
         process.kill()
