@@ -7,7 +7,7 @@ from scrapy.http import Request, Response
 from scrapy.settings import BaseSettings
 
 from squicrawl.engine.run import run_of
-from squicrawl.model.reasons import REFUSALS, Reason
+from squicrawl.model.reasons import NOT_SENT, Reason
 from squicrawl.net.failures import Failure
 
 _REASONS: dict[type[BaseException], Reason] = {
@@ -27,7 +27,7 @@ _ERRORS: dict[Reason, type[Exception]] = {
     Reason.DNS_FAILED: exceptions.CannotResolveHostError,
     Reason.REFUSED: exceptions.DownloadConnectionRefusedError,
     Reason.CANNOT_CONNECT: exceptions.DownloadConnectionRefusedError,
-    **dict.fromkeys(REFUSALS, exceptions.IgnoreRequest),
+    **dict.fromkeys(NOT_SENT, exceptions.IgnoreRequest),
 }
 
 

@@ -10,7 +10,7 @@ from squicrawl.engine.run import Run
 from squicrawl.engine.transfers import ROBOTS_FOR
 from squicrawl.extract.robots import MAX_SIZE, lines_for
 from squicrawl.frontier.frontier import Task
-from squicrawl.model.reasons import MAY_PASS, REFUSALS, Reason
+from squicrawl.model.reasons import MAY_PASS, NOT_SENT, Reason
 from squicrawl.model.urls import origin_of
 from squicrawl.net.failures import Postponed
 from squicrawl.net.responses import flaw_of, redirect_of, wait_asked_by
@@ -68,9 +68,9 @@ class RobotsFetcher:
 
     def _after_failure(self, known: Robots, reason: Reason, task: Task | None) -> Robots:
         """An origin that has answered before is waited for. One that never has is given up after a few tries."""
-        if known.next_url and reason in REFUSALS:  # the refusal is of where robots.txt leads, not of the site
+        if known.next_url and reason in NOT_SENT:  # the refusal is of where robots.txt leads, not of the site
             reason = Reason.ROBOTS_OUT_OF_REACH
-        is_final = reason in REFUSALS or reason in (Reason.NO_SUCH_HOST, Reason.BAD_CERTIFICATE)
+        is_final = reason in NOT_SENT or reason in (Reason.NO_SUCH_HOST, Reason.BAD_CERTIFICATE)
         is_worth_a_retry = reason in MAY_PASS and known.tries < self._manners.retries
         has_twin = task is not None and has_twin_to_try(task.record, reason)
         if is_final or not (known.has_answered or (is_worth_a_retry and not has_twin)):

@@ -48,7 +48,7 @@ class Details(NamedTuple):
     link_texts: tuple[str, ...]  # of the first link to each of the page's targets
     link_landmarks: tuple[str, ...]  # likewise: the landmark around it, such as `nav`
     raw_text: str  # all text as it stands in the markup, for comparing pages
-    images: str  # their addresses, likewise
+    images: str  # the addresses of all its images, for comparing pages
 
 
 class DetailsOnDemand:

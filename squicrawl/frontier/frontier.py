@@ -17,7 +17,7 @@ from squicrawl.frontier.transaction import Transaction
 from squicrawl.frontier.turns import SHORT_WAIT, Turns
 from squicrawl.model.errors import StoreUnreachable
 from squicrawl.model.outcome import Ending, Link, Outcome
-from squicrawl.model.reasons import REFUSALS, Reason
+from squicrawl.model.reasons import NOT_SENT, Reason
 from squicrawl.model.records import NO_RULE, Memo, State, Tier, UrlRecord
 from squicrawl.model.text import has_email, without_email
 from squicrawl.model.urls import origin_of, path_of
@@ -155,7 +155,7 @@ class Frontier:
             verdict = robots.verdict(record.url, self._context.clock.now()) if robots else Verdict.ALLOWED
             if robots and verdict in (Verdict.FORBIDDEN, Verdict.FAILED):
                 failure = robots.failure if robots.failure and verdict is Verdict.FAILED else Reason.FORBIDDEN
-                if failure not in REFUSALS or self._has_errback(record):  # the spider must hear of it
+                if failure not in NOT_SENT or self._has_errback(record):  # the spider must hear of it
                     return self._page_task(site, failure)
                 self._skip(site, failure)
             elif record.tier is Tier.USUAL and (verdict is Verdict.WAIT or site.is_likely_to_refuse(record.url)):

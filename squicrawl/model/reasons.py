@@ -103,7 +103,8 @@ class Reason(StrEnum):
 
 
 # We did not send the request, so its URL counts as skipped and not as failed.
-REFUSALS = frozenset((Reason.PRIVATE, Reason.FORBIDDEN, Reason.BLOCKED, Reason.LOST, Reason.IGNORED))
+# A stored page that its site now refuses is withdrawn all the same: see policy/pages.py.
+NOT_SENT = frozenset((Reason.PRIVATE, Reason.FORBIDDEN, Reason.BLOCKED, Reason.LOST, Reason.IGNORED))
 # Trouble that may be over soon, so the request is worth another try.
 MAY_PASS = frozenset(
     (Reason.DNS_FAILED, Reason.REFUSED, Reason.CANNOT_CONNECT, Reason.NO_ROUTE, Reason.TIMEOUT, Reason.RESET)

@@ -16,7 +16,7 @@ MOST_PER_PAGE = 30  # so that one huge directory does not teach that its kind of
 MAX_FEATURES = 30_000
 HUB_WORDS = read_list("hub-words")  # that mark a page of links, such as a blogroll
 HUB_FACTOR = 8  # how much more is expected of such a word before anything is learnt
-_PRIOR_FETCHES = 2.0  # after which a feature's own record outweighs the more general guess
+_PRIOR_FETCHES = 2.0  # after which a feature's own count outweighs the more general guess
 _MOST_IF_NAMING_TOO_MANY = 0.1  # new sites expected of a page, on a site that `names_too_many`
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NUMBER = re.compile(r"\d+")
@@ -43,16 +43,17 @@ class YieldModel:
     """Learns which links lead to new sites, from the general to the particular.
 
     Each level corrects the one before it as far as it has evidence: the shape of the path with the link's landmark
-    on the page, then the words, then the kind of page, then that kind on this very site.
+    on the page, then the words, then the kind of page, then that kind on this very site. So a later level with many
+    fetches outweighs all before it.
     """
 
     def __init__(self, saved: str | None, first_guess: float) -> None:
         self._first_guess = first_guess
-        self._records: dict[str, YieldCount] = json.loads(saved) if saved else {}
+        self._counts: dict[str, YieldCount] = json.loads(saved) if saved else {}
         self._estimates: dict[tuple[str, str], tuple[float, str]] = {}
 
     def dumps(self) -> str:
-        return json.dumps(self._records)
+        return json.dumps(self._counts)
 
     def expected(self, url: str, hint: str, site: Site | None = None) -> float:
         key = _masked(path_of(url)), hint
@@ -66,17 +67,17 @@ class YieldModel:
     def _estimate(self, path: str, hint: str) -> tuple[float, str]:
         """The yield on any site, with the kind of page. Both are cached until more is learnt."""
         shape, words, kind = _features(path, hint)
-        records = self._records
+        counts = self._counts
         is_deep = "0" in shape or shape.count("/") > 1
-        estimate = _corrected(self._first_guess / (2 if is_deep else 1), records.get(shape))
+        estimate = _corrected(self._first_guess / (2 if is_deep else 1), counts.get(shape))
         if words:
             by_word = (
-                _corrected(estimate * (HUB_FACTOR if word in HUB_WORDS else 1), records.get(word)) for word in words
+                _corrected(estimate * (HUB_FACTOR if word in HUB_WORDS else 1), counts.get(word)) for word in words
             )
             estimate = sum(by_word) / len(words)
         if len(self._estimates) > MAX_FEATURES:
             self._estimates.clear()
-        estimate = _corrected(estimate, records.get(kind))
+        estimate = _corrected(estimate, counts.get(kind))
         self._estimates[path, hint] = estimate, kind
         return estimate, kind
 
@@ -86,12 +87,12 @@ class YieldModel:
         reward = min(new_sites, MOST_PER_PAGE)
         shape, words, kind = _features(_masked(path_of(record.url)), record.hint)
         for feature in (shape, *words, kind):
-            _add(self._records, feature, reward)
+            _add(self._counts, feature, reward)
         site.add_yield(kind, reward)
         self._estimates.clear()
-        if len(self._records) > MAX_FEATURES:
-            best_known = sorted(self._records.items(), key=lambda item: -sum(item[1]))
-            self._records = dict(best_known[: MAX_FEATURES // 2])
+        if len(self._counts) > MAX_FEATURES:
+            best_known = sorted(self._counts.items(), key=lambda item: -sum(item[1]))
+            self._counts = dict(best_known[: MAX_FEATURES // 2])
 
 
 @lru_cache(maxsize=4096)  # many sites have the same paths
@@ -100,23 +101,23 @@ def _masked(path: str) -> str:
     return _NUMBER.sub("0", unquote(path[:300]))
 
 
-def _corrected(guess: float, record: YieldCount | None) -> float:
-    """The mean yield in a record, counting the guess as a few more fetches."""
-    if not record:
+def _corrected(guess: float, count: YieldCount | None) -> float:
+    """The mean yield of a count, taking the guess as a few more fetches."""
+    if not count:
         return guess
-    fetched, new_sites = record
+    fetched, new_sites = count
     return (new_sites + _PRIOR_FETCHES * guess) / (fetched + _PRIOR_FETCHES)
 
 
-def _add(records: dict[str, YieldCount], feature: str, reward: int) -> None:
-    record = records.setdefault(feature, [0, 0])
-    record[0] += 1
-    record[1] += reward
+def _add(counts: dict[str, YieldCount], feature: str, reward: int) -> None:
+    count = counts.setdefault(feature, [0, 0])
+    count[0] += 1
+    count[1] += reward
 
 
 @lru_cache(maxsize=8192)
 def _features(path: str, hint: str) -> tuple[str, tuple[str, ...], str]:
-    """A link's shape, its words and its kind of page. They are stored, as the keys of the model's records.
+    """A link's shape, its words and its kind of page. They are stored, as the keys of the model's counts.
 
     With the hint "fo our friends", /blog/0/links has the shape "fo/w/0/w", the words "links", "our" and "friends",
     and the kind "=blog/w/0/w".

@@ -21,7 +21,7 @@ from squicrawl.frontier.frontier import Task
 from squicrawl.middlewares.render import RENDERED
 from squicrawl.model.outcome import Change, Ending, Outcome
 from squicrawl.model.pages import PageContent, PageText
-from squicrawl.model.reasons import MAY_PASS, REFUSALS, Reason
+from squicrawl.model.reasons import MAY_PASS, NOT_SENT, Reason
 from squicrawl.model.records import Memo
 from squicrawl.model.sites import SiteReport
 from squicrawl.net.failures import Postponed
@@ -53,7 +53,7 @@ def read_failure(run: Run, task: Task, error: BaseException) -> Page:
     if isinstance(error, Postponed | asyncio.CancelledError):
         return Page(task, Outcome(task.record, Ending.POSTPONED))
     reason = reason_of(error)
-    if reason in REFUSALS:
+    if reason in NOT_SENT:
         return Page(task, Outcome(task.record, Ending.SKIPPED, reason))
     may_retry = reason in MAY_PASS and not task.failure and run.manners.has_tries_left(task.record)
     if may_retry or has_twin_to_try(task.record, reason):

@@ -1,8 +1,8 @@
 """The database as streams of records, for the `export` command and the Python API.
 
-To add an export, write a module like `pages.py` (of page records) or `urls.py` (of the frontier), and give it a line in
-`EXPORTS`, from which the command takes its names. Add it to docs/reference.md too. tests/commands/test_copy.py wants a
-record of every export from its web.
+To add an export, write a module with `fields` and `records`, and give it a line in `EXPORTS` and in docs/reference.md.
+It may filter `pages.records` or `urls.records`, which handle `--crawl` and `--since`. tests/commands/test_copy.py fails
+if any export is empty, so its web may need one more page.
 """
 
 from collections.abc import Iterator, Mapping

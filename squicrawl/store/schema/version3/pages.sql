@@ -13,7 +13,7 @@ create table pages (  -- what the web said of each page, whichever crawl, spider
     depth integer not null,
     found_on text,
     extra text,  -- JSON: the fields that the user's pipelines added
-    failing_since bigint,
+    failing_since bigint,  -- when its failures, temporary redirects or refusals began
 
     -- The latest content. It outlasts trouble that may pass. Its text is in `documents`, under the same id.
     revision integer not null default 0,  -- rises whenever the content is replaced or withdrawn
