@@ -14,7 +14,7 @@ async def count_down(request):
 
 
 def follow(start, next_request=lambda request, response, url: Request(url)):
-    return asyncio.run(follow_redirects(Request(f"http://a.test/{start}"), count_down, next_request, most=3))
+    return asyncio.run(follow_redirects(Request(f"http://a.test/{start}"), count_down, next_request, max_redirects=3))
 
 
 def test_as_many_redirects_as_are_allowed_are_followed():
