@@ -1,6 +1,7 @@
 """From a spider's arguments and attributes to the Plan of its run. Each of our spiders calls this as it is made."""
 
 import difflib
+import inspect
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -18,7 +19,7 @@ from squicrawl.store.crawl import crawls
 
 def refuse_clashing_names(spider: Spider) -> None:
     """Our spiders' own attributes begin with an underscore. A subclass that overrode one by chance would break them."""
-    ours = {name for cls in our_classes(spider) for name in (*vars(cls), *vars(cls).get("__annotations__", ()))}
+    ours = {name for cls in our_classes(spider) for name in (*vars(cls), *inspect.get_annotations(cls))}
     for owner in (spider, *users_classes(spider)):
         for name in ours.intersection(vars(owner)):
             if name.startswith("_") and not name.startswith(("__", "_abc_")):
