@@ -15,7 +15,7 @@ from squicrawl.model.sites import SiteQueue
 from squicrawl.store.crawl import deferred
 from squicrawl.store.shared import graph
 
-# These were tuned for the bytes written by an open crawl of 300,000 pages: see the benchmark `growth`.
+# These bound the bytes that an open crawl writes: see docs/performance.md.
 _LONG_QUEUE = 16  # URLs; a site that has so many is in no hurry for more
 _MOST_DEFERRED_URLS = 50_000
 _MOST_UNCOUNTED_PAGES = 4000

@@ -19,7 +19,7 @@ from squicrawl.store.database import Access, Row, SqlDatabase
 from squicrawl.store.schema import VERSION
 
 APPLICATION_ID = int.from_bytes(b"sqcr")
-# A commit writes each page that it has changed in full, and most have one new row. Tuned on the benchmark `growth`.
+# A commit writes each page that it has changed in full, and most have one new row. Tuned on an open crawl.
 PAGE_SIZE = 1024
 OLDEST_SQLITE = (3, 35)  # the first with `returning`
 IN_MEMORY = ":memory:"
