@@ -1,8 +1,8 @@
 """From a spider's arguments and attributes to the Plan of its run. Each of our spiders calls this as it is made."""
 
 import difflib
-import inspect
 import hashlib
+import inspect
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
