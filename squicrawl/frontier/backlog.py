@@ -69,7 +69,7 @@ class Backlog:
             changes.read([(url.site, url.id) for url in urls])
             changes.read_queues(url.site for url in urls)
             for url in urls:
-                changes.offer(Link(url, root=""))
+                changes.offer(Link(url, root=""))  # a root only serves to add a site, and this one is stored
             changes.write()
             queues |= changes.queues
         return queues

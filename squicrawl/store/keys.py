@@ -31,6 +31,7 @@ def of_ids(database: SqlDatabase, ids: Iterable[int]) -> list[Key]:
 
     The high bits of a URL's id are those of its site's id, so only about one site in 65,536 is a candidate.
     """
+    # SQL knows each pair as `first` and `second`: here the lowest id that the URL's site may have, and the URL's id.
     ranges = [(key & ~URL_BITS, key) for key in set(ids)]
     candidates = database.for_each_pair("sites", f"id between first and (first | {URL_BITS})")
     sql = f"select id, second from {candidates}"
