@@ -19,6 +19,7 @@ from squicrawl.model.errors import StoreUnreachable
 from squicrawl.model.outcome import Ending, Link, Outcome
 from squicrawl.model.reasons import NOT_SENT, Reason
 from squicrawl.model.records import NO_RULE, Memo, State, Tier, UrlRecord
+from squicrawl.model.secrets import with_secrets_masked
 from squicrawl.model.text import has_email, without_email
 from squicrawl.model.urls import origin_of, path_of
 from squicrawl.policy import ranking
@@ -269,4 +270,4 @@ class Frontier:
     def note_trouble(self, record: UrlRecord, trouble: str) -> None:
         """The last trouble with a seed is the cause that a run gives if it fetches nothing."""
         if not record.depth and trouble is not Reason.NOT_YIELDED:
-            self.seed_trouble = f"{record.url}: {trouble}"
+            self.seed_trouble = f"{with_secrets_masked(record.url)}: {trouble}"

@@ -8,6 +8,8 @@ import re
 from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
+from squicrawl.model.text import MASK
+
 _SECRET_NAME = re.compile(
     r"(?i).*(?:token|secret|passw(?:or)?d|passkey|signature|credentials?|(?:api|access|auth|feed|rss|user|private)key)"
     r"|(?:.*[\W_])?(?:key|auth|authorization|pass|pwd?|sig|hash|jwt|login|private|access|passcode|hmac)"
@@ -42,6 +44,14 @@ def secrets_in(url: str) -> set[str]:
 
 def has_secret(url: str) -> bool:
     return bool(secrets_in(url))
+
+
+def with_secrets_masked(url: str) -> str:
+    """A URL or a seed as it may be shown. A seed may lack its scheme."""
+    without_scheme = url.removeprefix("https://").removeprefix("http://")
+    for secret in secrets_in(f"//{without_scheme}"):
+        url = url.replace(secret, MASK)
+    return url
 
 
 def has_login(typed: str) -> bool:

@@ -3,6 +3,8 @@
 import logging
 from contextlib import contextmanager
 
+import pytest
+
 from squicrawl.model.plan import DAY
 from squicrawl.model.runs import RunState
 from squicrawl.spiders.feeds import FeedsSpider
@@ -41,6 +43,14 @@ def test_crawls_are_listed_by_name(run):
     assert (latest["pages"], len(latest["runs"]), other["pages"], len(other["runs"])) == (1, 2, 3, 1)
     assert set(KEYS_OF_0_1_0.split()) < set(latest)
     assert "Runs of all crawls" in run("status").out
+
+
+@pytest.mark.parametrize("command", ["crawls", "crawls --json", "status", "status --json"])
+def test_a_login_or_a_key_in_a_seed_is_not_shown(run, command):
+    run.crawl(WEB, seed="http://ann:hunter2@a.test/?token=hunter3")
+    shown = run(*command.split(), code=int(command.startswith("status"))).out  # the seed fails, which names it too
+    assert "http://a.test/?token=…" in shown
+    assert "hunter" not in shown
 
 
 def test_the_rate_is_the_recent_one_of_a_run_that_is_going(run, clock):

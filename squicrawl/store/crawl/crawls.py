@@ -8,9 +8,9 @@ from squicrawl.model.errors import BadArgument
 from squicrawl.model.plan import FILTERS, Plan
 from squicrawl.model.records import Revisit, State
 from squicrawl.model.runs import RunState
-from squicrawl.model.secrets import secrets_in
+from squicrawl.model.secrets import with_secrets_masked
 from squicrawl.model.sites import Lane, QueueStatus
-from squicrawl.model.text import MASK, printable
+from squicrawl.model.text import printable
 from squicrawl.policy.manners import HORIZON
 from squicrawl.store.crawl import tallies
 from squicrawl.store.database import SqlDatabase
@@ -40,10 +40,15 @@ class Crawl(NamedTuple):
         return bool(self.arguments.get("own_digest", own_digest) == own_digest)
 
     @property
+    def public_seeds(self) -> list[str]:
+        """The seeds as they may be shown, with any keys in them masked."""
+        return [with_secrets_masked(seed) for seed in self.arguments["seed"]]
+
+    @property
     def public_arguments(self) -> dict[str, Any]:
         """The arguments that may be shown: without the digest of the user's own, and with secrets in seeds masked."""
         arguments = {name: value for name, value in self.arguments.items() if name != "own_digest"}
-        return arguments | {"seed": [_masked(seed) for seed in arguments["seed"]]}
+        return arguments | {"seed": self.public_seeds}
 
 
 def select(database: SqlDatabase, condition: str = "true", *parameters: Any) -> list[Crawl]:
@@ -128,12 +133,6 @@ def _without_scheme(seed: str) -> str:
 
 def _without_scheme_or_www(seed: str) -> str:
     return _without_scheme(seed).removeprefix("www.")
-
-
-def _masked(seed: str) -> str:
-    for secret in secrets_in(f"//{_without_scheme(seed)}"):
-        seed = seed.replace(secret, MASK)
-    return seed
 
 
 def create(database: SqlDatabase, plan: Plan) -> Crawl:

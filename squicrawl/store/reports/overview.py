@@ -61,7 +61,7 @@ def status(database: SqlDatabase, crawl: int | None = None, with_all_runs: bool 
     every = crawls.select(database)
     shown = next((each for each in every if crawl in (None, each.id)), _NO_CRAWL)
     runs_of = None if with_all_runs else crawl
-    seeds = shown.arguments["seed"]
+    seeds = shown.public_seeds
     going = run_log.going(database)
     workers = [run for run in going if run["crawl"] == shown.id]
     last_workers = workers or _last_together(run_log.recent(database, shown.id))
@@ -102,12 +102,13 @@ def of_crawls(database: SqlDatabase) -> list[dict[str, Any]]:
     records = []
     for crawl in crawls.select(database):
         counts = figures(database, crawl.id)
+        arguments = crawl.public_arguments
         records.append(
             {
                 "name": crawl.name,
                 "spider": crawl.spider,
-                "seeds": crawl.arguments["seed"],
-                "arguments": crawl.public_arguments,
+                "seeds": arguments["seed"],
+                "arguments": arguments,
                 **{name: counts[name] for name in ("sites", "pages", "urls", "queued")},
                 "running": crawl.id in running,
                 "last_run": next(iter(run_log.recent(database, crawl.id, most=1)), None),
