@@ -6,10 +6,10 @@ from contextlib import closing
 from functools import cache
 
 from benchmarks.harness import QUIET, bench, say
-from squicrawl.extract.packing import zstd
 from squicrawl.model.feeds import Subscription
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import timestamp
+from squicrawl.model.zstd import zstd
 from squicrawl.store import open_database
 from squicrawl.store.feeds import feeds
 from tests.blogs import NEW_YEAR, opml, post, rss

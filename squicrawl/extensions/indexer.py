@@ -6,7 +6,6 @@ import logging
 import math
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from scrapy.exceptions import NotConfigured
 
 from squicrawl.engine.run import run_of
 from squicrawl.model.errors import StoreError, StoreUnreachable
+from squicrawl.model.processes import start_module
 from squicrawl.search import follower, upkeep
 from squicrawl.store.database import SqlDatabase
 
@@ -70,14 +70,7 @@ class Indexer:
                     self._follower = self._start_follower()
 
     def _start_follower(self) -> subprocess.Popen[bytes]:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", follower.__name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},  # Scrapyd puts our egg on the path
-            start_new_session=True,  # Ctrl-C is for the crawl, which still has pages to store
-        )
+        process = start_module(follower.__name__, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert process.stdin and process.stdout
         os.set_blocking(process.stdout.fileno(), False)
         # The location may hold a password, which others could read in the process's arguments.

@@ -18,6 +18,7 @@ from squicrawl.extract.html import DetailsOnDemand, Extras, Html, read_html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.messages import READY, Job, RecordUnpacker, pack_job
 from squicrawl.extract.source import PageSource
+from squicrawl.model.processes import start_module
 from squicrawl.model.reasons import Reason
 
 MAX_READ_IN_PLACE = 2_000  # bytes; such a page cannot be costly, and sending it away would cost as much as reading it
@@ -149,14 +150,7 @@ class Worker:
         with theirs:
             for end in (self._socket, theirs):
                 end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", worker.__name__],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},  # Scrapyd puts our egg on the path
-                start_new_session=True,  # Ctrl-C is for the crawl, which still has pages to finish
-            )
+            self._process = start_module(worker.__name__, stdin=theirs.fileno(), stderr=subprocess.DEVNULL)
         self._socket.setblocking(False)
         self._loop.add_reader(self._socket.fileno(), self._receive)
 

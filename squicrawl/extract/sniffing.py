@@ -8,8 +8,8 @@ from enum import Enum, auto
 
 from frostwork.encoding import bom_encoding, decode
 
+from squicrawl.extract.compression import GZIP_MAGIC
 from squicrawl.extract.markup import root_name
-from squicrawl.extract.packing import GZIP_MAGIC
 
 _USUAL_PAGE = re.compile(rb"(?i)\s*+(?:<!doctype html[^<>\[]*+>\s*+)?<html[\s>]")
 _JSON_FEED = re.compile(r'jsonfeed\.org|"(?:feed_url|home_page_url|content_html|content_text|date_published)"\s*:')

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from squicrawl.extract.compression import GZIP_MAGIC, unpack
 from squicrawl.extract.markup import Unreadable
-from squicrawl.extract.packing import GZIP_MAGIC, unpack
 from squicrawl.extract.sniffing import BodyKind, kind_of
 from squicrawl.model.reasons import Reason
 

@@ -10,11 +10,11 @@ from squicrawl.extract.feed import Entry
 from squicrawl.extract.feed.fields import summary_of
 from squicrawl.extract.feed.safe_html import safe_html
 from squicrawl.extract.language import language_of
-from squicrawl.extract.packing import zstd
 from squicrawl.model.documents import Document
 from squicrawl.model.entries import StoredEntry, Version
 from squicrawl.model.pages import PageText
 from squicrawl.model.urls import site_of
+from squicrawl.model.zstd import zstd
 from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.shared import documents
 

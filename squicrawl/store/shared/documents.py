@@ -9,10 +9,10 @@ import secrets
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from squicrawl.extract.packing import zstd
 from squicrawl.model.documents import Document
 from squicrawl.model.sites import SiteState
 from squicrawl.model.text import timestamp
+from squicrawl.model.zstd import zstd
 from squicrawl.store.database import Row, SqlDatabase
 
 MIN_LOGGED = 20_000  # additions and removals that the log holds, however few the documents

@@ -12,7 +12,8 @@ from scrapy import signals
 from scrapy.exceptions import StopDownload
 from scrapy.http import HtmlResponse
 
-from squicrawl.extract.packing import unpack, zstd
+from squicrawl.extract.compression import unpack
+from squicrawl.model.zstd import zstd
 from squicrawl.net.http import budget
 from tests.loopback import Reply, page
 

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
-from squicrawl.extract.packing import zstd
+from squicrawl.model.zstd import zstd
 
 # Format 1 kept the wording of a reason, and format 2 keeps its code.
 REASONS = {

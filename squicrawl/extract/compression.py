@@ -1,6 +1,5 @@
-"""Unpack compressed bodies, never past a limit. The HTTP client calls it, and the store takes `zstd` from here."""
+"""Decompress the body of a response, never past a limit. The HTTP client calls it."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,13 +8,7 @@ from isal import isal_zlib
 
 from squicrawl.extract.markup import Unreadable
 from squicrawl.model.reasons import Reason
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-__all__ = ["GZIP_MAGIC", "unpack", "zstd"]
+from squicrawl.model.zstd import zstd
 
 GZIP_MAGIC = b"\x1f\x8b"
 # The values of zlib's `wbits` for each format.
