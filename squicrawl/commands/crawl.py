@@ -82,7 +82,7 @@ class Command(OneLineErrors, crawl.Command):
         except Problem as problem:
             job = opts.spargs.get("_job")
             if job or name in self._spiders():  # a name that is mistyped at a terminal is not worth recording
-                self._record_false_start(name, job, problem)
+                self._record_failed_start(name, job, problem)
             raise
         run = getattr(crawler.spider, "_run", None)  # a plain Scrapy spider has none
         if failure := getattr(run, "failure", None):
@@ -107,7 +107,7 @@ class Command(OneLineErrors, crawl.Command):
             crawling.result()  # raises what kept the spider from starting
         return crawler
 
-    def _record_false_start(self, spider: str, job: str | None, problem: Problem) -> None:
+    def _record_failed_start(self, spider: str, job: str | None, problem: Problem) -> None:
         """Record a run that never began, for `status`. Only a scheduled run, unwatched, creates a database for it."""
         from squicrawl.store import open_database
         from squicrawl.store.crawl import runs
@@ -117,7 +117,7 @@ class Command(OneLineErrors, crawl.Command):
         state = RunState.REFUSED if isinstance(problem, AlreadyRunning) else RunState.FAILED
         location = self.settings["SQUICRAWL_DB"]
         with suppress(Problem), open_database(location, "crawl" if job else "edit") as database:
-            runs.record_false_start(database, spider, job, state, str(problem))
+            runs.record_failed_start(database, spider, job, state, str(problem))
 
 
 def spider_arguments(typed: list[str]) -> dict[str, str]:

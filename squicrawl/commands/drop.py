@@ -29,7 +29,7 @@ class Command(StoreCommand):
             print(f"Dropped {crawl.name} and removed {counted(removed, 'page')}.", flush=True)
             purge(database)
             # Shrinking locks the tables, and workers that waited for that would lose their sites.
-            if database.takes_workers and run_log.going(database):
+            if database.takes_workers and run_log.running(database):
                 print("Other crawls are running, so the space is kept for them to use.")
                 return
             try:

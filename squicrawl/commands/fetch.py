@@ -18,15 +18,15 @@ class Command(OneLineErrors, fetch.Command):
 
     def work(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.spiders.base import BaseSpider
-        from squicrawl.spiders.trial import leave_no_trace, on_trial
+        from squicrawl.spiders.interactive import interactive_spider, turn_off_storage
 
         assert self.crawler_process
-        leave_no_trace(self.settings)
+        turn_off_storage(self.settings)
         loader = self.crawler_process.spider_loader
         if opts.spider:
             check_spider_name(opts.spider, loader.list())
         if opts.spider and issubclass(spider := loader.load(opts.spider), BaseSpider):
-            self._fetch_with(on_trial(spider), self._request(args, opts), opts)
+            self._fetch_with(interactive_spider(spider), self._request(args, opts), opts)
         else:
             fetch.Command.run(self, args, opts)
 

@@ -11,8 +11,8 @@ class Command(NamedCommand, parse.Command):
     """Runs Scrapy's command with a database in memory."""
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from squicrawl.spiders.trial import leave_no_trace
+        from squicrawl.spiders.interactive import turn_off_storage
 
         assert self.settings is not None
-        leave_no_trace(self.settings)
+        turn_off_storage(self.settings)
         super().run(args, opts)

@@ -12,21 +12,21 @@ from squicrawl.model.errors import Problem
 
 
 class Command(NamedCommand, shell.Command):
-    """Runs Scrapy's command, and gives it a spider of ours in the form that `spiders.trial` makes."""
+    """Runs Scrapy's command, and gives it a spider of ours in the form that `spiders.interactive` makes."""
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from squicrawl.spiders.base import BaseSpider
-        from squicrawl.spiders.trial import on_trial
+        from squicrawl.spiders.interactive import interactive_spider
 
         assert self.crawler_process
         loader = self.crawler_process.spider_loader
         load = loader.load
 
-        def load_on_trial(spider_name: str) -> type[Spider]:
+        def load_interactive(spider_name: str) -> type[Spider]:
             spider = load(spider_name)
-            return on_trial(spider) if issubclass(spider, BaseSpider) else spider
+            return interactive_spider(spider) if issubclass(spider, BaseSpider) else spider
 
-        loader.load = load_on_trial  # type: ignore[method-assign]
+        loader.load = load_interactive  # type: ignore[method-assign]
         try:
             super().run(args, opts)
         except Problem as problem:

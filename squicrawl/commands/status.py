@@ -89,10 +89,10 @@ def _move_lines(moves: list[dict[str, str]]) -> list[str]:
 
 
 def _feed_lines(feeds: list[dict[str, Any]]) -> list[str]:
-    from squicrawl.store.feeds.feed_troubles import Trouble
+    from squicrawl.store.feeds.feed_troubles import FeedTrouble
     from squicrawl.store.reports.overview import trouble_lines
 
-    return trouble_lines([Trouble(**feed) for feed in feeds])
+    return trouble_lines([FeedTrouble(**feed) for feed in feeds])
 
 
 def _run_line(run: dict[str, Any]) -> str:

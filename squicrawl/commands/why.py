@@ -13,9 +13,9 @@ from squicrawl.model.text import clean, printable, without_email
 if TYPE_CHECKING:
     from squicrawl.model.urls import Target
     from squicrawl.store.crawl.crawls import Crawl
-    from squicrawl.store.crawl.nearness import Grounds, NearNeighbour
+    from squicrawl.store.crawl.nearness import NearNeighbour, NearnessEvidence
     from squicrawl.store.database import SqlDatabase
-    from squicrawl.store.reports.paths import Way
+    from squicrawl.store.reports.paths import LinkPath
 
 _VERDICTS = {
     State.INDEXED: "was fetched",
@@ -63,40 +63,40 @@ def _answer(database: "SqlDatabase", crawls: "list[Crawl]", target: "Target") ->
     if block := blocks.covering(database, target.url):
         yield f"{url} is not crawled: {without_email(block.name)} is blocked"
         return
-    found = [(crawl, way) for crawl in crawls if (way := paths.to_url(database, crawl.id, target))]
+    found = [(crawl, path) for crawl in crawls if (path := paths.to_url(database, crawl.id, target))]
     if not found:
-        found = [(crawl, way) for crawl in crawls if (way := paths.to_site(database, crawl.id, target.site, target))]
+        found = [(crawl, path) for crawl in crawls if (path := paths.to_site(database, crawl.id, target.site, target))]
         if found:
             yield f"No link to {url} itself has been taken. This is the way to {target.root}:"
         else:
             yield f"{url} is not known: no link to it or to its site has been taken from any page"
-    for crawl, way in found:
-        yield from _way_lines(way, crawl.name)
-        grounds = nearness.grounds(database, crawl.id, target.site)
-        if grounds and not grounds.is_seed:
-            yield from _nearness_lines(grounds, target.root)
+    for crawl, path in found:
+        yield from _path_lines(path, crawl.name)
+        evidence = nearness.evidence_for(database, crawl.id, target.site)
+        if evidence and not evidence.is_seed:
+            yield from _nearness_lines(evidence, target.root)
 
 
-def _way_lines(way: "Way", crawl: str) -> Iterator[str]:
-    last = way.steps[-1]
+def _path_lines(path: "LinkPath", crawl: str) -> Iterator[str]:
+    last = path.steps[-1]
     verdict = "redirects" if last.reason is Reason.REDIRECT else _VERDICTS[last.state]
     if last.state is State.QUEUED and last.was_fetched:
         verdict = "was requested before, and is queued again"
     reason = f": {last.reason}" if last.reason not in (None, Reason.REDIRECT) else ""
     yield f"{without_email(last.url)} {verdict}{reason} (crawl {crawl})"
-    if not way.is_from_seed:
+    if not path.is_from_seed:
         yield "     …  a page that has since been removed"
-    first_depth = 0 if way.is_from_seed else way.steps[0].depth
-    for depth, step in enumerate(way.steps, first_depth):
+    first_depth = 0 if path.is_from_seed else path.steps[0].depth
+    for depth, step in enumerate(path.steps, first_depth):
         yield f"  {depth or 'seed':>4}  {without_email(step.url)}"
 
 
-def _nearness_lines(grounds: "Grounds", root: str) -> Iterator[str]:
-    yield f"{root} is {'near' if grounds.is_near else 'not near'}: its nearness is {grounds.nearness:.2f}"
-    yield f"  Seeds and near sites that it links to: {_share(grounds.links_to, grounds.links)}"
-    yield f"  Seeds and near sites that link to it: {_share(grounds.linked_from, grounds.inbound)}"
-    if grounds.likeness:
-        yield f"  Its text is {'like' if grounds.likeness > 0 else 'unlike'} the seeds'"
+def _nearness_lines(evidence: "NearnessEvidence", root: str) -> Iterator[str]:
+    yield f"{root} is {'near' if evidence.is_near else 'not near'}: its nearness is {evidence.nearness:.2f}"
+    yield f"  Seeds and near sites that it links to: {_share(evidence.links_to, evidence.links)}"
+    yield f"  Seeds and near sites that link to it: {_share(evidence.linked_from, evidence.inbound)}"
+    if evidence.likeness:
+        yield f"  Its text is {'like' if evidence.likeness > 0 else 'unlike'} the seeds'"
 
 
 def _share(neighbours: "list[NearNeighbour]", total: int) -> str:

@@ -30,7 +30,7 @@ def open_run(database: SqlDatabase, plan: Plan, scope: Scope, manners: Manners, 
         _allow_for_a_clock_set_back(database)
         living = runs.reap(database, database.now(), manners.delay)
 
-        known = crawls.meant_by(database, plan)
+        known = crawls.find_for_plan(database, plan)
         crawl = known or _create_crawl(database, plan)
         last_plan = plan if crawl.arguments == plan.arguments() else make_plan(plan.spider, crawl.arguments)
         edit = Edit.between(last_plan, plan)
@@ -61,7 +61,7 @@ def open_run(database: SqlDatabase, plan: Plan, scope: Scope, manners: Manners, 
         for name, until in waits.rests(database).items():
             pacer.pause(name, context.clock.to_steady(until))
         runs.heartbeat(database, run.id, database.now(), 0)  # an edit may have taken long
-        database.show_alive(run.id)
+        database.register_run(run.id)
     return context
 
 

@@ -83,7 +83,7 @@ class SqlDatabase(ABC):
         """The time by the clock that all writers share."""
 
     @abstractmethod
-    def show_alive(self, run: int) -> None:
+    def register_run(self, run: int) -> None:
         """Say that this connection serves a run. That makes `is_alive` true of it, until the database is closed."""
 
     @abstractmethod

@@ -26,7 +26,7 @@ _SILENT = (SiteState.DEAD, SiteState.UNTRIED)
 _ORDERS = {order.value: order for order in Order}
 
 
-class WayToSite(NamedTuple):
+class PathToSite(NamedTuple):
     """How a crawl came to a site, for its page."""
 
     urls: list[str]  # the last is the first on the site
@@ -62,8 +62,8 @@ def site(visit: Visit, root: str) -> str:
         details = {
             "failure": directory.failure_of(database, shown.id) if shown.state in _FAILING else None,
             "has_failing_robots": shown.state in _SILENT and directory.has_failing_robots(database, shown.id),
-            "way": _way_to(visit, shown),
-            "grounds": _grounds_of_nearness(visit, shown),
+            "path": _path_to(visit, shown),
+            "evidence": _nearness_evidence(visit, shown),
             "inbound": directory.linking_to(database, visit.visibility, shown.id, ROWS_IN_BRIEF),
             "outbound": directory.linked_from(database, visit.visibility, shown.id, ROWS_IN_BRIEF),
             "entries": directory.entries_of(database, visit.visibility, shown.id),
@@ -119,41 +119,41 @@ def _require_site(visit: Visit, name: str) -> ListedSite:
     raise VisitorError(HTTPStatus.NOT_FOUND, message)
 
 
-def _way_to(visit: Visit, site: ListedSite) -> WayToSite | None:
-    """In the latest crawl that met the site. Among members, only a way that leads from one to another is shown."""
-    way = _stored_way(visit, site)
-    if way is None:
+def _path_to(visit: Visit, site: ListedSite) -> PathToSite | None:
+    """In the latest crawl that met the site. Among members, only a path that leads from one to another is shown."""
+    path = _stored_path(visit, site)
+    if path is None:
         return None
-    before_site = list(takewhile(lambda step: step.site != site.id, way.steps))
+    before_site = list(takewhile(lambda step: step.site != site.id, path.steps))
     sites_passed = {step.site for step in before_site}
     if visit.members and (not sites_passed or visit.members.sites_among(visit.database, sites_passed) != sites_passed):
         return None
-    steps = way.steps[: len(before_site) + 1]
-    return WayToSite([without_email(visit.visibility.without_secret(step.url)) for step in steps], way.is_from_seed)
+    steps = path.steps[: len(before_site) + 1]
+    return PathToSite([without_email(visit.visibility.without_secret(step.url)) for step in steps], path.is_from_seed)
 
 
-def _stored_way(visit: Visit, site: ListedSite) -> paths.Way | None:
+def _stored_path(visit: Visit, site: ListedSite) -> paths.LinkPath | None:
     database = visit.database
     home = target_of(site.url) if site.url else None
     for crawl in _crawls_shown(visit):
         # Looking for the site's nearest URL means reading all of them, so its own address is tried first.
-        if way := (home and paths.to_url(database, crawl, home)) or paths.to_site(database, crawl, site.id):
-            return way
+        if path := (home and paths.to_url(database, crawl, home)) or paths.to_site(database, crawl, site.id):
+            return path
     return None
 
 
-def _grounds_of_nearness(visit: Visit, site: ListedSite) -> nearness.Grounds | None:
+def _nearness_evidence(visit: Visit, site: ListedSite) -> nearness.NearnessEvidence | None:
     """In the latest crawl that has measured the site, unless it is a seed there."""
-    measured = (nearness.grounds(visit.database, crawl, site.id) for crawl in _crawls_shown(visit))
-    grounds = next(filter(None, measured), None)
-    if grounds is None or grounds.is_seed:
+    measured = (nearness.evidence_for(visit.database, crawl, site.id) for crawl in _crawls_shown(visit))
+    evidence = next(filter(None, measured), None)
+    if evidence is None or evidence.is_seed:
         return None
 
     def visible(neighbours: list[nearness.NearNeighbour]) -> list[nearness.NearNeighbour]:
         shown = visit.visibility.sites_among(visit.database, [site_id(other.root) for other in neighbours])
         return [other for other in neighbours if site_id(other.root) in shown]
 
-    return grounds._replace(links_to=visible(grounds.links_to), linked_from=visible(grounds.linked_from))
+    return evidence._replace(links_to=visible(evidence.links_to), linked_from=visible(evidence.linked_from))
 
 
 def _crawls_shown(visit: Visit) -> list[int]:

@@ -28,5 +28,5 @@ def status(visit: Visit) -> str:
 
 
 def _longest_running(visit: Visit) -> int | None:
-    latest_first = run_log.going(visit.database)
+    latest_first = run_log.running(visit.database)
     return latest_first[-1]["crawl"] if latest_first else None

@@ -22,7 +22,7 @@ def test_a_copy_has_every_record(run, postgres_server):
     before = contents()
     destination = postgres_server.new_database()
     with open_database(destination, "crawl") as database:
-        runs.record_false_start(database, "links", None, RunState.FAILED, "no seed")
+        runs.record_failed_start(database, "links", None, RunState.FAILED, "no seed")
     run("copy", destination)
     run.db = destination
     assert contents() == before

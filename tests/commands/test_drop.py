@@ -69,7 +69,7 @@ def test_entries_go_with_their_last_crawl(run):
 def test_a_running_crawl_is_refused(run):
     crawl = run.crawl({"a.test/": page()}).crawl_id
     with open_database(run.db, "crawl") as database:
-        database.show_alive(runs.begin(database, "links", None, crawl))
+        database.register_run(runs.begin(database, "links", None, crawl))
         assert "still running" in run("drop", "links-1", code=1).log
     assert run.column("pages", "url") == ["http://a.test/"]
 

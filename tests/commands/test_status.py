@@ -19,15 +19,15 @@ KEYS_OF_0_1_0 = """database crawl running sites sites_found pages indexed queued
     pages_per_second waiting feeds blocked runs"""
 
 
-def false_start(run, spider, state=RunState.FAILED):
+def failed_start(run, spider, state=RunState.FAILED):
     with open_database(run.db, "crawl") as database:
-        runs.record_false_start(database, spider, "job7", state, "depth must be a number")
+        runs.record_failed_start(database, spider, "job7", state, "depth must be a number")
 
 
 @contextmanager
 def running(run, crawl, rate):
     with open_database(run.db, "crawl") as database:
-        database.show_alive(key := runs.begin(database, "links", None, crawl))
+        database.register_run(key := runs.begin(database, "links", None, crawl))
         runs.heartbeat(database, key, database.now(), rate)
         yield
 
@@ -66,17 +66,17 @@ def test_the_rate_is_the_recent_one_of_a_run_that_is_going(run, clock):
 
 
 def test_a_run_that_never_began(run, clock):
-    false_start(run, "links", RunState.REFUSED)
+    failed_start(run, "links", RunState.REFUSED)
     assert "No crawl has begun" in run("status").out
-    false_start(run, "feeds")
+    failed_start(run, "feeds")
     assert "feeds failed before it began: depth must be" in run("status", code=1).out
     run.crawl(WEB)
-    false_start(run, "feeds", RunState.REFUSED)
+    failed_start(run, "feeds", RunState.REFUSED)
     assert [failure["job"] for failure in run.status(code=1)["failures"]] == ["job7"]
     assert not run.status("--crawl", "links-1")["failures"]
     clock.now += 8 * DAY
     assert not run.status()["failures"]
-    false_start(run, "links")
+    failed_start(run, "links")
     run.status(code=1)
     run.crawl(WEB)
     assert not run.status()["failures"]

@@ -6,7 +6,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
 from squicrawl.net.listeners import has_listeners
-from squicrawl.spiders.trial import leave_no_trace
+from squicrawl.spiders.interactive import turn_off_storage
 
 
 def test_a_receiver_of_every_signal_is_a_listener():
@@ -19,8 +19,8 @@ def test_a_receiver_of_every_signal_is_a_listener():
     assert has_listeners(crawler, signals.bytes_received)
 
 
-def test_a_spider_keeps_its_own_extensions_on_trial():
+def test_a_spider_keeps_its_own_extensions_with_storage_off():
     settings = Settings()
-    leave_no_trace(settings)
+    turn_off_storage(settings)
     settings.set("EXTENSIONS", {"mine.Extension": 1}, "spider")
     assert "mine.Extension" in settings["EXTENSIONS"]

@@ -32,7 +32,7 @@ def run(db, monkeypatch):
     monkeypatch.setattr(checkpoints, "_WAIT_FOR_READERS_MS", 10)
     open_database(db, "crawl").close()
     with open_database(db, "crawl") as database:
-        database.show_alive(1)
+        database.register_run(1)
         yield database
 
 

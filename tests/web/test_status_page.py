@@ -15,7 +15,7 @@ def mark_every_run_as_going(db, monkeypatch):
     with open_database(db, "edit") as database:
         database.query("update runs set state = 0, rate = 9, seen_at = ?", database.now())
         monkeypatch.setattr(type(database), "is_alive", lambda *_: True)
-        assert run_log.going(database)
+        assert run_log.running(database)
 
 
 def test_the_status_page_shows_a_crash_blocks_and_each_crawl(db, simulate, clock):

@@ -201,7 +201,7 @@ class Postgres(SqlDatabase):
     def now(self) -> float:
         return float(self.value(f"select {self.clock_sql}"))
 
-    def show_alive(self, run: int) -> None:
+    def register_run(self, run: int) -> None:
         """Nothing is needed, as each of a run's commits stores the time."""
 
     def is_alive(self, run: int, silence: float) -> bool:

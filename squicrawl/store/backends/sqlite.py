@@ -191,7 +191,7 @@ class Sqlite(SqlDatabase):
     def now(self) -> float:
         return time.time()
 
-    def show_alive(self, run: int) -> None:
+    def register_run(self, run: int) -> None:
         self._own_runs.add(run)
         self.query(f"pragma busy_timeout = {1000 * _BUSY_TIMEOUT_IN_A_RUN:.0f}")
         if not self.side_folder:

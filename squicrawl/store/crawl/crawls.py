@@ -78,7 +78,7 @@ def latest(database: SqlDatabase, spider: str, own_digest: str) -> Crawl | None:
     return next((crawl for crawl in every if crawl.takes(own_digest)), every[0] if every else None)
 
 
-def meant_by(database: SqlDatabase, plan: Plan) -> Crawl | None:
+def find_for_plan(database: SqlDatabase, plan: Plan) -> Crawl | None:
     """The stored crawl that a run goes on with, if there is one."""
     if plan.crawl:
         return _named_by(database, plan.crawl, plan)

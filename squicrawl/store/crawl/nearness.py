@@ -1,6 +1,6 @@
 """The tables `nearness` and `nearness_reviews`: the graph that a crawl with `order=near` has seen.
 
-`frontier/nearness.py` keeps it through a `NearTables`. `why` and a site's page ask `grounds` what makes a site near.
+`frontier/nearness.py` keeps it through a `NearTables`. `why` and a site's page call `evidence_for`.
 """
 
 from array import array
@@ -144,7 +144,7 @@ class NearNeighbour(NamedTuple):
     is_seed: bool
 
 
-class Grounds(NamedTuple):
+class NearnessEvidence(NamedTuple):
     """What a site's nearness in one crawl rests on. The neighbours come nearest first."""
 
     nearness: float
@@ -160,14 +160,16 @@ class Grounds(NamedTuple):
         return self.nearness >= NEAR
 
 
-def grounds(database: SqlDatabase, crawl: int, site: int) -> Grounds | None:
+def evidence_for(database: SqlDatabase, crawl: int, site: int) -> NearnessEvidence | None:
     """None unless that crawl has read the site with `order=near`."""
     node = next(NearTables(database, crawl).nodes([site]), None)
     if node is None or not node.is_read:
         return None
     links_to = _near_among(database, crawl, node.targets)
     linked_from = _near_among(database, crawl, node.sources)
-    return Grounds(shown(node.nearness), node.is_seed, node.likeness, node.links, node.inbound, links_to, linked_from)
+    return NearnessEvidence(
+        shown(node.nearness), node.is_seed, node.likeness, node.links, node.inbound, links_to, linked_from
+    )
 
 
 def _near_among(database: SqlDatabase, crawl: int, sites: Iterable[int]) -> list[NearNeighbour]:

@@ -17,7 +17,7 @@ _FAILURES = {RunState.FAILED.name.lower(), RunState.CRASHED.name.lower()}
 _STALLED_AFTER = 10.0
 # The user clears a failed crawl with `drop`. A run that failed before it had a crawl cannot be dropped, so its failure
 # lapses after this long, if others have run since.
-_FALSE_START_STANDS_FOR = 7 * DAY
+_FAILED_START_REPORTED_FOR = 7 * DAY
 _FIELDS = ("id", "crawl", "crawl_name", "spider", "pass", "job", "process", "detail", "pages", "sites")
 _COLUMNS = """
     id, crawl, (select name from crawls where crawls.id = runs.crawl), spider, pass, job, process, detail, pages, sites,
@@ -29,7 +29,7 @@ def recent(database: SqlDatabase, crawl: int | None = None, most: int = 10) -> l
     return _select(database, f"{of_crawl_sql(crawl)} order by id desc limit {most}")
 
 
-def going(database: SqlDatabase) -> list[RunSummary]:
+def running(database: SqlDatabase) -> list[RunSummary]:
     """The runs that have neither ended nor died, the latest first."""
     runs = _select(database, f"state = {RunState.RUNNING} order by id desc")
     return [run for run in runs if run["outcome"] == RUNNING]
@@ -47,7 +47,7 @@ def failures(database: SqlDatabase, crawl: int | None = None) -> list[RunSummary
         union {last} and crawl in (select id from crawls where key is null) group by crawl
         union {last} group by spider"""
     runs = _select(database, "id in (?) order by id desc", [key for (key,) in database.query(sql)])
-    lapses_before = timestamp(database.now() - _FALSE_START_STANDS_FOR)
+    lapses_before = timestamp(database.now() - _FAILED_START_REPORTED_FOR)
 
     def has_lapsed(run: RunSummary) -> bool:
         return not run["crawl"] and run is not runs[0] and run["started_at"] <= lapses_before

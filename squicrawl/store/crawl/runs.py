@@ -40,7 +40,7 @@ def end(database: SqlDatabase, run: int, state: RunState, detail: str | None) ->
     database.query("update runs set state = ?, detail = ? where id = ?", state, detail, run)
 
 
-def record_false_start(database: SqlDatabase, spider: str, job: str | None, state: RunState, detail: str) -> None:
+def record_failed_start(database: SqlDatabase, spider: str, job: str | None, state: RunState, detail: str) -> None:
     """Store a run that failed before it had a crawl, as on a bad argument, so that `status` reports it."""
     with database.transaction():
         run = begin(database, spider, job, None)
@@ -64,20 +64,20 @@ def rejoin(database: SqlDatabase, run: RunRecord, delay: float) -> None:
     queues.free(database, run.crawl, run.id, now, delay)
 
 
-def reap(database: SqlDatabase, now: float, delay: float, besides: int = 0) -> list[OtherRun]:
-    """Mark the runs that have died as crashed, and free their sites. Returns the living, but for the run `besides`."""
-    going = []
+def reap(database: SqlDatabase, now: float, delay: float, own_run: int = 0) -> list[OtherRun]:
+    """Mark the runs that have died as crashed, and free their sites. Returns the living, but for the run `own_run`."""
+    alive = []
     sql = f"select id, crawl, process, job, seen_at from runs where state = {RunState.RUNNING} and id <> ?"
     # A run that commits meanwhile changes its `seen_at`, and is spared.
     mark_crashed = f"update runs set state = {RunState.CRASHED} where id = ? and seen_at = ? returning 1"
-    for *cells, seen_at in database.query(sql, besides):
+    for *cells, seen_at in database.query(sql, own_run):
         run = OtherRun(*cells)
         if database.is_alive(run.id, now - seen_at):
-            going.append(run)
+            alive.append(run)
         elif database.query(mark_crashed, run.id, seen_at):
             last_request = min(now, seen_at + database.lease)
             queues.free(database, run.crawl, run.id, last_request, delay)
-    return going
+    return alive
 
 
 def last_seen(database: SqlDatabase) -> float:

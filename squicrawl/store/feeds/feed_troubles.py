@@ -20,7 +20,7 @@ _MOST_PARTS = 200  # one broken index can name thousands
 _NO_TROUBLE = (None, Reason.UNLISTED, Reason.REDIRECT)
 
 
-class TroubleKind(StrEnum):
+class FeedTroubleKind(StrEnum):
     """What is wrong with a feed. Reports list the kinds in this order, the most urgent first."""
 
     NEWLY_FAILING = "newly failing"
@@ -31,47 +31,47 @@ class TroubleKind(StrEnum):
     SILENT = "silent"
 
 
-class Trouble(NamedTuple):
+class FeedTrouble(NamedTuple):
     """One problem with one feed, list or sitemap. As a string it is a line of `status`."""
 
     url: str
-    kind: TroubleKind
+    kind: FeedTroubleKind
     since: str | None
     trouble: str
 
     def __str__(self) -> str:
         # Users' cron jobs search the output for these words.
-        alert = "Failing for a week: " if self.kind is TroubleKind.NEWLY_FAILING else ""
+        alert = "Failing for a week: " if self.kind is FeedTroubleKind.NEWLY_FAILING else ""
         since = f", since {self.since[:10]}" if self.since else ""
         return f"{alert}{self.url}: {self.trouble}{since}"
 
 
-def troubles(database: SqlDatabase, crawl: int | None, now: float) -> list[Trouble]:
+def troubles(database: SqlDatabase, crawl: int | None, now: float) -> list[FeedTrouble]:
     """The troubles of one crawl or of all, the most urgent first."""
     found = {*_of_subscriptions(database, crawl, now), *islice(_of_parts(database, crawl), _MOST_PARTS)}
-    return sorted(found, key=lambda trouble: (list(TroubleKind).index(trouble.kind), trouble.url))
+    return sorted(found, key=lambda trouble: (list(FeedTroubleKind).index(trouble.kind), trouble.url))
 
 
-def _of_subscriptions(database: SqlDatabase, crawl: int | None, now: float) -> Iterator[Trouble]:
+def _of_subscriptions(database: SqlDatabase, crawl: int | None, now: float) -> Iterator[FeedTrouble]:
     last_run = "select max(started_at) - 1 from runs where crawl = feeds.crawl"  # `reported_at` is rounded down
     sql = f"""
         select url, address, kind, error, failing_since, reported_at >= ({last_run}), {LAST_ENTRY}
         from {WITH_POLLS} where {of_crawl_sql(crawl)} and is_listed"""
     for url, address, kind, error, failing_since, is_newly_reported, last_entry in database.query(sql):
         if failing_since is not None:
-            lasting = TroubleKind.GONE if error == GONE else TroubleKind.FAILING
-            urgency = TroubleKind.NEWLY_FAILING if is_newly_reported else lasting
-            yield Trouble(address, urgency, timestamp(failing_since), _worded(error))
+            lasting = FeedTroubleKind.GONE if error == GONE else FeedTroubleKind.FAILING
+            urgency = FeedTroubleKind.NEWLY_FAILING if is_newly_reported else lasting
+            yield FeedTrouble(address, urgency, timestamp(failing_since), _worded(error))
         elif error:
-            yield Trouble(address, TroubleKind.FLAWED, None, error)
+            yield FeedTrouble(address, FeedTroubleKind.FLAWED, None, error)
         if failing_since is None and last_entry and last_entry < timestamp(now - SILENT_AFTER):
-            yield Trouble(address, TroubleKind.SILENT, last_entry, "silent")
+            yield FeedTrouble(address, FeedTroubleKind.SILENT, last_entry, "silent")
         differs_beyond_scheme = address.partition(":")[2] != url.partition(":")[2]
         if differs_beyond_scheme and kind != SubscriptionKind.HOME:
-            yield Trouble(url, TroubleKind.MOVED, None, f"moved to {address}")
+            yield FeedTrouble(url, FeedTroubleKind.MOVED, None, f"moved to {address}")
 
 
-def _of_parts(database: SqlDatabase, crawl: int | None) -> Iterator[Trouble]:
+def _of_parts(database: SqlDatabase, crawl: int | None) -> Iterator[FeedTrouble]:
     for (each_crawl,) in database.query(f"select distinct crawl from feeds where {of_crawl_sql(crawl)}"):
         listed = {each.id: each for each in feeds.of_crawl(database, each_crawl) if each.is_listed}
         for part, record in feed_parts.with_records(database, each_crawl):
@@ -83,7 +83,7 @@ def _of_parts(database: SqlDatabase, crawl: int | None) -> Iterator[Trouble]:
                 PartKind.SITEMAP_FOR_FEED: f"; no feed was found at {subscription.url}",
             }
             trouble = _worded(str(record.reason)) + consequences.get(part.kind, "")
-            yield Trouble(record.url, TroubleKind.FLAWED, None, trouble)
+            yield FeedTrouble(record.url, FeedTroubleKind.FLAWED, None, trouble)
 
 
 def _worded(error: str) -> str:

@@ -10,7 +10,7 @@ from squicrawl.store.crawl import crawls, roles, run_log, tallies
 from squicrawl.store.crawl.crawls import Crawl
 from squicrawl.store.crawl.tallies import Tally
 from squicrawl.store.database import SqlDatabase
-from squicrawl.store.feeds.feed_troubles import Trouble, TroubleKind, troubles
+from squicrawl.store.feeds.feed_troubles import FeedTrouble, FeedTroubleKind, troubles
 from squicrawl.store.shared import blocks
 
 _SEEDS_SHOWN = 5
@@ -62,7 +62,7 @@ def status(database: SqlDatabase, crawl: int | None = None, with_all_runs: bool 
     shown = next((each for each in every if crawl in (None, each.id)), _NO_CRAWL)
     runs_of = None if with_all_runs else crawl
     seeds = shown.public_seeds
-    going = run_log.going(database)
+    going = run_log.running(database)
     workers = [run for run in going if run["crawl"] == shown.id]
     last_workers = workers or _last_together(run_log.recent(database, shown.id))
     return {
@@ -98,7 +98,7 @@ def _last_together(runs: list[run_log.RunSummary]) -> list[run_log.RunSummary]:
 
 def of_crawls(database: SqlDatabase) -> list[dict[str, Any]]:
     """A summary of each crawl, for `crawls`. The one that ran last comes first."""
-    running = {run["crawl"] for run in run_log.going(database)}
+    running = {run["crawl"] for run in run_log.running(database)}
     records = []
     for crawl in crawls.select(database):
         counts = figures(database, crawl.id)
@@ -132,9 +132,9 @@ def count_put_off(database: SqlDatabase, crawl: int) -> tuple[int, int]:
     return sites, int(urls or 0)
 
 
-def trouble_lines(found: list[Trouble]) -> list[str]:
+def trouble_lines(found: list[FeedTrouble]) -> list[str]:
     """Lines for the most urgent troubles. A week's failure is reported only once, so none of those is left out."""
-    shown = max(sum(trouble.kind is TroubleKind.NEWLY_FAILING for trouble in found), _TROUBLES_SHOWN)
+    shown = max(sum(trouble.kind is FeedTroubleKind.NEWLY_FAILING for trouble in found), _TROUBLES_SHOWN)
     lines = [str(trouble) for trouble in found[:shown]]
     if rest := Counter(trouble.kind.value for trouble in found[shown:]):
         lines.append(f"Also {listed_counts(rest)}; `status --json` has them all.")

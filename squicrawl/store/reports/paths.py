@@ -1,4 +1,4 @@
-"""The way from a seed to a URL or a site, for `why`."""
+"""The path of links from a seed to a URL or a site, for `why` and the page of a site."""
 
 from typing import NamedTuple
 from urllib.parse import quote
@@ -13,7 +13,7 @@ from squicrawl.store.keys import number_of
 _MAX_STEPS = 100_000
 
 
-class Way(NamedTuple):
+class LinkPath(NamedTuple):
     """How one crawl came to a URL."""
 
     steps: list[UrlRecord]  # the URL is the last
@@ -24,7 +24,7 @@ class Way(NamedTuple):
         return self.steps[0].parent is None or not self.steps[0].depth
 
 
-def to_url(database: SqlDatabase, crawl: int, target: Target) -> Way | None:
+def to_url(database: SqlDatabase, crawl: int, target: Target) -> LinkPath | None:
     # The target of a redirect from its own twin is kept under its exact URL.
     keys = [id_within(target.site, target.url), target.id]
     if quote(MASK) in target.url:  # as an export shows it
@@ -35,8 +35,8 @@ def to_url(database: SqlDatabase, crawl: int, target: Target) -> Way | None:
     return next((_back_from(database, crawl, known[key]) for key in keys if key in known), None)
 
 
-def to_site(database: SqlDatabase, crawl: int, site: int, near: Target | None = None) -> Way | None:
-    """The way to the site's URL nearest a seed. It prefers one on the host of `near`, and then one not skipped."""
+def to_site(database: SqlDatabase, crawl: int, site: int, near: Target | None = None) -> LinkPath | None:
+    """The path to the site's URL nearest a seed. It prefers one on the host of `near`, and then one not skipped."""
     sql = f"""
         select id from frontier where crawl = ? and site_number = {number_of()}
         order by url like ? desc, state = {State.SKIPPED}, depth, length(url), url limit 1"""
@@ -45,7 +45,7 @@ def to_site(database: SqlDatabase, crawl: int, site: int, near: Target | None = 
     return None if key is None else _back_from(database, crawl, urls.get(database, crawl, [key])[key])
 
 
-def _back_from(database: SqlDatabase, crawl: int, last: UrlRecord) -> Way:
+def _back_from(database: SqlDatabase, crawl: int, last: UrlRecord) -> LinkPath:
     steps = {last.id: last}
     parent = last.parent
     while parent is not None and parent not in steps and len(steps) < _MAX_STEPS:
@@ -54,4 +54,4 @@ def _back_from(database: SqlDatabase, crawl: int, last: UrlRecord) -> Way:
             break
         steps[record.id] = record
         parent = record.parent
-    return Way(list(reversed(steps.values())))
+    return LinkPath(list(reversed(steps.values())))

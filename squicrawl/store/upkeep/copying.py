@@ -28,7 +28,7 @@ def copy(source: Sqlite, destination: SqlDatabase) -> int:
             f"select {_BLOCKED_SITE_COLUMNS} from sites where state = {SiteState.BLOCKED}"
         )
         for table in Schema(source).of_kind("table"):
-            # A false start, a block or a dropped crawl leaves rows, whose numbers would clash with the source's.
+            # A failed start, a block or a dropped crawl leaves rows, whose numbers would clash with the source's.
             if table.name not in _MERGED_TABLES:
                 destination.query(f"delete from {table.name}")
             _copy_table(source, destination, table.name)

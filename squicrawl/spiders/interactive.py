@@ -1,4 +1,4 @@
-"""One of our spiders for `fetch` and `shell`: it keeps its settings and components, but stores nothing."""
+"""Our spiders as `fetch`, `shell` and `parse` use them: with their settings and components, but storing nothing."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -17,32 +17,32 @@ from squicrawl.spiders.base import BaseSpider
 logger = logging.getLogger(__name__)
 
 
-def leave_no_trace(settings: BaseSettings) -> None:
-    """Nothing is stored, so there is no summary of it either."""
+def turn_off_storage(settings: BaseSettings) -> None:
+    """Use a database in memory, write no WARC, and print no summary."""
     settings.setdict({"SQUICRAWL_DB": ":memory:", "SQUICRAWL_WARC": ""}, "cmdline")
     settings["EXTENSIONS"].set("squicrawl.extensions.progress.Progress", None, "cmdline")
 
 
-class TrustingDownloader(Downloader):
-    """A URL that the user typed may have any address, as a seed may."""
+class InteractiveDownloader(Downloader):
+    """Lets a URL that the user typed have any address, as a seed may, and logs why a download failed."""
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:
         if url := resolve(request.url):
             self._run.network.trust(host_of(url))
-        return super().fetch(request).addErrback(_log_refusal, request)
+        return super().fetch(request).addErrback(_log_failure, request)
 
 
-def _log_refusal(failure: Any, request: Request) -> Any:
+def _log_failure(failure: Any, request: Request) -> Any:
     """The shell takes a failed download for an ignored request, and would say nothing."""
     if isinstance(failure.value, Failure):
         logger.warning("No response from %s: %s", request.url, failure.value)
     return failure
 
 
-def on_trial(spider: type[BaseSpider]) -> type[BaseSpider]:
+def interactive_spider(spider: type[BaseSpider]) -> type[BaseSpider]:
     """A subclass of the spider that downloads only what the command asks for."""
 
-    class OnTrial(spider):  # type: ignore[valid-type, misc]
+    class InteractiveSpider(spider):  # type: ignore[valid-type, misc]
         """The spider with no seeds, no stored crawl and no check of its own arguments."""
 
         start_urls = ()
@@ -53,8 +53,8 @@ def on_trial(spider: type[BaseSpider]) -> type[BaseSpider]:
         @classmethod
         def update_settings(cls, settings: BaseSettings) -> None:
             super().update_settings(settings)
-            leave_no_trace(settings)
-            settings.set("DOWNLOADER", TrustingDownloader, "cmdline")
+            turn_off_storage(settings)
+            settings.set("DOWNLOADER", InteractiveDownloader, "cmdline")
 
         def _checked(self, plan: Plan) -> Plan:
             return plan
@@ -63,4 +63,4 @@ def on_trial(spider: type[BaseSpider]) -> type[BaseSpider]:
             return
             yield  # makes this an asynchronous generator, which yields nothing
 
-    return OnTrial
+    return InteractiveSpider
