@@ -66,7 +66,7 @@ class Chromium:
     def __init__(self, crawler: Crawler, user_agent: str) -> None:
         self._handler = ScrapyPlaywrightDownloadHandler(crawler)
         self._context_options = {"user_agent": user_agent, "service_workers": "block", "accept_downloads": False}
-        self._spare: list[Tab] = []
+        self._idle_tabs: list[Tab] = []
         self._numbers = itertools.count()
         self._drivers: set[psutil.Process] = set()
         self._watcher: asyncio.Task[None] | None = None
@@ -106,15 +106,19 @@ class Chromium:
         if not self.died.done():
             self.died.set_result(None)
 
-    def take_tab(self, may_be_used: bool) -> Tab:
-        if self._spare and may_be_used:
-            return self._spare.pop()
+    def take_tab(self, may_reuse: bool) -> Tab:
+        if self._idle_tabs and may_reuse:
+            return self._idle_tabs.pop()
         return Tab(f"tab {next(self._numbers)}")
 
     async def load(
-        self, tab: Tab, url: str, answer: Callable[[Route], Awaitable[None]], settle: Callable[[Page], Awaitable[None]]
+        self,
+        tab: Tab,
+        url: str,
+        answer: Callable[[Route], Awaitable[None]],
+        wait_until_quiet: Callable[[Page], Awaitable[None]],
     ) -> str:
-        """Returns the page's markup once `settle` has returned. `answer` gets each of the page's requests."""
+        """Returns the page's markup once `wait_until_quiet` has returned. `answer` gets each of the page's requests."""
 
         async def prepare(page: Page, _: Request) -> None:
             if tab.page is None:
@@ -135,19 +139,19 @@ class Chromium:
             "playwright_include_page": True,
             "playwright_page_init_callback": prepare,
             "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": timeout},
-            "playwright_page_methods": [PageMethod(settle)],
+            "playwright_page_methods": [PageMethod(wait_until_quiet)],
         }
         response = await self._handler.download_request(Request(url, meta=meta))
         return str(response.text)
 
-    async def put_back(self, tab: Tab, is_sound: bool) -> None:
+    async def return_tab(self, tab: Tab, has_rendered: bool) -> None:
         """A tab that is kept has its timers stopped, which also shows that it has not frozen."""
         tab.uses += 1
         if self.died.done():
             return
-        may_keep = is_sound and tab.uses < _PAGES_PER_TAB
+        may_keep = has_rendered and tab.uses < _PAGES_PER_TAB
         if may_keep and tab.page and await _finish_within(_STOP_TIMERS_TIMEOUT, tab.page.evaluate("squicrawlStop()")):
-            self._spare.append(tab)
+            self._idle_tabs.append(tab)
             return
         wrapper = self._handler.context_wrappers.get(tab.name)
         if wrapper and not await _finish_within(_CLOSE_TAB_TIMEOUT, wrapper.context.close()):

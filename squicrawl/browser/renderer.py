@@ -9,12 +9,12 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse
 
 from squicrawl.browser.chromium import Chromium, NoBrowser, Tab
-from squicrawl.browser.traffic import Fetcher, ScriptCache, Traffic
+from squicrawl.browser.traffic import CrawlFetcher, PageTraffic, ScriptCache
 
 logger = logging.getLogger(__name__)
 
 _START_TIMEOUT = 60.0
-_WAIT_FOR_DEATH = 0.2  # seconds by which the news of a dead browser may follow the error that it caused
+_DISCONNECT_DELAY = 0.2  # seconds by which the news of a dead browser may follow the error that it caused
 _ADVICE = (
     "Some pages need a browser, and %s. They are kept as they came, and a later pass renders them. "
     "To get one, install your system's `chromium` package or run `playwright install chromium`."
@@ -33,7 +33,7 @@ logging.getLogger("asyncio").addFilter(_is_not_from_playwright)
 class Renderer:
     """Renders a few pages at a time in one browser, which it starts for the first."""
 
-    def __init__(self, crawler: Crawler, fetcher: Fetcher, user_agent: str) -> None:
+    def __init__(self, crawler: Crawler, fetcher: CrawlFetcher, user_agent: str) -> None:
         self._crawler = crawler
         self._user_agent = user_agent
         self._timeout = crawler.settings.getfloat("SQUICRAWL_RENDER_TIMEOUT")
@@ -51,19 +51,19 @@ class Renderer:
                 browser = await self._ensure_browser()
                 if browser is None:
                     return None
-                tab = browser.take_tab(may_be_used=is_first_try)
+                tab = browser.take_tab(may_reuse=is_first_try)
                 deadline = asyncio.get_running_loop().time() + self._timeout
-                traffic = Traffic(response, self._cache, deadline)
+                traffic = PageTraffic(response, self._cache, deadline)
                 markup = await self._render_in(browser, tab, response.url, traffic)
                 # Another page may have killed the browser, or have frozen this tab before ours began to load.
                 deserves_retry = browser.died.done() or (tab.uses > 0 and not traffic.has_begun)
-                await browser.put_back(tab, is_sound=markup is not None)
+                await browser.return_tab(tab, has_rendered=markup is not None)
                 if markup is not None or not deserves_retry:
                     return markup
         return None
 
-    async def _render_in(self, browser: Chromium, tab: Tab, url: str, traffic: Traffic) -> str | None:
-        loading = asyncio.create_task(browser.load(tab, url, traffic.answer, traffic.settle))
+    async def _render_in(self, browser: Chromium, tab: Tab, url: str, traffic: PageTraffic) -> str | None:
+        loading = asyncio.create_task(browser.load(tab, url, traffic.answer, traffic.wait_until_quiet))
         try:
             either: list[asyncio.Future[Any]] = [loading, browser.died]
             await asyncio.wait(either, timeout=self._timeout, return_when=asyncio.FIRST_COMPLETED)
@@ -72,7 +72,7 @@ class Renderer:
             is_cut_short = loading.cancel()
         if is_cut_short or loading.cancelled() or loading.exception():
             logger.debug("Could not render %s: %s", url, "cut short" if is_cut_short else loading)
-            await asyncio.wait([browser.died], timeout=_WAIT_FOR_DEATH)
+            await asyncio.wait([browser.died], timeout=_DISCONNECT_DELAY)
             return None
         return loading.result()[: self._max_size] + extra_links
 

@@ -1,4 +1,4 @@
-"""Answer the requests of one page that is being rendered. `browser.renderer` makes a `Traffic` for each page."""
+"""Answer the requests of one page that is being rendered. `browser.renderer` makes a `PageTraffic` for each page."""
 
 import asyncio
 import html
@@ -15,12 +15,12 @@ from scrapy.http import HtmlResponse, Request, Response
 
 MAX_REQUESTS = 60  # for one page
 MAX_SIZE = 10 * 1024 * 1024  # of one script or piece of data
-PATIENCE = 2.7  # seconds that timers and changes are waited for, once nothing is being fetched
+MAX_QUIET_WAIT = 2.7  # seconds that timers and changes are waited for, once nothing is being fetched
 _CACHE_SIZE = 32 * 1024 * 1024
 _CACHED_OVERHEAD = 20_000  # bytes that a response and its task take besides the body
 _MAX_ROUNDS = 8  # of fetching, after each of which the page's scripts may ask for more
-_TIME_TO_TAKE_PAGE = 1.0  # seconds before the deadline
-_MAX_DESTINATIONS = 200
+_TIME_TO_READ_MARKUP = 1.0  # seconds before the deadline
+_MAX_NAVIGATIONS = 200
 _RESPONSE_HEADERS = ("content-type", "access-control-")  # how the names of those that the page gets begin
 _REQUEST_HEADERS = ("accept", "content-type", "origin", "x-requested-with")
 
@@ -28,7 +28,7 @@ _REQUEST_HEADERS = ("accept", "content-type", "origin", "x-requested-with")
 Fetch = asyncio.Task[Response | None]
 
 
-class Fetcher(Protocol):
+class CrawlFetcher(Protocol):
     """What fetches for the browser: the crawl's downloader, which obeys robots.txt and the delays."""
 
     async def fetch_unscheduled(self, request: Request) -> Response: ...
@@ -38,7 +38,7 @@ class Fetcher(Protocol):
 class ScriptCache:
     """Fetches for all pages. A site's pages share their scripts, and each request for one would cost its delay."""
 
-    def __init__(self, fetcher: Fetcher) -> None:
+    def __init__(self, fetcher: CrawlFetcher) -> None:
         self._fetcher = fetcher
         self._scripts: LRUCache[str, Fetch] = LRUCache(_CACHE_SIZE, getsizeof=_size_of)
 
@@ -48,7 +48,7 @@ class ScriptCache:
         task = self._fetcher.spawn(self._fetch(request))
         if is_script:
             self._scripts[request.url] = task
-            task.add_done_callback(partial(self._keep_if_sound, request.url))
+            task.add_done_callback(partial(self._cache_if_successful, request.url))
         return task
 
     async def _fetch(self, request: Request) -> Response | None:
@@ -57,7 +57,7 @@ class ScriptCache:
             return None if response.flags else response  # a flag says why its body is not whole
         return None
 
-    def _keep_if_sound(self, url: str, task: Fetch) -> None:
+    def _cache_if_successful(self, url: str, task: Fetch) -> None:
         """Cache a finished fetch unless it failed. It is put in again, since only now is its size known."""
         self._scripts.pop(url, None)
         response = _response_of(task)
@@ -65,7 +65,7 @@ class ScriptCache:
             self._scripts[url] = task
 
 
-class Traffic:
+class PageTraffic:
     """Answers the browser's requests for one page.
 
     The page itself comes from the response that we have. Of the rest, only scripts and their data are fetched.
@@ -76,8 +76,8 @@ class Traffic:
         self._cache = cache
         self._deadline = deadline
         self._has_page = False
-        self._fetches: dict[Fetch, bool] = {}  # with whether it is a script
-        self._destinations: list[str] = []  # where the page tried to go
+        self._fetches: dict[Fetch, bool] = {}  # true for a script
+        self._navigations: list[str] = []  # the URLs that the page tried to go to
         self._is_over = False
         self.has_begun = False
 
@@ -91,7 +91,7 @@ class Traffic:
             if self._has_page or request.frame.parent_frame:
                 # "No content" leaves the page as it is. The URL becomes a link, to be crawled like any other.
                 if request.method == "GET":
-                    self._destinations.append(request.url)
+                    self._navigations.append(request.url)
                 await route.fulfill(status=HTTPStatus.NO_CONTENT)
             else:
                 self._has_page = True
@@ -119,7 +119,7 @@ class Traffic:
         await asyncio.wait([task])
         return _response_of(task)
 
-    async def settle(self, page: Page) -> None:
+    async def wait_until_quiet(self, page: Page) -> None:
         """Wait until nothing more is coming, or until there is just time left to take what has come."""
         self.has_begun = True
         await page.wait_for_load_state("load", timeout=0)
@@ -128,13 +128,13 @@ class Traffic:
             if pending := [task for task in self._fetches if not task.done()]:
                 await asyncio.wait(pending, timeout=max(self._time_left(), 0))
             time_left = self._time_left()
-            opened = await page.evaluate("ms => squicrawlQuiet(ms)", 1000 * min(PATIENCE, time_left))
+            opened = await page.evaluate("ms => squicrawlQuiet(ms)", 1000 * min(MAX_QUIET_WAIT, time_left))
             if time_left <= 0 or len(self._fetches) == fetches_before:
                 break
-        self._destinations += map(str, opened[:_MAX_DESTINATIONS])
+        self._navigations += map(str, opened[:_MAX_NAVIGATIONS])
 
     def _time_left(self) -> float:
-        return self._deadline - _TIME_TO_TAKE_PAGE - asyncio.get_running_loop().time()
+        return self._deadline - _TIME_TO_READ_MARKUP - asyncio.get_running_loop().time()
 
     def end(self) -> str:
         """Stop fetching for the page. Returns, as markup, links to where it tried to go."""
@@ -142,7 +142,7 @@ class Traffic:
         for task, is_script in self._fetches.items():
             if not is_script:  # other pages may be waiting for a script
                 task.cancel()
-        return "".join(f'<a href="{html.escape(url)}"></a>' for url in self._destinations[:_MAX_DESTINATIONS])
+        return "".join(f'<a href="{html.escape(url)}"></a>' for url in self._navigations[:_MAX_NAVIGATIONS])
 
 
 def _response_of(task: Fetch) -> Response | None:
