@@ -8,7 +8,7 @@ from squicrawl.frontier.context import Context
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
 from squicrawl.model.runs import Opening
 from squicrawl.model.sites import SiteQueue
-from squicrawl.policy.refresh import SHARE, RefreshBudget, order_of_turn
+from squicrawl.policy.refresh import REQUESTS_PER_REFRESH, RefreshBudget, order_of_turn
 from squicrawl.store.crawl import urls
 
 _BATCH = 2000
@@ -22,7 +22,7 @@ class Revisits:
         manners = context.manners
         # A run begins this many requests at once. A short one would be over before refreshing had earned its share.
         first_requests = min(context.plan.max_pages or 0, manners.concurrency)
-        self._budget = RefreshBudget(advance=first_requests // SHARE)
+        self._budget = RefreshBudget(advance=first_requests // REQUESTS_PER_REFRESH)
         self._turns = itertools.count()
         self._most_queued = 2 * manners.concurrency
         self._new_work_at = context.clock.now()

@@ -8,19 +8,19 @@ from squicrawl.policy.pages import GONE
 
 # A spacing is the time between a URL's fetches, as a multiple of the `refresh` argument. The factors were tuned on the
 # benchmark `freshness`.
-SHORTEST = 1 / 8
-LONGEST = 32.0
+SHORTEST_SPACING = 1 / 8
+LONGEST_SPACING = 32.0
 AFTER_A_CHANGE = 1 / 2
 LONGEST_AFTER_A_CHANGE = 1 / 3
-# A page that has changed once is likely to again, so it takes many quiet checks to join those that never do.
+# A page that has changed once is likely to again, so it takes many unchanged fetches to join those that never do.
 AFTER_NO_CHANGE = 2.0
-AFTER_A_QUIET_CHECK = 1.15
+AFTER_NO_CHANGE_IF_CHANGING = 1.15
 # For trouble that may pass:
 FIRST_RETRY = 1 / 8
 LONGEST_RETRY = 4.0
-MISSING = 4.0  # the least, for a page that is not there or not a page
-SHARE = 5  # while there is new work, one request in so many may be a refresh
-_PRICE = 2.0  # requests for one URL: its robots.txt and itself
+SHORTEST_IF_MISSING = 4.0  # for a page that is not there or not a page
+REQUESTS_PER_REFRESH = 5  # while there is new work, one request in so many may be a refresh
+_REQUESTS_PER_URL = 2.0  # its robots.txt and itself
 _NOT_THERE = GONE | {Reason.NOT_A_PAGE}
 
 
@@ -28,7 +28,7 @@ def next_spacing(outcome: Outcome) -> float:
     """The URL's spacing after this request: shorter if it has changed, and longer if it has not or keeps failing."""
     last = outcome.record.spacing or 0.0
     if outcome.reason in _NOT_THERE:
-        return min(max(2 * last, MISSING), LONGEST)
+        return min(max(2 * last, SHORTEST_IF_MISSING), LONGEST_SPACING)
     if outcome.ending is Ending.FAILED or (last and outcome.reason is Reason.PRIVATE):
         is_first_failure = outcome.change is Change.CHANGED or not last
         return FIRST_RETRY if is_first_failure else min(2 * last, LONGEST_RETRY)
@@ -37,8 +37,8 @@ def next_spacing(outcome: Outcome) -> float:
     if outcome.change is Change.UNSURE:
         return min(last, 1.0)
     if outcome.change is Change.CHANGED:
-        return max(min(last * AFTER_A_CHANGE, LONGEST_AFTER_A_CHANGE), SHORTEST)
-    return min(last * (AFTER_NO_CHANGE if last >= 1 else AFTER_A_QUIET_CHECK), LONGEST)
+        return max(min(last * AFTER_A_CHANGE, LONGEST_AFTER_A_CHANGE), SHORTEST_SPACING)
+    return min(last * (AFTER_NO_CHANGE if last >= 1 else AFTER_NO_CHANGE_IF_CHANGING), LONGEST_SPACING)
 
 
 def revisit_of(outcome: Outcome, spacing: float, new_sites: int) -> Revisit:
@@ -47,7 +47,7 @@ def revisit_of(outcome: Outcome, spacing: float, new_sites: int) -> Revisit:
     if not record.depth:
         return Revisit.FIRST
     is_home = path_of(record.url) == "/"
-    is_retry = not record.spacing or record.revisit is Revisit.RETRY  # it has never been sound
+    is_retry = not record.spacing or record.revisit is Revisit.RETRY  # it has never been fetched successfully
     if outcome.ending is Ending.FAILED and outcome.reason not in _NOT_THERE and (is_home or is_retry):
         return Revisit.RETRY
     if outcome.is_indexed and spacing < 1:
@@ -77,14 +77,14 @@ class RefreshBudget:
 
     def earn(self) -> None:
         """For one request for new work."""
-        self._credit += 1 / (SHARE - 1)
+        self._credit += 1 / (REQUESTS_PER_REFRESH - 1)
 
     def affordable(self) -> int:
-        return self._advance + max(int(self._credit / _PRICE), 0)
+        return self._advance + max(int(self._credit / _REQUESTS_PER_URL), 0)
 
     def spend(self, urls: int) -> None:
         """What is not needed now is not saved up, so that the share holds over any stretch of a run."""
-        self._credit = min(self._credit - _PRICE * urls, _PRICE)
+        self._credit = min(self._credit - _REQUESTS_PER_URL * urls, _REQUESTS_PER_URL)
         self._advance = 0
         self._paid_for += urls
 

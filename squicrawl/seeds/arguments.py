@@ -15,7 +15,7 @@ from squicrawl.seeds.typed import FILE_NAME, parse_seeds, required_seed
 COMMON = ("crawl", "seed", "seed_file", "scope", "depth", "allow", "deny", "max_pages", "text", "render")
 OF_LINKS = ("refresh", "order", "site_pages", "language")
 ARGUMENTS = (*COMMON, *OF_LINKS, "keywords", "full_text")
-_SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_BOOLEANS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _NO_LIMIT = ("", "none")
 _LONGEST_REFRESH = 100 * 365 * DAY
 
@@ -24,11 +24,12 @@ def make_plan(spider: str, arguments: Mapping[str, Any], file_seeds: Sequence[Se
     """`file_seeds` are those of the `seed_file`, which the caller has read."""
     typed = _seeds(arguments.get("seed") or "")
     path = seed_path(arguments)
+    typed_urls = sorted(seed.target.url for seed in typed)
     return Plan(
         spider,
         crawl=_name(arguments.get("crawl")),
         seeds=(*typed, *file_seeds),
-        seed_source=" ".join([str(path.resolve()), *sorted(seed.target.url for seed in typed)]) if path else None,
+        seed_source=" ".join([str(path.resolve()), *typed_urls]) if path else None,
         scope=_choice(arguments, "scope", ("web", "site", "path")),
         depth=_number(arguments, "depth", least=0),
         allow=_pattern(arguments, "allow"),
@@ -38,8 +39,8 @@ def make_plan(spider: str, arguments: Mapping[str, Any], file_seeds: Sequence[Se
         site_pages=_number(arguments, "site_pages", least=1),
         language=_languages(str(arguments.get("language", ""))),
         refresh=_refresh(arguments.get("refresh")),
-        text=_switch(arguments, "text", default=True),
-        full_text=_switch(arguments, "full_text", default=False),
+        text=_boolean(arguments, "text", default=True),
+        full_text=_boolean(arguments, "full_text", default=False),
         render=_choice(arguments, "render", ("auto", "never", "always")),
         max_pages=_number(arguments, "max_pages", least=1),
     )
@@ -77,8 +78,8 @@ def _choice(arguments: Mapping[str, Any], name: str, choices: tuple[str, ...]) -
     return value
 
 
-def _switch(arguments: Mapping[str, Any], name: str, default: bool) -> bool:
-    return _SWITCH[_choice(arguments, name, tuple(_SWITCH))] if name in arguments else default
+def _boolean(arguments: Mapping[str, Any], name: str, default: bool) -> bool:
+    return _BOOLEANS[_choice(arguments, name, tuple(_BOOLEANS))] if name in arguments else default
 
 
 def _number(arguments: Mapping[str, Any], name: str, least: int) -> int | None:
@@ -104,7 +105,7 @@ def _languages(given: str) -> tuple[str, ...]:
     codes = {re.split("[-_]", word)[0] for word in re.findall(r"[^\s,;]+", given.lower())} - {"any"}
     if not codes:
         return ()
-    from squicrawl.extract.language import known_languages
+    from squicrawl.extract.language import known_languages  # most crawls are given no language, and start sooner
 
     if unknown := sorted(codes - known_languages()):
         raise BadArgument(f"language must be codes such as en,de, and {unknown[0]!r} is none that can be detected")

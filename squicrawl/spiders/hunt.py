@@ -23,6 +23,8 @@ from squicrawl.spiders.links import LinksSpider
 from squicrawl.spiders.reading import Page
 from squicrawl.store.crawl import hits
 
+_NO_SITE = 0  # for a page that is a file on this machine
+
 
 class HuntSpider(LinksSpider):
     """Adds `keywords` and `summary` to each page's item. A seed's links are followed whether it matches or not."""
@@ -47,14 +49,16 @@ class HuntSpider(LinksSpider):
         """A saved page that gave the seeds is searched too, once in each pass."""
         run = self._run.context.run
         path = seed_path(vars(self))
-        saved = self._seed_file and self._seed_file.page
-        if path and saved and run.opening is not Opening.RESUMED:
-            url = path.resolve().as_uri()
-            item = page_item(Outcome(UrlRecord(0, 0, url), Ending.FETCHED), "", None, None, saved.title)
-            item["keywords"], item["summary"] = self._search(saved, url)
-            with self._run.database.transaction():
-                hits.put(self._run.database, run.crawl, site_id(url), 0, item)
-            yield item
+        saved_page = self._seed_file and self._seed_file.page
+        if not path or not saved_page or run.opening is Opening.RESUMED:
+            return
+        url = path.resolve().as_uri()
+        record = UrlRecord(id=site_id(url), site=_NO_SITE, url=url)
+        item = page_item(Outcome(record, Ending.FETCHED), root="", found_on=None, status=None, title=saved_page.title)
+        item["keywords"], item["summary"] = self._search(saved_page, url)
+        with self._run.database.transaction():
+            hits.put(self._run.database, run.crawl, record.id, record.site, item)
+        yield item
 
     def _follow(self, page: Page, parsed: Parsed, priority: int = 0, refusal: Reason | None = None) -> Parsed:
         """Search the page. Its matches go into its item, and give its links their priority."""
@@ -78,14 +82,14 @@ class HuntSpider(LinksSpider):
         return super()._follow(page, parsed, hunt_priority(matches, is_seed), refusal)
 
     def _search(self, page: Html, url: str) -> tuple[dict[str, int], str | None]:
-        """Keywords are counted in the visible text, and in the title only if they stand nowhere else."""
+        """The count of each keyword, and an excerpt. One is counted in the title only if the text lacks it."""
         title = page.title or ""
         text = page.visible_text.replace("\n", " ")
         folded_title = fold(title)
-        folded = fold(text)
-        in_text = {term: count(term, folded) for term in self._terms.values()}
+        folded_text = fold(text)
+        in_text = {term: count(term, folded_text) for term in self._terms.values()}
         counts = {term: found or count(term, folded_title) for term, found in in_text.items()}
-        if not any(counts.values()) or not holds(self._query, counts, f"{folded_title} {folded}", url):
+        if not any(counts.values()) or not holds(self._query, counts, f"{folded_title} {folded_text}", url):
             return {}, None
         summary = excerpt(self._query, text if any(in_text.values()) else title, SUMMARY_WIDTH)
         return {name: counts[term] for name, term in self._terms.items() if counts[term]}, summary

@@ -32,10 +32,10 @@ class Crawl(NamedTuple):
     is_named: bool  # by the user
     pass_: int
     is_finished: bool
-    model: str | None
+    model: str | None  # JSON: what it has learnt of which links lead to new sites
     arguments: dict[str, Any]
 
-    def takes(self, own_digest: str) -> bool:
+    def has_user_arguments(self, own_digest: str) -> bool:
         """Whether the user's own arguments are this crawl's. One from an earlier release adopts its next run's."""
         return bool(self.arguments.get("own_digest", own_digest) == own_digest)
 
@@ -75,14 +75,16 @@ def required(database: SqlDatabase, name: str) -> Crawl:
 def latest(database: SqlDatabase, spider: str, own_digest: str) -> Crawl | None:
     """The spider's crawl that ran last, preferring one that has these arguments of the user's own."""
     every = select(database, "spider = ?", spider)
-    return next((crawl for crawl in every if crawl.takes(own_digest)), every[0] if every else None)
+    return next((crawl for crawl in every if crawl.has_user_arguments(own_digest)), every[0] if every else None)
 
 
 def find_for_plan(database: SqlDatabase, plan: Plan) -> Crawl | None:
     """The stored crawl that a run goes on with, if there is one."""
     if plan.crawl:
         return _named_by(database, plan.crawl, plan)
-    return next((crawl for crawl in _unnamed_candidates(database, plan) if crawl.takes(plan.own_digest)), None)
+    return next(
+        (crawl for crawl in _unnamed_candidates(database, plan) if crawl.has_user_arguments(plan.own_digest)), None
+    )
 
 
 def _named_by(database: SqlDatabase, name: str, plan: Plan) -> Crawl | None:
@@ -163,15 +165,17 @@ def begin_pass(database: SqlDatabase, crawl: int, delay: float) -> None:
     too_slow = f"""
         select site from queues join sites on number = site_number
         where crawl = {crawl} and status > 0 and (delay > {HORIZON} or {delay} > {HORIZON})"""
-    again = f"""
+    will_fall_due = f"""
         crawl = ? and revisit <> {Revisit.NEXT_RUN} and due is not null
         and site not in ({too_slow})"""
     changes = tallies.Tallies()
-    changes.subtract(tallies.of_urls(database, again, crawl))
+    changes.subtract(tallies.of_urls(database, will_fall_due, crawl))
     requeued = -changes.total()
     changes[State.QUEUED, None] += requeued
     tallies.add(database, crawl, changes)
-    database.query(f"update frontier set state = {State.QUEUED}, reason = null, due = null where {again}", crawl)
+    database.query(
+        f"update frontier set state = {State.QUEUED}, reason = null, due = null where {will_fall_due}", crawl
+    )
     queued = f"""
         from frontier f
         where f.crawl = queues.crawl and f.site_number = queues.site_number and state = {State.QUEUED}"""

@@ -14,7 +14,7 @@ from squicrawl.store.keys import number_of
 from squicrawl.store.packing import unpack_links
 
 
-class _Listing(NamedTuple):
+class _ListedSiteRow(NamedTuple):
     """A row of `listed_sites`. The defaults describe a site that has been taken off the list."""
 
     is_listed: bool = False
@@ -22,27 +22,27 @@ class _Listing(NamedTuple):
     notes: str | None = None
 
 
-class Move(NamedTuple):
+class MovedSite(NamedTuple):
     """A listed site that redirects, and the site where that leads. Both are roots."""
 
     root: str
     moved_to: str
 
 
-_COLUMNS = ", ".join(_Listing._fields)
+_COLUMNS = ", ".join(_ListedSiteRow._fields)
 
 
 def save_list(database: SqlDatabase, crawl: int, plan: Plan) -> None:
     """Bring the crawl's listed sites in line with its seeds. A run that reads no seed file keeps the stored notes."""
     rows = database.query(f"select site, {_COLUMNS} from listed_sites where crawl = ?", crawl)
-    stored = {site: _Listing(*cells) for site, *cells in rows}
-    wanted = dict.fromkeys(stored, _Listing())
+    stored = {site: _ListedSiteRow(*cells) for site, *cells in rows}
+    wanted = dict.fromkeys(stored, _ListedSiteRow())
     for site, notes in _notes_by_site(plan).items():
         if plan.seed_source:
-            wanted[site] = _Listing(is_listed=True, is_from_file=True, notes=json.dumps(notes) if notes else None)
+            wanted[site] = _ListedSiteRow(is_listed=True, is_from_file=True, notes=json.dumps(notes) if notes else None)
         else:
-            wanted[site] = stored.get(site, _Listing())._replace(is_listed=True)
-    changed = [(crawl, site, *listing) for site, listing in wanted.items() if listing != stored.get(site)]
+            wanted[site] = stored.get(site, _ListedSiteRow())._replace(is_listed=True)
+    changed = [(crawl, site, *row) for site, row in wanted.items() if row != stored.get(site)]
     database.replace("listed_sites", "crawl, site", _COLUMNS, changed)
 
 
@@ -88,7 +88,7 @@ def _sites(database: SqlDatabase, crawl: int, condition: str) -> set[int]:
     return {site for (site,) in database.query(f"select site from listed_sites where crawl = ? and {condition}", crawl)}
 
 
-def moves(database: SqlDatabase, crawl: int) -> list[Move]:
+def moves(database: SqlDatabase, crawl: int) -> list[MovedSite]:
     """The listed sites whose home page or seed redirects to a site which is not listed."""
     sql = f"""
         select former.id, latter.id, former.root, latter.root, former.moved_to
@@ -100,7 +100,7 @@ def moves(database: SqlDatabase, crawl: int) -> list[Move]:
     # Feeds are followed to wherever they have moved, and many are served by another site than their blog's.
     is_of_feeds = bool(database.query("select 1 from feeds where crawl = ? limit 1", crawl))
     return [
-        Move(root, new_root)
+        MovedSite(root, new_root)
         for site, new_site, root, new_root, moved_to in database.query(sql, crawl)
         if new_site == moved_to or (not is_of_feeds and new_site in _where_seeds_redirect(database, site))
     ]
