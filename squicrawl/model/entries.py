@@ -11,12 +11,12 @@ class StoredEntry(NamedTuple):
     published: str | None
     summary: str | None
     first_seen: str
-    date: str  # its place in a planet; empty if its age is unknown
+    date: str  # by which a planet sorts it; empty if its age is unknown
     updated: str | None = None
     digest: int | None = None  # of what readers see of it; None if an earlier release stored it
 
 
-class Version(NamedTuple):
+class EntryVersion(NamedTuple):
     """An entry as one crawl last yielded it."""
 
     digest: int | None  # of its item; None if an earlier release yielded it

@@ -1,13 +1,13 @@
 """What a feed's document means for its stored entries: which are edited or deleted, and where each stands in a planet.
 
-The `feeds` spider asks, in `spiders/feeds/news.py`. Times are UTC timestamps, which sort as text.
+The `feeds` spider asks, in `spiders/feeds/changes.py`. Times are UTC timestamps, which sort as text.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from squicrawl.extract.feed import Entry, Feed
-from squicrawl.model.entries import StoredEntry, Version
+from squicrawl.model.entries import EntryVersion, StoredEntry
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import timestamp
 from squicrawl.policy.entry_ids import has_same_title
@@ -15,7 +15,9 @@ from squicrawl.policy.entry_ids import has_same_title
 CLOCK_ERROR = DAY  # a date up to so far ahead comes from a wrong time zone, and means now
 
 
-def is_changed(entry: Entry, stored: StoredEntry, version: Version, last: Version, is_on_older_page: bool) -> bool:
+def is_changed(
+    entry: Entry, stored: StoredEntry, version: EntryVersion, last: EntryVersion, is_on_older_page: bool
+) -> bool:
     """Whether a version replaces the last. The latest `updated` wins; failing that, the feed's first page is right."""
     if version.updated and last.updated and version.updated != last.updated:
         return version.updated > last.updated
@@ -27,7 +29,7 @@ def is_changed(entry: Entry, stored: StoredEntry, version: Version, last: Versio
 
 
 def date_of(entry: Entry, stored: StoredEntry | None, now: float, is_new_since_last_poll: bool) -> str:
-    """Its place in a planet, which is never later than when it was first seen. An edit does not raise it."""
+    """The date by which a planet sorts it, which is never later than its first sighting. An edit does not raise it."""
     if stored:
         is_credible = entry.published and entry.published <= stored.first_seen
         return min(entry.published or "", stored.date or stored.first_seen) if is_credible else stored.date

@@ -26,7 +26,7 @@ def distinct(feed_id: int, entries: Iterable[Entry]) -> dict[PossibleIds, Entry]
     latest: dict[PossibleIds, Entry] = {}
     for entry in entries:
         name = f"{feed_id} {entry.guid}"
-        ids = PossibleIds(id_within(feed_id, name), id_within(feed_id, f"{name} {_distinction(entry)}"))
+        ids = PossibleIds(id_within(feed_id, name), id_within(feed_id, f"{name} {_distinguishing_text(entry)}"))
         if ids not in latest or (entry.updated or "") > (latest[ids].updated or ""):
             latest[ids] = entry
     return latest
@@ -54,13 +54,13 @@ def with_former_ids(entries: Mapping[int, Entry], stored: Mapping[int, StoredEnt
         return post.published and link_counts[post.url] == 1 and (post.url, post.published)
 
     # Each gives what a renamed post would still have in common with its former self, or a false value.
-    likenesses: tuple[Callable[[Entry | StoredEntry], Hashable], ...] = (_by_path, _by_title, by_link)
-    for likeness in likenesses:
-        candidates = {mark: key for key, post in missing.items() if (mark := likeness(post))}
+    key_functions: tuple[Callable[[Entry | StoredEntry], Hashable], ...] = (_by_path, _by_title, by_link)
+    for key_of in key_functions:
+        candidates = {post_key: key for key, post in missing.items() if (post_key := key_of(post))}
         for key, entry in entries.items():
             is_unmatched = key not in stored and key not in former_ids
-            if candidates and is_unmatched and (mark := likeness(entry)) in candidates:
-                former_ids[key] = candidates.pop(mark)
+            if candidates and is_unmatched and (post_key := key_of(entry)) in candidates:
+                former_ids[key] = candidates.pop(post_key)
                 del missing[former_ids[key]]
     return {former_ids.get(key, key): entry for key, entry in entries.items()}
 
@@ -81,7 +81,7 @@ def _by_title(post: Entry | StoredEntry) -> Hashable:
     return (post.title or post.published) and post.summary and (post.title, post.published, post.summary)
 
 
-def _distinction(entry: Entry) -> str | None:
+def _distinguishing_text(entry: Entry) -> str | None:
     """Stored ids are made from this, so it must never change."""
     if entry.has_id:
         return entry.url

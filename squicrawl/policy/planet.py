@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from squicrawl.model.urls import path_of, site_of, target_of
 
-LEAST_SHARE = 0.1  # of the front page, that one blog may fill however many others there are
+MIN_BLOG_SHARE = 0.1  # one blog may fill so much of the front page, however many others there are
 MOST_IN_A_DAY = 10  # posts of one blog on the front page; more are an import or a flood
-OPENING = 80  # characters of a summary, which with a title and a date tell one post from all others
+SUMMARY_START_LENGTH = 80  # characters of a summary, which with a title and a date tell one post from all others
 
 
 class Blog(NamedTuple):
@@ -32,7 +32,7 @@ class Blog(NamedTuple):
         return self.has_login or bool(self.secrets)
 
 
-class Copy(NamedTuple):
+class PostCopy(NamedTuple):
     """A post as one feed has it. Times are UTC timestamps, which sort as text."""
 
     first_seen: str
@@ -41,32 +41,32 @@ class Copy(NamedTuple):
     url: str
     title: str | None
     published: str | None
-    opening: str | None
-    date: str  # its place in a planet; empty if its age is unknown
+    summary_start: str | None
+    date: str  # by which a planet sorts it; empty if its age is unknown
     updated: str | None
 
 
-class Choice(NamedTuple):
-    """One post of a planet."""
+class ChosenPost(NamedTuple):
+    """One post of a planet, with the copy of it that is shown."""
 
     date: str
-    first: Copy  # the copy that was seen first, whose id subscribers know it by
-    shown: Copy
+    first: PostCopy  # the copy that was seen first, whose id subscribers know it by
+    shown: PostCopy
     feed_id: int  # of the listed blog that it is shown under
 
 
-def newest_first(copies: Iterable[Copy], blogs: Mapping[int, Blog]) -> list[Choice]:
+def newest_first(copies: Iterable[PostCopy], blogs: Mapping[int, Blog]) -> list[ChosenPost]:
     """Each post of the listed blogs once. `blogs` are by feed id, and include those that have left the list."""
     in_order_seen = sorted(copies)
-    of_feed: dict[int, list[Copy]] = defaultdict(list)
+    of_feed: dict[int, list[PostCopy]] = defaultdict(list)
     for copy in in_order_seen:
         of_feed[copy.feed_id].append(copy)
     # The listed feed that each copy may be shown under, by the copy's id.
     listed_under = {copy.id: copy.feed_id for copy in in_order_seen if blogs[copy.feed_id].is_listed}
     listed_under.update(_inherited(of_feed, blogs))
 
-    def merit(copy: Copy) -> tuple[bool, bool, str, int]:
-        """The copy with the most is shown. The size of its feed puts a blog's main feed before that of a tag."""
+    def preference(copy: PostCopy) -> tuple[bool, bool, str, int]:
+        """The highest is shown. The size of its feed puts a blog's main feed before that of a tag."""
         blog = blogs[copy.feed_id]
         return blog.is_listed, not blog.is_private, copy.updated or "", len(of_feed[copy.feed_id])
 
@@ -74,21 +74,21 @@ def newest_first(copies: Iterable[Copy], blogs: Mapping[int, Blog]) -> list[Choi
     for group in _grouped(in_order_seen, blogs):
         if candidates := [copy for copy in group if copy.id in listed_under]:
             first = group[0]
-            shown = candidates[0] if len(candidates) == 1 else max(candidates, key=merit)
+            shown = max(candidates, key=preference)
             date = min(first.date, shown.date) if first.published == shown.published else shown.date
-            choices.append(Choice(date, first, shown, listed_under[shown.id]))
+            choices.append(ChosenPost(date, first, shown, listed_under[shown.id]))
     return sorted(choices, key=lambda choice: (choice.date, choice.first.first_seen, -choice.first.id), reverse=True)
 
 
-def front_page(choices: Sequence[Choice], size: int) -> list[Choice]:
+def front_page(choices: Sequence[ChosenPost], size: int) -> list[ChosenPost]:
     """The newest posts, but for those that would take a blog above its share."""
     blog_count = len({choice.feed_id for choice in choices})
     if blog_count < 2:
         return list(choices[:size])
-    share = math.ceil(max(size / blog_count, size * LEAST_SHARE))
+    share = math.ceil(max(size / blog_count, size * MIN_BLOG_SHARE))
     of_blog: Counter[int] = Counter()
     of_day: Counter[tuple[int, str]] = Counter()
-    page: list[Choice] = []
+    page: list[ChosenPost] = []
     for choice in choices:
         day = choice.feed_id, choice.date[:10]
         is_flood = bool(choice.date) and of_day[day] >= MOST_IN_A_DAY
@@ -101,35 +101,35 @@ def front_page(choices: Sequence[Choice], size: int) -> list[Choice]:
     return page
 
 
-def _grouped(copies: Iterable[Copy], blogs: Mapping[int, Blog]) -> list[list[Copy]]:
+def _grouped(copies: Iterable[PostCopy], blogs: Mapping[int, Blog]) -> list[list[PostCopy]]:
     """The copies of each post together, in their order. Two entries of one feed are always two posts."""
     sites = {feed_id: site_of(blog.home) for feed_id, blog in blogs.items()}
-    groups: list[list[Copy]] = []
-    group_with: dict[Hashable, list[Copy]] = {}
+    groups: list[list[PostCopy]] = []
+    group_by_key: dict[Hashable, list[PostCopy]] = {}
     for copy in copies:
-        marks = _marks_of(copy, sites[copy.feed_id])
-        for mark in marks:
-            group = group_with.get(mark)
+        keys = _post_keys(copy, sites[copy.feed_id])
+        for key in keys:
+            group = group_by_key.get(key)
             if group and all(other.feed_id != copy.feed_id for other in group):
                 break
         else:
             group = []
             groups.append(group)
         group.append(copy)
-        for mark in marks:
-            group_with.setdefault(mark, group)
+        for key in keys:
+            group_by_key.setdefault(key, group)
     return groups
 
 
-def _marks_of(copy: Copy, blog_site: int) -> list[Hashable]:
+def _post_keys(copy: PostCopy, blog_site: int) -> list[Hashable]:
     """Copies that share any of these are one post. A link is not enough, as two link blogs may point to one page."""
     link = _plain_link(copy.url)
-    marks: list[Hashable] = [(link, copy.title, copy.published), (link, copy.title, blog_site)]
+    keys: list[Hashable] = [(link, copy.title, copy.published), (link, copy.title, blog_site)]
     if copy.published:
-        marks.append((link, copy.published))
-        if copy.opening and len(copy.opening) == OPENING:
-            marks.append((copy.title, copy.published, copy.opening))
-    return marks
+        keys.append((link, copy.published))
+        if copy.summary_start and len(copy.summary_start) == SUMMARY_START_LENGTH:
+            keys.append((copy.title, copy.published, copy.summary_start))
+    return keys
 
 
 def _plain_link(url: str) -> str:
@@ -140,7 +140,7 @@ def _plain_link(url: str) -> str:
     return address.partition("://")[2].removeprefix("www.").removesuffix("/") + "#" + fragment
 
 
-def _inherited(of_feed: Mapping[int, list[Copy]], blogs: Mapping[int, Blog]) -> Iterator[tuple[int, int]]:
+def _inherited(of_feed: Mapping[int, list[PostCopy]], blogs: Mapping[int, Blog]) -> Iterator[tuple[int, int]]:
     """When a feed's URL is corrected in the list, the new feed takes over the posts that are older than its own.
 
     Yields the id of each such copy, with that of the new feed.
@@ -159,23 +159,27 @@ def _inherited(of_feed: Mapping[int, list[Copy]], blogs: Mapping[int, Blog]) -> 
                 break
 
 
-def _older_posts(old: Sequence[Copy], new: Sequence[Copy], has_same_home: bool) -> list[Copy]:
+def _older_posts(old: Sequence[PostCopy], new: Sequence[PostCopy], has_same_home: bool) -> list[PostCopy]:
     """The posts of an old feed from before a new one begins, or none if the new one does not continue it."""
     if new[0].first_seen < old[0].first_seen:
         return []
     start = min((copy.published for copy in new if copy.published), default=None)
-    names = {_name_of(copy) for copy in new}
+    new_keys = {_key_within_blog(copy) for copy in new}
     # The feed of a tag, or of another blog, lacks most of the posts of the time that the two have in common.
     in_common = [copy for copy in old if start and (copy.published or "") >= start]
     if in_common:
-        is_continued = 2 * sum(_name_of(copy) in names for copy in in_common) > len(in_common)
+        is_continued = 2 * sum(_key_within_blog(copy) in new_keys for copy in in_common) > len(in_common)
     else:
-        is_continued = has_same_home or any(_name_of(copy) in names for copy in old)
+        is_continued = has_same_home or any(_key_within_blog(copy) in new_keys for copy in old)
     if not is_continued:
         return []
-    return [copy for copy in old if _name_of(copy) not in names and (not start or (copy.published or "") <= start)]
+    return [
+        copy
+        for copy in old
+        if _key_within_blog(copy) not in new_keys and (not start or (copy.published or "") <= start)
+    ]
 
 
-def _name_of(copy: Copy) -> Hashable:
+def _key_within_blog(copy: PostCopy) -> Hashable:
     """Tells apart the posts of one blog, whatever its address."""
-    return copy.title or copy.opening or path_of(copy.url), copy.published
+    return copy.title or copy.summary_start or path_of(copy.url), copy.published

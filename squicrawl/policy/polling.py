@@ -1,6 +1,6 @@
 """When a listed URL is asked, and what its answer does to its `Poll`. The `feeds` spider applies this in each run.
 
-A sound URL is asked in every run, so the user's schedule sets the pace. One that fails is asked ever more rarely.
+A URL that answers is asked in every run, so the user's schedule sets the pace. One that fails is asked ever less.
 """
 
 from collections.abc import Container

@@ -18,7 +18,7 @@ from squicrawl.web.errors import VisitorError
 from squicrawl.web.limits import QueryLimits
 from squicrawl.web.selection import ServedSelection
 from squicrawl.web.theme import BrokenTemplate, Theme
-from squicrawl.web.visit import Links, Visit
+from squicrawl.web.visit import PageUrls, Visit
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class App(bottle.Bottle):  # type: ignore[misc]
         self._limits = QueryLimits()
         self.add_hook("before_request", self._refuse_other_hosts)
         self.add_hook("after_request", self._add_headers)
-        self.install(self._explaining_failures)
+        self.install(self._with_error_pages)
         self.get("/robots.txt")(self._robots)
         self.get("/opensearch.xml")(self._opensearch)
         for path, view in _VIEWS.items():
@@ -74,7 +74,7 @@ class App(bottle.Bottle):  # type: ignore[misc]
 
     def _refuse_other_hosts(self) -> None:
         # Another site could point a name of its own at this address, and then read the pages with a script.
-        if not self._audience.is_public and not is_loopback(host_of(f"{_origin_asked()}/")):
+        if not self._audience.is_public and not is_loopback(host_of(f"{_requested_origin()}/")):
             message = "These pages answer only to localhost. To publish, use --public-url."
             raise VisitorError(HTTPStatus.FORBIDDEN, message)
 
@@ -91,13 +91,13 @@ class App(bottle.Bottle):  # type: ignore[misc]
         if self._audience.is_public and _wants_json():
             headers["Access-Control-Allow-Origin"] = "*"
 
-    def _links(self) -> Links:
-        return Links(
-            origin=self._audience.origin or _origin_asked(),
+    def _links(self) -> PageUrls:
+        return PageUrls(
+            origin=self._audience.origin or _requested_origin(),
             folder=self._audience.folder,
             has_status=not self._is_for_the_public(),
             path=bottle.request.path,
-            parameters=_parameters_asked(),
+            parameters=_requested_parameters(),
         )
 
     def _with_visit(self, view: Callable[..., Any]) -> Callable[..., Any]:
@@ -108,7 +108,7 @@ class App(bottle.Bottle):  # type: ignore[misc]
 
         return answer
 
-    def _explaining_failures(self, handler: Callable[..., Any]) -> Callable[..., Any]:
+    def _with_error_pages(self, handler: Callable[..., Any]) -> Callable[..., Any]:
         """A Bottle plugin. The cause goes to the log and to this machine's user, but never to the public."""
 
         def answer(**from_path: str) -> Any:
@@ -154,12 +154,12 @@ class App(bottle.Bottle):  # type: ignore[misc]
             return render("error.html", site_title=self._theme.title, **values)
 
 
-def _origin_asked() -> str:
+def _requested_origin() -> str:
     """By `Host` alone. Bottle would believe `X-Forwarded-Host`, which any script may set."""
     return f"http://{bottle.request.environ.get('HTTP_HOST', 'localhost')}"
 
 
-def _parameters_asked() -> dict[str, str]:
+def _requested_parameters() -> dict[str, str]:
     """Each as one line of printable text. WSGI hands the query's bytes over as Latin-1."""
     query = bottle.request.query_string.encode("latin-1").decode(errors="replace")
     return {name: printable(" ".join(value.split())) for name, value in parse_qsl(query)}

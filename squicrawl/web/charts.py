@@ -13,7 +13,7 @@ _MIN_SECONDS_FOR_MIDDLE_TICK = 10
 _TEN_MINUTES = 600
 _SMALLEST_RADIUS = 2.5
 _LARGEST_RADIUS = 7.5
-_WIDEST_REACH = 98
+_WIDEST_ARC = 98
 
 
 class Plot(NamedTuple):
@@ -24,7 +24,7 @@ class Plot(NamedTuple):
     y_ticks: list[tuple[float, int]]
 
 
-class Node(NamedTuple):
+class Dot(NamedTuple):
     """A site's dot in the arc diagram, for the report's template. Sizes are in pixels."""
 
     site: ListedSite
@@ -37,7 +37,7 @@ class Arc(NamedTuple):
 
     top: float  # the `y` of the upper dot
     bottom: float
-    reach: float  # how far it bulges, as a percentage of the width
+    width: float  # how far it bulges, as a percentage of the width
 
 
 def plot(series: list[tuple[int, int]]) -> Plot | None:
@@ -79,19 +79,19 @@ def _time_format(duration: int) -> str:
     return "%H:%M" if duration < DAY else "%d %b %H:%M"
 
 
-def arc_diagram(sites: list[ListedSite], links: list[tuple[int, int]]) -> tuple[list[Node], list[Arc]]:
+def arc_diagram(sites: list[ListedSite], links: list[tuple[int, int]]) -> tuple[list[Dot], list[Arc]]:
     """A column of sites, with an arc for each pair that is linked."""
     order = _by_community(sites, links)
     most_inbound = max((site.inbound for site in order), default=0) or 1
     nodes = {}
     for row, site in enumerate(order):
         radius = _SMALLEST_RADIUS + (_LARGEST_RADIUS - _SMALLEST_RADIUS) * math.sqrt(site.inbound / most_inbound)
-        nodes[site.id] = Node(site, y=(row + 0.5) * ROW_HEIGHT, radius=round(radius, 1))
+        nodes[site.id] = Dot(site, y=(row + 0.5) * ROW_HEIGHT, radius=round(radius, 1))
 
     ends = ((nodes[source].y, nodes[target].y) for source, target in links)
     spans = sorted({(min(pair), max(pair)) for pair in ends})  # links in both directions share one arc
     longest = max((bottom - top for top, bottom in spans), default=0)
-    arcs = [Arc(top, bottom, round(_WIDEST_REACH * math.sqrt((bottom - top) / longest), 1)) for top, bottom in spans]
+    arcs = [Arc(top, bottom, round(_WIDEST_ARC * math.sqrt((bottom - top) / longest), 1)) for top, bottom in spans]
     return list(nodes.values()), arcs
 
 

@@ -15,10 +15,11 @@ from squicrawl.store.reports import visibility
 from squicrawl.web.errors import VisitorError
 
 MAX_SECONDS = 5.0  # for one query
-AT_ONCE = 2  # the server's other threads stay free for searches
+MAX_CONCURRENT = 2  # the server's other threads stay free for searches
 MAX_WAIT = 1.0  # seconds that a request waits for its turn
 MIN_CACHED_SECONDS = 0.05  # a quicker answer is not cached, so a small database is always shown as it stands
-CACHED_FOR = 200  # times as long as the answer took, so that one list takes at most 0.5% of a core
+# An answer is cached so many times as long as it took, so that one list takes at most 0.5% of a core.
+CACHE_TIME_FACTOR = 200
 CACHED_ANSWERS = 50
 
 _T = TypeVar("_T")
@@ -35,13 +36,13 @@ class QueryLimits:
     """Makes costly queries take turns, stops those that run too long, and caches their answers. A server has one."""
 
     def __init__(self) -> None:
-        self._turns = threading.BoundedSemaphore(AT_ONCE)
+        self._slots = threading.BoundedSemaphore(MAX_CONCURRENT)
         self._cache: LRUCache[Hashable, _CachedAnswer] = LRUCache(CACHED_ANSWERS)
         self._cache_lock = threading.Lock()
 
     @contextmanager
     def bounded(self, database: SqlDatabase) -> Iterator[None]:
-        if not self._turns.acquire(timeout=MAX_WAIT):
+        if not self._slots.acquire(timeout=MAX_WAIT):
             raise VisitorError(HTTPStatus.SERVICE_UNAVAILABLE, "Too many lists are being made. Try again in a moment.")
         timer = threading.Timer(MAX_SECONDS, database.interrupt)
         began = time.monotonic()
@@ -55,7 +56,7 @@ class QueryLimits:
         finally:
             timer.cancel()
             timer.join()
-            self._turns.release()
+            self._slots.release()
 
     def cached(self, query: Callable[..., _T], database: SqlDatabase, *arguments: Hashable) -> _T:
         """Run a query within the bounds. If it was costly, its answer is given again for a while."""
@@ -72,5 +73,5 @@ class QueryLimits:
             seconds = time.monotonic() - began
         if seconds >= MIN_CACHED_SECONDS:
             with self._cache_lock:
-                self._cache[key] = _CachedAnswer(answer, expires_at=began + CACHED_FOR * seconds)
+                self._cache[key] = _CachedAnswer(answer, expires_at=began + CACHE_TIME_FACTOR * seconds)
         return answer

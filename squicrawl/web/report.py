@@ -9,9 +9,9 @@ from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports import broken_links, findings, overview
 from squicrawl.web import charts, render
 
-# With URLs of 2,083 characters in every row, these still keep the page under 5 MB.
+# The most rows in each list. With URLs of 2,083 characters in every row, these still keep the page under 5 MB.
 HITS = 500
-CORE_SITES = 32
+CORE_SITES = 32  # in the arc diagram
 MOST_LINKED = 20
 BROKEN_LINKS = 100
 TRAPS = 30

@@ -16,27 +16,27 @@ from squicrawl.web.errors import VisitorError
 class ServedSelection:
     """The choice of `--crawl` and `--role`. It gives each request its `Visibility`.
 
-    The members and the seeds' secrets take a while to read, so they are read again only once a crawl has moved on.
+    The members and the seeds' secrets take a while to read, so they are read again only after the database has changed.
     """
 
     def __init__(self, crawl: str | None = None, roles: Iterable[Role] = tuple(Role)) -> None:
         self.crawl = crawl
         self._roles = frozenset(roles)
         self._lock = threading.Lock()
-        self._read_at: object = None  # the state of the database when `_for_the_public` was made
-        self._for_the_public = Visibility()
+        self._database_state: object = None  # the state of the database when `_public_visibility` was made
+        self._public_visibility = Visibility()
 
     def visibility(self, database: SqlDatabase, is_public: bool) -> Visibility:
-        """This machine's user sees everything. A crawl is only ever chosen for the public."""
+        """This machine's user sees everything. With `--crawl`, every request counts as public."""
         if not is_public:
             return Visibility()
         state = visibility.edition(database), visibility.progress(database)
         with self._lock:
-            if state != self._read_at:
+            if state != self._database_state:
                 secrets = visibility.secrets_of_seeds(database)
-                self._for_the_public = Visibility(self._members(database), is_public=True, secrets=secrets)
-                self._read_at = state
-            return self._for_the_public
+                self._public_visibility = Visibility(self._members(database), is_public=True, secrets=secrets)
+                self._database_state = state
+            return self._public_visibility
 
     def _members(self, database: SqlDatabase) -> Members | None:
         if self.crawl is None:

@@ -22,7 +22,7 @@ _MAX_LOOKUP_LENGTH = 300
 _MAX_LOOKUP_WORDS = 5
 _STATES = {state.name.lower(): state for state in SiteState}
 _FAILING = (SiteState.DEAD, SiteState.WALLED)
-_SILENT = (SiteState.DEAD, SiteState.UNTRIED)
+_NOT_ANSWERING = (SiteState.DEAD, SiteState.UNTRIED)
 _ORDERS = {order.value: order for order in Order}
 
 
@@ -61,7 +61,7 @@ def site(visit: Visit, root: str) -> str:
         shown = _require_site(visit, root)
         details = {
             "failure": directory.failure_of(database, shown.id) if shown.state in _FAILING else None,
-            "has_failing_robots": shown.state in _SILENT and directory.has_failing_robots(database, shown.id),
+            "has_failing_robots": shown.state in _NOT_ANSWERING and directory.has_failing_robots(database, shown.id),
             "path": _path_to(visit, shown),
             "evidence": _nearness_evidence(visit, shown),
             "inbound": directory.linking_to(database, visit.visibility, shown.id, ROWS_IN_BRIEF),

@@ -40,27 +40,27 @@ class Theme:
             self._check_templates(self.folder)
 
     def render(self, template: str, **values: Any) -> str:
-        with self._blaming_user_templates():
+        with self._locating_template_errors():
             return self._environment.get_template(template).render(values)
 
     def _check_templates(self, folder: Path) -> None:
         """Find mistakes of syntax at the start, and not when a visitor asks for the page."""
         for path in sorted(folder.iterdir()):
             if path.suffix in _TEMPLATE_SUFFIXES and path.is_file() and not path.name.startswith("."):
-                with self._blaming_user_templates():
+                with self._locating_template_errors():
                     self._environment.get_template(path.name)
 
     @contextmanager
-    def _blaming_user_templates(self) -> Iterator[None]:
+    def _locating_template_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             # Jinja puts a frame into the traceback for each template on the way to the error.
             frames = traceback.extract_tb(error.__traceback__)
-            own_frames = [frame for frame in frames if self.folder in Path(frame.filename).parents]
-            if isinstance(error, BrokenTemplate) or not own_frames:
+            user_frames = [frame for frame in frames if self.folder in Path(frame.filename).parents]
+            if isinstance(error, BrokenTemplate) or not user_frames:
                 raise
-            frame = own_frames[-1]
+            frame = user_frames[-1]
             raise BrokenTemplate(f"{frame.filename}, line {frame.lineno}: {_cause_of(error)}") from error
 
 
@@ -132,8 +132,8 @@ def _checked_folder(typed: str) -> Path:
         raise BadArgument(f"--templates needs a folder, and {typed!r} is none")
     names = sorted(path.name for path in OUR_TEMPLATES.iterdir())
     # An empty folder is a start. In one with other files only, a name is probably mistyped.
-    own_names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
-    if own_names and own_names.isdisjoint(names):
+    user_names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
+    if user_names and user_names.isdisjoint(names):
         raise BadArgument(f"no file in {typed} has the name of a template; the names are {', '.join(names)}")
     return folder
 

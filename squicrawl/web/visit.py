@@ -27,7 +27,7 @@ class Pager(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Links:
+class PageUrls:
     """The addresses of the served pages, for the templates."""
 
     origin: str  # such as https://example.org
@@ -61,7 +61,7 @@ class Visit:
     visibility: Visibility
     limits: QueryLimits
     theme: Theme
-    links: Links
+    links: PageUrls
 
     @property
     def members(self) -> Members | None:

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from squicrawl.extract.feed import Entry, Feed
-from squicrawl.extract.feed.records import Flaw
+from squicrawl.extract.feed.records import FeedFlaw
 from squicrawl.model.entries import StoredEntry
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import timestamp
@@ -38,7 +38,7 @@ def test_a_post_is_deleted_if_a_feed_in_order_of_date_lacks_it_but_has_older_one
     assert deleted(Feed(entries=[entry(published) for published in days]), days, STORED) == gone
 
 
-@pytest.mark.parametrize("flaw", [Flaw.CUT, Flaw.DAMAGED, Flaw.NO_LINK])
+@pytest.mark.parametrize("flaw", [FeedFlaw.CUT, FeedFlaw.DAMAGED, FeedFlaw.NO_LINK])
 def test_a_feed_that_is_not_whole_deletes_nothing(flaw):
     assert deleted(Feed(entries=[entry(5), entry(2)], flaws=Counter([flaw])), [5, 2], STORED) == []
 

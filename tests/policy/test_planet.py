@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from squicrawl.policy.planet import Blog, Copy, front_page, newest_first
+from squicrawl.policy.planet import Blog, PostCopy, front_page, newest_first
 
 BLOGS = {n: Blog(n, f"http://b{n}.test/feed", None, f"Blog {n}", f"http://b{n}.test/") for n in range(30)}
 
@@ -10,7 +10,7 @@ BLOGS = {n: Blog(n, f"http://b{n}.test/feed", None, f"Blog {n}", f"http://b{n}.t
 def copy(feed_id, number, **fields):
     date = f"{2026 - number}-01-01T00:00:00Z"
     url = f"http://b{feed_id}.test/{number}"
-    return Copy("2027", 1000 * feed_id + number, feed_id, url, "News", date, "Words", date, None)._replace(**fields)
+    return PostCopy("2027", 1000 * feed_id + number, feed_id, url, "News", date, "Words", date, None)._replace(**fields)
 
 
 @pytest.mark.parametrize(("blog_count", "share"), [(1, 100), (2, 50), (4, 25), (30, 10)])

@@ -106,13 +106,13 @@ def test_costly_lists_are_kept_and_take_turns(db, simulate, clock, monkeypatch):
         return listing(database, visibility, selection)
 
     simulate(ROUTES, db=db)
-    for name, value in (("AT_ONCE", 1), ("MAX_WAIT", 0)):
+    for name, value in (("MAX_CONCURRENT", 1), ("MAX_WAIT", 0)):
         monkeypatch.setattr(limits, name, value)
     monkeypatch.setattr(directory, "listing", slow)
     get = visitor(db)
     assert get("/sites").body == get("/sites").body
     assert (len(made), refusals) == (1, [503])
-    clock.now += limits.CACHED_FOR
+    clock.now += limits.CACHE_TIME_FACTOR
     assert get("/sites").status == 200
     assert len(made) == 2
     simulate(ROUTES | {"start.test/": page("http://another.test/")}, db=db)

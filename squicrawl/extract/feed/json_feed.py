@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from squicrawl.extract.feed.fields import author_names, permalink, plain_title
-from squicrawl.extract.feed.records import Enclosure, Feed, Flaw
+from squicrawl.extract.feed.records import Enclosure, Feed, FeedFlaw
 from squicrawl.extract.feed.safe_html import text_as_html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.model.reasons import Reason
@@ -29,7 +29,7 @@ def read_json_feed(text: str, url: str) -> Feed:
         if isinstance(item, dict):
             _add_item(feed, item, url)
         else:
-            feed.flaws[Flaw.DAMAGED] += 1
+            feed.flaws[FeedFlaw.DAMAGED] += 1
     return feed
 
 

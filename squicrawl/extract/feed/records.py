@@ -16,7 +16,7 @@ from squicrawl.extract.text import joined, remove_non_text, take_visible_lines
 from squicrawl.model.urls import Target
 
 
-class Flaw(StrEnum):
+class FeedFlaw(StrEnum):
     """Something in a feed that could not be read."""
 
     NO_LINK = "entries with no link"
@@ -44,7 +44,7 @@ class Entry:
     updated: str | None = None
     authors: tuple[str, ...] = ()
     content: str = ""  # HTML as the feed gave it, and so not safe
-    teaser: str = ""  # the feed's summary of it, likewise as unsafe HTML
+    teaser: str = ""  # the feed's own summary, likewise as unsafe HTML
     base: str = ""  # the URL that links in those two are relative to
     enclosure: Enclosure | None = None
     has_id: bool = True
@@ -93,18 +93,18 @@ class Feed:
     prev_archive: str | None = None
     complete: bool = False  # RFC 5005: what is not here is no longer part of the feed
     entries: list[Entry] = field(default_factory=list)
-    flaws: Counter[Flaw] = field(default_factory=Counter)
+    flaws: Counter[FeedFlaw] = field(default_factory=Counter)
 
     @property
     def error(self) -> str | None:
         """What could not be read, in words."""
-        parts = [flaw if flaw is Flaw.CUT else f"{flaw}: {count:,}" for flaw, count in self.flaws.items() if count]
+        parts = [flaw if flaw is FeedFlaw.CUT else f"{flaw}: {count:,}" for flaw, count in self.flaws.items() if count]
         return "; ".join(parts) or None
 
     @property
     def is_whole(self) -> bool:
         """Whether an entry that was not read here is surely not in the document."""
-        return not (self.flaws[Flaw.CUT] or self.flaws[Flaw.DAMAGED] or self.flaws[Flaw.NO_LINK])
+        return not (self.flaws[FeedFlaw.CUT] or self.flaws[FeedFlaw.DAMAGED] or self.flaws[FeedFlaw.NO_LINK])
 
     def add(
         self,
@@ -125,7 +125,7 @@ class Feed:
         url = link or (enclosure.url if enclosure and not is_note else None)
         if not url:
             if guid or title or content or teaser:
-                self.flaws[Flaw.NO_LINK] += 1
+                self.flaws[FeedFlaw.NO_LINK] += 1
             return
         last_changed = self._read_date(updated)
         entry = Entry(
@@ -147,5 +147,5 @@ class Feed:
     def _read_date(self, text: str) -> str | None:
         date = parse_date(text)
         if date is None and not means_no_date(text):
-            self.flaws[Flaw.BAD_DATE] += 1
+            self.flaws[FeedFlaw.BAD_DATE] += 1
         return date

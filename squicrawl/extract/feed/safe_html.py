@@ -66,7 +66,7 @@ def safe_html(markup: str, base: str, post_url: str) -> str | None:
     for frame in post.select("iframe, embed, object"):
         _replace_with_link(frame, base)
     for image in post.select("img"):
-        _mend_image(image, base)
+        _fix_image(image, base)
     for attribute in ("href", "src", "poster"):
         for element in post.select(f"[{attribute}]"):
             _make_absolute(element, attribute, base, post_url)
@@ -97,7 +97,7 @@ def _replace_with_link(frame: Element, base: str) -> None:
         frame.extract()
 
 
-def _mend_image(image: Element, base: str) -> None:
+def _fix_image(image: Element, base: str) -> None:
     """Show an image that a script was to load, and drop one that only counts its readers."""
     first_of_set = (image.attr("srcset") or "").strip().partition(" ")[0]
     addresses = [*map(image.attr, _LAZY_SOURCES), image.attr("src"), first_of_set]

@@ -9,7 +9,7 @@ from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from squicrawl.extract.feed.fields import permalink, plain_title
-from squicrawl.extract.feed.records import Enclosure, Feed, Flaw
+from squicrawl.extract.feed.records import Enclosure, Feed, FeedFlaw
 from squicrawl.extract.feed.xml_feed import add_entry, base_of, read_elements
 from squicrawl.extract.markup import Damaged, Element, cut_up, elements, name_of
 from squicrawl.model.reasons import Reason
@@ -36,8 +36,8 @@ def salvage_feed(text: str, url: str) -> Feed:
     channel = next((element for element in frame if name_of(element) == "channel"), frame[-1])
     base = base_of(channel, url)
     namespaces = _declarations(channel)
-    feed.flaws[Flaw.DAMAGED] += pieces.lost
-    feed.flaws[Flaw.CUT] = int(pieces.is_cut)
+    feed.flaws[FeedFlaw.DAMAGED] += pieces.lost
+    feed.flaws[FeedFlaw.CUT] = int(pieces.is_cut)
     damaged_count = 0
     for record in _without_broken_end(pieces.records) if pieces.is_cut else pieces.records:
         try:
@@ -48,7 +48,7 @@ def salvage_feed(text: str, url: str) -> Feed:
             if damaged_count <= MAX_DAMAGED:
                 _add_damaged_entry(feed, record, namespaces, base)
             else:
-                feed.flaws[Flaw.DAMAGED] += 1
+                feed.flaws[FeedFlaw.DAMAGED] += 1
     if any(feed.flaws.values()):  # what seems to be missing may just not have been read
         feed.complete = False
     return feed
@@ -87,11 +87,11 @@ def _add_damaged_entry(feed: Feed, record: str, namespaces: str, base: str) -> N
         _add_parsed_entry(feed, dict(entry), base)
     written = max(1, record.count("<title") - record.count("<source>"))  # two entries may have run into one
     read = _entries_read(feed) - count_before
-    feed.flaws[Flaw.DAMAGED] += max(0, written - read)
+    feed.flaws[FeedFlaw.DAMAGED] += max(0, written - read)
 
 
 def _entries_read(feed: Feed) -> int:
-    return len(feed.entries) + feed.flaws[Flaw.NO_LINK]
+    return len(feed.entries) + feed.flaws[FeedFlaw.NO_LINK]
 
 
 def _add_parsed_entry(feed: Feed, entry: dict[str, Any], base: str) -> None:

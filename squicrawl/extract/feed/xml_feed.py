@@ -41,7 +41,7 @@ def read_elements(closing: Iterable[Element], url: str) -> Feed:
             add_entry(feed, element, url)
             element.clear()
         elif name in ("title", "link", "author", "complete") and parent is not None and _is_channel(parent):
-            _add_detail(feed, element, url)
+            _add_channel_field(feed, element, url)
     # The feed's authors may stand after some or all of its entries.
     if feed.authors:
         feed.entries = [entry if entry.authors else replace(entry, authors=feed.authors) for entry in feed.entries]
@@ -52,7 +52,7 @@ def _is_channel(element: Element) -> bool:
     return _name(element) in ("feed", "channel")
 
 
-def _add_detail(feed: Feed, element: Element, url: str) -> None:
+def _add_channel_field(feed: Feed, element: Element, url: str) -> None:
     match _name(element), _relation(element):
         case "title", _:
             feed.title = feed.title or _title(element)

@@ -9,7 +9,7 @@ from squicrawl.engine.attempt import Draft
 from squicrawl.engine.redirects import Hop, first_url
 from squicrawl.engine.run import Run
 from squicrawl.extract.feed import Feed
-from squicrawl.extract.feed.records import Flaw
+from squicrawl.extract.feed.records import FeedFlaw
 from squicrawl.extract.html import Html
 from squicrawl.extract.opml import Opml, Outline
 from squicrawl.extract.sitemap import Sitemap
@@ -23,8 +23,8 @@ from squicrawl.model.text import has_email
 from squicrawl.model.urls import Target, id_within, origin_of, path_of, resolve, target_of
 from squicrawl.policy import polling
 from squicrawl.spiders.feeds import sitemaps
-from squicrawl.spiders.feeds.news import FeedReader, digest_of
-from squicrawl.spiders.feeds.purposes import ForDeclaredFeed, ForPoll, Onward, purpose_of
+from squicrawl.spiders.feeds.changes import ChangeFinder, digest_of
+from squicrawl.spiders.feeds.purposes import ForDeclaredFeed, ForPoll, NextUrl, purpose_of
 from squicrawl.spiders.reading import Page, failed
 from squicrawl.store.crawl import urls
 from squicrawl.store.feeds import feeds
@@ -32,33 +32,33 @@ from squicrawl.store.feeds.feeds import ListContents
 
 PERMANENT_REDIRECTS = (301, 308)
 # A subscription of these kinds has never given a feed or a list, so its answer may still turn out to be anything.
-_UNPROVEN = (SubscriptionKind.UNKNOWN, SubscriptionKind.LISTED_AS_FEED, SubscriptionKind.SITE)
-_NAMES_A_FEED = re.compile(r"(?i)\b(?:feeds?|rss2?|atom|rdf)\b|\.xml\b")
+_UNCONFIRMED_KINDS = (SubscriptionKind.UNKNOWN, SubscriptionKind.LISTED_AS_FEED, SubscriptionKind.SITE)
+_FEED_PATH = re.compile(r"(?i)\b(?:feeds?|rss2?|atom|rdf)\b|\.xml\b")
 
 
 class PollResult(NamedTuple):
-    """What came of one answer."""
+    """What `PollReader` makes of one response."""
 
     subscription: Subscription  # as it is now
     outcome: Outcome
-    onward: Sequence[Onward] = ()
+    next_urls: Sequence[NextUrl] = ()
     drafts: Sequence[Draft] = ()
     rows: Sequence[StagedRow] = ()
     hop: Hop | None = None  # the redirect to follow
 
 
 class PollReader:
-    """Reads the answers to one run's polls, for the spider."""
+    """Reads the responses to one run's polls, for `FeedsSpider`."""
 
-    def __init__(self, run: Run, feed_reader: FeedReader, version: str) -> None:
+    def __init__(self, run: Run, change_finder: ChangeFinder, version: str) -> None:
         self._run = run
         self._database = run.database
         self._crawl = run.context.run.crawl
-        self._feed_reader = feed_reader
+        self._change_finder = change_finder
         self._version = version
         # What this run has decided of a URL, and may not have committed yet.
-        self._subscription_using: dict[int, int] = {}
-        self._feed_id_at: dict[int, int] = {}
+        self._subscription_by_url: dict[int, int] = {}
+        self._feed_id_by_url: dict[int, int] = {}
 
     def read(self, page: Page, subscription: Subscription) -> PollResult:
         if page.hop:
@@ -66,7 +66,7 @@ class PollReader:
         if not page.outcome.is_indexed:
             return self._failed(page, subscription, page.outcome)
         kind = subscription.kind
-        may_be_anything = kind in _UNPROVEN and not isinstance(_purpose(page), ForDeclaredFeed)
+        may_be_anything = kind in _UNCONFIRMED_KINDS and not isinstance(_purpose(page), ForDeclaredFeed)
         may_be_home_page = may_be_anything or (kind is SubscriptionKind.HOME and _is_at_listed_url(page, subscription))
         match page.document:
             case None if page.outcome.ending is Ending.UNCHANGED:
@@ -76,14 +76,14 @@ class PollReader:
             case Opml() as opml if may_be_anything or kind is SubscriptionKind.LIST:
                 return self._list(page, subscription, opml)
             case Sitemap() as sitemap if may_be_anything:
-                return _site(page, subscription, list(sitemaps.listed_in(page.task.record, sitemap)))
+                return _site_without_feed(page, subscription, list(sitemaps.listed_in(page.task.record, sitemap)))
             case Html() as home if may_be_home_page:
                 return self._home_page(page, subscription, home)
         return self._not_a_feed(page, subscription)
 
     def _feed(self, page: Page, before: Subscription, feed: Feed) -> PollResult:
         record = page.task.record
-        feed.flaws[Flaw.HOLDS_EMAIL] = sum(has_email(entry.url) for entry in feed.entries)
+        feed.flaws[FeedFlaw.HOLDS_EMAIL] = sum(has_email(entry.url) for entry in feed.entries)
         is_of_home_page = before.kind is SubscriptionKind.HOME or isinstance(_purpose(page), ForDeclaredFeed)
         subscription = _with_flaw(_after_success(page, before), feed.error)._replace(
             kind=SubscriptionKind.HOME if is_of_home_page else SubscriptionKind.FEED,
@@ -98,18 +98,20 @@ class PollReader:
         # The report makes this the site's feed, which the served pages show.
         report = None if subscription.is_private else SiteReport(subscription.address)
         outcome = page.outcome._replace(reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=report)
-        if feed.flaws[Flaw.CUT]:  # a 304 would keep us from ever reading the rest
+        if feed.flaws[FeedFlaw.CUT]:  # a 304 would keep us from ever reading the rest
             outcome = _without_validators(outcome)
-        if memo["feed_digest"] == (page.task.memo or {}).get("feed_digest"):
+        last_memo = page.task.memo or Memo()
+        if memo["feed_digest"] == last_memo.get("feed_digest"):
             return PollResult(subscription, outcome)
-        news = self._feed_reader.read(page, feed, subscription, was_polled_before=before.feed_id is not None)
-        return PollResult(subscription, outcome, news.onward, news.drafts, news.rows)
+        changes = self._change_finder.find(page, feed, subscription, was_polled_before=before.feed_id is not None)
+        return PollResult(subscription, outcome, changes.next_urls, changes.drafts, changes.rows)
 
     def _assign_feed_id(self, record: UrlRecord) -> int:
         """The id that any crawl has given this feed, or else that of the URL that was first asked for it."""
         here = _id_of(record.url)
-        first = _first_asked(record)
-        return self._feed_id_at.setdefault(here, feeds.known_feed_id(self._database, [here, first]) or first)
+        first = _id_before_redirects(record)
+        feed_id = feeds.known_feed_id(self._database, [here, first]) or first
+        return self._feed_id_by_url.setdefault(here, feed_id)
 
     def _list(self, page: Page, subscription: Subscription, opml: Opml) -> PollResult:
         """The list links to all its members. Only those that this run has not queued already are polled from here."""
@@ -120,15 +122,15 @@ class PollReader:
                 members[target] = new_subscription(target, outline, has_login(outline.url))
         known = feeds.get(self._database, self._crawl, [target.id for target in members])
         already_polled = {key for key, member in known.items() if member.is_listed and not member.is_retired}
-        onward = [
-            Onward(target, _poll_at(target, target.id), self._version, sitemaps.nesting_refusal(record))
+        next_urls = [
+            NextUrl(target, _poll_at(target, target.id), self._version, sitemaps.nesting_refusal(record))
             for target in members
             if target.id not in already_polled
         ]
         return PollResult(
             _after_success(page, subscription)._replace(kind=SubscriptionKind.LIST),
             page.outcome._replace(targets=list(members)),
-            onward,
+            next_urls,
             rows=[ListContents(subscription.id, list(members.values()))],
         )
 
@@ -137,19 +139,21 @@ class PollReader:
         if feed := next(iter(home.feeds or home.feed_links), None):
             return self._declared_feed(page, subscription, feed)
         is_known_to_have_feed = subscription.kind in (SubscriptionKind.LISTED_AS_FEED, SubscriptionKind.HOME)
-        if is_known_to_have_feed or _NAMES_A_FEED.search(path_of(subscription.url)):
+        if is_known_to_have_feed or _FEED_PATH.search(path_of(subscription.url)):
             return self._not_a_feed(page, subscription)
         record = page.task.record
         robots = self._run.frontier.robots.get(origin_of(record.url))
-        return _site(page, subscription, list(sitemaps.sitemaps_of(record, robots.rules.sitemaps)))
+        return _site_without_feed(page, subscription, list(sitemaps.sitemaps_of(record, robots.rules.sitemaps)))
 
     def _declared_feed(self, page: Page, subscription: Subscription, feed: Target) -> PollResult:
-        outcome = _without_validators(sitemaps.as_list(page))  # a 304 would not name the feed
+        outcome = _without_validators(sitemaps.outcome_of_list(page))  # a 304 would not name the feed
         if duplicate := self._as_duplicate(subscription._replace(kind=SubscriptionKind.HOME), feed):
             return PollResult(duplicate, outcome)
-        target = self._claim(subscription, feed)
+        target = self._reserve_id(subscription, feed)
         purpose = ForDeclaredFeed(subscription.id, (target.id, target.url), is_second_try=_purpose(page).is_second_try)
-        return PollResult(_awaiting(subscription, target.id), outcome, [Onward(target, purpose, self._version)])
+        return PollResult(
+            _with_awaited_url(subscription, target.id), outcome, [NextUrl(target, purpose, self._version)]
+        )
 
     def _redirected(self, page: Page, subscription: Subscription, hop: Hop) -> PollResult:
         assert page.response is not None
@@ -157,12 +161,13 @@ class PollReader:
         if duplicate := self._as_duplicate(subscription, hop.target):
             address = subscription.address if is_detour else duplicate.address
             return PollResult(duplicate._replace(address=address), page.outcome)
-        target = self._claim(subscription, hop.target)
-        leads_to = _leads_to(page) if is_detour else (target.id, target.url)
+        target = self._reserve_id(subscription, hop.target)
+        leads_to = _next_poll_url(page) if is_detour else (target.id, target.url)
         purpose = replace(_purpose(page), source=subscription.id, leads_to=leads_to, is_detour=is_detour)
-        notes = hop.notes | {"own": purpose.as_notes(), "version": max(hop.notes.get("version", ""), self._version)}
+        version = max(hop.notes.get("version", ""), self._version)
+        notes = hop.notes | {"own": purpose.as_notes(), "version": version}
         outcome = page.outcome._replace(targets=[target])
-        return PollResult(_awaiting(subscription, target.id), outcome, hop=Hop(target, notes))
+        return PollResult(_with_awaited_url(subscription, target.id), outcome, hop=Hop(target, notes))
 
     def _as_duplicate(self, subscription: Subscription, target: Target) -> Subscription | None:
         """The subscription, if it leads to a feed that is listed itself. That is not read a second time."""
@@ -172,13 +177,13 @@ class PollReader:
         poll = polling.after_success(subscription.poll, subscription.id)
         return subscription._replace(address=other.url, read_from=None, poll=poll)
 
-    def _claim(self, subscription: Subscription, target: Target) -> Target:
+    def _reserve_id(self, subscription: Subscription, target: Target) -> Target:
         """Each subscription needs its own answer, so a URL that is asked for anything else gets a second id."""
         if known := urls.get(self._database, self._crawl, [target.id]).get(target.id):
             purpose = purpose_of(known)
             is_its_own = isinstance(purpose, ForPoll) and purpose.source == subscription.id
         else:
-            is_its_own = self._subscription_using.setdefault(target.id, subscription.id) == subscription.id
+            is_its_own = self._subscription_by_url.setdefault(target.id, subscription.id) == subscription.id
         if is_its_own:
             return target
         return target._replace(id=id_within(target.site, f"{target.id} for {subscription.id}"))
@@ -188,7 +193,7 @@ class PollReader:
 
     def _failed(self, page: Page, subscription: Subscription, outcome: Outcome) -> PollResult:
         if _purpose(page).is_second_try:  # the first try's failure is the one on record
-            return PollResult(_awaiting(subscription, None), outcome)
+            return PollResult(_with_awaited_url(subscription, None), outcome)
         now = self._run.context.clock.now()
         poll = polling.after_failure(subscription.poll, outcome.reason or Reason.NOT_A_FEED, now)
         listed = target_of(subscription.url)
@@ -196,7 +201,7 @@ class PollReader:
             return PollResult(subscription._replace(poll=poll, address=subscription.url), outcome)
         # A feed that fails where it had moved may be back at the listed URL, or be named there.
         second_try = replace(_poll_at(listed, subscription.id), is_second_try=True)
-        return PollResult(subscription._replace(poll=poll), outcome, [Onward(listed, second_try, self._version)])
+        return PollResult(subscription._replace(poll=poll), outcome, [NextUrl(listed, second_try, self._version)])
 
 
 def new_subscription(target: Target, outline: Outline | None, was_listed_with_login: bool) -> Subscription:
@@ -211,20 +216,20 @@ def new_subscription(target: Target, outline: Outline | None, was_listed_with_lo
     )
 
 
-def _site(page: Page, subscription: Subscription, onward: list[Onward]) -> PollResult:
+def _site_without_feed(page: Page, subscription: Subscription, next_urls: list[NextUrl]) -> PollResult:
     """For a listed URL that has no feed, and is followed by its sitemaps instead."""
-    outcome = sitemaps.as_list(page)
+    outcome = sitemaps.outcome_of_list(page)
     site = _with_flaw(_after_success(page, subscription), outcome.reason and outcome.reason.value)
-    return PollResult(site._replace(kind=SubscriptionKind.SITE), outcome, onward)
+    return PollResult(site._replace(kind=SubscriptionKind.SITE), outcome, next_urls)
 
 
 def _after_success(page: Page, subscription: Subscription) -> Subscription:
     """The subscription after a good answer. A redirect changes its address only now that the target has answered."""
-    url_id, address = _leads_to(page)
+    url_id, address = _next_poll_url(page)
     return subscription._replace(address=address, poll=polling.after_success(subscription.poll, url_id))
 
 
-def _awaiting(subscription: Subscription, url_id: int | None) -> Subscription:
+def _with_awaited_url(subscription: Subscription, url_id: int | None) -> Subscription:
     return subscription._replace(poll=subscription.poll._replace(awaited=url_id))
 
 
@@ -242,7 +247,8 @@ def _purpose(page: Page) -> ForPoll:
     return purpose
 
 
-def _leads_to(page: Page) -> tuple[int, str]:
+def _next_poll_url(page: Page) -> tuple[int, str]:
+    """The id and the URL to poll from now on: this page's own, unless a temporary redirect led here."""
     record = page.task.record
     return _purpose(page).leads_to or (record.id, record.url)
 
@@ -252,11 +258,10 @@ def _poll_at(target: Target, subscription_id: int) -> ForPoll:
 
 
 def _is_at_listed_url(page: Page, subscription: Subscription) -> bool:
-    return not isinstance(_purpose(page), ForDeclaredFeed) and _first_asked(page.task.record) == subscription.id
+    return not isinstance(_purpose(page), ForDeclaredFeed) and _id_before_redirects(page.task.record) == subscription.id
 
 
-def _first_asked(record: UrlRecord) -> int:
-    """The id of the URL that began the redirects which led here."""
+def _id_before_redirects(record: UrlRecord) -> int:
     return _id_of(first_url(record))
 
 

@@ -30,13 +30,18 @@ class Purpose:
         return None
 
     def as_notes(self) -> dict[str, Any]:
-        values = ((field, getattr(self, field.name)) for field in fields(self))
-        return {"role": self.role} | {field.name: value for field, value in values if value != field.default}
+        """The stored form, without the fields that have their defaults."""
+        notes: dict[str, Any] = {"role": self.role}
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value != field.default:
+                notes[field.name] = value
+        return notes
 
 
 @dataclass(frozen=True)
 class ForPoll(Purpose):
-    """A listed URL, or a place that it leads to."""
+    """A listed URL, or one that it redirects to."""
 
     role = "source"
     priority = SEED
@@ -61,7 +66,7 @@ class ForHistory(Purpose):
     priority = 300
 
     feed_id: int
-    feed: str
+    feed: str  # the address of its first page
     stale: int = 0  # pages in a row, up to this one, with nothing new
 
     @property
@@ -91,8 +96,8 @@ class ForEntryText(Purpose):
     role = "entry"
     priority = 100
 
-    entry: int
-    failures: int = 0
+    entry: int  # its id
+    failures: int = 0  # runs in which the page could not be fetched
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,7 @@ class ForListedPage(Purpose):
     role = "page"
     priority = 1
 
-    runs_unlisted: int = 0  # in which it was asked for since its sitemap dropped it
+    runs_unlisted: int = 0  # how many runs have asked for it since its sitemap dropped it
 
 
 _BY_ROLE: dict[str, type[Purpose]] = {
@@ -110,8 +115,8 @@ _BY_ROLE: dict[str, type[Purpose]] = {
 }
 
 
-class Onward(NamedTuple):
-    """A URL that a document leads to."""
+class NextUrl(NamedTuple):
+    """A URL that a feed, a list or a sitemap leads to. The spider makes a link of it."""
 
     target: Target
     purpose: Purpose

@@ -13,7 +13,6 @@ from squicrawl.policy.ranking import SEED_RANK
 from squicrawl.spiders.feeds.purposes import ForPoll, purpose_of
 from squicrawl.store.crawl import memos, urls
 from squicrawl.store.feeds import feeds
-from squicrawl.store.feeds.feeds import SubscriptionChange
 
 
 class Round:
@@ -28,7 +27,8 @@ class Round:
         self._crawl = run.context.run.crawl
         self._frontier = run.frontier
         self._began = run.context.clock.now()
-        self.version = f"{run.context.run.id:09}"  # a URL offered with this is fetched again, but only once in this run
+        # The frontier fetches a known URL again when it is offered with a later version. Versions are compared as text.
+        self.version = f"{run.context.run.id:09}"
 
     def begin(self, seeds: Sequence[Subscription]) -> None:
         if self._has_other_workers:
@@ -62,7 +62,7 @@ class Round:
         return [each for each in subscriptions if each.is_listed and polling.is_due(each.poll, self._began)]
 
     def _apply_edits(self, subscription: Subscription) -> None:
-        """Act on any change of the list or of `deny` since the last run."""
+        """Act on any change of the list or of `deny` since the last run. An unlisted subscription is retired once."""
         poll = subscription.poll
         deny = self._run.plan.deny
         if not subscription.is_listed and not subscription.is_retired:
@@ -70,7 +70,8 @@ class Round:
             poll = polling.after_success(poll, poll.url_id)  # should it be listed again, it is asked at once
         if subscription.deny != deny:  # a 304 would not bring the entries that were left out
             memos.forget_validators(self._database, self._crawl, [poll.url_id, subscription.read_from or poll.url_id])
-        self._save(subscription, subscription._replace(is_retired=not subscription.is_listed, deny=deny, poll=poll))
+        edited = subscription._replace(is_retired=not subscription.is_listed, deny=deny, poll=poll)
+        self._save(subscription, edited)
 
     def _drop_urls_of(self, subscription: Subscription) -> None:
         """Drop what is still to be fetched for it. Should it be listed again, its documents are read anew."""
@@ -81,7 +82,7 @@ class Round:
             if record.state is State.QUEUED or record.due is not None or record.id == subscription.id:
                 dropped = record._replace(state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL, due=None)
                 self._frontier.pending.add_revision(dropped)
-        active = self._run.frontier.active
+        active = self._frontier.active
         for site in filter(None, map(active.sites.get, sites)):
             active.unload_urls(site, time.monotonic())
         memos.forget_validators(self._database, self._crawl, [record.id for record in its_own])
@@ -89,7 +90,8 @@ class Round:
     def _queue_polls(self, listed: Sequence[Subscription]) -> None:
         listed_ids = {subscription.id for subscription in listed}
         due = self._due(listed)
-        stored = urls.get(self._database, self._crawl, {key for each in due for key in (each.id, each.poll.url_id)})
+        url_ids = {each.id for each in due} | {each.poll.url_id for each in due}
+        stored = urls.get(self._database, self._crawl, url_ids)
         for subscription in due:
             record = (
                 stored.get(polling.url_to_ask(subscription, listed_ids))
@@ -107,9 +109,10 @@ class Round:
             twin=record.notes.get("twin"),
             crashes=record.notes.get("crashes"),
         )
-        link = self._run.frontier.check_and_admit(fresh, root_at(fresh.url), SEED_RANK)
+        link = self._frontier.check_and_admit(fresh, root_at(fresh.url), SEED_RANK)
+        # The revision takes effect if the URL is stored already, and the link if it is not.
         self._frontier.pending.add_revision(link.record)
-        self._frontier.pending.add_link(link)  # for one that the frontier does not hold
+        self._frontier.pending.add_link(link)
 
     def _save(self, before: Subscription, after: Subscription) -> None:
-        SubscriptionChange.save(self._database, self._crawl, [SubscriptionChange(before, after)])
+        feeds.update(self._database, self._crawl, before, after)

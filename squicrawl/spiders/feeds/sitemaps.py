@@ -8,10 +8,10 @@ from squicrawl.model.outcome import Outcome
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import target_of
-from squicrawl.spiders.feeds.purposes import ForListedPage, ForSitemap, Onward, purpose_of
+from squicrawl.spiders.feeds.purposes import ForListedPage, ForSitemap, NextUrl, purpose_of
 from squicrawl.spiders.reading import Page
 
-MAX_LIST_DEPTH = 8  # lists within lists, and indexes within indexes
+MAX_LIST_DEPTH = 8  # of lists within lists, and of indexes within indexes; it ends an endless nesting
 
 
 def nesting_refusal(record: UrlRecord) -> Reason | None:
@@ -19,10 +19,10 @@ def nesting_refusal(record: UrlRecord) -> Reason | None:
     return Reason.NESTED_LISTS if record.depth >= MAX_LIST_DEPTH else None
 
 
-def as_list(page: Page) -> Outcome:
+def outcome_of_list(page: Page) -> Outcome:
     """The outcome of a sitemap, or of a home page that names some.
 
-    The frontier drops the sitemaps that it no longer names. `unlisted.py` sees to pages.
+    The frontier drops the sitemaps that it no longer names. Pages that it no longer names are left to `unlisted.py`.
     """
     document = page.document
     names_pages = isinstance(document, Feed) or (isinstance(document, Sitemap) and not document.is_index)
@@ -31,14 +31,14 @@ def as_list(page: Page) -> Outcome:
     return page.outcome._replace(is_list=not names_pages, reason=reason)
 
 
-def sitemaps_of(home: UrlRecord, named_by_robots: Iterable[str]) -> Iterator[Onward]:
+def sitemaps_of(home: UrlRecord, named_by_robots: Iterable[str]) -> Iterator[NextUrl]:
     purpose = ForSitemap(purpose_of(home).source, site=home.site)
     for url in named_by_robots or ["/sitemap.xml"]:
         if target := target_of(url, home.url):
-            yield Onward(target, purpose, refusal=nesting_refusal(home))
+            yield NextUrl(target, purpose, refusal=nesting_refusal(home))
 
 
-def listed_in(record: UrlRecord, sitemap: Sitemap | Feed) -> Iterator[Onward]:
+def listed_in(record: UrlRecord, sitemap: Sitemap | Feed) -> Iterator[NextUrl]:
     if isinstance(sitemap, Feed):
         sitemap = Sitemap(entries=[(entry.url, entry.updated or entry.published) for entry in sitemap.entries])
     subscription = purpose_of(record).source
@@ -47,10 +47,10 @@ def listed_in(record: UrlRecord, sitemap: Sitemap | Feed) -> Iterator[Onward]:
         target = target_of(url, record.url)
         if target and sitemap.is_index:
             # Many indexes never update their `lastmod`, so each sitemap is asked whether it has changed.
-            yield Onward(target, ForSitemap(subscription, sites=sites), refusal=nesting_refusal(record))
+            yield NextUrl(target, ForSitemap(subscription, sites=sites), refusal=nesting_refusal(record))
         elif target:
             refusal = None if target.site in sites else Reason.FOREIGN_SITEMAP
-            yield Onward(target, ForListedPage(subscription), modified, refusal)
+            yield NextUrl(target, ForListedPage(subscription), modified, refusal)
 
 
 def _sites_it_may_list(sitemap: UrlRecord) -> Sequence[int]:

@@ -23,7 +23,7 @@ from squicrawl.model.records import Notes, Revisit
 from squicrawl.seeds.arguments import COMMON
 from squicrawl.spiders.base import BaseSpider, Parsed
 from squicrawl.spiders.feeds import sitemaps
-from squicrawl.spiders.feeds.news import FeedReader
+from squicrawl.spiders.feeds.changes import ChangeFinder
 from squicrawl.spiders.feeds.polls import PollReader, new_subscription
 from squicrawl.spiders.feeds.purposes import (
     ForEntryText,
@@ -31,7 +31,7 @@ from squicrawl.spiders.feeds.purposes import (
     ForListedPage,
     ForPoll,
     ForSitemap,
-    Onward,
+    NextUrl,
     purpose_of,
 )
 from squicrawl.spiders.feeds.rounds import Round
@@ -42,7 +42,8 @@ from squicrawl.store.feeds.entries import EntryPage
 from squicrawl.store.feeds.feed_parts import FeedPart
 from squicrawl.store.feeds.feeds import SubscriptionChange
 
-ENTRY_PAGE_RUNS = 3  # in which an entry's page is tried, should it fail
+ENTRY_PAGE_RUNS = 3  # so many runs try an entry's page that keeps failing
+_DOWNLOAD_DELAY = 5.0  # seconds; most blogs need only a request or two, so there is no hurry
 _NOT_AGAIN = Revisit.NEVER, None  # the schedule of a URL that the frontier is not to refresh by itself
 
 
@@ -55,7 +56,7 @@ class FeedsSpider(BaseSpider):
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
-        settings.set("DOWNLOAD_DELAY", 5.0, "spider")
+        settings.set("DOWNLOAD_DELAY", _DOWNLOAD_DELAY, "spider")
         super().update_settings(settings)
 
     @classmethod
@@ -63,7 +64,7 @@ class FeedsSpider(BaseSpider):
         """The round begins here, so that the run's first line counts the feeds that it will ask."""
         spider = super().from_crawler(crawler, *args, **kwargs)
         spider._round.begin(spider._seed_subscriptions())
-        crawler.signals.connect(spider._end_round, signals.spider_closed)  # `closed` is left to a subclass
+        crawler.signals.connect(spider._end_round, signals.spider_closed)  # a subclass may define `closed`
         return spider
 
     def _checked(self, plan: Plan) -> Plan:
@@ -76,12 +77,12 @@ class FeedsSpider(BaseSpider):
         return Round(self._run)
 
     @cached_property
-    def _feed_reader(self) -> FeedReader:
-        return FeedReader(self._run, self._round.version)
+    def _change_finder(self) -> ChangeFinder:
+        return ChangeFinder(self._run, self._round.version)
 
     @cached_property
     def _poll_reader(self) -> PollReader:
-        return PollReader(self._run, self._feed_reader, self._round.version)
+        return PollReader(self._run, self._change_finder, self._round.version)
 
     @cached_property
     def _unlisted(self) -> UnlistedPages:
@@ -99,7 +100,7 @@ class FeedsSpider(BaseSpider):
 
     def _end_round(self, reason: str) -> None:
         if reason == FINISHED:
-            with suppress(StoreError):  # the run's last commit has told of it
+            with suppress(StoreError):  # the run's last commit has reported that error
                 self._round.end()
 
     def _examine(self, page: Page) -> Parsed:
@@ -108,8 +109,8 @@ class FeedsSpider(BaseSpider):
             case ForPoll():
                 return self._examine_poll(page, purpose)
             case ForHistory() | ForSitemap() if page.hop:
-                parts = _parts([Onward(page.hop.target, purpose)])
-                return super()._examine(page._replace(outcome=page.outcome._replace(rows=parts)))
+                parts = _feed_parts([NextUrl(page.hop.target, purpose)])
+                page = page._replace(outcome=page.outcome._replace(rows=parts))
             case ForHistory():
                 return self._examine_older_page(page, purpose)
             case ForSitemap():
@@ -117,11 +118,11 @@ class FeedsSpider(BaseSpider):
             case ForEntryText():
                 return self._examine_entry_page(page, purpose)
             case ForListedPage():
-                page = page._replace(outcome=self._unlisted.scheduled(page.outcome, purpose))
+                page = page._replace(outcome=self._unlisted.with_schedule(page.outcome, purpose))
         return super()._examine(page)
 
     def _examine_poll(self, page: Page, purpose: ForPoll) -> Parsed:
-        """Only the round at a run's start asks for it again."""
+        """The frontier never refreshes a polled URL: each run's `Round` queues it."""
         subscription = self._subscription(purpose.source, page.task.record.url)
         if not subscription.is_listed:
             return Parsed(page.outcome._replace(memo={}, schedule=_NOT_AGAIN))
@@ -132,8 +133,8 @@ class FeedsSpider(BaseSpider):
             return super()._examine(page._replace(outcome=outcome, hop=result.hop))
         if result.subscription.kind is SubscriptionKind.SITE and outcome.ending is Ending.FETCHED:
             # A home page with no feed keeps its text, like the pages of its sitemap.
-            return self._listing(Parsed(outcome, page.text), result.onward)
-        return _with_links_to(Parsed(outcome, drafts=result.drafts), result.onward)
+            return self._with_listed_urls(Parsed(outcome, page.text), result.next_urls)
+        return _with_links_to(Parsed(outcome, drafts=result.drafts), result.next_urls)
 
     def _examine_older_page(self, page: Page, purpose: ForHistory) -> Parsed:
         """One that fails is asked again in each pass, or its part of the history would be lost."""
@@ -145,23 +146,24 @@ class FeedsSpider(BaseSpider):
         if not isinstance(feed, Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
         subscription = self._subscription(purpose.source, purpose.feed)._replace(feed_id=purpose.feed_id)
-        news = self._feed_reader.read(page, feed, subscription, was_polled_before=False)
+        changes = self._change_finder.find(page, feed, subscription, was_polled_before=False)
         reason = Reason.DAMAGED_FEED if feed.error else None
-        outcome = page.outcome._replace(reason=reason, schedule=_NOT_AGAIN, rows=news.rows)
-        return _with_links_to(Parsed(outcome, drafts=news.drafts), news.onward)
+        outcome = page.outcome._replace(reason=reason, schedule=_NOT_AGAIN, rows=changes.rows)
+        return _with_links_to(Parsed(outcome, drafts=changes.drafts), changes.next_urls)
 
     def _examine_sitemap(self, page: Page) -> Parsed:
         if page.outcome.ending is not Ending.FETCHED:
             return Parsed(page.outcome)
         if not isinstance(page.document, Sitemap | Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
-        onward = list(sitemaps.listed_in(page.task.record, page.document))
-        return self._listing(Parsed(sitemaps.as_list(page)), onward)
+        next_urls = list(sitemaps.listed_in(page.task.record, page.document))
+        return self._with_listed_urls(Parsed(sitemaps.outcome_of_list(page)), next_urls)
 
-    def _listing(self, parsed: Parsed, onward: Sequence[Onward]) -> Parsed:
+    def _with_listed_urls(self, parsed: Parsed, next_urls: Sequence[NextUrl]) -> Parsed:
         """For a document that lists a site's sitemaps or pages."""
-        self._unlisted.note_sitemap(parsed.outcome.record, {each.target.id for each in onward if not each.refusal})
-        return _with_links_to(parsed, onward)
+        listed = {each.target.id for each in next_urls if not each.refusal}
+        self._unlisted.note_sitemap(parsed.outcome.record, listed)
+        return _with_links_to(parsed, next_urls)
 
     def _examine_entry_page(self, page: Page, purpose: ForEntryText) -> Parsed:
         """Its text goes to the entry, so that a search finds the post once."""
@@ -182,24 +184,24 @@ class FeedsSpider(BaseSpider):
         return stored.get(key) or Subscription.new(key, url)
 
 
-def _with_links_to(parsed: Parsed, onward: Sequence[Onward]) -> Parsed:
+def _with_links_to(parsed: Parsed, next_urls: Sequence[NextUrl]) -> Parsed:
     """With a link to each URL that the document leads to."""
-    outcome = parsed.outcome._replace(rows=[*parsed.outcome.rows, *_parts(onward)])
+    outcome = parsed.outcome._replace(rows=[*parsed.outcome.rows, *_feed_parts(next_urls)])
     if outcome.ending is Ending.FETCHED and not outcome.targets:
-        outcome = outcome._replace(targets=[each.target for each in onward if not each.refusal])
-    return parsed._replace(outcome=outcome, links=map(_link, onward))
+        outcome = outcome._replace(targets=[each.target for each in next_urls if not each.refusal])
+    return parsed._replace(outcome=outcome, links=map(_link, next_urls))
 
 
-def _parts(onward: Sequence[Onward]) -> list[FeedPart]:
+def _feed_parts(next_urls: Sequence[NextUrl]) -> list[FeedPart]:
     return [
         FeedPart(each.target.id, each.target.site, each.purpose.source, kind)
-        for each in onward
+        for each in next_urls
         if (kind := each.purpose.part_kind) is not None
     ]
 
 
-def _link(onward: Onward) -> FoundLink:
-    notes = Notes(is_listed=True, own=onward.purpose.as_notes())
-    if onward.version:
-        notes["version"] = onward.version
-    return FoundLink(onward.target, notes, hint=None, refusal=onward.refusal, priority=onward.purpose.priority)
+def _link(next_url: NextUrl) -> FoundLink:
+    notes = Notes(is_listed=True, own=next_url.purpose.as_notes())
+    if next_url.version:
+        notes["version"] = next_url.version
+    return FoundLink(next_url.target, notes, hint=None, refusal=next_url.refusal, priority=next_url.purpose.priority)

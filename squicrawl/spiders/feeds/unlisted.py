@@ -17,7 +17,7 @@ from squicrawl.policy.pages import GONE
 from squicrawl.spiders.feeds.purposes import ForListedPage, ForSitemap, purpose_of
 from squicrawl.store.crawl import memos, urls
 
-LAST_RUNS = 7  # in which such a page is asked for; with daily runs, a week
+RUNS_AFTER_UNLISTING = 7  # so many runs still ask for such a page; with daily runs, that is a week
 _CACHED_SITEMAPS = 16  # a full one takes about 4 MB
 
 
@@ -43,16 +43,17 @@ class UnlistedPages:
             if isinstance(purpose, ForListedPage) and purpose.runs_unlisted:
                 self._queue_again(record)
 
-    def scheduled(self, outcome: Outcome, purpose: ForListedPage) -> Outcome:
+    def with_schedule(self, outcome: Outcome, purpose: ForListedPage) -> Outcome:
         """The outcome of a sitemap's page, with the schedule that its being listed or not calls for."""
         record = outcome.record
         runs = 0 if self._is_listed(record) else purpose.runs_unlisted + 1
         if runs != purpose.runs_unlisted:
-            outcome = outcome._replace(record=record.noting(own=replace(purpose, runs_unlisted=runs).as_notes()))
+            purpose = replace(purpose, runs_unlisted=runs)
+            outcome = outcome._replace(record=record.noting(own=purpose.as_notes()))
         if not runs:
             return outcome
-        is_settled = runs >= LAST_RUNS or outcome.reason in GONE
-        return outcome._replace(schedule=(Revisit.NEVER if is_settled else Revisit.NEXT_RUN, None))
+        is_last_request = runs >= RUNS_AFTER_UNLISTING or outcome.reason in GONE
+        return outcome._replace(schedule=(Revisit.NEVER if is_last_request else Revisit.NEXT_RUN, None))
 
     def _note_dropped(self, record: UrlRecord) -> None:
         match purpose_of(record):

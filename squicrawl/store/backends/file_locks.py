@@ -1,4 +1,4 @@
-"""Locks on files and folders, by which the processes that share a SQLite database see what the others are doing.
+"""Locks on files and folders, by which the processes that share a SQLite database or an export's folder take turns.
 
 The system releases such a lock when its process dies. Never lock the database's own file: closing any descriptor of
 it would release the locks that SQLite holds there.

@@ -11,7 +11,7 @@ from squicrawl.extract.feed.fields import summary_of
 from squicrawl.extract.feed.safe_html import safe_html
 from squicrawl.extract.language import language_of
 from squicrawl.model.documents import Document
-from squicrawl.model.entries import StoredEntry, Version
+from squicrawl.model.entries import EntryVersion, StoredEntry
 from squicrawl.model.pages import PageText
 from squicrawl.model.urls import site_of
 from squicrawl.model.zstd import zstd
@@ -20,7 +20,7 @@ from squicrawl.store.shared import documents
 
 _ITEM_COLUMNS = ("url", "feed", "title", "published", "updated", "author", "summary", "enclosure")
 _OTHER_COLUMNS = ("site", "feed_site", "feed_id", "first_seen", "date", "digest", "authors", "enclosure_type")
-_OPEN_TO_PIPELINES = ("title", "published", "updated", "author", "summary", "enclosure", "content")
+_FIELDS_PIPELINES_MAY_CHANGE = ("title", "published", "updated", "author", "summary", "enclosure", "content")
 
 
 class EntryRow(NamedTuple):
@@ -34,12 +34,12 @@ class EntryRow(NamedTuple):
     first_seen: str
     date: str
     digest: int
-    version: Version
+    version: EntryVersion
     text: str | None  # None for a crawl that keeps no text, which leaves the stored text and HTML as they are
     is_hidden: bool  # its feed says `noindex`, so any stored text and HTML go
 
     def revised(self, fields: Mapping[str, Any]) -> "EntryRow":
-        item = {**self.item, **{name: fields[name] for name in _OPEN_TO_PIPELINES if name in fields}}
+        item = {**self.item, **{name: fields[name] for name in _FIELDS_PIPELINES_MAY_CHANGE if name in fields}}
         # What is stored is published as it is, so a pipeline's HTML is cleaned as a blog's is.
         if item["content"] and item["content"] != self.item["content"]:
             item["content"] = safe_html(item["content"], item["url"], item["url"])
@@ -88,7 +88,7 @@ class EntryRow(NamedTuple):
         )
 
 
-class Completion(EntryRow):
+class EntryBackfill(EntryRow):
     """Adds the fields that an earlier release did not keep to an entry that it stored. It is not yielded as new."""
 
 
@@ -167,10 +167,10 @@ def _stored(database: SqlDatabase, condition: str, parameter: object) -> dict[in
     return {row[0]: StoredEntry._make(row[1:]) for row in rows}
 
 
-def seen_versions(database: SqlDatabase, crawl: int, keys: Collection[int]) -> dict[int, Version]:
+def seen_versions(database: SqlDatabase, crawl: int, keys: Collection[int]) -> dict[int, EntryVersion]:
     """The version of each of these entries that a crawl last yielded."""
     sql = "select id, digest, updated from seen_entries where crawl = ? and id in (?)"
-    return {key: Version(digest, updated) for key, digest, updated in database.query(sql, crawl, list(keys))}
+    return {key: EntryVersion(digest, updated) for key, digest, updated in database.query(sql, crawl, list(keys))}
 
 
 def contents(database: SqlDatabase, keys: Collection[int]) -> dict[int, str]:

@@ -15,9 +15,9 @@ from squicrawl.store.database import SqlDatabase
 from squicrawl.store.feeds import feed_parts, feeds
 from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS
 
-SILENT_AFTER = 180 * DAY
+SILENT_AFTER = 180 * DAY  # with no new entry
 _MOST_PARTS = 200  # one broken index can name thousands
-_NO_TROUBLE = (None, Reason.UNLISTED, Reason.REDIRECT)
+_HARMLESS_REASONS = (None, Reason.UNLISTED, Reason.REDIRECT)
 
 
 class FeedTroubleKind(StrEnum):
@@ -61,7 +61,7 @@ def _of_subscriptions(database: SqlDatabase, crawl: int | None, now: float) -> I
         if failing_since is not None:
             lasting = FeedTroubleKind.GONE if error == GONE else FeedTroubleKind.FAILING
             urgency = FeedTroubleKind.NEWLY_FAILING if is_newly_reported else lasting
-            yield FeedTrouble(address, urgency, timestamp(failing_since), _worded(error))
+            yield FeedTrouble(address, urgency, timestamp(failing_since), _describe(error))
         elif error:
             yield FeedTrouble(address, FeedTroubleKind.FLAWED, None, error)
         if failing_since is None and last_entry and last_entry < timestamp(now - SILENT_AFTER):
@@ -76,17 +76,17 @@ def _of_parts(database: SqlDatabase, crawl: int | None) -> Iterator[FeedTrouble]
         listed = {each.id: each for each in feeds.of_crawl(database, each_crawl) if each.is_listed}
         for part, record in feed_parts.with_records(database, each_crawl):
             subscription = listed.get(part.subscription)
-            if subscription is None or record.state is State.QUEUED or record.reason in _NO_TROUBLE:
+            if subscription is None or record.state is State.QUEUED or record.reason in _HARMLESS_REASONS:
                 continue
             consequences = {
                 PartKind.OLDER_PAGE: f"; the history of {subscription.address} is incomplete",
                 PartKind.SITEMAP_FOR_FEED: f"; no feed was found at {subscription.url}",
             }
-            trouble = _worded(str(record.reason)) + consequences.get(part.kind, "")
+            trouble = _describe(str(record.reason)) + consequences.get(part.kind, "")
             yield FeedTrouble(record.url, FeedTroubleKind.FLAWED, None, trouble)
 
 
-def _worded(error: str) -> str:
+def _describe(error: str) -> str:
     if error in (Reason.FORBIDDEN, Reason.SITEMAP_CUT, Reason.DAMAGED_FEED):
         return str(error)
     return "gone" if error == GONE else f"failed: {error}"

@@ -1,6 +1,7 @@
 """The tables `feeds` and `polls`: each crawl's subscriptions. The `feeds` spider reads and revises them."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from http import HTTPStatus
 from typing import NamedTuple
 
 from squicrawl.model.feeds import Poll, Subscription, SubscriptionKind
@@ -12,7 +13,7 @@ from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.feeds import entries
 from squicrawl.store.packing import pack_ids, unpack_ids
 
-GONE = Reason.of(410).value
+GONE = Reason.of(HTTPStatus.GONE).value  # as the column `error` has it
 WITH_POLLS = "feeds join polls using (crawl, id)"
 # SQL for the date of a feed's newest entry, in a query of the table `feeds`.
 LAST_ENTRY = "(select nullif(max(date), '') from entries e where e.feed_id = feeds.feed_id)"
@@ -23,7 +24,7 @@ _SELECT = f"select {', '.join(_FIELDS)}, {_POLL_COLUMNS} from {WITH_POLLS}"
 
 
 class SubscriptionChange(NamedTuple):
-    """A subscription's revision. Only what differs is written, since a feed and its older pages may share a commit."""
+    """A subscription's revision, staged for the commit."""
 
     before: Subscription
     after: Subscription
@@ -31,16 +32,7 @@ class SubscriptionChange(NamedTuple):
     @staticmethod
     def save(database: SqlDatabase, crawl: int, rows: Sequence["SubscriptionChange"]) -> None:
         for before, after in rows:
-            old_cells = _cells(before)
-            changed = {name: cell for name, cell in _cells(after).items() if cell != old_cells[name]}
-            if changed:
-                assignments = ", ".join(f"{name} = ?" for name in changed)
-                sql = f"update feeds set {assignments} where crawl = ? and id = ?"
-                database.query(sql, *changed.values(), crawl, after.id)
-            if after.poll != before.poll:
-                database.replace("polls", "crawl, id", _POLL_COLUMNS, [(crawl, after.id, *after.poll)])
-            if "address" in changed and after.feed_id is not None:
-                database.query("update entries set feed = ? where feed_id = ?", after.address, after.feed_id)
+            update(database, crawl, before, after)
 
 
 class ListContents(NamedTuple):
@@ -70,6 +62,20 @@ def of_crawl(database: SqlDatabase, crawl: int) -> list[Subscription]:
 def put(database: SqlDatabase, crawl: int, subscriptions: Collection[Subscription]) -> None:
     database.put("feeds", f"crawl, {', '.join(_FIELDS)}", [(crawl, *_cells(each).values()) for each in subscriptions])
     database.put("polls", f"crawl, id, {_POLL_COLUMNS}", [(crawl, each.id, *each.poll) for each in subscriptions])
+
+
+def update(database: SqlDatabase, crawl: int, before: Subscription, after: Subscription) -> None:
+    """Write only what differs, since a feed and its older pages may each change the subscription in one commit."""
+    old_cells = _cells(before)
+    changed = {name: cell for name, cell in _cells(after).items() if cell != old_cells[name]}
+    if changed:
+        assignments = ", ".join(f"{name} = ?" for name in changed)
+        sql = f"update feeds set {assignments} where crawl = ? and id = ?"
+        database.query(sql, *changed.values(), crawl, after.id)
+    if after.poll != before.poll:
+        database.replace("polls", "crawl, id", _POLL_COLUMNS, [(crawl, after.id, *after.poll)])
+    if "address" in changed and after.feed_id is not None:
+        database.query("update entries set feed = ? where feed_id = ?", after.address, after.feed_id)
 
 
 def set_seeds(database: SqlDatabase, crawl: int, seeds: Sequence[Subscription]) -> None:
@@ -125,7 +131,7 @@ def _add(database: SqlDatabase, crawl: int, listed: Iterable[Subscription]) -> N
     for known in get(database, crawl, new).values():
         as_listed = new.pop(known.id)
         revised = known._replace(name=as_listed.name, has_login=as_listed.has_login)
-        SubscriptionChange.save(database, crawl, [SubscriptionChange(known, revised)])
+        update(database, crawl, known, revised)
     if new:
         put(database, crawl, new.values())
         # A redirect may have led to one of them before, and a 304 would not tell what kind it is.

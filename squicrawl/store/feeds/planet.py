@@ -7,16 +7,18 @@ from typing import NamedTuple
 from squicrawl.model.feeds import SubscriptionKind
 from squicrawl.model.secrets import secrets_in
 from squicrawl.model.urls import origin_of, site_of
-from squicrawl.policy.planet import OPENING, Blog, Copy
+from squicrawl.policy.planet import SUMMARY_START_LENGTH, Blog, PostCopy
 from squicrawl.store.crawl.ownership import of_crawl_sql
 from squicrawl.store.database import SqlDatabase
 from squicrawl.store.feeds import entries
 from squicrawl.store.shared import blocks
 
-_COPY_COLUMNS = f"first_seen, id, feed_id, url, title, published, substr(summary, 1, {OPENING}), date, updated"
+_COPY_COLUMNS = (
+    f"first_seen, id, feed_id, url, title, published, substr(summary, 1, {SUMMARY_START_LENGTH}), date, updated"
+)
 
 
-class Body(NamedTuple):
+class EntryBody(NamedTuple):
     """The rest of an entry, which is read only for the posts that are chosen."""
 
     authors: tuple[str, ...] = ()
@@ -36,7 +38,7 @@ def blogs(database: SqlDatabase, crawl: int | None) -> list[Blog]:
     return [
         Blog(
             feed_id=feed_id,
-            feed=None if kind == SubscriptionKind.SITE or _is_unproven(kind, url, address) else address,
+            feed=None if kind == SubscriptionKind.SITE or _is_unconfirmed(kind, url, address) else address,
             name=name,
             title=title,
             home=home or (url if kind == SubscriptionKind.HOME else f"{origin_of(address)}/"),
@@ -49,26 +51,28 @@ def blogs(database: SqlDatabase, crawl: int | None) -> list[Blog]:
     ]
 
 
-def _is_unproven(kind: int, url: str, address: str) -> bool:
+def _is_unconfirmed(kind: int, url: str, address: str) -> bool:
     """Nothing says that it is a feed, or leads to one."""
     return kind == SubscriptionKind.UNKNOWN and address == url
 
 
-def copies(database: SqlDatabase, crawl: int | None, feed_ids: Collection[int]) -> Iterator[Copy]:
+def copies(database: SqlDatabase, crawl: int | None, feed_ids: Collection[int]) -> Iterator[PostCopy]:
     """The entries of these feeds, but for those that `deny` has matched since they were stored."""
     sql = f"select feed_id, deny from feeds where {of_crawl_sql(crawl)} and is_listed and deny is not null"
     denied = {feed_id: re.compile(pattern) for feed_id, pattern in database.query(sql)}
     for feed_id in feed_ids:
         pattern = denied.get(feed_id)
         rows = database.query(f"select {_COPY_COLUMNS} from entries where feed_id = ?", feed_id)
-        yield from (copy for copy in map(Copy._make, rows) if not (pattern and pattern.search(copy.url)))
+        yield from (copy for copy in map(PostCopy._make, rows) if not (pattern and pattern.search(copy.url)))
 
 
-def bodies(database: SqlDatabase, keys: list[int]) -> dict[int, Body]:
+def bodies(database: SqlDatabase, keys: list[int]) -> dict[int, EntryBody]:
     contents = entries.contents(database, keys)
     sql = "select id, coalesce(authors, author), summary, enclosure, enclosure_type from entries where id in (?)"
     return {
-        key: Body(tuple(authors.split("\n")) if authors else (), summary, contents.get(key), enclosure, enclosure_type)
+        key: EntryBody(
+            tuple(authors.split("\n")) if authors else (), summary, contents.get(key), enclosure, enclosure_type
+        )
         for key, authors, summary, enclosure, enclosure_type in database.query(sql, keys)
     }
 

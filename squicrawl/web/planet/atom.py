@@ -10,7 +10,7 @@ from lxml import etree
 from lxml.builder import ElementMaker  # type: ignore[import-not-found]
 
 from squicrawl.extract.feed.fields import summary_of
-from squicrawl.web.planet.model import Member, Planet, Post
+from squicrawl.web.planet.model import Planet, Post, PublicBlog
 
 _NAMESPACE = "http://www.w3.org/2005/Atom"
 _atom = ElementMaker(namespace=_NAMESPACE, nsmap={None: _NAMESPACE})
@@ -25,8 +25,8 @@ _NOT_IN_AN_IRI = re.compile(r"""[\s"<>\\^`{|}]|%(?![\da-fA-F]{2})""")
 def atom_feed(planet: Planet, own_url: str, page_url: str | None = None) -> str:
     """The two URLs are those of the feed itself and of its page. They are relative if the site's URL is not known."""
     posts = planet.pages[0]
-    times_oldest_first = _distinct([_updated(post) for post in reversed(posts)])
-    blogs_updated: dict[Member, str] = {}
+    times_oldest_first = _made_distinct([_updated(post) for post in reversed(posts)])
+    blogs_updated: dict[PublicBlog, str] = {}
     for post in posts:
         blogs_updated[post.blog] = max(blogs_updated.get(post.blog, LONG_AGO), _updated(post))
     changes = (max(post.first_seen, _updated(post)) for post in posts)
@@ -49,7 +49,7 @@ def _updated(post: Post) -> str:
     return post.updated or post.date or LONG_AGO
 
 
-def _distinct(times: Sequence[str]) -> list[str]:
+def _made_distinct(times: Sequence[str]) -> list[str]:
     """Readers may shuffle entries that share a time, and the validator warns of them. Each repeat gets a later one."""
     repeats: Counter[str] = Counter()
     distinct = []
@@ -87,7 +87,7 @@ def _content(post: Post) -> str | None:
     return post.html
 
 
-def _source(blog: Member, updated: str) -> etree._Element:
+def _source(blog: PublicBlog, updated: str) -> etree._Element:
     source: etree._Element = _atom.source(
         _atom.id(_iri(blog.feed or blog.home)),
         _atom.title(blog.name),

@@ -4,14 +4,13 @@ Every file is first written whole in a hidden folder within, and then renamed in
 files, every link leads somewhere at every moment, and an export that fails leaves the site as it was.
 """
 
-import fcntl
 import os
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from squicrawl.model.errors import Problem
+from squicrawl.store.backends.file_locks import locked
 from squicrawl.web.planet.pages import ATOM_FEED, FRONT_PAGE
 
 # The last line of each file, in HTML and XML alike. By it a later export tells our files from the user's.
@@ -28,7 +27,7 @@ def write_site(folder: Path, files: Mapping[str, str]) -> None:
     """Put the files in place in their order, and remove the older pages that the site no longer has."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with _locked(folder):
+        with locked(folder):  # two exports to one folder take turns
             _refuse_to_overwrite(folder, files)
             _replace(folder, files)
             for page in folder.glob("page-*.html"):
@@ -65,14 +64,3 @@ def _replace(folder: Path, files: Mapping[str, str]) -> None:
             (staging / name).replace(folder / name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Two exports to one folder take turns."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

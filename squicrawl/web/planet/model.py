@@ -12,8 +12,8 @@ from squicrawl.model.urls import path_of, site_id
 _TAG_OF_MEDIA_KIND = {"image": "img", "audio": "audio", "video": "video"}
 
 
-class Member(NamedTuple):
-    """A listed blog."""
+class PublicBlog(NamedTuple):
+    """A listed blog, without any secret of its URLs."""
 
     name: str
     home: str
@@ -23,7 +23,7 @@ class Member(NamedTuple):
     @property
     def hue(self) -> int:
         """Of the blog's own colour, in degrees."""
-        return site_id(self.name) % 360
+        return site_id(self.name) % 360  # unlike `hash`, it is the same in every export
 
 
 class Media(NamedTuple):
@@ -50,7 +50,7 @@ class Post(NamedTuple):
 
     id: str  # a URN, which stays the same through edits and moves
     url: str
-    blog: Member
+    blog: PublicBlog
     title: str | None
     date: str | None
     first_seen: str
@@ -88,5 +88,5 @@ class Planet(NamedTuple):
 
     id: str  # a URN
     title: str
-    blogs: Sequence[Member]  # by name
+    blogs: Sequence[PublicBlog]  # by name
     pages: Sequence[Sequence[Post]]  # the front page, which may be empty, and then the older ones

@@ -11,7 +11,7 @@ from squicrawl.model.text import MASK
 from squicrawl.model.urls import origin_of
 from squicrawl.policy.planet import Blog
 
-_SHORTEST_SOUGHT = 3  # characters; a key such as `1` would be found in every date and number
+_SHORTEST_SECRET = 3  # characters; a key such as `1` would be found in every date and number
 
 
 def public_text(text: str | None, blog: Blog) -> str | None:
@@ -42,7 +42,7 @@ def public_link(url: str, blog: Blog) -> str:
 
 def _forms_of(secrets: Collection[str]) -> list[str]:
     """Each as it is written in the URL and decoded, the longest first."""
-    forms = {form for secret in secrets for form in (secret, unquote(secret)) if len(form) >= _SHORTEST_SOUGHT}
+    forms = {form for secret in secrets for form in (secret, unquote(secret)) if len(form) >= _SHORTEST_SECRET}
     return sorted(forms, key=len, reverse=True)
 
 

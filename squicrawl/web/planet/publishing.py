@@ -20,7 +20,7 @@ from squicrawl.web.theme import Theme
 DEFAULT_TITLE = "Planet"
 
 
-class Published(NamedTuple):
+class ExportSummary(NamedTuple):
     """What the user is told after an export."""
 
     posts: int
@@ -40,17 +40,17 @@ class Publisher:
         self._title = theme.title or crawl_name or DEFAULT_TITLE
         self._url = "" if url is None else _checked_url(url)
 
-    def write_folder(self, folder: Path) -> Published:
+    def write_folder(self, folder: Path) -> ExportSummary:
         planet = read_planet(self._database, self._selection, self._title, has_older_pages=True)
         # The user's own list often has this name, and may hold private feeds.
         has_own_list = is_users_file(folder / BLOG_LIST)
         write_site(folder, site_files(planet, self._theme, self._url, has_blog_list=not has_own_list))
-        published = _published(planet)
+        summary = _summary_of(planet)
         if has_own_list:
-            published.notes.append(f"{printable(str(folder / BLOG_LIST))} is your own file, so it was left as it is")
-        return published
+            summary.notes.append(f"{printable(str(folder / BLOG_LIST))} is your own file, so it was left as it is")
+        return summary
 
-    def render_file(self, path: Path, is_feed: bool) -> tuple[str, Published]:
+    def render_file(self, path: Path, is_feed: bool) -> tuple[str, ExportSummary]:
         """The text of the feed or of the front page, for a file at `path`. The page links to a feed beside it."""
         planet = read_planet(self._database, self._selection, self._title, has_older_pages=False)
         if is_feed:
@@ -58,11 +58,11 @@ class Publisher:
         else:
             atom = path.with_suffix(".atom")
             text = html_page(planet, self._theme, RelatedFiles(atom=quote(atom.name) if atom.is_file() else None))
-        return text, _published(planet)
+        return text, _summary_of(planet)
 
 
-def _published(planet: Planet) -> Published:
-    return Published(sum(map(len, planet.pages)), list(_privacy_notes(planet)))
+def _summary_of(planet: Planet) -> ExportSummary:
+    return ExportSummary(sum(map(len, planet.pages)), list(_privacy_notes(planet)))
 
 
 def _privacy_notes(planet: Planet) -> Iterator[str]:

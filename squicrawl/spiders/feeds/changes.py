@@ -1,4 +1,4 @@
-"""What is new in one page of a feed, and what that leads on to. The spider uses this for first and older pages."""
+"""What has changed in one page of a feed, and which URLs to fetch next. The spider asks, for first and older pages."""
 
 import re
 from collections import Counter
@@ -9,34 +9,34 @@ from squicrawl.engine.attempt import Draft
 from squicrawl.engine.run import Run
 from squicrawl.extract.feed import Entry, Feed
 from squicrawl.items import EntryItem
-from squicrawl.model.entries import StoredEntry, Version
+from squicrawl.model.entries import EntryVersion, StoredEntry
 from squicrawl.model.feeds import Subscription
 from squicrawl.model.outcome import StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.text import has_email, timestamp
-from squicrawl.model.urls import site_id, site_of, target_of
+from squicrawl.model.urls import Target, site_id, site_of, target_of
 from squicrawl.policy import entry_ids
 from squicrawl.policy.entries import date_of, deleted, is_changed, updated_of
-from squicrawl.spiders.feeds.purposes import ForEntryText, ForHistory, Onward, purpose_of
+from squicrawl.spiders.feeds.purposes import ForEntryText, ForHistory, NextUrl, purpose_of
 from squicrawl.spiders.reading import Page
 from squicrawl.store.feeds import entries
-from squicrawl.store.feeds.entries import Completion, DeletedEntries, EntryRow
+from squicrawl.store.feeds.entries import DeletedEntries, EntryBackfill, EntryRow
 from squicrawl.store.feeds.feeds import SubscriptionChange
 
-MAX_FEED_PAGES = 10_000
+MAX_FEED_PAGES = 10_000  # of one feed's history; a bound for hostile servers
 MAX_STALE_PAGES = 50  # older pages in a row with nothing new, after which a history is given up
 
 
-class News(NamedTuple):
-    """What came of reading one page of a feed."""
+class FeedChanges(NamedTuple):
+    """How one page of a feed differs from what is stored."""
 
     drafts: list[Draft]  # the new and changed entries
     rows: list[StagedRow]  # what else is to be stored
-    onward: list[Onward]
+    next_urls: list[NextUrl]
 
 
-class FeedReader:
-    """Compares the pages of feeds with what is stored, for one run."""
+class ChangeFinder:
+    """Compares the pages of feeds with what is stored. `FeedsSpider` has one, and shares it with `PollReader`."""
 
     def __init__(self, run: Run, version: str) -> None:
         self._run = run
@@ -44,7 +44,7 @@ class FeedReader:
         self._crawl = run.context.run.crawl
         self._version = version
 
-    def read(self, page: Page, feed: Feed, subscription: Subscription, was_polled_before: bool) -> News:
+    def find(self, page: Page, feed: Feed, subscription: Subscription, was_polled_before: bool) -> FeedChanges:
         """Find the page's new, changed and deleted entries, and the URLs to fetch next."""
         assert subscription.feed_id is not None
         is_older = isinstance(purpose_of(page.task.record), ForHistory)
@@ -54,25 +54,26 @@ class FeedReader:
             stored = entries.get(self._database, [key for ids in possible_ids for key in ids])
         else:
             stored = entries.of_feed(self._database, subscription.feed_id)
-        in_feed = entry_ids.with_former_ids(entry_ids.with_ids(possible_ids, stored), stored)
+        in_feed = entry_ids.with_ids(possible_ids, stored)
+        in_feed = entry_ids.with_former_ids(in_feed, stored)
         wanted = {key: entry for key, entry in in_feed.items() if self._is_wanted(entry)}
         seen = entries.seen_versions(self._database, self._crawl, wanted)
 
-        news = News([], [], [])
+        changes = FeedChanges(drafts=[], rows=[], next_urls=[])
         for key, entry in wanted.items():
             known = stored.get(key)
             last_version = seen.get(key)
             row = self._row(page, subscription, key, entry, known, was_polled_before)
             if last_version is None or known is None or is_changed(entry, known, row.version, last_version, is_older):
-                news.drafts.append(Draft(EntryItem(row.item), row))
+                changes.drafts.append(Draft(EntryItem(row.item), row))
             elif last_version.digest is None:
-                news.rows.append(Completion(*row))
+                changes.rows.append(EntryBackfill(*row))
         if not is_older and (gone := deleted(feed, in_feed, stored)):
-            news.rows.append(DeletedEntries(gone))
+            changes.rows.append(DeletedEntries(gone))
         if self._run.plan.full_text:
-            news.onward.extend(_entry_pages(wanted, seen, subscription))
-        self._go_to_older_page(page, feed, subscription, news)
-        return news
+            changes.next_urls.extend(_entry_pages(wanted, seen, subscription))
+        self._add_older_page(page, feed, subscription, changes)
+        return changes
 
     def _is_wanted(self, entry: Entry) -> bool:
         deny = self._run.plan.deny
@@ -117,12 +118,12 @@ class FeedReader:
             first_seen=known.first_seen if known else timestamp(now),
             date=date_of(entry, known, now, is_new_since_last_poll=was_polled_before),
             digest=digest,
-            version=Version(item_digest, entry.updated or ""),
+            version=EntryVersion(item_digest, entry.updated or ""),
             text=entry.text if keeps_text else None,
             is_hidden=page.is_noindex,
         )
 
-    def _go_to_older_page(self, page: Page, feed: Feed, subscription: Subscription, news: News) -> None:
+    def _add_older_page(self, page: Page, feed: Feed, subscription: Subscription, changes: FeedChanges) -> None:
         """A history is left at the first page that holds nothing new, unless its end has never been reached."""
         assert subscription.feed_id is not None
         record = page.task.record
@@ -130,37 +131,39 @@ class FeedReader:
         target = target_of(older) if older else None
         is_past_the_end = not feed.entries and not feed.prev_archive  # some feeds offer empty pages for ever
         if not target or is_past_the_end:
-            news.rows.append(SubscriptionChange(subscription, subscription._replace(is_history_whole=True)))
+            changes.rows.append(SubscriptionChange(subscription, subscription._replace(is_history_whole=True)))
             return
-        if subscription.is_history_whole and not news.drafts:
+        if subscription.is_history_whole and not changes.drafts:
             return
         # A server that ignores the page number would lead on for ever, and never with anything new.
         purpose = purpose_of(record)
         stale_before = purpose.stale if isinstance(purpose, ForHistory) else 0
-        stale = 0 if news.drafts else stale_before + 1
+        stale = 0 if changes.drafts else stale_before + 1
         refusal = None
         if record.depth >= MAX_FEED_PAGES:
             refusal = Reason.NESTED_LISTS
         elif stale > MAX_STALE_PAGES:
             refusal = Reason.TRAP_REPEATS
         # Pages shift as posts are added, so they are read again. Archives do not change.
-        version = self._version if news.drafts and feed.next else None
+        version = self._version if changes.drafts and feed.next else None
         next_purpose = ForHistory(subscription.id, subscription.feed_id, subscription.address, stale)
-        news.onward.append(Onward(target, next_purpose, version, refusal))
+        changes.next_urls.append(NextUrl(target, next_purpose, version, refusal))
 
 
 def digest_of(*values: object) -> int:
+    """It is stored, so it uses the hash of ids, which never changes and fits a column."""
     return site_id(repr(values))
 
 
-def _entry_pages(current: Mapping[int, Entry], seen: Collection[int], subscription: Subscription) -> list[Onward]:
+def _entry_pages(current: Mapping[int, Entry], seen: Collection[int], subscription: Subscription) -> list[NextUrl]:
     """The pages of the new entries, to fetch for their text. One that several entries link to is left out."""
-    targets = {
-        key: target for key, entry in current.items() if not entry.is_episode and (target := target_of(entry.url))
-    }
+    targets: dict[int, Target] = {}
+    for key, entry in current.items():
+        if not entry.is_episode and (target := target_of(entry.url)):
+            targets[key] = target
     link_counts = Counter(target.id for target in targets.values())
     return [
-        Onward(target, ForEntryText(subscription.id, key))
+        NextUrl(target, ForEntryText(subscription.id, key))
         for key, target in targets.items()
         if key not in seen and link_counts[target.id] == 1
     ]
