@@ -1,8 +1,10 @@
 """Gathers what the spider and the pipelines make of one request, until Scrapy is done with it."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
+from msgspec import Struct
+from msgspec.structs import replace
 from scrapy.http import Request
 
 from squicrawl.engine.origins import LINK, FoundLink
@@ -21,14 +23,14 @@ class ItemRow(StagedRow, Protocol):
         """The row with the fields that the pipelines have left its item with. All of them can be stored."""
 
 
-class Draft(NamedTuple):
+class Draft(Struct, frozen=True):
     """One of our items, and the row that it becomes if it gets through the pipelines."""
 
     item: dict[str, Any]
     row: ItemRow | StoredItem
 
 
-class PendingItem(NamedTuple):
+class PendingItem(Struct, frozen=True):
     """One of our items on its way to `StorePipeline`."""
 
     attempt: "Attempt"
@@ -63,8 +65,8 @@ class Attempt:
     def fail_callback(self) -> None:
         """The page is read again by the next run, when the fault may be mended."""
         ending = self._outcome.ending if self._outcome.is_page else Ending.FAILED
-        self._outcome = self._outcome._replace(
-            ending=ending, reason=Reason.CALLBACK_FAILED, memo=Memo(), schedule=(Revisit.NEXT_RUN, None)
+        self._outcome = replace(
+            self._outcome, ending=ending, reason=Reason.CALLBACK_FAILED, memo=Memo(), schedule=(Revisit.NEXT_RUN, None)
         )
 
     # Items
@@ -126,8 +128,9 @@ class Attempt:
         outcome = self._outcome
         if self._lacks_indexed_item and outcome.is_indexed:
             reason = Reason.CALLBACK_FAILED if outcome.reason is Reason.CALLBACK_FAILED else Reason.ITEM_DROPPED
-            outcome = outcome._replace(ending=Ending.FAILED, reason=reason, memo=Memo(), report=None)
-        outcome = outcome._replace(
+            outcome = replace(outcome, ending=Ending.FAILED, reason=reason, memo=Memo(), report=None)
+        outcome = replace(
+            outcome,
             links=self._links,
             rows=(*outcome.rows, *self._rows),
             item=self._item,

@@ -4,6 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
@@ -152,7 +153,7 @@ class Intake:
         record = _record_of_link(attempt.task.record, target, link.notes)
         if rule and rule.callback and _wants_file(rule, target.url):
             record = record.noting(request={})  # as if the user's code had asked for it
-            link = link._replace(notes=record.notes)
+            link = replace(link, notes=record.notes)
         refusal = link.refusal or self._scope.refusal(record)
         may_be_changed = rule is not None and processes_requests(rule)
         if link.refusal or (refusal and not may_be_changed):
@@ -300,7 +301,7 @@ def _record_of_link(page: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
 
 def _record_of_redirect(redirected: UrlRecord, target: Target, notes: Notes) -> UrlRecord:
     """A redirect adds no depth."""
-    return _record_of_link(redirected, target, notes)._replace(depth=redirected.depth)
+    return replace(_record_of_link(redirected, target, notes), depth=redirected.depth)
 
 
 def _wants_file(rule: Rule, url: str) -> bool:

@@ -1,8 +1,8 @@
 """Where a request comes from, which decides how far `Intake` trusts it."""
 
 from enum import Enum, auto
-from typing import NamedTuple
 
+from msgspec import Struct
 from scrapy.spiders import Rule
 
 from squicrawl.model.reasons import Reason
@@ -26,7 +26,7 @@ class RequestKind(Enum):
     RETRY = auto()  # the same request again
 
 
-class FoundLink(NamedTuple):
+class FoundLink(Struct, frozen=True):
     """A link that one of our spiders has found. It becomes a Request only if the crawl may follow it."""
 
     target: Target

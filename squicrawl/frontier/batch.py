@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from squicrawl.model.outcome import Link, Outcome
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import Target, root_at
@@ -36,11 +38,11 @@ class Batch:
 
         def without_blocked_links(outcome: Outcome) -> Outcome:
             if outcome.targets:
-                outcome = outcome._replace(targets=list(filter(is_kept, outcome.targets)))
+                outcome = replace(outcome, targets=list(filter(is_kept, outcome.targets)))
             if outcome.content and outcome.content.links:
-                content = outcome.content._replace(links=list(filter(is_kept, outcome.content.links)))
-                outcome = outcome._replace(content=content)
-            return outcome._replace(links=[link for link in outcome.links if is_kept(link.record)])
+                content = replace(outcome.content, links=list(filter(is_kept, outcome.content.links)))
+                outcome = replace(outcome, content=content)
+            return replace(outcome, links=[link for link in outcome.links if is_kept(link.record)])
 
         return Batch(
             [without_blocked_links(outcome) for outcome in self.outcomes if is_kept(outcome.record)],

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from squicrawl.frontier.context import Context
 from squicrawl.model.outcome import Link
 from squicrawl.model.reasons import Reason
@@ -111,9 +113,9 @@ class Changes:
         depth = parent.depth if parent.reason is Reason.REDIRECT else parent.depth + 1
         for key in children:
             if (child := self.current(key)) and child.depth > depth:
-                child = child._replace(depth=depth, parent=parent.id, parent_site=parent.site)
+                child = replace(child, depth=depth, parent=parent.id, parent_site=parent.site)
                 if child.reason is Reason.TOO_DEEP and depth <= max_depth:
-                    child = child._replace(state=State.QUEUED, reason=None)
+                    child = replace(child, state=State.QUEUED, reason=None)
                 self.put(child)
                 if child.state > State.QUEUED:
                     yield child

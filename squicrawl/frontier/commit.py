@@ -6,6 +6,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from squicrawl.frontier import nearness
 from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.backlog import Backlog
@@ -102,7 +104,7 @@ def _marked_if_late(context: Context, outcome: Outcome) -> Sequence[Link]:
     """A link that a page gains after it was first read may be followed beyond `site_pages`."""
     if context.plan.site_pages is None or outcome.change is Change.NO_COPY:
         return outcome.links
-    return [link._replace(record=link.record.noting(is_late=True)) for link in outcome.links]
+    return [replace(link, record=link.record.noting(is_late=True)) for link in outcome.links]
 
 
 def _end_request(context: Context, changes: Changes, outcome: Outcome, new_sites: int) -> None:
@@ -123,4 +125,4 @@ def _drop_unlisted(context: Context, changes: Changes, unlisted: Mapping[int, in
     for key, parent in unlisted.items():
         known = changes.current(key)
         if known and known.parent == parent and known.revisit is not Revisit.NEVER and "is_shared" not in known.notes:
-            changes.put(known._replace(state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL, due=None))
+            changes.put(replace(known, state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL, due=None))

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from squicrawl.frontier.changes import Changes
 from squicrawl.frontier.context import Context
 from squicrawl.model.batching import batches
@@ -89,14 +91,14 @@ def _is_refreshed(record: UrlRecord) -> bool:
 
 def _retired(record: UrlRecord) -> UrlRecord:
     if record.state is State.QUEUED:
-        record = record._replace(state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL)
-    return record._replace(revisit=Revisit.NEVER, due=None).noting(is_retired=True)
+        record = replace(record, state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL)
+    return replace(record, revisit=Revisit.NEVER, due=None).noting(is_retired=True)
 
 
 def _restored(record: UrlRecord, now: int) -> UrlRecord:
     if "is_retired" not in record.notes:
         return record
-    return record._replace(revisit=Revisit.USUAL, due=now).noting(is_retired=None)
+    return replace(record, revisit=Revisit.USUAL, due=now).noting(is_retired=None)
 
 
 def _apply_filters(context: Context, records: Iterable[UrlRecord]) -> None:
@@ -104,7 +106,7 @@ def _apply_filters(context: Context, records: Iterable[UrlRecord]) -> None:
         reason = context.scope.refusal(record)
         if reason is record.reason:
             return record
-        return record._replace(state=State.SKIPPED if reason else State.QUEUED, reason=reason, tier=Tier.USUAL)
+        return replace(record, state=State.SKIPPED if reason else State.QUEUED, reason=reason, tier=Tier.USUAL)
 
     undecided = (record for record in records if record.state is State.QUEUED or record.reason in FILTERED)
     _store(context, ((record, filtered(record)) for record in undecided))

@@ -5,7 +5,9 @@ Scrapy's scheduler is a thin layer over it. It also builds and holds the other p
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.context import Context
@@ -29,7 +31,7 @@ from squicrawl.policy.robots import Robots, Verdict
 from squicrawl.policy.site import Site
 
 
-class Task(NamedTuple):
+class Task(Struct, frozen=True):
     """One try at a URL, or at the robots.txt that it needs."""
 
     site: Site
@@ -87,7 +89,7 @@ class Frontier:
             url = f"{origin_of(url)[:300]}{path_of(url)[:200]}…"
         state = State.SKIPPED if refusal else State.QUEUED
         priority = rank.priority - ranking.handicap(record)
-        admitted = record._replace(url=url, state=state, reason=refusal, priority=priority, hint=rank.hint)
+        admitted = replace(record, url=url, state=state, reason=refusal, priority=priority, hint=rank.hint)
         return Link(admitted, root, rank.lane, rank.site_priority)
 
     def _remember(self, record: UrlRecord, is_followed: bool) -> None:
@@ -191,10 +193,11 @@ class Frontier:
 
     def _move_to_last_tier(self, site: Site) -> None:
         record = site.take_url().record
-        self.pending.add_revision(record._replace(tier=Tier.LAST))
+        self.pending.add_revision(replace(record, tier=Tier.LAST))
 
     def _page_task(self, site: Site, failure: Reason | None = None) -> Task:
-        record, found_on, memo = site.take_url()
+        queued = site.take_url()
+        record = queued.record
         concurrency = self._manners.concurrency_at(record.url)
         if not failure:
             self.transaction.revisits.note_page_request(record, needed_robots=site in self.active.after_robots)
@@ -206,7 +209,7 @@ class Frontier:
         site.begin_request(record, concurrency)
         self.under_way += 1
         self._pages_requested += 1
-        return Task(site, record, found_on, memo, failure=failure)
+        return Task(site, record, queued.found_on, queued.memo, failure=failure)
 
     def _robots_task(self, site: Site) -> Task:
         record = site.best_url

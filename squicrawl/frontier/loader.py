@@ -3,6 +3,8 @@
 import math
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.context import Context
 from squicrawl.model.records import Tier, UrlRecord
@@ -173,7 +175,7 @@ class SiteLoader:
         priority = self._context.ranking.reranked(queued, site)
         if priority == queued.record.priority:
             return queued
-        return QueuedUrl(queued.record._replace(priority=priority), queued.found_on, queued.memo)
+        return QueuedUrl(replace(queued.record, priority=priority), queued.found_on, queued.memo)
 
 
 class NearLoader(SiteLoader):

@@ -8,6 +8,8 @@ import math
 from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from squicrawl.frontier.changes import Changes
 from squicrawl.frontier.context import Context
 from squicrawl.frontier.edits import Edit
@@ -210,4 +212,4 @@ def _requeue(context: Context, changes: Changes, site: int) -> None:
     """Queue the pages that were left while a site had not proved near."""
     for stored in urls.scan(context.database, context.run.crawl, site):
         if (changes.current(stored.id) or stored).reason is Reason.ENOUGH_PAGES:
-            changes.revise(stored, stored._replace(state=State.QUEUED, reason=None))
+            changes.revise(stored, replace(stored, state=State.QUEUED, reason=None))

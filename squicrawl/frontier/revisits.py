@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from squicrawl.frontier.changes import Changes
 from squicrawl.frontier.context import Context
 from squicrawl.model.records import Revisit, State, Tier, UrlRecord
@@ -93,6 +95,6 @@ def requeue_for_new_run(context: Context) -> None:
 def _requeue(context: Context, records: Iterable[UrlRecord]) -> dict[int, SiteQueue]:
     changes = Changes(context)
     for record in records:
-        changes.revise(record, record._replace(state=State.QUEUED, reason=None, tier=Tier.DUE, due=None))
+        changes.revise(record, replace(record, state=State.QUEUED, reason=None, tier=Tier.DUE, due=None))
     changes.write()
     return changes.queues

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from enum import Enum, auto
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
+
+from msgspec import Struct
 
 from squicrawl.model.pages import PageContent
 from squicrawl.model.reasons import Reason
@@ -33,7 +35,7 @@ class Change(Enum):
     CHANGED = auto()
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True, gc=False):
     """A URL on its way into the frontier, with the place that its site gets should that be new."""
 
     record: UrlRecord
@@ -49,7 +51,7 @@ class StagedRow(Protocol):
     def save(database: Any, crawl: int, rows: Any) -> None: ...
 
 
-class StoredItem(NamedTuple):
+class StoredItem(Struct, frozen=True):
     """A page's item, as the pipelines have left it."""
 
     fields: Mapping[str, Any]
@@ -60,7 +62,7 @@ class StoredItem(NamedTuple):
         return StoredItem(fields, json.dumps(added) if added else None)
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True):
     """How one request ended, with all that is to be stored for it."""
 
     record: UrlRecord  # as it was queued

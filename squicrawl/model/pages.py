@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from squicrawl.model.urls import Target
 
 
@@ -18,7 +20,7 @@ class PageText(NamedTuple):
     is_list: bool = False  # of other posts, such as a tag page
 
 
-class PageContent(NamedTuple):
+class PageContent(Struct, frozen=True, gc=False):
     """What one successful response held, whichever spider asked for it. None is for what was not read."""
 
     body_hash: int
@@ -30,7 +32,7 @@ class PageContent(NamedTuple):
     text: PageText | None = None
 
 
-class PageRecord(NamedTuple):
+class PageRecord(Struct, frozen=True, gc=False):
     """A row of the table `pages`: see store/schema/version3/pages.sql. Only `policy.pages` decides what it holds."""
 
     id: int

@@ -1,7 +1,10 @@
 """What a crawl keeps about a URL."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from squicrawl.model.reasons import Reason
 
@@ -79,7 +82,7 @@ class Memo(TypedDict, total=False):
     summary: str | None
 
 
-class UrlRecord(NamedTuple):
+class UrlRecord(Struct, frozen=True, gc=False):
     """A row of the frontier."""
 
     id: int
@@ -104,9 +107,9 @@ class UrlRecord(NamedTuple):
 
     def found_like(self, other: "UrlRecord") -> "UrlRecord":
         """With the depth and the parent of another record of the same URL."""
-        return self._replace(depth=other.depth, parent=other.parent, parent_site=other.parent_site)
+        return replace(self, depth=other.depth, parent=other.parent, parent_site=other.parent_site)
 
     def noting(self, **more: Any) -> "UrlRecord":
         """With these notes added, or for a value of None, removed."""
         notes: Any = {name: value for name, value in {**self.notes, **more}.items() if value is not None}
-        return self._replace(notes=notes)
+        return replace(self, notes=notes)

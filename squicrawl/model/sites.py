@@ -5,7 +5,8 @@ A site's root is its name, such as example.org. Its front door is the home page 
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 
 class SiteState(IntEnum):
@@ -106,7 +107,7 @@ class SiteQueue:
             self.due = wait_until
 
 
-class SiteReport(NamedTuple):
+class SiteReport(Struct, frozen=True, gc=False):
     """What a spider makes of a page, as to its site."""
 
     feed: str | None = None  # the page's own address, if it is a feed that may be shown
@@ -115,7 +116,7 @@ class SiteReport(NamedTuple):
     copies: int = 0  # how many unrelated sites have lately shown that template
 
 
-class SiteRecord(NamedTuple):
+class SiteRecord(Struct, frozen=True, gc=False):
     """What the store keeps of a site's pages: a row of the table `sites`, which explains each field."""
 
     id: int

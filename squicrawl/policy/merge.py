@@ -8,6 +8,8 @@ Twins are forms of one URL that share a record, such as its `http`, `https` and 
 
 import math
 
+from msgspec.structs import replace
+
 from squicrawl.model.outcome import Change, Ending, Outcome
 from squicrawl.model.reasons import UNREACHABLE, Reason
 from squicrawl.model.records import NO_RULE, Revisit, State, Tier, UrlRecord
@@ -62,8 +64,8 @@ def after_request(outcome: Outcome, new_sites: int, now: float, interval: int) -
     else:
         state = State.SKIPPED
     revisit, due, spacing = _next_visit(outcome, new_sites, now, interval)
-    return record._replace(
-        state=state, reason=outcome.reason, tier=Tier.USUAL, revisit=revisit, due=due, spacing=spacing
+    return replace(
+        record, state=state, reason=outcome.reason, tier=Tier.USUAL, revisit=revisit, due=due, spacing=spacing
     )
 
 
@@ -121,14 +123,14 @@ def merge_link(known: UrlRecord, found: UrlRecord, depth_matters: bool) -> UrlRe
     # First the cases in which the link queues the URL anew.
     was_skipped = known.state is State.SKIPPED
     if was_skipped and known.reason in _UNTIL_YIELDED_AGAIN:
-        return found._replace(spacing=known.spacing)
+        return replace(found, spacing=known.spacing)
     if was_skipped and (known.reason in _ABOUT_THE_LINK or (known.reason in _BY_LOOKS and "request" in found.notes)):
         return found
     is_cleared_of_trap = "repeats" in known.notes and "repeats" not in found.notes
     if is_cleared_of_trap and known.reason is Reason.TRAP_REPEATS:
         return found
     if known.revisit is Revisit.NEVER and found.notes.get("version", "") > known.notes.get("version", ""):
-        return found._replace(depth=min(found.depth, known.depth), spacing=known.spacing)
+        return replace(found, depth=min(found.depth, known.depth), spacing=known.spacing)
     has_become_seed = found.depth == 0 and known.depth > 0
     if was_skipped and has_become_seed:  # filters do not hold for a seed
         return found
@@ -181,14 +183,14 @@ def has_twin_to_try(record: UrlRecord, reason: Reason | None) -> bool:
 
 def _queued_as_twin(record: UrlRecord) -> UrlRecord:
     """Queue the twin in the URL's place. The note `twin` is left empty, not removed, so that no third form is tried."""
-    twin = record._replace(url=record.notes["twin"], state=State.QUEUED, reason=None, due=None)
+    twin = replace(record, url=record.notes["twin"], state=State.QUEUED, reason=None, due=None)
     return twin.noting(twin="", first=record.url)
 
 
 def _after_trying_twin(record: UrlRecord) -> UrlRecord:
     """A twin that has answered keeps the URL's place. One that did no better gives it back to the first form."""
     if record.state is State.FAILED and record.reason is not Reason.REDIRECT:
-        restored = record._replace(url=record.notes["first"])
+        restored = replace(record, url=record.notes["first"])
         return restored.noting(twin=record.url, first=None)
     return record.noting(first=None)
 

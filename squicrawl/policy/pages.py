@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
+from msgspec.structs import replace
+
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.pages import PageContent, PageRecord
 from squicrawl.model.plan import DAY
@@ -54,11 +56,11 @@ def revised(page: PageRecord, outcome: Outcome, now: int) -> PageRecord:
     if outcome.item:
         page = _with_item(page, outcome.record.url, outcome.item.fields, outcome.item.extra)
     if page.is_private:
-        return page._replace(title=_title_of(outcome))
+        return replace(page, title=_title_of(outcome))
     if outcome.content and (outcome.item or outcome.content.is_noindex):
         return _with_content(page, outcome.content, _title_of(outcome), now)
     if outcome.ending is Ending.UNCHANGED:
-        return page._replace(failing_since=None, links_seen_at=now)
+        return replace(page, failing_since=None, links_seen_at=now)
     if outcome.ending is Ending.REDIRECTED:
         return _redirected(page, outcome, now)
     if outcome.reason in (Reason.ITEM_DROPPED, Reason.CALLBACK_FAILED):  # the fault lies with the user's code
@@ -69,8 +71,8 @@ def revised(page: PageRecord, outcome: Outcome, now: int) -> PageRecord:
 def failed(page: PageRecord, reason: Reason | None, now: int) -> PageRecord:
     """A page that its site has withdrawn loses its content at once. Other trouble must last to do so."""
     if page.indexed or reason in REFUSED_BY_SITE:  # no item has told of this failure
-        page = page._replace(indexed=False, status=None, error=reason and reason.value)
-    page = page._replace(failing_since=page.failing_since or now)
+        page = replace(page, indexed=False, status=None, error=reason and reason.value)
+    page = replace(page, failing_since=page.failing_since or now)
     if reason in GONE or reason is Reason.FORBIDDEN or _has_failed_for_long(page, now):
         return _emptied(page)
     return page
@@ -84,7 +86,7 @@ def _with_item(page: PageRecord, url: str, item: Mapping[str, Any], extra: str |
     fields = {name: item[name] for name in _REQUEST_FIELDS}
     if item["status"] == HTTPStatus.NOT_MODIFIED and item["indexed"]:
         fields["status"] = HTTPStatus.OK.value  # which is what a 304 stands for
-    return page._replace(url=url, extra=extra, **fields)
+    return replace(page, url=url, extra=extra, **fields)
 
 
 def _with_content(page: PageRecord, content: PageContent, title: str | None, now: int) -> PageRecord:
@@ -94,7 +96,8 @@ def _with_content(page: PageRecord, content: PageContent, title: str | None, now
         links = {} if page.is_redirect else page.links
     may_keep_text = not content.is_noindex
     is_same = (content.body_hash, may_keep_text, links) == (page.body_hash, page.may_keep_text, page.links)
-    return page._replace(
+    return replace(
+        page,
         failing_since=None,
         revision=page.revision if is_same else page.revision + 1,
         body_hash=content.body_hash,
@@ -113,7 +116,8 @@ def _redirected(page: PageRecord, outcome: Outcome, now: int) -> PageRecord:
     """A temporary redirect may be a notice of an outage, so for the text it counts as a failure."""
     if page.status in _PERMANENT_REDIRECTS or _has_failed_for_long(page, now):
         page = _emptied(page)
-    return page._replace(
+    return replace(
+        page,
         indexed=False,
         failing_since=(page.failing_since or now) if page.may_keep_text else None,
         revision=page.revision + 1,
@@ -133,7 +137,8 @@ def _has_failed_for_long(page: PageRecord, now: int) -> bool:
 
 
 def _emptied(page: PageRecord) -> PageRecord:
-    return page._replace(
+    return replace(
+        page,
         revision=page.revision + 1,
         body_hash=None,
         may_keep_text=False,

@@ -6,7 +6,8 @@ worth, so that factors add up. A site's standing is the part of its priority tha
 """
 
 import math
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from squicrawl.model.plan import Plan
 from squicrawl.model.records import Tier, UrlRecord
@@ -41,7 +42,7 @@ _FULL_YIELD = 8  # new sites expected of a page, for it to have all of its site'
 _WORTH_A_WRITE = 3  # a smaller change of standing is not stored
 
 
-class Rank(NamedTuple):
+class Rank(Struct, frozen=True, gc=False):
     """A link's place among its site's URLs, and the site's place should it be new."""
 
     priority: int

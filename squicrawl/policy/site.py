@@ -1,7 +1,9 @@
 """A site that a run holds in memory. `Site` owns all its state: other modules read it, and call its methods."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
+
+from msgspec import Struct
 
 from squicrawl.model.records import Memo, UrlRecord
 from squicrawl.model.sites import SiteQueue
@@ -40,7 +42,7 @@ class SiteHistory:
         return cls(traps=traps, **saved)
 
 
-class QueuedUrl(NamedTuple):
+class QueuedUrl(Struct, frozen=True, gc=False):
     """A URL as it is loaded from the store, with what its request and its item will need."""
 
     record: UrlRecord

@@ -2,6 +2,8 @@
 
 from http import HTTPStatus
 
+from msgspec.structs import replace
+
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.pages import PageRecord
 from squicrawl.model.plan import DAY
@@ -55,16 +57,16 @@ def described(site: SiteRecord, page: PageRecord) -> SiteRecord:
     if page.is_private or site.url is None:
         return site
     if site.state == SiteState.MOVED:
-        return site._replace(title=None, description=None, feed=None, language=None)
+        return replace(site, title=None, description=None, feed=None, language=None)
     if page.url != site.url and page.id != twin_id(site.url):
-        return site._replace(feed=site.feed or page.feed, language=site.language or page.language)
+        return replace(site, feed=site.feed or page.feed, language=site.language or page.language)
     if page.is_redirect and not page.may_keep_text and site.id in page.links.values():
         return site  # where it leads will describe the site
     if page.title != site.title:  # the site may have changed hands, so what its other pages said no longer counts
-        site = site._replace(feed=None, language=None)
+        site = replace(site, feed=None, language=None)
     feed = page.feed or site.feed
     language = page.language or site.language
-    return site._replace(title=page.title, description=page.description, feed=feed, language=language)
+    return replace(site, title=page.title, description=page.description, feed=feed, language=language)
 
 
 def _redirected(site: SiteRecord, outcome: Outcome, is_front: bool, now: int) -> SiteRecord:
@@ -74,21 +76,22 @@ def _redirected(site: SiteRecord, outcome: Outcome, is_front: bool, now: int) ->
         return site
     if target.site == site.id:
         has_moved_back = site.moved_to and is_front and path_of(target.url) != "/"
-        return site._replace(state=SiteState.ALIVE, moved_to=None) if has_moved_back else site
+        return replace(site, state=SiteState.ALIVE, moved_to=None) if has_moved_back else site
     if is_front:
-        return site._replace(state=SiteState.MOVED, url=url, moved_to=target.site, last_seen=now, template=None)
+        return replace(site, state=SiteState.MOVED, url=url, moved_to=target.site, last_seen=now, template=None)
     return _answered(site, site.url or url, None, is_front, now)  # as a link shortener does
 
 
 def _answered(site: SiteRecord, url: str, report: SiteReport | None, is_front: bool, now: int) -> SiteRecord:
     """A site's `url` is its front door or, until that is seen, the first page that answers."""
     if site.state == SiteState.MOVED and not is_front:
-        return site._replace(last_seen=now)
+        return replace(site, last_seen=now)
     after = _with_template(site, url, report, is_front) if report else site
     is_still_placeholder = (
         site.state == SiteState.PLACEHOLDER and after.template == site.template and not after.is_varied
     )
-    return after._replace(
+    return replace(
+        after,
         state=SiteState.PLACEHOLDER if is_still_placeholder else SiteState.ALIVE,
         url=url if is_front or site.url is None else site.url,
         moved_to=None,
@@ -102,8 +105,8 @@ def _with_template(site: SiteRecord, url: str, report: SiteReport, is_front: boo
         return site
     has_same_page_changed = site.url in (None, url) or site.state == SiteState.MOVED
     if has_same_page_changed or is_front:
-        return site._replace(template=report.template, is_varied=not has_same_page_changed)
-    return site._replace(is_varied=site.is_varied or report.copies < 2)
+        return replace(site, template=report.template, is_varied=not has_same_page_changed)
+    return replace(site, is_varied=site.is_varied or report.copies < 2)
 
 
 def _state_after(reason: Reason, is_front: bool) -> SiteState | None:
@@ -128,4 +131,4 @@ def _troubled(site: SiteRecord, url: str, reason: Reason, is_front: bool, now: i
     else:
         is_its_address = url == site.url or (is_front and path_of(site.url or url) == "/")
         is_telling = (is_its_address and reason in _LASTING) or now - site.last_seen > PATIENCE
-    return site._replace(state=state, moved_to=None) if is_telling else site
+    return replace(site, state=state, moved_to=None) if is_telling else site

@@ -5,8 +5,9 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
+from msgspec import Struct, structs
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Request, Response
@@ -35,7 +36,7 @@ from squicrawl.spiders.reading import Page, content_of, read_failure, read_respo
 _OUTPUTS_PER_TURN = 300  # of the event loop, so that a huge sitemap holds up no other site
 
 
-class Parsed(NamedTuple):
+class Parsed(Struct, frozen=True):
     """What a spider makes of a page."""
 
     outcome: Outcome
@@ -198,7 +199,7 @@ class BaseSpider(CrawlSpider):
         fields = page_item(outcome, task.site.root, task.found_on, status, page.title, error)
         fields.update(parsed.fields)
         draft = Draft(PageItem(fields), StoredItem(fields))
-        attempt.settle(outcome._replace(content=content_of(page, outcome, parsed.text)), draft)
+        attempt.settle(structs.replace(outcome, content=content_of(page, outcome, parsed.text)), draft)
         return draft.item
 
     def _user_outputs(self, page: Page, response: Response, cb_kwargs: dict[str, Any]) -> AsyncIterator[Any] | None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from squicrawl.extract.html import Html
 from squicrawl.items import page_item
 from squicrawl.model.errors import BadArgument
@@ -73,8 +75,8 @@ class HuntSpider(LinksSpider):
         elif outcome.is_indexed and isinstance(page.document, Html):
             counts, summary = self._search(page.document, record.url)
             summary = None if page.is_noindex else summary
-            outcome = outcome._replace(memo=Memo(**outcome.memo or {}, keywords=counts, summary=summary))
-        parsed = parsed._replace(outcome=outcome, fields={"keywords": counts, "summary": summary})
+            outcome = replace(outcome, memo=Memo(**outcome.memo or {}, keywords=counts, summary=summary))
+        parsed = replace(parsed, outcome=outcome, fields={"keywords": counts, "summary": summary})
         matches = sum(counts.values())
         is_seed = not record.depth
         if not (refusal or matches or is_seed):

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import chain
 from typing import ClassVar
 
+from msgspec.structs import replace
 from scrapy.spiders import Rule
 
 from squicrawl.engine.origins import FoundLink
@@ -64,9 +65,9 @@ class LinksSpider(BaseSpider):
         if outcome.is_indexed:
             taken = [] if refusal else list(chain.from_iterable(links.followed for links in by_rule))
             report = note_and_report(page, self._templates)
-            outcome = outcome._replace(targets=taken, report=report)
+            outcome = replace(outcome, targets=taken, report=report)
             refusal = refusal or self._refusal_of_site(page, report)
-        return parsed._replace(outcome=outcome, links=self._links(page, by_rule, priority, refusal))
+        return replace(parsed, outcome=outcome, links=self._links(page, by_rule, priority, refusal))
 
     def _update_scope(self, seed: UrlRecord, by_rule: list[RuleLinks]) -> None:
         """For a seed that was fetched: set its folder with `scope=path`, or else forget where it once redirected to."""

@@ -5,8 +5,9 @@
 
 import asyncio
 from http import HTTPStatus
-from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
 from scrapy.http import Response
 from xxhash import xxh3_64_intdigest
 
@@ -34,7 +35,7 @@ _TOLERATED_FLAWS = (Reason.TOO_LARGE, Reason.NOT_RENDERED)  # a page with one of
 _CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Amzn-Waf-Action")  # by which Cloudflare and AWS mark a challenge
 
 
-class Page(NamedTuple):
+class Page(Struct, frozen=True):
     """What came of a request, before a spider has looked at it."""
 
     task: Task
@@ -183,14 +184,14 @@ def with_change(page: Page, outcome: Outcome, text: str | None) -> Outcome:
     if outcome.ending is not Ending.FETCHED or not memo:
         return outcome
     if last_memo and last_memo.get("body_hash") == memo["body_hash"]:
-        return outcome._replace(memo=last_memo | memo, change=Change.NONE)
+        return replace(outcome, memo=last_memo | memo, change=Change.NONE)
     if text is None:
         if not last_memo:  # getting the text only for a digest is put off until the page's bytes have changed
             return outcome
         text = page.document.raw_text if isinstance(page.document, Html) else str(memo["body_hash"])
     link_sum = sum([target.id for target in outcome.targets or ()])  # the same in any order of the links
     digest = xxh3_64_intdigest(f"{page.title} {link_sum} {text}".encode(errors="replace"))
-    return outcome._replace(memo=Memo(**memo, digest=digest), change=_change_since(last_memo, digest))
+    return replace(outcome, memo=Memo(**memo, digest=digest), change=_change_since(last_memo, digest))
 
 
 def _change_since(last_memo: Memo | None, digest: int) -> Change:

@@ -1,8 +1,8 @@
 """Apply one of a spider's Rules to a page, a feed, a list or a sitemap. `LinksSpider` does so for each response."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from scrapy.http import HtmlResponse, Response
 from scrapy.link import Link
 from scrapy.spiders import Rule
@@ -18,7 +18,7 @@ from squicrawl.model.urls import Target, origin_of, target_of
 _LEAVES_LINKS_ALONE = Rule().process_links
 
 
-class RuleLinks(NamedTuple):
+class RuleLinks(Struct, frozen=True):
     """What one rule takes from a page."""
 
     number: int

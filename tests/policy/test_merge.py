@@ -1,6 +1,7 @@
 """What becomes of a URL's record when its request ends, and when a link to it is met again."""
 
 import pytest
+from msgspec.structs import replace
 
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.reasons import Reason
@@ -8,11 +9,11 @@ from squicrawl.model.records import State, UrlRecord
 from squicrawl.policy.merge import after_request, merge_link, rebase_on_stored
 
 QUEUED = UrlRecord(1, 2, "http://a.test/x", depth=3, parent=7, parent_site=2)
-NEARER = QUEUED._replace(depth=1, parent=8, parent_site=9)
+NEARER = replace(QUEUED, depth=1, parent=8, parent_site=9)
 
 
 def skipped(reason):
-    return QUEUED._replace(state=State.SKIPPED, reason=reason)
+    return replace(QUEUED, state=State.SKIPPED, reason=reason)
 
 
 def test_a_fetched_url_is_due_after_one_interval():
@@ -31,7 +32,7 @@ def test_a_refusal_by_the_site_is_asked_about_again(reason, is_due):
 
 
 def test_an_unreachable_url_gives_way_to_its_twin():
-    known = merge_link(QUEUED, QUEUED._replace(url="https://www.a.test/x"), depth_matters=False)
+    known = merge_link(QUEUED, replace(QUEUED, url="https://www.a.test/x"), depth_matters=False)
     assert after_request(Outcome(known, Ending.RETRY, Reason.REFUSED), 0, 100, 50).url == "https://www.a.test/x"
 
 
@@ -50,5 +51,5 @@ def test_a_shorter_way_counts_only_under_a_limit_of_depth(depth_matters, merged)
 
 
 def test_a_shorter_way_that_was_found_during_the_request_is_kept():
-    ended = QUEUED._replace(state=State.INDEXED)
-    assert rebase_on_stored(ended, NEARER) == NEARER._replace(state=State.INDEXED)
+    ended = replace(QUEUED, state=State.INDEXED)
+    assert rebase_on_stored(ended, NEARER) == replace(NEARER, state=State.INDEXED)

@@ -1,6 +1,7 @@
 """The rules by which a request revises its page's record."""
 
 import pytest
+from msgspec.structs import replace
 
 from squicrawl.model.outcome import Ending, Outcome, StoredItem
 from squicrawl.model.pages import PageContent
@@ -73,7 +74,7 @@ def test_what_a_reading_leaves_out_is_kept():
 
 def test_a_redirect_to_a_twin_and_a_private_answer_have_records_of_their_own():
     to_twin = redirect(301, target_of("https://www.a.test/post"))
-    private = fetched()._replace(is_private=True)
+    private = replace(fetched(), is_private=True)
     ids = [
         blank_record(outcome, crawl).id for outcome, crawl in [(fetched(), 1), (to_twin, 1), (private, 1), (private, 2)]
     ]

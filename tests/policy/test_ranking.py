@@ -1,6 +1,7 @@
 """The order of sites and of their URLs."""
 
 import pytest
+from msgspec.structs import replace
 
 from squicrawl.model.plan import Plan
 from squicrawl.model.records import Tier, UrlRecord
@@ -45,7 +46,7 @@ def test_a_url_that_is_due_puts_its_site_in_the_lane_of_refreshing(ranking):
 
 
 @pytest.mark.parametrize(
-    "worse", [URL._replace(depth=5), URL._replace(spacing=1.0), URL.noting(tries=1), URL.noting(repeats=1)]
+    "worse", [replace(URL, depth=5), replace(URL, spacing=1.0), URL.noting(tries=1), URL.noting(repeats=1)]
 )
 def test_handicaps(worse):
     assert handicap(worse) > handicap(URL)

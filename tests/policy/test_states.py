@@ -1,6 +1,7 @@
 """What the ends of requests say about their site."""
 
 import pytest
+from msgspec.structs import replace
 
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.pages import PageRecord
@@ -12,7 +13,7 @@ from squicrawl.model.urls import site_id, target_of, twin_id
 from squicrawl.policy.states import described, judged
 
 UNTRIED = SiteRecord(site_id("a.test"), "a.test")
-ALIVE = UNTRIED._replace(state=SiteState.ALIVE, url="http://a.test/", last_seen=DAY, title="A", feed="http://a.test/f")
+ALIVE = replace(UNTRIED, state=SiteState.ALIVE, url="http://a.test/", last_seen=DAY, title="A", feed="http://a.test/f")
 
 
 def ended(path, ending, reason=None, **more):

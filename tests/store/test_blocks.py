@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from squicrawl.model.pages import PageRecord
 from squicrawl.model.urls import site_id, twin_id
@@ -21,7 +22,7 @@ def database():
 
 def test_an_uncounted_page_of_a_site_that_was_blocked_and_unblocked_is_passed_over(database):
     blank = PageRecord(twin_id("http://a.test/"), SITE, "http://a.test/")
-    change = PageChange(blank, blank._replace(links={twin_id("http://b.test/"): OTHER_SITE}))
+    change = PageChange(blank, replace(blank, links={twin_id("http://b.test/"): OTHER_SITE}))
     pages.write(database, [change])
     graph.save(database, [change])
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from squicrawl.engine.attempt import Draft
 from squicrawl.engine.redirects import Hop, first_url
 from squicrawl.engine.run import Run
@@ -97,7 +99,9 @@ class PollReader:
         memo["feed_digest"] = digest_of(memo["kept"], page.is_noindex, feed.next, feed.prev_archive, feed.entries)
         # The report makes this the site's feed, which the served pages show.
         report = None if subscription.is_private else SiteReport(subscription.address)
-        outcome = page.outcome._replace(reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=report)
+        outcome = structs.replace(
+            page.outcome, reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=report
+        )
         if feed.flaws[FeedFlaw.CUT]:  # a 304 would keep us from ever reading the rest
             outcome = _without_validators(outcome)
         last_memo = page.task.memo or Memo()
@@ -129,7 +133,7 @@ class PollReader:
         ]
         return PollResult(
             _after_success(page, subscription)._replace(kind=SubscriptionKind.LIST),
-            page.outcome._replace(targets=list(members)),
+            structs.replace(page.outcome, targets=list(members)),
             next_urls,
             rows=[ListContents(subscription.id, list(members.values()))],
         )
@@ -166,7 +170,7 @@ class PollReader:
         purpose = replace(_purpose(page), source=subscription.id, leads_to=leads_to, is_detour=is_detour)
         version = max(hop.notes.get("version", ""), self._version)
         notes = hop.notes | {"own": purpose.as_notes(), "version": version}
-        outcome = page.outcome._replace(targets=[target])
+        outcome = structs.replace(page.outcome, targets=[target])
         return PollResult(_with_awaited_url(subscription, target.id), outcome, hop=Hop(target, notes))
 
     def _as_duplicate(self, subscription: Subscription, target: Target) -> Subscription | None:
@@ -238,7 +242,7 @@ def _with_flaw(subscription: Subscription, flaw: str | None) -> Subscription:
 
 
 def _without_validators(outcome: Outcome) -> Outcome:
-    return outcome._replace(memo=Memo(**outcome.memo or {}) | Memo(etag=None, modified=None))
+    return structs.replace(outcome, memo=Memo(**outcome.memo or {}) | Memo(etag=None, modified=None))
 
 
 def _purpose(page: Page) -> ForPoll:

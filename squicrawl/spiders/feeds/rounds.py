@@ -3,6 +3,8 @@
 import time
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from squicrawl.engine.run import Run
 from squicrawl.model.feeds import Subscription
 from squicrawl.model.reasons import Reason
@@ -80,7 +82,7 @@ class Round:
         its_own = [record for record in records if purpose_of(record).source == subscription.id]
         for record in its_own:
             if record.state is State.QUEUED or record.due is not None or record.id == subscription.id:
-                dropped = record._replace(state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL, due=None)
+                dropped = replace(record, state=State.SKIPPED, reason=Reason.UNLISTED, tier=Tier.USUAL, due=None)
                 self._frontier.pending.add_revision(dropped)
         active = self._frontier.active
         for site in filter(None, map(active.sites.get, sites)):
@@ -103,7 +105,7 @@ class Round:
     def _queue(self, record: UrlRecord, subscription: Subscription) -> None:
         """Queue it ahead of all else. A URL that was waiting for a retry keeps its count of tries."""
         notes = Notes(is_listed=True, version=self.version, own=ForPoll(subscription.id).as_notes())
-        fresh = record._replace(tier=Tier.DUE, revisit=Revisit.NEVER, due=None, spacing=0.0, notes=notes)
+        fresh = replace(record, tier=Tier.DUE, revisit=Revisit.NEVER, due=None, spacing=0.0, notes=notes)
         fresh = fresh.noting(
             tries=record.notes.get("tries") if record.state is State.QUEUED else None,
             twin=record.notes.get("twin"),

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from squicrawl.extract.feed import Feed
 from squicrawl.extract.sitemap import Sitemap
 from squicrawl.model.outcome import Outcome
@@ -28,7 +30,7 @@ def outcome_of_list(page: Page) -> Outcome:
     names_pages = isinstance(document, Feed) or (isinstance(document, Sitemap) and not document.is_index)
     is_cut = isinstance(document, Sitemap) and document.is_cut
     reason = Reason.SITEMAP_CUT if is_cut else page.outcome.reason
-    return page.outcome._replace(is_list=not names_pages, reason=reason)
+    return replace(page.outcome, is_list=not names_pages, reason=reason)
 
 
 def sitemaps_of(home: UrlRecord, named_by_robots: Iterable[str]) -> Iterator[NextUrl]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
+from msgspec import structs
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
@@ -110,7 +111,7 @@ class FeedsSpider(BaseSpider):
                 return self._examine_poll(page, purpose)
             case ForHistory() | ForSitemap() if page.hop:
                 parts = _feed_parts([NextUrl(page.hop.target, purpose)])
-                page = page._replace(outcome=page.outcome._replace(rows=parts))
+                page = structs.replace(page, outcome=structs.replace(page.outcome, rows=parts))
             case ForHistory():
                 return self._examine_older_page(page, purpose)
             case ForSitemap():
@@ -118,19 +119,19 @@ class FeedsSpider(BaseSpider):
             case ForEntryText():
                 return self._examine_entry_page(page, purpose)
             case ForListedPage():
-                page = page._replace(outcome=self._unlisted.with_schedule(page.outcome, purpose))
+                page = structs.replace(page, outcome=self._unlisted.with_schedule(page.outcome, purpose))
         return super()._examine(page)
 
     def _examine_poll(self, page: Page, purpose: ForPoll) -> Parsed:
         """The frontier never refreshes a polled URL: each run's `Round` queues it."""
         subscription = self._subscription(purpose.source, page.task.record.url)
         if not subscription.is_listed:
-            return Parsed(page.outcome._replace(memo={}, schedule=_NOT_AGAIN))
+            return Parsed(structs.replace(page.outcome, memo={}, schedule=_NOT_AGAIN))
         result = self._poll_reader.read(page, subscription)
         rows = [SubscriptionChange(subscription, result.subscription), *result.rows]
-        outcome = result.outcome._replace(schedule=_NOT_AGAIN, rows=rows)
+        outcome = structs.replace(result.outcome, schedule=_NOT_AGAIN, rows=rows)
         if result.hop:
-            return super()._examine(page._replace(outcome=outcome, hop=result.hop))
+            return super()._examine(structs.replace(page, outcome=outcome, hop=result.hop))
         if result.subscription.kind is SubscriptionKind.SITE and outcome.ending is Ending.FETCHED:
             # A home page with no feed keeps its text, like the pages of its sitemap.
             return self._with_listed_urls(Parsed(outcome, page.text), result.next_urls)
@@ -141,14 +142,14 @@ class FeedsSpider(BaseSpider):
         if not page.outcome.is_indexed:
             return Parsed(page.outcome)
         if page.outcome.ending is Ending.UNCHANGED:
-            return Parsed(page.outcome._replace(schedule=_NOT_AGAIN))
+            return Parsed(structs.replace(page.outcome, schedule=_NOT_AGAIN))
         feed = page.document
         if not isinstance(feed, Feed):
             return Parsed(failed(page.task, Reason.NOT_A_FEED))
         subscription = self._subscription(purpose.source, purpose.feed)._replace(feed_id=purpose.feed_id)
         changes = self._change_finder.find(page, feed, subscription, was_polled_before=False)
         reason = Reason.DAMAGED_FEED if feed.error else None
-        outcome = page.outcome._replace(reason=reason, schedule=_NOT_AGAIN, rows=changes.rows)
+        outcome = structs.replace(page.outcome, reason=reason, schedule=_NOT_AGAIN, rows=changes.rows)
         return _with_links_to(Parsed(outcome, drafts=changes.drafts), changes.next_urls)
 
     def _examine_sitemap(self, page: Page) -> Parsed:
@@ -170,13 +171,13 @@ class FeedsSpider(BaseSpider):
         parsed = super()._examine(page)
         text = parsed.text
         rows = [EntryPage(purpose.entry, text)] if text and (text.main or text.rest) else []
-        outcome = parsed.outcome._replace(schedule=_NOT_AGAIN, rows=rows)
+        outcome = structs.replace(parsed.outcome, schedule=_NOT_AGAIN, rows=rows)
         may_work_later = outcome.ending is Ending.FAILED and outcome.reason is not Reason.NOT_A_PAGE
         failures = purpose.failures + 1
         if may_work_later and failures < ENTRY_PAGE_RUNS:
             record = page.task.record.noting(own=replace(purpose, failures=failures).as_notes())
-            outcome = outcome._replace(record=record, schedule=(Revisit.NEXT_RUN, None))
-        return parsed._replace(outcome=outcome, text=None)
+            outcome = structs.replace(outcome, record=record, schedule=(Revisit.NEXT_RUN, None))
+        return structs.replace(parsed, outcome=outcome, text=None)
 
     def _subscription(self, key: int, url: str) -> Subscription:
         """`url` stands in for one that is not stored, as for a URL that release 0.1.0 queued."""
@@ -186,10 +187,10 @@ class FeedsSpider(BaseSpider):
 
 def _with_links_to(parsed: Parsed, next_urls: Sequence[NextUrl]) -> Parsed:
     """With a link to each URL that the document leads to."""
-    outcome = parsed.outcome._replace(rows=[*parsed.outcome.rows, *_feed_parts(next_urls)])
+    outcome = structs.replace(parsed.outcome, rows=[*parsed.outcome.rows, *_feed_parts(next_urls)])
     if outcome.ending is Ending.FETCHED and not outcome.targets:
-        outcome = outcome._replace(targets=[each.target for each in next_urls if not each.refusal])
-    return parsed._replace(outcome=outcome, links=map(_link, next_urls))
+        outcome = structs.replace(outcome, targets=[each.target for each in next_urls if not each.refusal])
+    return structs.replace(parsed, outcome=outcome, links=map(_link, next_urls))
 
 
 def _feed_parts(next_urls: Sequence[NextUrl]) -> list[FeedPart]:

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from cachetools import LRUCache
+from msgspec import structs
 
 from squicrawl.engine.run import Run
 from squicrawl.model.outcome import Outcome
@@ -49,18 +50,20 @@ class UnlistedPages:
         runs = 0 if self._is_listed(record) else purpose.runs_unlisted + 1
         if runs != purpose.runs_unlisted:
             purpose = replace(purpose, runs_unlisted=runs)
-            outcome = outcome._replace(record=record.noting(own=purpose.as_notes()))
+            outcome = structs.replace(outcome, record=record.noting(own=purpose.as_notes()))
         if not runs:
             return outcome
         is_last_request = runs >= RUNS_AFTER_UNLISTING or outcome.reason in GONE
-        return outcome._replace(schedule=(Revisit.NEVER if is_last_request else Revisit.NEXT_RUN, None))
+        return structs.replace(outcome, schedule=(Revisit.NEVER if is_last_request else Revisit.NEXT_RUN, None))
 
     def _note_dropped(self, record: UrlRecord) -> None:
         match purpose_of(record):
             case ForListedPage() if record.was_fetched:
                 self._queue_again(record)
             case ForListedPage() if record.state is State.QUEUED and "is_shared" not in record.notes:
-                self._run.frontier.pending.add_revision(record._replace(state=State.SKIPPED, reason=Reason.UNLISTED))
+                self._run.frontier.pending.add_revision(
+                    structs.replace(record, state=State.SKIPPED, reason=Reason.UNLISTED)
+                )
             case ForSitemap():  # an index has dropped it, and so all its pages
                 listed = self._stored_listing(record.site, record.id) or set()
                 self._listed_by[record.id] = ()
@@ -70,7 +73,7 @@ class UnlistedPages:
 
     def _queue_again(self, record: UrlRecord) -> None:
         if record.state in (State.INDEXED, State.FAILED):
-            queued = record._replace(state=State.QUEUED, reason=None, tier=Tier.USUAL, due=None)
+            queued = structs.replace(record, state=State.QUEUED, reason=None, tier=Tier.USUAL, due=None)
             self._run.frontier.pending.add_revision(queued)
 
     def _is_listed(self, page: UrlRecord) -> bool:

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.records import Memo
@@ -12,7 +14,7 @@ from squicrawl.store.packing import compact_json, pack_ids, unpack_ids
 from squicrawl.store.shared.pages import PageChange
 
 
-class _StoredMemo(NamedTuple):
+class _StoredMemo(Struct, frozen=True, gc=False):
     """A row of `memos`, without its crawl and its site's number."""
 
     id: int
@@ -23,7 +25,7 @@ class _StoredMemo(NamedTuple):
     links: bytes | None = None
 
 
-_COLUMNS = ", ".join(_StoredMemo._fields)
+_COLUMNS = ", ".join(_StoredMemo.__struct_fields__)
 
 
 def save(
@@ -36,7 +38,7 @@ def save(
     requested = [outcome for outcome in outcomes if outcome.is_page]
     wanted = [(outcome.record.site, outcome.record.id) for outcome in requested]
     rows = keys.select(database, "memos", _COLUMNS, wanted, f"crawl = {crawl}")
-    memos = {row[0]: _StoredMemo._make(row) for row in rows}
+    memos = {row[0]: _StoredMemo(*row) for row in rows}
     unlisted = {}
     for outcome in requested:
         url = outcome.record
@@ -47,20 +49,20 @@ def save(
             dropped = set(unpack_ids(before.links)).difference(unpack_ids(after.links))
             unlisted.update(dict.fromkeys(dropped, url.id))
     numbers = keys.site_numbers(database, (memo.site for memo in memos.values()))
-    rows = sorted((crawl, numbers[memo.site], *memo) for memo in memos.values())
+    rows = sorted((crawl, numbers[memo.site], *astuple(memo)) for memo in memos.values())
     database.replace("memos", "crawl, site_number, id", _COLUMNS.removeprefix("id, "), rows)
     return unlisted
 
 
 def _revised(memo: _StoredMemo, outcome: Outcome, page: PageChange | None) -> _StoredMemo:
     if outcome.memo is not None:
-        memo = memo._replace(notes=compact_json(outcome.memo))
+        memo = replace(memo, notes=compact_json(outcome.memo))
     if outcome.targets is not None:
-        memo = memo._replace(links=pack_ids([target.id for target in outcome.targets]))
+        memo = replace(memo, links=pack_ids([target.id for target in outcome.targets]))
     if page:
-        memo = memo._replace(page=page.after.id)
+        memo = replace(memo, page=page.after.id)
     if page and outcome.ending is not Ending.UNCHANGED:  # a 304 vouches only for the revision that was read
-        memo = memo._replace(revision=page.after.revision)
+        memo = replace(memo, revision=page.after.revision)
     return memo
 
 

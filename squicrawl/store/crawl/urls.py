@@ -13,7 +13,7 @@ from squicrawl.store.crawl import memos
 from squicrawl.store.database import Row, SqlDatabase
 from squicrawl.store.packing import compact_json
 
-COLUMNS = ", ".join(UrlRecord._fields)
+COLUMNS = ", ".join(UrlRecord.__struct_fields__)
 # SQL on the frontier's row `f`: the URL of the page that it was found on.
 FOUND_ON = f"""(
     select url from frontier where crawl = f.crawl and id = f.parent
@@ -57,7 +57,7 @@ def scan(database: SqlDatabase, crawl: int, site: int | None = None) -> Iterator
 def best_queued(database: SqlDatabase, crawl: int, sites: list[int], most: int) -> dict[int, list[QueuedUrl]]:
     """The `most` best queued URLs of each site, each with the page that it was found on and its last request's memo."""
     sql = f"""
-        select {", ".join(f"f.{column}" for column in UrlRecord._fields)}, {FOUND_ON}, m.notes,
+        select {", ".join(f"f.{column}" for column in UrlRecord.__struct_fields__)}, {FOUND_ON}, m.notes,
             m.revision = (select revision from pages where site_number = m.site_number and id = m.page)
         from sites s cross join queues q cross join frontier f
             left join memos m on m.crawl = f.crawl and m.site_number = f.site_number and m.id = f.id
@@ -99,25 +99,22 @@ def change_refresh(database: SqlDatabase, crawl: int, seconds_more: int) -> None
 
 def to_row(record: UrlRecord) -> Row:
     """The cells of COLUMNS. Unary `+` makes plain integers of the enums, which SQLite's driver takes more quickly."""
-    key, site, url, state, reason, tier, priority, depth, parent, hint, revisit, due, spacing, notes, parent_site = (
-        record
-    )
     return (
-        key,
-        site,
-        url,
-        +state,
-        reason and reason.code,
-        +tier,
-        priority,
-        depth,
-        parent,
-        hint,
-        +revisit,
-        due,
-        spacing,
-        compact_json(notes) if notes else None,
-        None if parent_site == site else parent_site,
+        record.id,
+        record.site,
+        record.url,
+        +record.state,
+        record.reason and record.reason.code,
+        +record.tier,
+        record.priority,
+        record.depth,
+        record.parent,
+        record.hint,
+        +record.revisit,
+        record.due,
+        record.spacing,
+        compact_json(record.notes) if record.notes else None,
+        None if record.parent_site == record.site else record.parent_site,
     )
 
 

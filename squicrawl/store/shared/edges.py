@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple, Self
+from typing import Self
+
+from msgspec import Struct
 
 from squicrawl.model.pages import PageRecord
 from squicrawl.model.sites import EdgeKind
@@ -24,7 +26,7 @@ _ADD_TO_EDGE = f"""(source_number, target_number) do update set
     last_seen = case when excluded.last_seen > edges.last_seen then excluded.last_seen else edges.last_seen end"""
 
 
-class Outlinks(NamedTuple):
+class Outlinks(Struct, frozen=True, gc=False):
     """The links of one page to other sites, or where it redirects to, as the graph has counted them."""
 
     id: int

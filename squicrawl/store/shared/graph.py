@@ -9,6 +9,8 @@ later counts many at once. Redirects are counted at once, since links are follow
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from msgspec.structs import replace
+
 from squicrawl.model.batching import batches
 from squicrawl.model.sites import SiteState
 from squicrawl.store import keys
@@ -29,9 +31,16 @@ _BATCH = 4000  # pages
 
 def save(database: SqlDatabase, changes: Collection[PageChange], referrers: Iterable[Key] = ()) -> None:
     """Take in some revised page records. `referrers` are the pages that led to the redirects among them."""
-    with_links = [change for change in changes if change.before.links or change.after.links]
-    redirects = {after.id: after for before, after in with_links if before.is_redirect or after.is_redirect}
-    uncounted = [(after.site, after.id) for _, after in with_links if after.id not in redirects]
+    redirects = {}
+    uncounted = []
+    for change in changes:
+        page = change.after
+        if not page.links and not change.before.links:
+            continue
+        if page.is_redirect or change.before.is_redirect or page.id in redirects:
+            redirects[page.id] = page
+        else:
+            uncounted.append((page.site, page.id))
     database.put("uncounted_pages", "site, id", [*uncounted, *referrers])
     if redirects:
         _count_redirects(database, [Outlinks.of_page(page) for page in redirects.values()])
@@ -62,7 +71,7 @@ def remove_pages(database: SqlDatabase, removed: Iterable[Key]) -> None:
     """Take away the links of pages whose records are being removed."""
     for batch in batches(removed, _BATCH):
         stored = read_outlinks(database, batch)
-        _count(database, [page._replace(targets={}) for page in stored.values()], stored)
+        _count(database, [replace(page, targets={}) for page in stored.values()], stored)
         _recount_through(database, {page.site for page in stored.values() if page.kind == REDIRECT and page.counted})
 
 
@@ -153,7 +162,7 @@ def _count(database: SqlDatabase, current: Collection[Outlinks], stored: Mapping
         if counted and destinations and page.kind == LINK:
             counted.update(destinations[url] for url in page.targets if url in destinations)
         counted.discard(page.site)
-        recounted = page._replace(counted=counted & targets)
+        recounted = replace(page, counted=counted & targets)
         if recounted != stored.get(page.id):
             changed.append(recounted)
     edges.replace(database, changed, stored, {site: number for site, number, _ in rows})

@@ -4,7 +4,9 @@ It also keeps the page's text in `documents` in step with the record.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from squicrawl.model.batching import batches
 from squicrawl.model.documents import Document
@@ -17,11 +19,11 @@ from squicrawl.store.keys import Key
 from squicrawl.store.packing import pack_links, unpack_links
 from squicrawl.store.shared import documents
 
-_COLUMNS = ", ".join(PageRecord._fields)
-_LINKS = PageRecord._fields.index("links")  # the one cell that is packed
+_COLUMNS = ", ".join(PageRecord.__struct_fields__)
+_LINKS = PageRecord.__struct_fields__.index("links")  # the one cell that is packed
 
 
-class PageChange(NamedTuple):
+class PageChange(Struct, frozen=True, gc=False):
     """A record before and after a request. What is derived from the records is brought up to date with these."""
 
     before: PageRecord
@@ -59,12 +61,13 @@ def save(database: SqlDatabase, crawl: int, outcomes: Sequence[Outcome], now: in
 
 def write(database: SqlDatabase, changes: Collection[PageChange], texts: Iterable[Document] = ()) -> None:
     """Store revised records, with any new texts. Of several changes to one record, the last counts."""
-    records = {page.id: page for _, page in changes}
+    records = {change.after.id: change.after for change in changes}
     numbers = keys.site_numbers(database, (page.site for page in records.values()))
     rows = sorted((numbers[page.site], *_row(page)) for page in records.values())
     database.replace("pages", "site_number, id", _COLUMNS.removeprefix("id, "), rows)
     kept = [text for text in texts if records[text.id].may_keep_text]
-    withdrawn = [before.id for before, _ in changes if before.may_keep_text and not records[before.id].may_keep_text]
+    had_text = [change.before.id for change in changes if change.before.may_keep_text]
+    withdrawn = [key for key in had_text if not records[key].may_keep_text]
     documents.update(database, kept, withdrawn)
 
 
@@ -89,8 +92,10 @@ def _superseded(
 
 
 def _row(page: PageRecord) -> Row:
-    return *page[:_LINKS], pack_links(page.links), *page[_LINKS + 1 :]
+    cells = astuple(page)
+    return *cells[:_LINKS], pack_links(page.links), *cells[_LINKS + 1 :]
 
 
 def _record(row: Row) -> PageRecord:
-    return PageRecord._make((*row[:_LINKS], unpack_links(row[_LINKS]), *row[_LINKS + 1 :]))
+    cells: Row = *row[:_LINKS], unpack_links(row[_LINKS]), *row[_LINKS + 1 :]
+    return PageRecord(*cells)

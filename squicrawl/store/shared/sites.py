@@ -1,7 +1,9 @@
 """The table `sites`: the record of each site, as `policy.states` judges it from requests and from page records."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from squicrawl.model.outcome import Outcome
 from squicrawl.model.pages import PageRecord
@@ -12,11 +14,11 @@ from squicrawl.store import keys
 from squicrawl.store.database import SqlDatabase
 from squicrawl.store.shared import graph
 
-_COLUMNS = ", ".join(SiteRecord._fields)
+_COLUMNS = ", ".join(SiteRecord.__struct_fields__)
 _MAX_ROOTS_COMPARED = 100
 
 
-class SiteChange(NamedTuple):
+class SiteChange(Struct, frozen=True, gc=False):
     """A site's record before and after a commit."""
 
     before: SiteRecord
@@ -41,7 +43,7 @@ def add(database: SqlDatabase, roots: Mapping[int, str]) -> None:
 
 def read(database: SqlDatabase, sites: Collection[int]) -> dict[int, SiteRecord]:
     rows = database.query(f"select {_COLUMNS} from sites where id in (?)", list(sites))
-    return {row[0]: SiteRecord._make(row) for row in rows}
+    return {row[0]: SiteRecord(*row) for row in rows}
 
 
 def save(
@@ -78,7 +80,7 @@ def unmark_blocked(database: SqlDatabase, sites: list[int]) -> None:
 
 
 def _write(database: SqlDatabase, records: list[SiteRecord]) -> None:
-    rows = [(site.id, site.root, +site.state, *site[3:]) for site in records]
+    rows = [(site.id, site.root, +site.state, *astuple(site)[3:]) for site in records]
     database.update("sites", "id", _COLUMNS.removeprefix("id, "), rows)
 
 
