@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from squicrawl.engine.private import compiled_rules
 
 # A user may put a spider into our package too, so our modules are named one by one.
-_OUR_MODULES = tuple(f"squicrawl.spiders.{name}" for name in ("base", "links", "hunt", "trial", "feeds.spider"))
+_OUR_MODULES = tuple(f"squicrawl.spiders.{name}" for name in ("base", "links", "hunt", "interactive", "feeds.spider"))
 _PLAIN_RULE = Rule()
 _EXTRACTOR_FILTERS = ("allow_res", "deny_res", "allow_domains", "deny_domains", "restrict_xpaths", "restrict_text")
 
