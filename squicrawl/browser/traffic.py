@@ -2,16 +2,17 @@
 
 import asyncio
 import html
-from collections.abc import Coroutine
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
-from typing import Any, Protocol
+from typing import Protocol
 
 from cachetools import LRUCache
 from playwright.async_api import Error, Page, Route
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Request, Response
+
+from squicrawl.net.tasks import Tasks
 
 MAX_REQUESTS = 60  # for one page
 MAX_SIZE = 10 * 1024 * 1024  # of one script or piece of data
@@ -31,8 +32,9 @@ Fetch = asyncio.Task[Response | None]
 class CrawlFetcher(Protocol):
     """What fetches for the browser: the crawl's downloader, which obeys robots.txt and the delays."""
 
+    tasks: Tasks
+
     async def fetch_unscheduled(self, request: Request) -> Response: ...
-    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]: ...
 
 
 class ScriptCache:
@@ -45,7 +47,7 @@ class ScriptCache:
     def fetch(self, request: Request, is_script: bool) -> Fetch:
         if is_script and request.url in self._scripts:
             return self._scripts[request.url]
-        task = self._fetcher.spawn(self._fetch(request))
+        task = self._fetcher.tasks.start(self._fetch(request))
         if is_script:
             self._scripts[request.url] = task
             task.add_done_callback(partial(self._cache_if_successful, request.url))

@@ -1,20 +1,21 @@
 """Scrapy's DOWNLOADER: its middlewares and handlers, with no queue of its own. Waiting is the frontier's job."""
 
 import asyncio
-from collections.abc import Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
-from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
+from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
 from squicrawl.engine.attempt import ATTEMPT, Attempt
 from squicrawl.engine.handler import as_scrapy_error
 from squicrawl.engine.logins import LOGIN_META
 from squicrawl.engine.private import wake
+from squicrawl.engine.private.downloading import DownloaderMiddlewares
 from squicrawl.engine.robots import RobotsFetcher
 from squicrawl.engine.run import run_of
 from squicrawl.engine.transfers import CRAWL_DELAY, Transfers
@@ -24,6 +25,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import origin_of, resolve, site_of
 from squicrawl.net.failures import Failure, Postponed
 from squicrawl.net.redirects import follow_redirects
+from squicrawl.net.tasks import Tasks
 from squicrawl.policy.robots import Verdict
 
 MAX_UNCOUNTED = 500  # requests that may wait, as for the browser, without counting against CONCURRENT_REQUESTS
@@ -39,19 +41,20 @@ class Downloader:
         self._frontier = self._run.frontier
         self._concurrency = self._run.manners.concurrency
         self._transfers = Transfers(crawler, self._run)
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._fetching: set[asyncio.Task[Any]] = set()  # the tasks that are inside `fetch_async`
         self._site_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._scheduled: dict[Request, Attempt] = {}
         self._uncounted = 0
         self._is_stopped = False
         self.robots = RobotsFetcher(self._run, self._download)
-        self.middleware = DownloaderMiddlewareManager.from_crawler(crawler)
+        self.middleware = DownloaderMiddlewares.from_crawler(crawler)
         self.active: set[Request] = set()
+        self.tasks = Tasks()  # for robots.txt and the browser; each counts as one download, and `stop` cancels it
 
     def needs_backout(self) -> bool:
         """Answered requests make room before they are parsed, so that the network and the CPU work at the same time."""
         uncounted = min(self._uncounted, MAX_UNCOUNTED)
-        downloading = len(self._tasks) - uncounted
+        downloading = len(self.active) + len(self.tasks) - uncounted
         unfinished = self._frontier.under_way - uncounted
         if downloading >= self._concurrency or unfinished >= int(self._concurrency * _UNFINISHED_PER_DOWNLOAD):
             return True
@@ -70,19 +73,24 @@ class Downloader:
     def expect(self, request: Request, attempt: Attempt) -> None:
         """The scheduler has checked it. It is known by identity, since the user's code can copy its `meta`."""
         self._scheduled[request] = attempt
+        self.active.add(request)
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:
+        """Scrapy's engine calls this for a request that is awaited."""
         self.active.add(request)
-        return Deferred.fromFuture(self.spawn(self._fetch(request)))
+        return Deferred.fromFuture(asyncio.create_task(self.fetch_async(request)))
 
-    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """Run a coroutine that `stop` cancels."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+    def fetch_function(self) -> Callable[[Request], Awaitable[Response | Request]]:
+        """What to call for a scheduled request. That needs no Deferred, unless a subclass has its own `fetch`."""
+        if type(self).fetch is Downloader.fetch:
+            return self.fetch_async
+        return lambda request: maybe_deferred_to_future(self.fetch(request))
 
-    async def _fetch(self, request: Request) -> Response | Request:
+    async def fetch_async(self, request: Request) -> Response | Request:
+        """Download in the caller's task. If `stop` cancels that meanwhile, the task gets Postponed, and goes on."""
+        task = asyncio.current_task()
+        assert task
+        self._fetching.add(task)
         try:
             attempt = self._scheduled.pop(request, None)
             result: Response | Request
@@ -96,8 +104,10 @@ class Downloader:
             else:
                 result = await self.middleware.download_async(self._transfers.transfer, request)
         except asyncio.CancelledError:
+            task.uncancel()
             raise Postponed from None
         finally:
+            self._fetching.discard(task)
             self.active.discard(request)
         if isinstance(result, Response):
             self._crawler.stats.inc_value("response_received_count")
@@ -169,10 +179,9 @@ class Downloader:
     async def stop(self) -> None:
         """Drop what is under way. It stays in the queue."""
         self._is_stopped = True
-        tasks = list(self._tasks)
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        while self._fetching:
+            self._fetching.pop().cancel()
+        await self.tasks.cancel()
 
     def close(self) -> None:
         """Scrapy requires this method. Closing the network must be awaited, so the scheduler does that."""

@@ -1,15 +1,16 @@
 """Scrapy's SCHEDULER: the frontier, on the engine's event loop."""
 
 import asyncio
+import logging
 import math
 import time
-from contextlib import suppress
 from typing import Self, cast
 
 from scrapy import Spider
 from scrapy.core.engine import EngineState
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
 from scrapy.http import Request
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
@@ -17,7 +18,9 @@ from twisted.internet.defer import Deferred
 from squicrawl.engine.attempt import Attempt
 from squicrawl.engine.crashes import NO_PAGE
 from squicrawl.engine.downloader import Downloader
-from squicrawl.engine.private import Outputs, wake, when_request_is_done, wrap_spider_output, wrap_start
+from squicrawl.engine.private import Outputs, wake, wrap_start
+from squicrawl.engine.private.dispatcher import Dispatcher
+from squicrawl.engine.private.scraping import Scraping
 from squicrawl.engine.run import MAX_PAGES, Run, run_of
 from squicrawl.frontier.frontier import Task
 from squicrawl.model.errors import Problem
@@ -26,9 +29,11 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import origin_of
 from squicrawl.net.failures import Postponed
 
+logger = logging.getLogger(__name__)
+
 _TICK = 0.2  # seconds between checks on whether to commit or to stop
 _GRACE = 1.5  # seconds for requests under way when the crawl is told to stop
-_ALARM_MARGIN = 0.001  # seconds, so that a timer which is rounded down does not fire before its moment
+_TIMER_MARGIN = 0.001  # seconds, so that a timer which is rounded down does not fire before its moment
 
 
 class Scheduler(BaseScheduler):
@@ -42,8 +47,8 @@ class Scheduler(BaseScheduler):
         self._frontier = run.frontier
         self._downloader = cast(Downloader, crawler.engine.downloader)
         self._attempts: dict[Request, Attempt] = {}
-        self._alarm: asyncio.TimerHandle | None = None
-        self._alarm_at = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_at = 0.0
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -51,14 +56,14 @@ class Scheduler(BaseScheduler):
 
     def open(self, spider: Spider) -> None:
         wrap_start(self._crawler, self._run.intake.from_start)
-        wrap_spider_output(self._crawler, self._from_page)
-        when_request_is_done(self._crawler, self._done)
+        scraping = Scraping(self._crawler, self._classify_outputs)
+        Dispatcher(self._crawler, self._downloader.fetch_function(), scraping, self._on_request_done).install()
         self._ticker = asyncio.create_task(self._tick())
 
     def enqueue_request(self, request: Request) -> bool:
         return self._run.intake.enqueue(request)
 
-    def _from_page(self, outputs: Outputs, request: Request) -> Outputs:
+    def _classify_outputs(self, outputs: Outputs, request: Request) -> Outputs:
         return self._run.intake.from_page(outputs, self._attempts[request])
 
     def has_pending_requests(self) -> bool:
@@ -69,7 +74,7 @@ class Scheduler(BaseScheduler):
         try:
             while not self._run.failure and (task := self._frontier.next_task()):
                 if task.is_for_robots:
-                    self._downloader.spawn(self._read_robots(task))
+                    self._downloader.tasks.start(self._read_robots(task))
                     if self._downloader.needs_backout():
                         return None
                 elif request := self._begin(task):
@@ -77,7 +82,7 @@ class Scheduler(BaseScheduler):
         except Problem as problem:
             self._run.fail(problem)
         if not self._frontier.has_reached_max_pages:
-            self._set_alarm(self._frontier.sync.wakes_at())
+            self._set_timer(self._frontier.sync.wakes_at())
         elif not self._frontier.under_way:
             self._run.stop(MAX_PAGES)
         return None
@@ -96,27 +101,32 @@ class Scheduler(BaseScheduler):
         self._downloader.expect(request, attempt)
         return request
 
-    def _set_alarm(self, moment: float) -> None:
+    def _set_timer(self, moment: float) -> None:
         """Have the engine ask for requests at that moment, unless it is to do so sooner."""
         now = time.monotonic()
-        if self._alarm and now < self._alarm_at <= moment:
+        if self._timer and now < self._timer_at <= moment:
             return
-        if self._alarm:
-            self._alarm.cancel()
-        self._alarm_at = moment
-        delay = max(moment - now, 0) + _ALARM_MARGIN
-        self._alarm = asyncio.get_running_loop().call_later(delay, wake, self._crawler)
+        if self._timer:
+            self._timer.cancel()
+        self._timer_at = moment
+        delay = max(moment - now, 0) + _TIMER_MARGIN
+        self._timer = asyncio.get_running_loop().call_later(delay, wake, self._crawler)
 
     async def _read_robots(self, task: Task) -> None:
         trouble = None
         try:
-            with suppress(Postponed):
-                trouble = await self._downloader.robots.step(origin_of(task.record.url), task)
+            trouble = await self._downloader.robots.step(origin_of(task.record.url), task)
+        except Postponed:
+            pass
+        except CloseSpider as request_to_close:  # from a downloader middleware
+            self._run.stop(request_to_close.reason)
+        except Exception:
+            logger.exception("Error while reading the robots.txt of %s", task.record.url)
         finally:
             self._frontier.complete_robots(task, trouble)
             wake(self._crawler)
 
-    def _done(self, request: Request) -> None:
+    def _on_request_done(self, request: Request) -> None:
         self._run.crash_guard.note_page(NO_PAGE)
         if attempt := self._attempts.pop(request, None):
             self._run.has_fetched |= attempt.was_fetched
@@ -146,8 +156,8 @@ class Scheduler(BaseScheduler):
 
     async def _close(self, reason: str) -> None:
         self._ticker.cancel()
-        if self._alarm:
-            self._alarm.cancel()
+        if self._timer:
+            self._timer.cancel()
         self._run.crash_guard.close()
         await self._downloader.stop()
         await self._run.network.close()

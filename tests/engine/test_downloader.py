@@ -3,9 +3,11 @@
 from itertools import pairwise
 
 from scrapy import signals
+from scrapy.exceptions import CloseSpider
 from scrapy.http import HtmlResponse
 
-from tests.engine.parts import HOME, WEB
+from squicrawl.engine.downloader import Downloader
+from tests.engine.parts import HOME, WEB, downloading_with
 from tests.graph import Simulation
 from tests.loopback import page, robots
 
@@ -58,3 +60,24 @@ def test_scrapys_core_stats_are_kept(simulate):
     assert stats["item_scraped_count"] == 3
     assert stats["response_received_count"] == 3
     assert stats["finish_reason"] == "finished"
+
+
+def test_a_subclass_of_the_downloader_sees_each_scheduled_request(simulate):
+    fetched = []
+
+    class Mine(Downloader):
+        def fetch(self, request):
+            fetched.append(request.url)
+            return super().fetch(request)
+
+    crawl = simulate(WEB, settings={"DOWNLOADER": Mine})
+    assert fetched == [HOME, HOME + "a", HOME + "b"]
+    assert len(crawl.items) == 3
+
+
+def test_a_middleware_may_close_the_spider_during_a_request_for_robots_txt(simulate):
+    def process_request(request):
+        raise CloseSpider("enough")
+
+    crawl = simulate(WEB, settings=downloading_with(process_request=process_request))
+    assert crawl.crawler.stats.get_value("finish_reason") == "enough"
