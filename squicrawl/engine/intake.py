@@ -17,7 +17,7 @@ from squicrawl.engine.origins import LINK, ORIGIN, RANK, FoundLink, RequestKind
 from squicrawl.engine.redirects import hop_to
 from squicrawl.engine.request_data import after_redirect, is_plain
 from squicrawl.engine.request_ids import RequestIds, exact_target
-from squicrawl.engine.requests import Requests
+from squicrawl.engine.requests import RequestFactory
 from squicrawl.engine.unsupported import refusal_of_meta
 from squicrawl.engine.users_spider import processes_requests
 from squicrawl.frontier.context import Context
@@ -59,7 +59,7 @@ class Intake:
         context: Context,
         frontier: Frontier,
         network: Network,
-        requests: Requests,
+        requests: RequestFactory,
         fail: Callable[[Problem], None],
     ) -> None:
         self._crawler = crawler

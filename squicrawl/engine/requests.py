@@ -32,7 +32,7 @@ class UserCode(NamedTuple):
 _NO_USER_CODE = UserCode()
 
 
-class Requests:
+class RequestFactory:
     """Makes the scheduler's Requests. Each has our callbacks, which read the page and then call the user's."""
 
     def __init__(self, spider: CrawlSpider, context: Context, redirects: Redirects, logins: Logins) -> None:

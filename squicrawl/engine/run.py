@@ -14,7 +14,7 @@ from squicrawl.engine.crashes import NO_PAGE, CrashGuard
 from squicrawl.engine.intake import Intake
 from squicrawl.engine.logins import Logins
 from squicrawl.engine.redirects import Redirects
-from squicrawl.engine.requests import Requests
+from squicrawl.engine.requests import RequestFactory
 from squicrawl.engine.signals import QuickSignalManager
 from squicrawl.extract.html import Extras
 from squicrawl.extract.reader import Reader
@@ -61,7 +61,7 @@ class Run:
         with ExitStack() as stack:
             self.database = stack.enter_context(open_database(settings["SQUICRAWL_DB"], "crawl"))
             self.context = open_run(self.database, plan, scope, self.manners, getattr(spider, "_job", None))
-            self.requests = Requests(spider, self.context, self.redirects, self.logins)
+            self.requests = RequestFactory(spider, self.context, self.redirects, self.logins)
             self.frontier = Frontier(self.context, self.requests.has_errback)
             self.intake = Intake(crawler, self.context, self.frontier, self.network, self.requests, self.fail)
             self.intake.begin(spider)
