@@ -3,12 +3,18 @@
 import re
 from collections.abc import Collection, Iterable
 
-# The directives that we obey. A page's record keeps only the <meta> elements that have one.
-FORBIDS = re.compile(r"(?i)\b(?:noindex|nofollow|none)\b")
+_OBEYED = re.compile(r"\b(?:noindex|nofollow|none)\b")
 _ADDRESSEE = re.compile(r"\s*([a-z][\w-]*)\s*:(.*)")
 _TAKES_A_VALUE = ("max-", "unavailable_after")
 _SPACE_BEFORE_VALUE = re.compile(r":\s+")
 _SEPARATOR = re.compile(r"[\s,;]+")
+
+
+def forbids(content: str) -> bool:
+    """Whether a <meta> has a directive that we obey. A page's record keeps only those that do."""
+    words = content.lower()
+    # Looking for the words themselves is many times quicker than the pattern, and rules out nearly every <meta>.
+    return ("noindex" in words or "nofollow" in words or "none" in words) and _OBEYED.search(words) is not None
 
 
 def directives_for(agents: Iterable[str], metas: Iterable[tuple[str, str]], headers: Iterable[bytes]) -> set[str]:

@@ -44,9 +44,9 @@ def template_of(
     url: str, title: str | None, raw_text: str, images: str, links: Collection[Target], is_shell: bool
 ) -> int | None:
     """A fingerprint of a page without its site's name. None if it has too much or too little to be a placeholder."""
-    if len(links) > MAX_LINKS or len(raw_text) > _MAX_RAW_TEXT:
+    if len(raw_text) > _MAX_RAW_TEXT:
         return None
-    words = raw_text.split()
+    words = raw_text.split(maxsplit=MAX_WORDS)
     if not 0 < len(words) <= MAX_WORDS:
         return None
     text = _without_names(" ".join(words), url)

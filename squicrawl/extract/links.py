@@ -1,7 +1,6 @@
 """The links of a parsed page: where they lead, what they say and where they stand. `extract.html` asks."""
 
 import re
-import sys
 from typing import NamedTuple
 
 from turbohtml import Element, Node
@@ -36,28 +35,18 @@ class HeadLinks(NamedTuple):
 
 
 class PageLinks(NamedTuple):
-    """Each target that a page leads to, and the links that lead there."""
+    """Each target that a page leads to, and what is known of the first link that leads there."""
 
     targets: tuple[Target, ...]
-    first_hrefs: tuple[str, ...]  # of the first link to each target
-    element_of: dict[str, Element]  # the first in the body with each href
+    texts: tuple[str, ...]
+    landmarks: tuple[str, ...]  # the nearest one around the link, such as `nav`, or IN_HEAD, or empty
     unfollowed: frozenset[Target]  # only links with rel=nofollow lead there
     with_repeats: int  # how many links the body has
 
     @property
     def in_body(self) -> int:
         """How many of the targets the body leads to."""
-        return len(self.element_of.keys() & self.first_hrefs)
-
-    @property
-    def texts(self) -> tuple[str, ...]:
-        """Of the first link to each target."""
-        return tuple(map(_text_of, map(self.element_of.get, self.first_hrefs)))
-
-    @property
-    def landmarks(self) -> tuple[str, ...]:
-        """The nearest landmark around the first link to each target, such as `nav`, or IN_HEAD, or empty."""
-        return tuple(map(_landmark_of, map(self.element_of.get, self.first_hrefs)))
+        return len(self.targets) - self.landmarks.count(IN_HEAD)
 
 
 def head_links_of(page: Node) -> HeadLinks:
@@ -81,6 +70,12 @@ def feeds_of(hrefs: list[str], resolver: HrefResolver) -> tuple[Target, ...]:
     """Those of comments come last. One whose URL holds an e-mail address is left out, since a site's feed is shown."""
     feeds = [feed for feed in resolver.targets_of(hrefs[:_MAX_FEEDS]) if not has_email(feed.url)]
     return tuple(sorted(feeds, key=is_for_comments))
+
+
+def canonical_of(hrefs: list[str], resolver: HrefResolver) -> str | None:
+    """A page that names two different ones names none."""
+    urls = [target.url for target in resolver.targets_of(hrefs)]
+    return urls[0] if len(urls) == 1 and not has_email(urls[0]) else None
 
 
 def is_for_comments(feed: Target) -> bool:
@@ -119,9 +114,16 @@ def links_of(page: Node, resolver: HrefResolver, refreshes: list[str], in_head: 
 
     # Reversed, so that of the elements with one href the first is kept.
     element_of = dict(zip(reversed(in_body + nofollow_hrefs), reversed(followed + nofollow), strict=True))
+    first_links = list(map(element_of.get, href_of.values()))
     only_nofollow = set(nofollow_hrefs).difference(followed_hrefs) if nofollow else None
     unfollowed = [target for target, href in href_of.items() if href in only_nofollow] if only_nofollow else []
-    return PageLinks(tuple(href_of), tuple(href_of.values()), element_of, frozenset(unfollowed), with_repeats)
+    return PageLinks(
+        targets=tuple(href_of),
+        texts=_texts_of(first_links, page),
+        landmarks=tuple(map(_landmark_of, first_links)),
+        unfollowed=frozenset(unfollowed),
+        with_repeats=with_repeats,
+    )
 
 
 def _linking_elements(page: Node) -> list[Element]:
@@ -135,18 +137,18 @@ def _frame_source(element: Element) -> str:
     return (element.attr("src") or "") if element.tag in ("frame", "iframe") else ""
 
 
-def _text_of(element: Element | None) -> str:
+def _texts_of(links: list[Element | None], page: Node) -> tuple[str, ...]:
     """An anchor that holds another has no text of its own, as copying it for each would take quadratic time."""
-    if element is None or element.tag != "a" or element.find("a"):
-        return ""
-    return element.text[:MAX_ANCHOR_TEXT]
+    if page.select_one("a a"):
+        links = [None if link and link.find("a") else link for link in links]
+    return tuple([link.text[:MAX_ANCHOR_TEXT] if link and link.tag == "a" else "" for link in links])
 
 
 def _landmark_of(element: Element | None) -> str:
     if element is None:
         return IN_HEAD
     landmark = element.closest(_LANDMARKS)
-    return sys.intern(landmark.tag) if landmark else ""  # so that each name is pickled once
+    return landmark.tag if landmark else ""
 
 
 def _is_feed(media_type: str, href: str) -> bool:

@@ -1,6 +1,6 @@
 """Tell a list of posts, such as a blog's home page, a tag page or an archive, by its structure.
 
-`extract.html` asks, because a list has no date of its own, and search must not find it by the posts that it quotes.
+`extract.page_text` asks: a list has no date of its own, and search must not find it by the posts that it quotes.
 A teaser is what a list shows of one post: a title that links to it, perhaps with an excerpt or its whole text.
 """
 
@@ -33,7 +33,7 @@ _MAX_LEVELS = 12  # levels between a post's title and the list that it is in
 
 
 class Listing(NamedTuple):
-    """The other posts that a page shows. `extract.html` and `extract.published` use it."""
+    """The other posts that a page shows. `extract.page_text` and `extract.published` use it."""
 
     teasers: set[Node]  # the elements that make them up
     is_whole_page: bool  # the page has little else

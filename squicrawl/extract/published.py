@@ -1,13 +1,14 @@
-"""The date on which a page says that it was published. `extract.html` asks. No date is ever guessed."""
+"""The date on which a page says that it was published. `extract.page_text` asks. No date is ever guessed."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from turbohtml import Element, Node
 
 from squicrawl.extract.dates import parse_stated_date
+from squicrawl.extract.head import Head
 from squicrawl.extract.listing import LeadsAway, Listing
 
 # The names of <meta> elements, the most trusted first.
@@ -45,9 +46,9 @@ class BodyDate(NamedTuple):
     ancestors: frozenset[Node]
 
 
-def date_in_head(page: Node, metas: Mapping[str, str]) -> HeadDate | None:
+def date_in_head(head: Head) -> HeadDate | None:
     """From <meta> elements and JSON-LD."""
-    for text, is_of_post in _statements(page, metas):
+    for text, is_of_post in _statements(head):
         if date := parse_stated_date(text):
             return HeadDate(date, is_of_post)
     return None
@@ -73,9 +74,10 @@ def own_date(dates: list[BodyDate], listing: Listing) -> str | None:
     return chosen[0].date if 0 < len(days) <= _MAX_PLAIN_TIMES else None
 
 
-def _statements(page: Node, metas: Mapping[str, str]) -> Iterator[tuple[str, bool]]:
+def _statements(head: Head) -> Iterator[tuple[str, bool]]:
+    metas = head.metas
     yield from ((metas[name], True) for name in _POST_METAS if name in metas)
-    things = list(_dated_things(page))
+    things = list(_dated_things(head.json_ld))
     of_posts = {date for kind, date in things if _POST_TYPE.search(kind)}
     if len(of_posts) == 1:  # several are those of a list
         yield of_posts.pop(), True
@@ -83,9 +85,9 @@ def _statements(page: Node, metas: Mapping[str, str]) -> Iterator[tuple[str, boo
     yield from ((metas[name], False) for name in _PAGE_METAS if name in metas)
 
 
-def _dated_things(page: Node) -> Iterator[tuple[str, str]]:
+def _dated_things(scripts: list[Element]) -> Iterator[tuple[str, str]]:
     """The type and `datePublished` of each thing that the JSON-LD describes at its top, and so not of their parts."""
-    for script in page.select("script[type*='ld+json' i]"):
+    for script in scripts:
         if "datePublished" not in (text := script.text):
             continue
         try:

@@ -14,7 +14,7 @@ from scrapy.http import Response
 
 from squicrawl.extract import worker
 from squicrawl.extract.document import Document, documents, read_other, source_of
-from squicrawl.extract.html import DetailsOnDemand, Extras, Html, read_html
+from squicrawl.extract.html import Extras, Html, read_html
 from squicrawl.extract.markup import Unreadable
 from squicrawl.extract.messages import READY, Job, RecordUnpacker, pack_job
 from squicrawl.extract.source import PageSource
@@ -25,10 +25,6 @@ MAX_READ_IN_PLACE = 2_000  # bytes; such a page cannot be costly, and sending it
 MAX_WORKERS = 2  # a page costs a worker about what it costs the main thread, so more would only wait
 _BACKLOG_FOR_NEW_WORKER = 32  # pages
 _MAX_BACKLOG = 8 << 20  # bytes of pages that wait to be read, past which no new request is sent
-# Details add about a quarter of what a second reading costs, on news pages and on plain ones. So they are read at once
-# while about that share of pages need them.
-_MIN_DETAILS_SHARE = 0.2
-_WEIGHT_OF_PAGE = 1 / 32  # in the running average of that share
 _LARGE_DOCUMENT = 300_000  # bytes of a feed or sitemap; other sites should not wait while a larger one is read
 _SOCKET_BUFFER = 2 << 20  # so that a worker has pages to go on with while the main thread is busy
 _RECEIVED_AT_ONCE = 1 << 18  # bytes
@@ -56,7 +52,6 @@ class Reader:
         needs_worker = Extras.MAIN_TEXT in extras
         self._most_workers = max(min(spare_cores, MAX_WORKERS), int(needs_worker))
         self._backlog = 0
-        self._details_share = 1.0  # the share of recent pages whose details were used
 
     @property
     def is_behind(self) -> bool:
@@ -74,25 +69,15 @@ class Reader:
         return documents[response]
 
     async def read_page(self, source: PageSource) -> Html:
-        """Details are left out while the crawl is not asking for them, as when few pages have a new link."""
-        wants_details = self._details_share >= _MIN_DETAILS_SHARE
         if len(source.markup) <= MAX_READ_IN_PLACE or not self._most_workers:
-            source = source.bounded()
-            html = read_html(source, self._extras, wants_details)
-        else:
-            html = await self._read_in_worker(Job(source, self._extras, wants_details))
-        self._details_share *= 1 - _WEIGHT_OF_PAGE
-        held = html.details if html.held_details else None
-        return html._replace(held_details=DetailsOnDemand(held, source, self._note_details_used))
+            return read_html(source.bounded(), self._extras)
+        return await self._read_in_worker(Job(source, self._extras))
 
     def close(self) -> None:
         for each in self._workers:
             for pending in each.stop():
                 pending.result.cancel()
         self._workers.clear()
-
-    def _note_details_used(self) -> None:
-        self._details_share += _WEIGHT_OF_PAGE
 
     async def _read_in_worker(self, job: Job) -> Html:
         size = len(job.source.markup)

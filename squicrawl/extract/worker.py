@@ -13,7 +13,7 @@ import sys
 from contextlib import suppress
 
 from squicrawl.extract.html import Extras, Html, read_html
-from squicrawl.extract.messages import READY, Job, RecordPacker, receive_job
+from squicrawl.extract.messages import READY, Job, pack_record, receive_job
 from squicrawl.extract.source import PageSource
 from squicrawl.model.allocator import tune_allocator
 
@@ -21,18 +21,14 @@ MAX_MEMORY = 200 << 20
 _LARGEST_BLOCK_KEPT = 8 << 20  # the parser takes up to four bytes for each of a page, and fresh memory is slow
 MAX_CPU_SECONDS = 0.5  # an ordinary page takes a millisecond or two
 MAX_CPU_SECONDS_FLATTENED = 20.0  # that takes linear time, so this only guards against a fault
-# The crawl reads a page again, with no limits, for details that were left out. That is safe only for a quick page.
-MAX_CPU_SECONDS_WITHOUT_DETAILS = 0.02
 
 
 def _read(job: Job) -> Html:
     limit = MAX_CPU_SECONDS_FLATTENED if job.flattens else MAX_CPU_SECONDS
     signal.setitimer(signal.ITIMER_PROF, limit)  # its signal ends the process
     source = job.source.flattened() if job.flattens else job.source
-    html = read_html(source, job.extras, job.wants_details or job.flattens)
-    time_left, _ = signal.setitimer(signal.ITIMER_PROF, 0)
-    if html.held_details is None and limit - time_left > MAX_CPU_SECONDS_WITHOUT_DETAILS:
-        return _read(job._replace(wants_details=True))
+    html = read_html(source, job.extras)
+    signal.setitimer(signal.ITIMER_PROF, 0)
     return html
 
 
@@ -54,10 +50,9 @@ def _yield_to_the_crawl() -> None:
 
 
 def _serve(connection: socket.socket) -> None:
-    packer = RecordPacker()
     connection.sendall(READY)
     while job := receive_job(connection):
-        connection.sendall(packer.pack(_read(job)))
+        connection.sendall(pack_record(_read(job)))
 
 
 def main() -> None:

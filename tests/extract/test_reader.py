@@ -1,6 +1,5 @@
 import asyncio
 from contextlib import closing
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -16,8 +15,6 @@ from tests.extract.generated import URL, read_in_worker
 STORY = "The otters came back to the river in spring, and the whole village went down to watch them play."
 PADDING = " " * MAX_READ_IN_PLACE
 PAGE = f"<nav><a href=/ rel=nofollow>Menu</a></nav><p>{STORY} <a href=/more>More</a>{PADDING}"
-MENU = "".join(f"<a href=/{n}>Page {n}</a> " for n in range(100))
-LARGE_PAGE = PageSource(f"<nav>{MENU}</nav><script>code</script><img src=otter.png>{PAGE}", URL)
 COSTLY = "<p>" + "".join(f"<b id={n}>" for n in range(500)) + "<p>x" * 150_000
 
 
@@ -36,9 +33,7 @@ def workers():
 
 def test_a_worker_gives_the_record_that_reading_in_place_does():
     (page,) = read_in_worker([PAGE])
-    assert page._replace(held_details=page.details) == read_html(
-        PageSource(PAGE, URL), Extras.MAIN_TEXT | Extras.VISIBLE_TEXT
-    )
+    assert page == read_html(PageSource(PAGE, URL), Extras.MAIN_TEXT | Extras.VISIBLE_TEXT)
     assert page.links[0].url == "http://a.test/more"
 
 
@@ -52,44 +47,6 @@ def test_a_page_too_costly_for_a_tree_gives_its_links_and_words_and_harms_no_oth
     assert costly.text.main.startswith("Menu\nx")
     assert costly.link_texts == ("Menu",)
     assert before.text.rest == after.text.rest == "Menu"
-
-
-async def read_unheeded(reader, source=LARGE_PAGE):
-    """Read a page after so many others that the reader no longer expects its details to be asked for."""
-    for _ in range(60):
-        await reader.read_page(LARGE_PAGE)
-    return await reader.read_page(source)
-
-
-@pytest.fixture
-def patient_worker(tmp_path, monkeypatch):
-    """It leaves details out however slow the machine is."""
-    (tmp_path / "patient.py").write_text(
-        "from squicrawl.extract import worker\nworker.MAX_CPU_SECONDS_WITHOUT_DETAILS = 60\nworker.main()"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("squicrawl.extract.reader.worker", SimpleNamespace(__name__="patient"))
-
-
-def test_details_that_nobody_asked_for_are_left_out_and_read_late(patient_worker):
-    page = with_reader(read_unheeded)
-    assert page.held_details.held is None
-    assert page._replace(held_details=page.details) == read_html(LARGE_PAGE, Extras.MAIN_TEXT)
-
-
-def test_details_come_with_the_pages_again_once_they_are_asked_for(patient_worker):
-    async def work(reader):
-        await read_unheeded(reader)
-        for _ in range(10):
-            assert (await reader.read_page(LARGE_PAGE)).images == "otter.png"
-        return await reader.read_page(LARGE_PAGE)
-
-    assert with_reader(work).held_details.held is not None
-
-
-def test_a_slow_page_is_never_left_for_the_crawl_to_read_again():
-    slow = PageSource(MENU + "".join(f"<p><a href=/slow/{n}>x</a>" for n in range(20_000)), URL)
-    assert with_reader(lambda reader: read_unheeded(reader, slow)).held_details.held is not None
 
 
 def test_a_killed_worker_is_replaced():
