@@ -1,1 +1,1 @@
-"""Benchmarks on a simulated web on loopback. docs/performance.md has the figures and the method."""
+"""Benchmarks on made-up webs on loopback. `__main__.py` lists them, and docs/performance.md has their figures."""

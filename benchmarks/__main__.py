@@ -1,13 +1,15 @@
-"""python -m benchmarks [NAME ...]"""
+"""`python -m benchmarks [NAME ...]` runs the benchmarks that are named, or else all of them."""
 
 import sys
+import time
 
 from benchmarks import (
     blocks,
-    endurance,
+    documents,
     freshness,
     fuzz,
     interfaces,
+    kills,
     manuals,
     nearness,
     ordering,
@@ -22,30 +24,38 @@ from benchmarks import (
 )
 
 BENCHMARKS = {
-    "pages": speed.pages,
+    # The speed of a crawl
     "manuals": manuals.manuals,
-    "upgrade": upgrade.upgrade,
+    "finite": speed.finite,
+    "open": speed.open_crawl,
+    "latency": speed.latency,
+    "documents": documents.large_documents,
+    "render": rendering.rendering,
+    "blocks": blocks.blocks,
+    "workers": workers.workers,
+    # What a crawl chooses to fetch
     "sites": ordering.sites,
     "near": ordering.near,
-    "near-scale": nearness.near_at_scale,
-    "latency": speed.latency,
     "freshness": freshness.freshness,
-    "growth": scale.growth,
-    "scale": scale.ten_million,
+    # Commands, served pages and the API, and large databases
     "commands": interfaces.commands,
-    "blocks": blocks.blocks,
-    "documents": interfaces.large_documents,
+    "scale": scale.scale,
+    "near-scale": nearness.near_at_scale,
     "search": search.search,
-    "render": rendering.rendering,
-    "workers": workers.workers,
     "planet": planet.planet,
-    "kills": endurance.kills,
+    "upgrade": upgrade.upgrade,
+    # Faults
+    "kills": kills.kills,
     "fuzz": fuzz.fuzz,
     "soak": soak.soak,
 }
 
-if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
-    sys.exit(f"unknown benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
-for name in sys.argv[1:] or BENCHMARKS:
+names = sys.argv[1:] or list(BENCHMARKS)
+for name in names:
+    if name not in BENCHMARKS:
+        sys.exit(f"unknown benchmark {name}; choose from {', '.join(BENCHMARKS)}")
+for name in names:
     print(f"\n{name}", flush=True)
+    began = time.monotonic()
     BENCHMARKS[name]()
+    print(f"  ({time.monotonic() - began:.0f} s)", flush=True)

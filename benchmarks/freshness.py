@@ -8,7 +8,7 @@ import random
 import tempfile
 from collections import defaultdict
 
-from benchmarks.harness import say
+from benchmarks.harness import report
 from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import Reason
 from squicrawl.net.failures import Failure
@@ -23,6 +23,7 @@ DYING_SHARE = 0.05
 
 @functools.cache
 def changes_of(url):
+    """The days on which a page changes."""
     rng = random.Random(url)
     if rng.random() >= CHANGING_SHARE:
         return []
@@ -32,30 +33,43 @@ def changes_of(url):
 
 
 def stale_days(url, fetches):
+    """For how long the stored copy of a page is out of date, if it is fetched on these days."""
     changes = changes_of(url)
-    firsts = ((changes[at], until) for day, until in itertools.pairwise([*fetches, DAYS]) for at in _next(changes, day))
-    return sum(until - change for change, until in firsts if change < until)
+    total = 0
+    for fetched, fetched_again in itertools.pairwise([*fetches, DAYS]):
+        later_changes = changes[bisect.bisect(changes, fetched) :]
+        if later_changes and later_changes[0] < fetched_again:
+            total += fetched_again - later_changes[0]
+    return total
 
 
-def _next(changes, day):
-    return range(at := bisect.bisect(changes, day), min(at + 1, len(changes)))
+def _is_away(host, day):
+    """A site that dies is away from a day in the first month, for up to a month."""
+    rng = random.Random(host)
+    if rng.random() >= DYING_SHARE:
+        return False
+    dies = rng.uniform(-10, 30)
+    returns = dies + rng.uniform(1, 30)
+    return dies <= day < returns
 
 
 class ChangingWeb:
-    """A site that dies is away from a day in the first month, for up to a month. `links_of` gives its shape."""
+    """Routes that note the day of each fetch, and which sites were met dead. `links_of` gives the web's shape."""
 
     def __init__(self, links_of):
-        self.links_of, self.clock = links_of, Clock()
+        self.links_of = links_of
+        self.clock = Clock()
         self._began = self.clock.now
         self.fetches = defaultdict(list)
-        self.seen_dead, self.seen_back = set(), set()
+        self.seen_dead = set()
+        self.seen_back = set()
 
     def day(self):
         return (self.clock.now - self._began) / DAY
 
     def __call__(self, hit):
-        day, site = self.day(), random.Random(hit.host)
-        if site.random() < DYING_SHARE and (dies := site.uniform(-10, 30)) <= day < dies + site.uniform(1, 30):
+        day = self.day()
+        if _is_away(hit.host, day):
             self.seen_dead.add(hit.host)
             raise Failure(Reason.NO_SUCH_HOST)
         if hit.host == "slow.test":
@@ -72,31 +86,38 @@ class ChangingWeb:
         events = sorted((day, days[0] == day, url) for url, days in self.fetches.items() for day in days)
         fetches = {}
         for day, is_first, url in events:
-            if not (is_wanted(url) if is_first else fetches):
-                continue
-            url = url if is_first else next(iter(fetches))
-            fetches[url] = [*fetches.pop(url, ()), day]
+            if is_first and is_wanted(url):
+                fetches[url] = [day]
+            elif not is_first and fetches:
+                oldest = next(iter(fetches))
+                fetches[oldest] = [*fetches.pop(oldest), day]  # which puts it last
         return fetches
 
 
-def live(name, links_of, seeds_of, **options):
-    web, requests = ChangingWeb(links_of), 0
+def _run_daily(name, links_of, seeds_of_week, **options):
+    web = ChangingWeb(links_of)
+    requests = 0
     with tempfile.TemporaryDirectory() as folder, web.clock.running():
         for day in range(DAYS):
-            seed = " ".join(seeds_of(day // 7))
-            requests += len(
-                Simulation(web, web.clock, f"{folder}/db", crawl="c", seed=seed, text="1", **options).run().hits
-            )
+            seed = " ".join(seeds_of_week(day // 7))
+            run = Simulation(web, web.clock, f"{folder}/db", crawl="c", seed=seed, text="1", **options).run()
+            requests += len(run.hits)
             web.clock.now += (day + 1 - web.day()) * DAY
-    schedules = web.fetches, web.round_robin(), web.round_robin(changes_of)
-    ours, turns, told = (sum(itertools.starmap(stale_days, each.items())) for each in schedules)
     sites = {url.split("/")[2] for url in web.fetches}
-    say(name, f"{len(web.fetches):,} pages, {requests:,} requests, {len(sites) / requests:.2f} sites/request")
-    say(
-        "  time stale, beside round-robin",
-        f"{ours / turns:.2f}; {told / turns:.2f} for one that is told which pages change",
+    report(
+        name, f"{len(web.fetches):,} pages", f"{requests:,} requests", f"{len(sites) / requests:.2f} sites a request"
     )
-    say("  dead sites found again", f"{len(web.seen_back)} of {len(web.seen_dead)}")
+    round_robin = _all_stale_days(web.round_robin())
+    report(
+        "  time stale, beside round-robin",
+        f"{_all_stale_days(web.fetches) / round_robin:.2f}",
+        f"{_all_stale_days(web.round_robin(changes_of)) / round_robin:.2f} for one that is told which pages change",
+    )
+    report("  dead sites found again", f"{len(web.seen_back)} of {len(web.seen_dead)}")
+
+
+def _all_stale_days(fetches_by_url):
+    return sum(stale_days(url, fetches) for url, fetches in fetches_by_url.items())
 
 
 def freshness():
@@ -116,8 +137,7 @@ def freshness():
         """One slow site keeps the crawl open, which would otherwise end and begin a new pass."""
         return ["http://slow.test/", *(f"http://seed{n}.test/" for n in range(40 + week))]
 
-    live("an endless web", endless, weekly, requests=500)
+    _run_daily("an endless web", endless, weekly, requests=500)
+    settings = {"CLOSESPIDER_TIMEOUT": 65}
     for refresh in ("7d", "2d"):
-        live(
-            f"a bounded web, refresh={refresh}", bounded, growing, refresh=refresh, settings={"CLOSESPIDER_TIMEOUT": 65}
-        )
+        _run_daily(f"a bounded web, refresh={refresh}", bounded, growing, refresh=refresh, settings=settings)

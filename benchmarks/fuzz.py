@@ -8,7 +8,7 @@ from functools import partial
 
 import psutil
 
-from benchmarks.harness import say
+from benchmarks.harness import report
 from squicrawl.extract.document import read_document
 from squicrawl.extract.html import Extras, read_html
 from squicrawl.extract.markup import Unreadable
@@ -46,7 +46,7 @@ PAGES = [
 
 
 class TooSlow(BaseException):
-    pass
+    """Raised by a timer inside a parser. It is no `Exception`, so that the parser cannot catch it."""
 
 
 def fuzz(seconds=SECONDS):
@@ -65,7 +65,11 @@ def fuzz(seconds=SECONDS):
 
 def _try_inputs(name, read, generate, seconds):
     """Input N is `generate(random.Random(N))`, so its number is enough to make it again."""
-    deadline, number, slowest, slow, crashes = time.monotonic() + seconds, 0, 0.0, [], {}
+    deadline = time.monotonic() + seconds
+    number = 0
+    slowest = 0.0
+    slow = []
+    crashes = {}
     while time.monotonic() < deadline:
         number += 1
         text = generate(random.Random(number))
@@ -79,11 +83,12 @@ def _try_inputs(name, read, generate, seconds):
         except Exception as error:
             crashes.setdefault(type(error).__name__, number)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        slowest = max(slowest, cost := clock() - start)
+        cost = clock() - start
+        slowest = max(slowest, cost)
         if cost > SLOW:
             slow.append(number)
     findings = f"slow: {slow[:5] or 'none'}; crashes: {crashes or 'none'}"
-    say(name, f"{number:,} inputs, the slowest {slowest:.2f} s; {findings}")
+    report(name, f"{number:,} inputs, the slowest {slowest:.2f} s", findings)
 
 
 def _give_up(*_):
@@ -98,7 +103,8 @@ def _cpu_with_children():
 def _damaged(samples, rng):
     text = rng.choice(samples)
     for _ in range(rng.randint(1, 6)):
-        at, other = rng.randrange(len(text) + 1), rng.choice(samples)
+        at = rng.randrange(len(text) + 1)
+        other = rng.choice(samples)
         start = rng.randrange(len(other))
         odd = chr(rng.randrange(rng.choice([128, 0x800, 0x11000])))
         piece = rng.choice([odd, "", rng.choice(PIECES), other[start : start + rng.randint(1, 20)]])

@@ -1,136 +1,128 @@
-"""Run a crawler in a process of its own, and count what it costs."""
+"""What the benchmarks share: a web on loopback with a scratch folder, and ways to run the product against it."""
 
-import os
+import http.client
 import ssl
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from statistics import median
+from urllib.parse import urlsplit
 
 import trustme
 
-from squicrawl.model.urls import root_of
+from benchmarks import costs
 from tests.cli import ROOT, Cli
 from tests.loopback import Web
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-
-
-@dataclass
-class Cost:
-    began: float
-    wall: float
-    cpu: float  # user and system, of all threads
-    peak_mb: float
-    written_mb: float
-    hits: list
-
-    @property
-    def pages(self):
-        return sum(hit.path != "/robots.txt" for hit in self.hits)
-
-    @property
-    def pages_per_cpu(self):
-        return self.pages / self.cpu
-
-    @property
-    def span(self):
-        return self.hits[-1].time - self.hits[0].time
-
-    def sites(self, requests=None):
-        return len({root_of(hit.host) for hit in self.hits[:requests] if hit.path != "/robots.txt"})
+STOCK = "stock Scrapy"
 
 
 class Bench(Cli):
+    """Runs each crawl or command as a process of its own, and returns its `Cost`. `open_bench` makes one."""
+
     def __init__(self, web, folder, scheme):
         super().__init__(web, folder, str(folder / "sites.db"))
         self.seed = f"{scheme}://start.test/"
+        self.size_of = costs.resident_size
 
-    def use(self, db):
-        self.db = self.env["SQUICRAWL_DB"] = str(db)
+    def use_database(self, location):
+        self.db = str(location)
+        self.env["SQUICRAWL_DB"] = self.db
 
-    def measure(self, start):
-        before, began = len(self.web.hits), time.monotonic()
-        process = start()
-        peak = 0
-        # The kernel's own figure would include this process's memory, from before the child's exec.
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            lines = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
-            peak = int(lines[0]) if lines else peak
-            time.sleep(0.005 if time.monotonic() - began < 3 else 0.1)
-        _, status, usage = ended
-        assert os.waitstatus_to_exitcode(status) == 0, process.args
-        wall, cpu = time.monotonic() - began, usage.ru_utime + usage.ru_stime
-        return Cost(began, wall, cpu, peak / 1024, usage.ru_oublock / 2048, self.web.hits[before:])
+    def new_crawl(self, spider="links", **arguments):
+        """As `resumed_crawl`, in a new SQLite database."""
+        self.use_database(self.folder / f"sites{len(self.processes)}.db")
+        return self.resumed_crawl(spider, **arguments)
 
-    def ours(self, spider="links", is_fresh=True, **options):
-        if is_fresh:
-            self.use(self.folder / f"sites{len(self.processes)}.db")
-        return self.measure(lambda: self.start(spider, **{"seed": self.seed, "options": QUIET} | options))
+    def resumed_crawl(self, spider="links", **arguments):
+        """A run on the database in use. It has no delay, unless `delay=None` asks for the default."""
+        arguments.setdefault("seed", self.seed)
+        return self._measure(lambda: self.start(spider, options=QUIET, **arguments))
 
-    def medians(self, variants, **common):
-        """The middle of three runs of each variant. They take turns, since a machine's speed drifts."""
-        rounds = [{name: self.ours(**common | options) for name, options in variants.items()} for _ in range(3)]
-        return middle(rounds)
+    def stock_crawl(self, **settings):
+        """A crawl by `stock.py`, which writes its items to stock.jsonl."""
+        words = ["runspider", ROOT / "benchmarks/stock.py", "-O", "stock.jsonl"]
+        words += ["-a", f"seed={self.web.real(self.seed)}"]
+        for name, value in settings.items():
+            words += ["-s", f"{name}={value}"]
+        return self.python("-m", "scrapy", *words)
 
-    def beyond_start_up(self, *words):
-        """How much longer than `scrapy version` a command takes: the middle of five pairs of runs."""
+    def command(self, *words):
+        return self._measure(lambda: self.launch(*words, **QUIET))
 
-        def wall(*words):
-            return self.measure(lambda: self.launch(*words, **QUIET)).wall
+    def python(self, *words):
+        return self._measure(lambda: subprocess.Popen([sys.executable, *words], cwd=self.folder, env=self.env, **QUIET))
 
-        return f"{median(wall(*words) - wall('version') for _ in range(5)):+.2f} s on `scrapy version`"
+    @contextmanager
+    def serving(self, *options):
+        """Run `serve` for the length of a `with` statement, and give a `Visitor` of its pages."""
+        server = self.launch("serve", "--port", 0, *options)
+        try:
+            yield Visitor(server)
+        finally:
+            server.kill()
 
-    def stock(self, **settings):
-        words = [word for name, value in settings.items() for word in ("-s", f"{name}={value}")]
-        command = [
-            sys.executable,
-            "-m",
-            "scrapy",
-            "runspider",
-            ROOT / "benchmarks/stock.py",
-            "-O",
-            "stock.jsonl",
-            *words,
-        ]
-        command += ["-a", self.web.real(f"seed={self.seed}")]
-        return self.measure(lambda: subprocess.Popen(command, cwd=self.folder, env=self.env, **QUIET))
+    def _measure(self, start):
+        earlier_hits = len(self.web.hits)
+        cost = costs.measure(start, self.size_of)
+        cost.hits = self.web.hits[earlier_hits:]
+        return cost
 
 
-def middle(rounds):
-    return {name: sorted((costs[name] for costs in rounds), key=lambda cost: cost.cpu)[1] for name in rounds[0]}
+class Visitor:
+    """Asks a running `serve` for pages, over one connection."""
+
+    def __init__(self, server):
+        self.server = server
+        address = server.stdout.readline().split()[1]  # from "Serving ADDRESS until Ctrl-C"
+        self._connection = http.client.HTTPConnection(urlsplit(address).netloc)
+
+    def cpu_milliseconds(self, path):
+        """What one page costs the server."""
+        before = costs.cpu_seconds_of(self.server.pid)
+        self._connection.request("GET", path)
+        response = self._connection.getresponse()
+        assert response.read(), path
+        assert response.status == 200, path
+        return 1000 * (costs.cpu_seconds_of(self.server.pid) - before)
 
 
 @contextmanager
-def bench(routes, scheme="http"):
-    with tempfile.TemporaryDirectory() as folder:
+def open_bench(routes, scheme="http"):
+    """Serve these routes, as `tests/loopback.py` takes them, for the length of a `with` statement."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
         authority = trustme.CA()
-        authority.cert_pem.write_to_path(Path(folder, "ca.pem"))
+        authority.cert_pem.write_to_path(folder / "ca.pem")
         web = Web(routes, tls=_tls_for_any_name(authority) if scheme == "https" else None)
-        made = Bench(web, Path(folder), scheme)
-        made.env["SSL_CERT_FILE"] = f"{folder}/ca.pem"
+        bench = Bench(web, folder, scheme)
+        bench.env["SSL_CERT_FILE"] = str(folder / "ca.pem")
         try:
-            yield made
+            yield bench
         finally:
             web.down()
 
 
 def _tls_for_any_name(authority):
+    """A server's context that makes a certificate for whichever host a client asks for."""
+
     @lru_cache(maxsize=5000)
-    def context_for(name):
+    def context_for(host):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        authority.issue_cert(name).configure_cert(context)
+        authority.issue_cert(host).configure_cert(context)
         return context
 
-    front = context_for("start.test")
-    front.sni_callback = lambda connection, name, _: setattr(connection, "context", context_for(name))
-    return front
+    def switch_context(connection, host, _):
+        connection.context = context_for(host)
+
+    first_context = context_for("start.test")
+    first_context.sni_callback = switch_context
+    return first_context
 
 
-def say(name, figures):
-    print(f"  {name:<44} {figures}", flush=True)
+def report(name, *figures):
+    """Print one line of results."""
+    print(f"  {name:<48} {'; '.join(figures)}", flush=True)

@@ -1,77 +1,93 @@
-"""Everything but `crawl links`, on small and large inputs."""
-
-import random
-from itertools import pairwise
+"""What each command, served page and call of the API costs. `scale.py` asks the same of a large database."""
 
 from benchmarks import webs
-from benchmarks.harness import bench, say
+from benchmarks.costs import ROUNDS, middle
+from benchmarks.harness import open_bench, report
 from squicrawl.search.index import Folder
 from squicrawl.store import open_database
 from squicrawl.store.shared import documents
-from tests.blogs import atom, opml, sitemap
-from tests.loopback import page
+
+_API_PROGRAM = """
+import os
+from squicrawl.api import Database
+with Database(os.environ["SQUICRAWL_DB"]) as database:
+    assert sum(1 for record in database.{call})
+"""
+_LISTS_OF_SITES = (
+    "/sites",
+    "/sites?page=50",
+    "/sites?q=77",
+    "/sites?language=fi&sort=name",
+    "/sites?sort=pages",
+)
+_SLOW = 3.0  # CPU seconds; a command that takes longer is run only once
 
 
 def commands():
-    for sites in (10, 4000):
-        with bench(webs.dense(sites, 25, paragraphs=8)) as run:
-            crawl = run.ours()
-            say(f"{crawl.pages:,} pages", f"crawled in {crawl.wall:.1f} s, {crawl.peak_mb:.0f} MB")
-            common, rare = webs.VOCABULARY[0], webs.VOCABULARY[900]
-            for words in (
-                ["search", common],
-                ["search", rare],
-                ["status"],
-                ["why", "http://s7.test/notes/3"],
-                ["export", "pages"],
-                ["export", "urls", "-o", "urls.csv"],
-                ["report"],
-            ):
-                say(f"  {' '.join(words)}", run.beyond_start_up(*words))
-            say("  text and index", _index_size(run.db))
-    with bench(webs.dense(100, 25)) as run:
-        say(
-            "hunt, 2,500 pages",
-            f"{run.ours('hunt', keywords=','.join(webs.VOCABULARY[20:23])).pages_per_cpu:.0f} pages/cpu-s",
-        )
-        say("start-up of a crawl", f"{run.ours(depth=0).wall:.2f} s")
+    for sites in (10, 800):
+        with open_bench(webs.dense(sites, pages_each=25, paragraphs=8)) as bench:
+            crawl = bench.new_crawl()
+            report(f"{crawl.pages:,} pages", f"text and index take {_text_overhead(bench.db):.2f}x the plain text")
+            report_searches(bench, webs.VOCABULARY[0])
+            report_interfaces(bench, url="http://s7.test/notes/3", site="s7.test")
+            _report_cost("export text", lambda bench=bench: bench.command("export", "text"))
+    with open_bench(webs.dense(sites=100, pages_each=25)) as bench:
+        _report_cost("a crawl of one page", lambda: bench.new_crawl(depth=0))
+        hunt = bench.new_crawl("hunt", keywords=",".join(webs.VOCABULARY[20:23]))
+        report(f"  hunt, {hunt.pages:,} pages", f"{hunt.pages_per_cpu_second:.0f} pages a CPU second")
 
 
-def _index_size(path):
-    with open_database(path) as database:
-        text = sum(len(f"{each.title} {each.main} {each.rest}".encode()) for each in documents.stored(database))
-        stored = database.value("select sum(pgsize) from dbstat where name like '%documents%'")
-        stored += Folder.of(database).size()
-    return f"{stored / text:.2f}x the plain text"
+def report_searches(bench, word):
+    """A program that starts, and searches once."""
+    _report_cost("search", lambda: bench.command("search", word))
+    _report_api(bench, f"search({word!r})")
 
 
-def large_documents():
-    rng = random.Random(1)
-    large = {
-        "a sitemap of 50,000 URLs": sitemap({f"http://big.test/archive/page-{n}": "2026-01-01" for n in range(50_000)}),
-        "a feed of 10 MB": atom([(n, webs.words(rng, 250), 1) for n in range(5000)]),
-    }
-    for name, document in large.items():
-        document.wait = 1.0
-        routes = {
-            "start.test/": opml("http://big.test/", "http://other.test/"),
-            "big.test/": document,
-            "other.test/": sitemap({f"http://other.test/{n}": None for n in range(9000)}),
-            "other.test": page(wait=0.01),
-            "big.test": page(wait=1),
-        }
-        with bench(routes) as run:
-            cost = run.ours("feeds", settings={"CLOSESPIDER_TIMEOUT": 10})
-        stall = max(
-            later.time - earlier.time
-            for earlier, later in pairwise(hit for hit in cost.hits if hit.host == "other.test")
-        )
-        say(name, f"another site waits at most {stall:.2f} s; {cost.peak_mb:.0f} MB")
-    planet = {"start.test/": opml(*(f"http://b{n}.test/" for n in range(500)))}
-    planet |= {f"b{n}.test/": atom([(k, webs.words(rng, 400), 1) for k in range(20)]) for n in range(500)}
-    with bench(planet) as run:
-        first, second = run.ours("feeds"), run.ours("feeds", is_fresh=False)
-        say(
-            "500 feeds of 20 entries",
-            f"{10_000 / first.cpu:,.0f} entries/cpu-s; a second run takes {second.cpu:.1f} cpu-s",
-        )
+def report_interfaces(bench, url, site):
+    """`url` and `site` are known to the bench's database."""
+    _report_cost("scrapy version, for comparison", lambda: bench.python("-m", "scrapy", "version"))
+    for words in (
+        ["status"],
+        ["why", url],
+        ["report"],
+        ["backup", "backup.db"],
+        ["export", "pages"],
+        ["export", "sites"],
+        ["export", "sites", "-o", "sites.csv"],
+        ["export", "links"],
+        ["export", "urls"],
+        ["export", "broken"],
+    ):
+        _report_cost(" ".join(words), lambda words=words: bench.command(*words))
+    _report_api(bench, "export('sites')")
+    with bench.serving() as visitor:
+        for path in ("/status", *_LISTS_OF_SITES, f"/sites?to={site}", f"/sites/{site}"):
+            first = visitor.cpu_milliseconds(path)
+            again = visitor.cpu_milliseconds(path)
+            report(f"  {path}", f"{first:.0f} CPU ms, then {again:.0f}")
+
+
+def _report_api(bench, call):
+    program = _API_PROGRAM.format(call=call)
+    _report_cost(f"API: {call}", lambda: bench.python("-c", program))
+
+
+def _report_cost(name, run):
+    costs = [run()]
+    while len(costs) < ROUNDS and costs[0].cpu_seconds < _SLOW:
+        costs.append(run())
+    report(
+        f"  {name[:45]}",
+        f"{middle(costs, 'cpu_seconds'):.2f} CPU s",
+        f"{middle(costs, 'seconds'):.2f} s",
+        f"{middle(costs, 'peak_mb'):.0f} MB",
+    )
+
+
+def _text_overhead(location):
+    """The size of the stored text and its index, as a multiple of the text's own."""
+    with open_database(location) as database:
+        texts = (f"{document.title} {document.main} {document.rest}" for document in documents.stored(database))
+        plain_size = sum(len(text.encode()) for text in texts)
+        tables_size = database.value("select sum(pgsize) from dbstat where name like '%documents%'")
+        return (tables_size + Folder.of(database).size()) / plain_size

@@ -7,7 +7,7 @@ import time
 from array import array
 from pathlib import Path
 
-from benchmarks.harness import say
+from benchmarks.harness import report
 from squicrawl.model.batching import batches
 from squicrawl.model.urls import site_id
 from squicrawl.policy.nearness import MEASURED_SEEDS, Estimate, NearGraph, Reviews, SiteNode
@@ -40,9 +40,12 @@ def near_at_scale():
             with database.transaction():
                 _commit(tables, reviews, ids, commit)
             seconds.append(time.process_time() - began)
-    say(f"{SITES:,} sites of 30 links", f"{1000 * sum(seconds) / COMMITS / SITES_PER_COMMIT:.1f} cpu-ms for a new site")
-    say("  the longest commit", f"{max(seconds):.1f} cpu-s")
-    say("  memory", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB")
+    report(
+        f"{SITES:,} sites of 30 links",
+        f"{1000 * sum(seconds) / COMMITS / SITES_PER_COMMIT:.1f} CPU ms for a new site",
+        f"the longest commit takes {max(seconds):.1f} CPU s",
+        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB",
+    )
 
 
 def _neighbours(number, ids, direction):

@@ -5,7 +5,8 @@ import sqlite3
 from contextlib import closing
 from functools import cache
 
-from benchmarks.harness import QUIET, bench, say
+from benchmarks.costs import ROUNDS, middle
+from benchmarks.harness import open_bench, report
 from squicrawl.model.feeds import Subscription
 from squicrawl.model.plan import DAY
 from squicrawl.model.text import timestamp
@@ -22,31 +23,34 @@ WORDS = 300
 
 
 def planet():
-    _runs("answered with 304", has_etag=True)
-    _runs("sent whole, with no validators", has_etag=False)
-    with bench({}) as made:
-        store_planet(made.db)
-        cost = made.measure(lambda: made.launch("export", "entries", "-o", "public/", **QUIET))
-        say(f"export, {BLOGS * POSTS_STORED:,} entries", f"{cost.wall:.2f} s with start-up, {cost.peak_mb:.0f} MB")
+    _report_runs("answered with 304", has_etag=True)
+    _report_runs("sent whole, with no validators", has_etag=False)
+    with open_bench({}) as bench:
+        store_planet(bench.db)
+        for name in ("a first export", "an export with nothing new"):
+            cost = bench.command("export", "entries", "-o", "public/")
+            report(
+                f"{name}, {BLOGS * POSTS_STORED:,} entries", f"{cost.cpu_seconds:.2f} CPU s", f"{cost.peak_mb:.0f} MB"
+            )
 
 
-def _runs(name, has_etag):
-    with bench(_blogs(has_etag)) as made:
-        listing = made.folder / "blogs.opml"
-        listing.write_text(made.web.real(opml(*(f"http://blog{n}.test/feed" for n in range(BLOGS))).body))
-        options = {"spider": "feeds", "seed": "http://blog0.test/feed", "seed_file": listing}
-        first = made.ours(**options)
-        days = sorted((_next_day(made, options) for _ in range(3)), key=lambda cost: cost.cpu)
-        if has_etag:
-            say(f"first run, {BLOGS * POSTS_IN_A_FEED:,} entries", f"{first.cpu:.2f} CPU s")
-        say(f"a day, {name}", f"{days[1].cpu:.2f} CPU s with start-up, {len(days[1].hits):,} requests")
+def _report_runs(name, has_etag):
+    with open_bench(_blogs(has_etag)) as bench:
+        listing = bench.folder / "blogs.opml"
+        listing.write_text(bench.web.real(opml(*(f"http://blog{n}.test/feed" for n in range(BLOGS))).body))
+        arguments = {"seed": "http://blog0.test/feed", "seed_file": listing}
+        first = bench.new_crawl("feeds", **arguments)
+        days = [_next_day(bench, arguments) for _ in range(ROUNDS)]
+    if has_etag:
+        report(f"first run, {BLOGS * POSTS_IN_A_FEED:,} entries", f"{first.cpu_seconds:.2f} CPU s")
+    report(f"a day, {name}", f"{middle(days, 'cpu_seconds'):.2f} CPU s", f"{len(days[-1].hits):,} requests")
 
 
-def _next_day(made, options):
+def _next_day(bench, arguments):
     """By then each robots.txt has expired."""
-    with closing(sqlite3.connect(made.db)) as database, database:
+    with closing(sqlite3.connect(bench.db)) as database, database:
         database.execute("update robots set expires_at = 0, checked_at = checked_at - 86400")
-    return made.ours(is_fresh=False, **options)
+    return bench.resumed_crawl("feeds", **arguments)
 
 
 def _blogs(has_etag):

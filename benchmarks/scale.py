@@ -1,171 +1,93 @@
-"""What a long crawl and a large database cost."""
+"""A database of a million sites and ten million URLs, or of as many sites as BENCHMARK_SITES says."""
 
-import http.client
+import json
 import os
 import random
+import sqlite3
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from benchmarks import webs
-from benchmarks.harness import bench, say
-from squicrawl.model.batching import batches
+from benchmarks.costs import Peak
+from benchmarks.harness import open_bench, report
+from benchmarks.interfaces import report_interfaces
 from squicrawl.model.reasons import Reason
-from squicrawl.model.records import State, UrlRecord
-from squicrawl.model.sites import EdgeKind, QueueStatus, SiteQueue, SiteState
+from squicrawl.model.records import Revisit, State, Tier
+from squicrawl.model.sites import EdgeKind, Lane, QueueStatus, SiteState
 from squicrawl.model.text import timestamp
-from squicrawl.model.urls import target_of
-from squicrawl.store import keys, open_database
-from squicrawl.store.crawl import queues, tallies, urls
+from squicrawl.model.urls import id_within, site_id
+from squicrawl.store import open_database
+from squicrawl.store.crawl import tallies
 from squicrawl.store.crawl.tallies import Tallies, Tally
 from squicrawl.store.packing import pack_ids
-from squicrawl.store.shared import sites
 
 SITES = int(os.environ.get("BENCHMARK_SITES", "1000000"))
-URLS_EACH = 10
-FRIENDS_EACH = 3
-SITES_FOR_A_BROKEN_LINK = 10
-CRAWL = 1
-BATCH = 10_000
-LANGUAGES = ("en", "en", "en", "de", "fi", "ja")
-PAGES = (
-    "/status",
-    "/sites",
-    "/sites?page=50",
-    "/sites?q=number-77",
-    "/sites?q=blog-number-77.test",
-    "/sites?language=fi&sort=name",
-    "/sites?sort=pages",
-    "/sites?to=blog-number-0.test",
-    "/sites/blog-number-0.test",
-)
+POSTS_EACH = 10
+PAGES_AT_FIRST = 2000
+PAGES_AFTER_RESTART = 6000
+_STORED_NUMBERS = {
+    "queued": State.QUEUED,
+    "indexed": State.INDEXED,
+    "failed": State.FAILED,
+    "usual_tier": Tier.USUAL,
+    "usual_revisit": Revisit.USUAL,
+    "alive": SiteState.ALIVE,
+    "known_lane": Lane.KNOWN,
+    "free": QueueStatus.FREE,
+    "link": EdgeKind.LINK,
+}
 
 
-def growth():
-    with bench(webs.sparse()) as run:
-        start_up = run.ours(max_pages=1).cpu
-        costs = {pages: run.ours(max_pages=pages) for pages in (4000, 40_000)}
-    for pages, cost in costs.items():
-        each = f"{1000 * cost.cpu / pages:.2f} ms a page ({1000 * (cost.cpu - start_up) / pages:.2f} without start-up)"
-        say(f"{pages:,} pages", f"{each}, {cost.peak_mb:.0f} MB, {cost.sites():,} sites")
-        say("  written to disk", f"{1024 * cost.written_mb / pages:.0f} KB a page")
+def scale():
+    with open_bench(webs.sparse()) as bench:
+        bench.new_crawl(max_pages=PAGES_AT_FIRST)
+        small = bench.resumed_crawl(max_pages=PAGES_AFTER_RESTART)
+        bench.new_crawl(max_pages=PAGES_AT_FIRST)
+        add_blogs(bench.db, bench.web.port)
+        report(f"{SITES:,} sites, {SITES * POSTS_EACH:,} URLs queued", f"{Path(bench.db).stat().st_size / 1e6:,.0f} MB")
+        _report_restart(bench, small)
+        report_interfaces(bench, url="http://blog-number-7.test/juttu/2026/3/a-post", site="blog-number-0.test")
 
 
-@contextmanager
-def _filling(path):
-    with open_database(path, "edit") as database:
-        database.query("pragma cache_size = -3000000")
-        database.query("pragma synchronous = off")
-        with database.transaction():
-            yield database
+def _report_restart(bench, small):
+    """Resume the crawl while an export is open, and compare it with that of a `small` database."""
+    export = bench.launch("export", "urls", stderr=subprocess.DEVNULL)  # no one reads its output, so it stalls
+    log = Path(f"{bench.db}-wal")
+    # The log is watched during the run, as the run empties it at its end.
+    with Peak(lambda: log.stat().st_size if log.exists() else 0) as log_size:
+        large = bench.resumed_crawl(max_pages=PAGES_AFTER_RESTART)
+    assert export.poll() is None, "the export did not stay open"
+    export.kill()
+    report(
+        "a restart",
+        f"{large.seconds_to_first_request:.1f} s to the first request",
+        f"{large.pages_per_cpu_second / small.pages_per_cpu_second:.0%} of a small database's speed",
+        f"{large.peak_mb:.0f} MB",
+    )
+    report("the log, with a stalled export open", f"{log_size.value / 2**20:.0f} MB at most")
 
 
-def _blog(number, port, path=""):
-    return target_of(f"http://blog-number-{number}.test:{port}/{path}")
-
-
-def queue_urls(path, port):
-    """Queue ten URLs on each of a million sites, as days of crawling would have."""
-    with _filling(path) as database:
-        parent, parent_site = database.query("select id, site from frontier where depth = 0")[0]
-        noted = {"priority": -40, "depth": 5, "parent": parent, "parent_site": parent_site, "hint": "ma a short title"}
-        begun = {"requests": 1, "pages": 1, "priority": -50, "standing": -10, "status": QueueStatus.FREE}
-        for numbers in batches(range(SITES), BATCH):
-            posts = [_blog(n, port, f"juttu/2026/{k}/a-post") for n in numbers for k in range(URLS_EACH)]
-            roots = {post.site: post.root for post in posts}
-            sites.add(database, roots)
-            urls.put(database, CRAWL, [UrlRecord(post.id, post.site, post.url, **noted) for post in posts])
-            queues.put(database, CRAWL, [SiteQueue(site, URLS_EACH, **begun) for site in roots])
-        counts = {State.QUEUED: SITES * URLS_EACH, Tally.SITES_FOUND: SITES, Tally.SITES_REACHED: SITES}
-        tallies.add(database, CRAWL, Tallies({(kind, None): count for kind, count in counts.items()}))
-    return posts[-1].url
-
-
-def add_home_pages(path, port):
-    """Give each of those sites a fetched page that links to a few others, and some sites a broken link."""
+def add_blogs(path, port):
+    """Run scale.sql, which is several times as quick as the store's own functions."""
     rng = random.Random(1)
-    with _filling(path) as database:
-        for numbers in batches(range(SITES), BATCH):
-            _add_home_pages(database, numbers, port, rng)
-        database.query("update sites set inbound = (select count(*) from edges where target_number = number)")
-
-
-def _add_home_pages(database, numbers, port, rng):
-    homes = {n: _blog(n, port) for n in numbers}
-    # A few sites get most of the links.
-    friends = {
-        n: {_blog(int(SITES ** rng.random()) - 1, port) for _ in range(FRIENDS_EACH)} - {homes[n]} for n in homes
+    script = Path(__file__).with_suffix(".sql").read_text()
+    values = {"sites": SITES, "posts_each": POSTS_EACH, "port": port, "now": int(time.time()), "timestamp": timestamp()}
+    with closing(sqlite3.connect(path)) as connection:
+        connection.create_function("site_id", 1, site_id)
+        connection.create_function("id_within", 2, id_within)
+        connection.create_function("words", 1, lambda count: webs.words(rng, count))
+        connection.create_function("pack_ids", 1, lambda ids: pack_ids(json.loads(ids)))
+        # The lowest numbers get most of the links.
+        connection.create_function("popular_blog", 0, lambda: int(SITES ** rng.random()) - 1)
+        connection.executescript(script.format(**values, **_STORED_NUMBERS))
+    added = {
+        (State.QUEUED, None): SITES * POSTS_EACH,
+        (State.INDEXED, None): SITES,
+        (State.FAILED, Reason.of(404)): SITES // 10,
+        (Tally.SITES_FOUND, None): SITES,
+        (Tally.SITES_REACHED, None): SITES,
     }
-    number_of = keys.site_numbers(database, (blog.site for n in homes for blog in (homes[n], *friends[n])))
-    records = []
-    descriptions = []
-    pages = []
-    memos = []
-    edges = []
-    for n, home in homes.items():
-        number = number_of[home.site]
-        title = webs.words(rng, 4)
-        links = [*(friend.id for friend in friends[n]), *range(home.id + 1, home.id + 1 + URLS_EACH)]
-        records.append(UrlRecord(home.id, home.site, home.url, State.INDEXED, depth=4))
-        if n % SITES_FOR_A_BROKEN_LINK == 0:
-            gone = _blog(n, port, "gone")
-            records.append(UrlRecord(gone.id, gone.site, gone.url, State.FAILED, Reason.of(404), depth=5))
-            links.append(gone.id)
-        descriptions.append(
-            (home.site, SiteState.ALIVE, home.url, 1, title, webs.words(rng, 15), rng.choice(LANGUAGES))
-        )
-        pages.append((number, home.id, home.site, home.url, True, title, 4, timestamp()))
-        memos.append((CRAWL, number, home.id, home.site, home.id, pack_ids(links)))
-        edges += [(number, number_of[friend.site], EdgeKind.LINK, 1, 0, 1) for friend in friends[n]]
-    urls.put(database, CRAWL, records)
-    tallies.add(database, CRAWL, Tallies((record.state, record.reason) for record in records))
-    database.update("sites", "id", "state, url, last_seen, title, description, language", descriptions)
-    database.put("pages", "site_number, id, site, url, indexed, title, depth, fetched_at", pages)
-    database.put("memos", "crawl, site_number, id, site, page, links", memos)
-    database.put("edges", "source_number, target_number, kind, pages, redirects, last_seen", edges)
-
-
-def time_pages(run):
-    server = run.launch("serve", "--port", 0)
-    connection = http.client.HTTPConnection(server.stdout.readline().split()[1].split("/")[2])
-
-    def milliseconds(path):
-        began = time.perf_counter()
-        connection.request("GET", path)
-        response = connection.getresponse()
-        assert response.read(), path
-        assert response.status == 200, path
-        return 1000 * (time.perf_counter() - began)
-
-    for path in PAGES:
-        say(path, f"{milliseconds(path):.0f} ms, then {milliseconds(path):.0f} ms")
-    server.kill()
-
-
-def ten_million():
-    with bench(webs.sparse()) as run:
-        run.ours(max_pages=2000)
-        small = run.ours(max_pages=6000, is_fresh=False)
-        run.ours(max_pages=2000)
-        size = Path(run.db).stat().st_size
-        last_url = queue_urls(run.db, run.web.port)
-        each = (Path(run.db).stat().st_size - size) / SITES / URLS_EACH
-        say("disk", f"{each:.0f} bytes for each queued URL of {len(last_url)} characters")
-        add_home_pages(run.db, run.web.port)
-        reader = run.launch("export", "urls", stderr=subprocess.DEVNULL)  # no one reads its output, so it stays open
-        large = run.ours(max_pages=6000, is_fresh=False)
-        log = Path(f"{run.db}-wal").stat().st_size
-        reader.kill()
-        say("restart to first request", f"{large.hits[0].time - large.began:.1f} s")
-        say("speed", f"{large.pages_per_cpu / small.pages_per_cpu:.0%} of a small database's, {large.peak_mb:.0f} MB")
-        say("log, with a stalled export open", f"{log / 1e6:.0f} MB")
-        for words in (["status"], ["why", last_url]):
-            say(words[0], run.beyond_start_up(*words))
-        for words in (["report"], ["export", "sites"]):
-            say(
-                " ".join(words),
-                f"{run.measure(lambda words=words: run.launch(*words, stdout=subprocess.DEVNULL)).wall:.1f} s",
-            )
-        say("size of the report", f"{(run.folder / 'report.html').stat().st_size / 1000:.0f} KB")
-        time_pages(run)
+    with open_database(path, "edit") as database, database.transaction():
+        tallies.add(database, 1, Tallies(added))

@@ -1,16 +1,15 @@
 """Queries through `serve`, on a million short pages, or on as many as BENCHMARK_PAGES says."""
 
-import http.client
 import os
 import random
-import re
 import statistics
 import time
-from pathlib import Path
 from urllib.parse import quote
 
 from benchmarks import webs
-from benchmarks.harness import bench, say
+from benchmarks.costs import megabytes_of, own_size
+from benchmarks.harness import open_bench, report
+from benchmarks.interfaces import report_searches
 from squicrawl.model.documents import Document
 from squicrawl.model.records import State, UrlRecord
 from squicrawl.model.sites import SiteQueue
@@ -22,45 +21,64 @@ from squicrawl.store import open_database
 from squicrawl.store.crawl import crawls, queues, roles, urls
 from squicrawl.store.shared import documents
 
+PAGES = int(os.environ.get("BENCHMARK_PAGES", "1000000"))
 PAGES_PER_SITE = 25
-QUERIES = 500
+SITES = PAGES // PAGES_PER_SITE
+QUERIES_OF_EACH_FORM = 50
 CRAWLS = {"all": 1, "many": 4, "few": 80}  # each lists every so many of the sites
-FORMS = ["{0}", "{0} {1}", "{0} {1} {2}", "{0} {1} {2} {3} {4} {5}", '"{0} {1}"', "{0} OR {1}", "{0} -{1}", "{0:.4}*"]
-FORMS += ["{0} site:s7.test", "{0} lang:de after:2020"]
+FORMS = (
+    "{0}",
+    "{0} {1}",
+    "{0} {1} {2}",
+    "{0} {1} {2} {3} {4} {5}",
+    '"{0} {1}"',
+    "{0} OR {1}",
+    "{0} -{1}",
+    "{0:.4}*",
+    "{0} site:s7.test",
+    "{0} lang:de after:2020",
+    "{0} {1}q",  # misspelt, so that it gets a suggestion
+)
 
 
 def search():
-    pages = int(os.environ.get("BENCHMARK_PAGES", 1_000_000))
-    with bench({}) as run:
-        with open_database(run.db, "crawl") as database:
-            _fill(database, pages)
-            began = time.process_time()
-            refresh(database)
-            cpu, size = time.process_time() - began, Folder.of(database).size()
-        say(f"{pages:,} pages of 125 words", f"indexed in {cpu:.0f} cpu-s; {size / 1e6:,.0f} MB of index")
-        times, peak = _served(run)
-        for number, form in enumerate(FORMS):
-            say(f"  {form.format(*'abcdef')}", _summary(times[number :: len(FORMS)]))
-        say("all queries through `serve`", f"{_summary(times)}; {peak:.0f} MB")
-        for name, step in CRAWLS.items():
-            with open_database(run.db, "crawl") as database:
-                sites = _add_crawl(database, name, range(0, pages // PAGES_PER_SITE, step))
-            among_members, _ = _served(run, "--crawl", name)
-            ratio = sum(among_members) / sum(times)
-            say(f"  with --crawl, of {sites:,} sites", f"{_summary(among_members)}; {ratio:.2f} times as long in all")
+    with open_bench({}) as bench:
+        with open_database(bench.db, "crawl") as database:
+            _fill(database)
+            _report_indexing(database)
+            for name, step in CRAWLS.items():
+                _add_crawl(database, name, range(0, SITES, step))
+        report_queries(bench)
 
 
-def _served(run, *options):
-    """The time of each query, and the server's peak memory in MB."""
-    server = run.launch("serve", "--port", 0, *options)
-    times = _query_times(int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1]))
-    peak = int(Path(f"/proc/{server.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-    server.kill()
-    return times, peak
+def _report_indexing(database):
+    began = time.process_time()
+    refresh(database)
+    report(
+        f"{PAGES:,} pages of 125 words",
+        f"indexed in {time.process_time() - began:.0f} CPU s",
+        f"{Folder.of(database).size() / 1e6:,.0f} MB of index",
+    )
+
+
+def report_queries(bench):
+    report_searches(bench, webs.VOCABULARY[0])
+    with bench.serving() as visitor:
+        times = _query_times(visitor)
+        memory = megabytes_of(visitor.server.pid)
+        own_memory = megabytes_of(visitor.server.pid, own_size)
+    for number, form in enumerate(FORMS):
+        report(f"  {form.format(*'abcdef')}", _summary(times[number :: len(FORMS)]))
+    report("all queries through `serve`", _summary(times), f"{memory:.0f} MB, or {own_memory:.0f} without mapped files")
+    for name, step in CRAWLS.items():
+        with bench.serving("--crawl", name) as visitor:
+            among_members = _query_times(visitor)
+        ratio = sum(among_members) / sum(times)
+        report(f"  with --crawl, of {SITES // step:,} sites", _summary(among_members), f"{ratio:.2f}x as long in all")
 
 
 def _add_crawl(database, name, site_numbers):
-    """A crawl that lists these sites, and has read all of their pages. Returns how many sites it has."""
+    """A crawl that lists these sites, and has read all of their pages."""
     plan = make_plan("links", {"crawl": name, "scope": "site", "seed": [f"http://s{n}.test/" for n in site_numbers]})
     with database.transaction():
         crawl = crawls.create(database, plan).id
@@ -70,37 +88,33 @@ def _add_crawl(database, name, site_numbers):
             fetched = {"state": State.INDEXED, "depth": 1, "spacing": 1.0}
             urls.put(database, crawl, [UrlRecord(id_within(home.site, url), home.site, url, **fetched) for url in read])
             queues.put(database, crawl, [SiteQueue(home.site, pages=PAGES_PER_SITE)])
-    return len(plan.seeds)
 
 
-def _fill(database, pages):
+def _fill(database):
     """Each page is a new choice from a stock of sentences, which is far cheaper than to draw each word."""
     rng = random.Random(1)
-    sentences, titles = ([webs.words(rng, length) for _ in range(50_000)] for length in (20, 5))
-    roots = {site_id(root): root for root in (f"s{n}.test" for n in range(pages // PAGES_PER_SITE))}
+    sentences = [webs.words(rng, 20) for _ in range(50_000)]
+    titles = [webs.words(rng, 5) for _ in range(50_000)]
+    roots = {site_id(root): root for root in (f"s{n}.test" for n in range(SITES))}
     with database.transaction():
         sites = [(site, root, 0, int(rng.paretovariate(1))) for site, root in roots.items()]
         database.put("sites", "id, root, first_seen, inbound", sites)
         for number, (site, root) in enumerate(roots.items()):
-            menu, language = rng.choice(sentences), "en" if number % 5 else "de"
+            menu = rng.choice(sentences)
+            language = "en" if number % 5 else "de"
             notes = [f"http://{root}/notes/{n}" for n in range(PAGES_PER_SITE)]
             texts = {url: (rng.choice(titles), "\n".join(rng.choices(sentences, k=5)), menu, language) for url in notes}
             made = [Document(id_within(site, url), site, url, *text) for url, text in texts.items()]
             documents.update(database, made)
 
 
-def _query_times(port):
+def _query_times(visitor):
     """Words are drawn as often as they stand in the text, so the commonest, and slowest, come up most."""
-    connection, rng, times = http.client.HTTPConnection("127.0.0.1", port), random.Random(2), []
-    for number in range(QUERIES):
-        query = FORMS[number % len(FORMS)].format(*webs.words(rng, 6).split())
-        began = time.perf_counter()
-        connection.request("GET", f"/?q={quote(query)}")
-        response = connection.getresponse()
-        assert b"</html>" in response.read() and response.status == 200
-        times.append(1000 * (time.perf_counter() - began))
-    return times
+    rng = random.Random(2)
+    queries = [form.format(*webs.words(rng, 6).split()) for form in FORMS * QUERIES_OF_EACH_FORM]
+    return [visitor.cpu_milliseconds(f"/?q={quote(query)}") for query in queries]
 
 
 def _summary(times):
-    return f"median {statistics.median(times):.0f} ms, 95th percentile {statistics.quantiles(times, n=20)[-1]:.0f} ms"
+    percentile_95 = statistics.quantiles(times, n=20)[-1]
+    return f"median {statistics.median(times):.0f} CPU ms, 95th percentile {percentile_95:.0f}"

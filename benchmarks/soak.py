@@ -8,9 +8,8 @@ import zlib
 from collections import defaultdict
 from contextlib import suppress
 
-import psutil
-
-from benchmarks.harness import QUIET, bench, say
+from benchmarks.costs import megabytes_of
+from benchmarks.harness import QUIET, open_bench, report
 from squicrawl.model.urls import root_of
 from tests.loopback import NXDOMAIN, SERVFAIL, SILENCE, Reply, address_of, page, prose
 
@@ -40,8 +39,11 @@ class UntidyWeb:
     """A chain of hubs, which goes on until the time is up."""
 
     def __init__(self):
-        self.ends_at, self.last_hub, self.denies_all = time.monotonic() + SECONDS, None, False
-        self._tokens, self._asked_at = QUESTIONS_PER_SECOND, time.monotonic()
+        self.ends_at = time.monotonic() + SECONDS
+        self.last_hub = None
+        self.denies_all = False  # whether the name server says that no name exists
+        self._tokens = QUESTIONS_PER_SECOND  # how many more questions the name server will answer just now
+        self._asked_at = time.monotonic()
 
     def answer(self, hit):
         kind, _, rest = hit.host.removesuffix(".test").partition("-")
@@ -83,8 +85,10 @@ class UntidyWeb:
 class Supervisor:
     """Keeps the crawl running, and watches its memory."""
 
-    def __init__(self, made):
-        self._made, self.peak_mb, self.runs = made, 0.0, 0
+    def __init__(self, bench):
+        self.peak_mb = 0.0
+        self.runs = 0
+        self._bench = bench
         self._start()
 
     def watch(self, until):
@@ -92,10 +96,7 @@ class Supervisor:
         while time.monotonic() < until and self._process.poll() != 0:
             if self._process.returncode:
                 self._start()
-            with suppress(psutil.NoSuchProcess):
-                crawl = psutil.Process(self._process.pid)
-                megabytes = sum(each.memory_info().rss for each in (crawl, *crawl.children())) / 2**20
-                self.peak_mb = max(self.peak_mb, megabytes)
+            self.peak_mb = max(self.peak_mb, megabytes_of(self._process.pid))
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(0.25)
         return self._process.returncode == 0
@@ -105,7 +106,7 @@ class Supervisor:
         self._process.wait()
 
     def _start(self):
-        self._process = self._made.start(seed=self._made.seed, delay=None, options=QUIET)
+        self._process = self._bench.start(seed=self._bench.seed, delay=None, options=QUIET)
         self.runs += 1
 
 
@@ -118,37 +119,50 @@ def shortest_span(hits, key, gaps=1):
 
 
 def soak():
-    untidy, rng = UntidyWeb(), random.Random(1)
-    with bench(untidy.answer, "https") as made:
-        web = made.web
-        web.resolve, web.dns_wait = untidy.resolve, lambda name: 2.5 if name.startswith("slowname") else 0.01
-
-        def outage(denies_all):
-            web.down(with_dns=not denies_all)
-            untidy.denies_all = denies_all
-            supervisor.watch(time.monotonic() + OUTAGE_SECONDS)
-            untidy.denies_all = False
-            web.up()
-
-        supervisor = Supervisor(made)
-        events = [(rng.uniform(0.05, 0.95), supervisor.kill) for _ in range(KILLS)]
-        events += [(0.3, lambda: outage(denies_all=True)), (0.65, lambda: outage(denies_all=False))]
+    untidy = UntidyWeb()
+    with open_bench(untidy.answer, "https") as bench:
+        bench.web.resolve = untidy.resolve
+        bench.web.dns_wait = lambda name: 2.5 if name.startswith("slowname") else 0.01
+        supervisor = Supervisor(bench)
         try:
-            for share, happen in sorted(events, key=lambda event: event[0]):
-                supervisor.watch(untidy.ends_at - (1 - share) * SECONDS)
-                happen()
+            _disturb(supervisor, bench.web, untidy)
             has_finished = supervisor.watch(untidy.ends_at + 600)
         finally:
             supervisor.kill()
-        assert has_finished and untidy.last_hub is not None, "the crawl did not reach its end"
-        good = untidy.good_urls()
-        lost = good - {record["url"] for record in made.table("urls") if record["indexed"]}
-        site_gap = shortest_span(web.hits, root_of)
-        # A handshake comes between a request's turn and its arrival, so single gaps at an address vary.
-        address_gap = shortest_span(web.hits, address_of, gaps=10) / 10
-        say(f"{SECONDS:.0f} s, {KILLS} kills, 2 outages", f"{supervisor.runs} runs, {len(web.hits):,} requests")
-        say("pages of good sites", f"{len(good):,}, of which {len(lost)} lost")
-        say("shortest gap at a site, and at an address", f"{site_gap:.3f} s; {address_gap:.3f} s over ten requests")
-        say("most memory, with child processes", f"{supervisor.peak_mb:.0f} MB")
-        assert not lost, {url: reason for url, reason in made.reasons().items() if url in lost}
-        assert site_gap >= 1 and address_gap >= 0.08 and supervisor.peak_mb < MOST_MB
+        assert has_finished, "the crawl did not end"
+        assert untidy.last_hub is not None, "the crawl ended before the last hub"
+        _check(bench, supervisor, untidy.good_urls())
+
+
+def _disturb(supervisor, web, untidy):
+    """Kill the crawl at random moments, and take the network away twice."""
+
+    def outage(denies_all):
+        web.down(with_dns=not denies_all)
+        untidy.denies_all = denies_all
+        supervisor.watch(time.monotonic() + OUTAGE_SECONDS)
+        untidy.denies_all = False
+        web.up()
+
+    rng = random.Random(1)
+    events = [(rng.uniform(0.05, 0.95), supervisor.kill) for _ in range(KILLS)]
+    events += [(0.3, lambda: outage(denies_all=True)), (0.65, lambda: outage(denies_all=False))]
+    for share_of_time, happen in sorted(events, key=lambda event: event[0]):
+        supervisor.watch(untidy.ends_at - (1 - share_of_time) * SECONDS)
+        happen()
+
+
+def _check(bench, supervisor, good_urls):
+    hits = bench.web.hits
+    lost = good_urls - {record["url"] for record in bench.table("urls") if record["indexed"]}
+    site_gap = shortest_span(hits, root_of)
+    # A handshake comes between a request's turn and its arrival, so single gaps at an address vary.
+    address_gap = shortest_span(hits, address_of, gaps=10) / 10
+    report(f"{SECONDS:.0f} s, {KILLS} kills, 2 outages", f"{supervisor.runs} runs", f"{len(hits):,} requests")
+    report("pages of good sites", f"{len(good_urls):,}, of which {len(lost)} lost")
+    report("shortest gap at a site, and at an address", f"{site_gap:.3f} s", f"{address_gap:.3f} s over ten requests")
+    report("most memory, with child processes", f"{supervisor.peak_mb:.0f} MB")
+    assert not lost, {url: reason for url, reason in bench.reasons().items() if url in lost}
+    assert site_gap >= 1
+    assert address_gap >= 0.08
+    assert supervisor.peak_mb < MOST_MB

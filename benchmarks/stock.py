@@ -1,5 +1,7 @@
 """The baseline: Scrapy's own CrawlSpider, with the settings that its guide to broad crawls gives."""
 
+from typing import ClassVar
+
 from scrapy.linkextractors import LinkExtractor
 from scrapy.resolver import CachingThreadedResolver
 from scrapy.spiders import CrawlSpider, Rule
@@ -17,17 +19,22 @@ class FreeResolver(CachingThreadedResolver):
         return defer.succeed(address) if address else defer.fail(DNSLookupError(name))
 
 
-class Stock(CrawlSpider):
+class StockSpider(CrawlSpider):
+    """Follows every link, and yields an item for each page. `Bench.stock_crawl` runs it."""
+
     name = "stock"
     rules = (Rule(LinkExtractor(), "record", follow=True, process_request="maybe_render"),)
-    custom_settings = {  # noqa: RUF012
+    custom_settings: ClassVar = {
         "TWISTED_DNS_RESOLVER": FreeResolver,
         "ROBOTSTXT_OBEY": True,
         "DOWNLOAD_VERIFY_CERTIFICATES": True,
         "CONCURRENT_REQUESTS": 100,
         "DEPTH_PRIORITY": 1,
         "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
-        **dict.fromkeys(("COOKIES_ENABLED", "RETRY_ENABLED", "LOG_ENABLED", "TELNETCONSOLE_ENABLED"), False),
+        "COOKIES_ENABLED": False,
+        "RETRY_ENABLED": False,
+        "LOG_ENABLED": False,
+        "TELNETCONSOLE_ENABLED": False,
         "REMOTE_CONTROL_ENABLED": False,
     }
 

@@ -1,6 +1,5 @@
 """Ten million URLs in a database of format 1: each step of the migration, and then an edit of the seeds."""
 
-import os
 import sqlite3
 import time
 from contextlib import closing
@@ -9,12 +8,12 @@ from statistics import median
 from unittest import mock
 
 from benchmarks import webs
-from benchmarks.harness import QUIET, bench, say
+from benchmarks.harness import open_bench, report
+from benchmarks.scale import SITES
 from squicrawl.model.urls import id_within, site_id
 from squicrawl.store import migrations, open_database
 from tests.store.released import restore
 
-SITES = int(os.environ.get("BENCHMARK_SITES", "1000000"))
 URLS_EACH = 10
 
 # Each site has its home page fetched, which links to another site, and the rest of its URLs queued.
@@ -44,26 +43,33 @@ commit; pragma journal_mode = wal;
 
 
 def upgrade():
-    with bench(webs.sparse()) as run:
-        _fill(restore(1, run.db), run.web.port)
-        urls = f"{SITES * URLS_EACH:,} URLs"
-        began = time.monotonic()
-        with mock.patch.object(migrations, "VERSION", 2):
-            open_database(run.db).close()
-        say(f"{urls}, from format 1 to 2", f"{time.monotonic() - began:.0f} s")
-        size = Path(run.db).stat().st_size
-        cost = run.measure(lambda: run.launch("crawls", **QUIET))
-        say(f"{urls}, from format 2 to 3", f"{cost.wall:.0f} s, {cost.peak_mb:.0f} MB")
-        say("  the file", f"{size / 1e6:,.0f} MB before, {Path(run.db).stat().st_size / 1e6:,.0f} MB after")
+    with open_bench(webs.sparse()) as bench:
+        _fill(restore(1, bench.db), bench.web.port)
+        _report_migration(bench)
+        _report_starts(bench)
 
-        _time_to_first_request(run, 1)
-        unchanged = []
-        edited = []
-        for number in range(1, 4):
-            unchanged.append(_time_to_first_request(run, number))
-            edited.append(_time_to_first_request(run, number + 1))
-        say("start to first request", f"{median(unchanged):.2f} s")
-        say("  after an edit of the seeds", f"{median(edited):.2f} s")
+
+def _report_migration(bench):
+    urls = f"{SITES * URLS_EACH:,} URLs"
+    began = time.process_time()
+    with mock.patch.object(migrations, "VERSION", 2):
+        open_database(bench.db).close()
+    report(f"{urls}, from format 1 to 2", f"{time.process_time() - began:.0f} CPU s")
+    size = Path(bench.db).stat().st_size
+    cost = bench.command("crawls")
+    report(f"{urls}, from format 2 to 3", f"{cost.cpu_seconds:.0f} CPU s", f"{cost.peak_mb:.0f} MB")
+    report("  the file", f"{size / 1e6:,.0f} MB before", f"{Path(bench.db).stat().st_size / 1e6:,.0f} MB after")
+
+
+def _report_starts(bench):
+    _time_to_first_request(bench, 1)
+    unchanged = []
+    edited = []
+    for number in range(1, 4):
+        unchanged.append(_time_to_first_request(bench, number))
+        edited.append(_time_to_first_request(bench, number + 1))
+    report("start to first request", f"{median(unchanged):.2f} s")
+    report("  after an edit of the seeds", f"{median(edited):.2f} s")
 
 
 def _fill(path, port):
@@ -73,8 +79,8 @@ def _fill(path, port):
         connection.executescript(_FILL.format(sites=SITES, each=URLS_EACH, port=port))
 
 
-def _time_to_first_request(run, number):
+def _time_to_first_request(bench, number):
     """With two seeds, from the site of that number on."""
     seeds = f"http://s{number}.test/ http://s{number + 1}.test/"
-    cost = run.ours(crawl="links-1", seed=seeds, max_pages=3, refresh="never", is_fresh=False)
-    return cost.hits[0].time - cost.began
+    cost = bench.resumed_crawl(crawl="links-1", seed=seeds, max_pages=3, refresh="never")
+    return cost.seconds_to_first_request
