@@ -15,7 +15,7 @@ insert into blogs
         id_within(site_id(root), root || ':{port}/'), words(4)
     from roots;
 
-create temp table friends (n, friend, primary key (n, friend)) without rowid;
+create temp table friends (n integer, friend integer, primary key (n, friend)) without rowid;
 insert or ignore into friends select n, popular_blog() from blogs cross join (values (1), (2), (3));
 delete from friends where n = friend;
 
