@@ -163,7 +163,7 @@ class Postgres(SqlDatabase):
 
     def lock_frontier(self) -> None:
         # Nearly every batch links to the same popular sites, so row locks would queue the workers up just the same,
-        # and could deadlock. Pages and their text, which are most of the work, are written before this is taken.
+        # and could deadlock. A run holds this lock for nearly all of each commit.
         self.query(f"select pg_advisory_xact_lock({_FRONTIER_LOCK})")
 
     def among(self, subquery: str) -> str:
