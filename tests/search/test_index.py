@@ -57,17 +57,23 @@ def test_it_follows_any_changes(database, monkeypatch):
     assert database.value("select count(*) from text_changes") < 15
 
 
+def replace_content(file, content):
+    """As a new file. A thread of tantivy's may still be reading the old one, and dies of SIGBUS if that shrinks."""
+    file.unlink()
+    file.write_bytes(content)
+
+
 def scramble(path, pattern):
     """The file keeps its length and its footer."""
     for file in path.glob(pattern):
         content = file.read_bytes()
-        file.write_bytes(bytes(byte ^ 0x55 for byte in content[:24]) + content[24:])
+        replace_content(file, bytes(byte ^ 0x55 for byte in content[:24]) + content[24:])
 
 
 DAMAGE = {
     "missing": shutil.rmtree,
     "no segment": lambda path: [file.unlink() for file in path.glob("*.term")],
-    "cut short": lambda path: [file.write_bytes(b"x") for file in path.glob("*.term")],
+    "cut short": lambda path: [replace_content(file, b"x") for file in path.glob("*.term")],
     "scrambled words": lambda path: scramble(path, "*.term"),
     "scrambled postings": lambda path: scramble(path, "*.idx"),
     "scrambled columns": lambda path: scramble(path, "*.fast"),
