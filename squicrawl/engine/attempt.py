@@ -11,7 +11,7 @@ from squicrawl.engine.origins import LINK, FoundLink
 from squicrawl.frontier.frontier import Task
 from squicrawl.model.outcome import Ending, Link, Outcome, StagedRow, StoredItem
 from squicrawl.model.reasons import Reason
-from squicrawl.model.records import Memo, Revisit, UrlRecord
+from squicrawl.model.records import Memo, Revisit
 
 ATTEMPT = "squicrawl_attempt"  # in the `meta` of the request that is being made
 
@@ -49,7 +49,7 @@ class Attempt:
         self._outcome = Outcome(task.record, Ending.SKIPPED, Reason.IGNORED)  # until a callback settles it
         self._links: list[Link] = []
         self._rows: list[StagedRow] = []
-        self._found: dict[str, tuple[FoundLink, UrlRecord | None]] = {}  # by URL
+        self._found: dict[str, FoundLink] = {}  # those that became Requests, by URL
         self._pending: dict[int, tuple[object, PendingItem]] = {}  # by the id of the item, which is kept alive here
         self._item: StoredItem | None = None
         self._lacks_indexed_item = False
@@ -104,21 +104,13 @@ class Attempt:
 
     # Links
 
-    def expect_link(self, link: FoundLink, record: UrlRecord | None) -> None:
-        """The link is on its way through the spider middlewares. It has its record if the scope has taken it."""
-        self._found[link.target.url] = link, record
-
-    def accepted_link(self, url: str) -> tuple[str, UrlRecord] | None:
-        """The root and the record of a link of this page, if the scope has taken it."""
-        link, record = self._found.get(url, (None, None))
-        return (link.target.root, record) if link and record else None
+    def expect_link(self, link: FoundLink) -> None:
+        """The link's Request is on its way through the spider middlewares."""
+        self._found[link.target.url] = link
 
     def link_behind(self, request: Request) -> FoundLink | None:
         """The link that it was made from, even if a middleware has rebuilt it. None if the user's code made it."""
-        link: FoundLink | None = request.meta.get(LINK)
-        if link is None and request.url in self._found:
-            link, _ = self._found[request.url]
-        return link
+        return request.meta.get(LINK) or self._found.get(request.url)
 
     def add_link(self, link: Link) -> None:
         self._links.append(link)

@@ -1,7 +1,7 @@
 """The one way into the frontier. Each request is classified here, as a seed, a link, a redirect or a retry."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -9,11 +9,10 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Request, Response
-from scrapy.spiders import Rule
 from scrapy.utils.url import url_has_any_extension
 
 from squicrawl.engine.attempt import ATTEMPT, Attempt
-from squicrawl.engine.origins import LINK, ORIGIN, RANK, FoundLink, RequestKind
+from squicrawl.engine.origins import LINK, ORIGIN, RANK, FoundLink, LinkBatch, RequestKind
 from squicrawl.engine.redirects import hop_to
 from squicrawl.engine.request_data import after_redirect, is_plain
 from squicrawl.engine.request_ids import RequestIds, exact_target
@@ -23,7 +22,7 @@ from squicrawl.engine.users_spider import processes_requests
 from squicrawl.frontier.context import Context
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.model.errors import Problem
-from squicrawl.model.outcome import Ending, Link, Outcome
+from squicrawl.model.outcome import Ending, Outcome
 from squicrawl.model.plan import Seed
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import NO_RULE, Notes, UrlRecord
@@ -119,13 +118,14 @@ class Intake:
         # Scrapy would spend a task on each request. The engine adds only these two signals to the scheduler's work.
         engine = self._crawler.engine
         assert engine.scheduler is not None
-        is_watched = has_listeners(self._crawler, signals.request_scheduled, signals.request_dropped)
-        schedule = engine.crawl if is_watched else engine.scheduler.enqueue_request
+        schedule = engine.crawl if self._is_scheduling_watched() else engine.scheduler.enqueue_request
         try:
             async for output in outputs:
                 if isinstance(output, Request):
                     output.meta[ORIGIN] = origin
                     schedule(output)
+                elif isinstance(output, LinkBatch):
+                    self._add_batch(output, attempt)
                 elif output is not None:
                     self._attempts_of_items[id(output)] = attempt
                     yield output
@@ -134,6 +134,9 @@ class Intake:
         except Exception:
             attempt.fail_callback()
             raise
+
+    def _is_scheduling_watched(self) -> bool:
+        return has_listeners(self._crawler, signals.request_scheduled, signals.request_dropped)
 
     def from_downloader(self, request: Request, attempt: Attempt) -> None:
         """A request that a downloader middleware has returned in place of a response."""
@@ -146,32 +149,35 @@ class Intake:
 
     # The links that our spiders find
 
-    def offer(self, link: FoundLink, attempt: Attempt, response: Response | None) -> Request | None:
-        """Return the Request for a link. A link that the crawl will not follow is recorded instead, and gets none."""
-        target = link.target
-        rule = link.rule
-        record = _record_of_link(attempt.task.record, target, link.notes)
-        if rule and rule.callback and _wants_file(rule, target.url):
-            record = record.noting(request={})  # as if the user's code had asked for it
-            link = replace(link, notes=record.notes)
+    def offer(
+        self, links: Iterable[FoundLink], attempt: Attempt, response: Response | None
+    ) -> Iterator[LinkBatch | Request]:
+        """Record the links that the crawl will not follow. Yields the spider's output for the others."""
+        followed = [link for link in map(_with_file_request, links) if not self._record_if_refused(link, attempt)]
+        if self._requests.additions.sees_requests or self._is_scheduling_watched():
+            yield from filter(None, (_request_for(link, attempt, response) for link in followed))
+        elif followed:
+            yield LinkBatch(followed)
+
+    def _record_if_refused(self, link: FoundLink, attempt: Attempt) -> bool:
+        """Returns whether the spider or the scope has refused the link."""
+        record = _record_of_link(attempt.task.record, link.target, link.notes)
         refusal = link.refusal or self._scope.refusal(record)
-        may_be_changed = rule is not None and processes_requests(rule)
-        if link.refusal or (refusal and not may_be_changed):
-            priority = link.priority if link.hint is None else chosen(link.priority)
-            hint = None if link.priority else link.hint
-            self._add(record, target, Rank(priority, hint), attempt, refusal)
-            return None
-        attempt.expect_link(link, None if refusal else record)
-        meta: dict[str, Any] = {"verbatim_url": True, LINK: link}
-        if rule:
-            meta["rule"] = link.notes.get("rule", 0)
-            meta["link_text"] = link.text
-        request: Request | None = Request(target.url, priority=link.priority, meta=meta)
-        if rule and may_be_changed:
-            request = rule.process_request(request, response)  # type: ignore[operator, arg-type]
-            if request:
-                request.meta.setdefault(LINK, link)
-        return request
+        if not refusal:
+            return False
+        if not link.refusal and link.rule and processes_requests(link.rule):  # that code may change the URL
+            return False
+        priority = link.priority if link.hint is None else chosen(link.priority)
+        hint = None if link.priority else link.hint
+        self._add(record, link.target, Rank(priority, hint), attempt, refusal)
+        return True
+
+    def _add_batch(self, batch: LinkBatch, attempt: Attempt) -> None:
+        """`offer` has asked the scope about these links."""
+        page = attempt.task.record
+        for link, rank in zip(batch.links, batch.ranks, strict=True):
+            record = self._requests.stamped(_record_of_link(page, link.target, link.notes))
+            attempt.add_link(self._frontier.admit(record, link.target.root, rank))
 
     def add_redirect(self, link: FoundLink, attempt: Attempt, rank: Rank) -> None:
         """As in Scrapy, a redirect is no output of the spider, so spider middlewares never see it."""
@@ -192,20 +198,8 @@ class Intake:
 
     def enqueue(self, request: Request) -> bool:
         """Returns whether the request was taken. The frontier may still know its URL, or skip it."""
-        meta = request.meta
         # An unclassified request comes from `engine.crawl`. It may have the `meta` of the page that gave it.
-        kind, attempt = meta.pop(ORIGIN, None) or Origin(attempt=meta.get(ATTEMPT))
-        # Nearly every request is a link as `offer` left it, which need not be checked against the scope again.
-        is_plain_link = kind is RequestKind.LINK and is_plain(request)
-        if attempt and is_plain_link and (accepted := attempt.accepted_link(request.url)):
-            root, record = accepted
-            link = self._frontier.admit(self._requests.stamped(record), root, _rank_of(request))
-            self._stage(link, attempt)
-            return True
-        return self._enqueue_users_request(request, Origin(kind, attempt))
-
-    def _enqueue_users_request(self, request: Request, origin: Origin) -> bool:
-        """One that the user's code has made or changed."""
+        origin = request.meta.pop(ORIGIN, None) or Origin(attempt=request.meta.get(ATTEMPT))
         kind, attempt = origin
         if problem := refusal_of_meta(request.meta, self._crawler.settings):
             if attempt:
@@ -279,11 +273,7 @@ class Intake:
         self, record: UrlRecord, target: Target, rank: Rank, attempt: Attempt | None, refusal: Reason | None = None
     ) -> None:
         link = self._frontier.check_and_admit(self._requests.stamped(record), target.root, rank, refusal)
-        self._stage(link, attempt)
-
-    def _stage(self, link: Link, attempt: Attempt | None) -> None:
-        """A page's links are committed together with its own outcome."""
-        if attempt and attempt.is_open:
+        if attempt and attempt.is_open:  # a page's links are committed together with its own outcome
             attempt.add_link(link)
         else:
             self._frontier.pending.add_link(link)
@@ -304,7 +294,25 @@ def _record_of_redirect(redirected: UrlRecord, target: Target, notes: Notes) -> 
     return replace(_record_of_link(redirected, target, notes), depth=redirected.depth)
 
 
-def _wants_file(rule: Rule, url: str) -> bool:
-    """Whether the URL is a file of a kind that the rule's extractor lets through, by its `deny_extensions`."""
-    denied = getattr(rule.link_extractor, "deny_extensions", ())
-    return looks_like_a_file(url) and not url_has_any_extension(url, denied)
+def _request_for(link: FoundLink, attempt: Attempt, response: Response | None) -> Request | None:
+    """The link's Request, as its rule's `process_request` leaves it."""
+    attempt.expect_link(link)
+    request = Request(link.target.url, priority=link.priority, meta={"verbatim_url": True, LINK: link})
+    if link.rule is None:
+        return request
+    request.meta["rule"] = link.notes.get("rule", 0)
+    request.meta["link_text"] = link.text
+    processed: Request | None = link.rule.process_request(request, response)  # type: ignore[operator, arg-type]
+    if processed:
+        processed.meta.setdefault(LINK, link)
+    return processed
+
+
+def _with_file_request(link: FoundLink) -> FoundLink:
+    """A file that a rule's extractor lets through to a callback is fetched, as if the user's code had asked for it."""
+    rule = link.rule
+    if not rule or not rule.callback or not looks_like_a_file(link.target.url):
+        return link
+    if url_has_any_extension(link.target.url, getattr(rule.link_extractor, "deny_extensions", ())):
+        return link
+    return replace(link, notes={**link.notes, "request": {}})

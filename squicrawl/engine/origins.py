@@ -1,5 +1,6 @@
-"""Where a request comes from, which decides how far `Intake` trusts it."""
+"""What `Intake` is given: the links that our spiders find, and the kind of each request."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from scrapy.spiders import Rule
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Notes
 from squicrawl.model.urls import Target
+from squicrawl.policy.ranking import Rank
 
 # Keys of a request's `meta`, on its way to the scheduler.
 ORIGIN = "squicrawl_origin"  # its Origin, set after the last of the user's code has seen it
@@ -27,7 +29,7 @@ class RequestKind(Enum):
 
 
 class FoundLink(Struct, frozen=True):
-    """A link that one of our spiders has found. It becomes a Request only if the crawl may follow it."""
+    """A link that one of our spiders has found, before the crawl has decided whether to follow it."""
 
     target: Target
     notes: Notes = _NO_NOTES
@@ -36,3 +38,13 @@ class FoundLink(Struct, frozen=True):
     priority: int = 0  # if not 0, it stands in for what the crawl has learnt
     rule: Rule | None = None  # the one that found it
     text: str = ""
+
+
+class LinkBatch(Struct, frozen=True):
+    """Links to follow, as one output of a spider. It stands in for their Requests where only our code would see them.
+
+    Most links are never fetched, and a Request for each would cost as much as all else that is done with them.
+    """
+
+    links: Sequence[FoundLink]
+    ranks: Sequence[Rank] = ()  # one for each link, set by the priority middleware

@@ -4,9 +4,12 @@ from typing import Any, NamedTuple
 
 from scrapy import Spider
 from scrapy.spiders import CrawlSpider, Rule
+from scrapy.utils.conf import build_component_list
 from xxhash import xxh3_64_hexdigest
 
 from squicrawl.engine.private import compiled_rules
+from squicrawl.engine.unsupported import OUR_PARTS
+from squicrawl.settings import SPIDER_MIDDLEWARES
 
 # A user may put a spider into our package too, so our modules are named one by one.
 _OUR_MODULES = tuple(f"squicrawl.spiders.{name}" for name in ("base", "links", "hunt", "interactive", "feeds.spider"))
@@ -21,6 +24,7 @@ class Additions(NamedTuple):
     has_middleware: bool  # a spider middleware
     has_own_start: bool
     changes_requests: bool  # by a middleware, or a rule's `process_request`
+    sees_requests: bool  # as those do, or by other spider middlewares than ours or another scheduler
 
     @property
     def has_code(self) -> bool:
@@ -29,13 +33,18 @@ class Additions(NamedTuple):
 
 def additions_to(spider: CrawlSpider) -> Additions:
     classes = users_classes(spider)
-    middlewares = spider.settings.getdict("SPIDER_MIDDLEWARES")
-    has_middleware = any(_is_users(path) for path, order in middlewares.items() if order is not None)
+    middlewares = build_component_list(spider.settings.get_component_priority_dict_with_base("SPIDER_MIDDLEWARES"))
+    has_middleware = any(map(_is_users, middlewares))
+    changes_requests = has_middleware or any(map(processes_requests, compiled_rules(spider)))
+    has_our_components = (
+        middlewares == list(SPIDER_MIDDLEWARES) and spider.settings["SCHEDULER"] == OUR_PARTS["SCHEDULER"]
+    )
     return Additions(
         has_subclass=bool(classes),
         has_middleware=has_middleware,
         has_own_start=any("start" in vars(cls) for cls in classes),
-        changes_requests=has_middleware or any(map(processes_requests, compiled_rules(spider))),
+        changes_requests=changes_requests,
+        sees_requests=changes_requests or not has_our_components,
     )
 
 

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 
 from squicrawl.engine.attempt import ATTEMPT, Attempt
-from squicrawl.engine.origins import LINK, RANK, FoundLink
+from squicrawl.engine.origins import LINK, RANK, FoundLink, LinkBatch
 from squicrawl.engine.run import run_of
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.model.sites import Lane
@@ -37,7 +37,9 @@ class DomainRootPriorityMiddleware:
         attempt: Attempt | None = None if response is None else response.meta.get(ATTEMPT)  # an errback has no response
         new_sites: NewSites = {}
         async for output in result:
-            if isinstance(output, Request) and (link := _link_of(output, attempt)):
+            if isinstance(output, LinkBatch):
+                output = LinkBatch(output.links, [self.assign_rank(link, attempt, new_sites) for link in output.links])
+            elif isinstance(output, Request) and (link := _link_of(output, attempt)):
                 rank = self.assign_rank(link, attempt, new_sites)
                 output.meta[RANK] = rank
                 output.priority = NEW_SITE + rank.site_priority if rank.lane is Lane.NEW else rank.priority

@@ -1,9 +1,8 @@
 """A CrawlSpider whose crawl lives in the store. It gives each page its item, and subclasses say what to follow."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
@@ -23,6 +22,7 @@ from squicrawl.engine.run import Run, failure_logger
 from squicrawl.engine.users_spider import rules_digest
 from squicrawl.items import PageItem, page_item
 from squicrawl.middlewares.priority import DomainRootPriorityMiddleware
+from squicrawl.model.batching import batches
 from squicrawl.model.errors import BadArgument, Problem, StoreUnreachable
 from squicrawl.model.outcome import Ending, Outcome, StoredItem
 from squicrawl.model.pages import PageText
@@ -33,7 +33,7 @@ from squicrawl.seeds.arguments import COMMON, make_plan, seed_path
 from squicrawl.seeds.file import SeedFile, read_seed_file
 from squicrawl.spiders.reading import Page, content_of, read_failure, read_response, with_change
 
-_OUTPUTS_PER_TURN = 300  # of the event loop, so that a huge sitemap holds up no other site
+_LINKS_PER_TURN = 300  # of the event loop, so that a huge sitemap holds up no other site
 
 
 class Parsed(Struct, frozen=True):
@@ -44,6 +44,7 @@ class Parsed(Struct, frozen=True):
     fields: Mapping[str, Any] = MappingProxyType({})  # more for the page's item
     drafts: Sequence[Draft] = ()  # further items, with their rows
     links: Iterable[FoundLink] = ()
+    redirect: FoundLink | None = None
 
 
 class BaseSpider(CrawlSpider):
@@ -105,7 +106,7 @@ class BaseSpider(CrawlSpider):
     def _examine(self, page: Page) -> Parsed:
         """A hook for each request that is not to be tried again. By default it keeps text and follows redirects."""
         if page.hop:
-            return Parsed(page.outcome, links=[self._redirect(page)])
+            return Parsed(page.outcome, redirect=self._redirect(page))
         return Parsed(page.outcome, page.text)
 
     def _redirect(self, page: Page) -> FoundLink:
@@ -118,16 +119,10 @@ class BaseSpider(CrawlSpider):
         priority = record.priority if record.hint is None else 0
         return FoundLink(target, notes, record.hint, priority=priority)
 
-    def _requests_for(self, attempt: Attempt, page: Page, links: Iterable[FoundLink]) -> Iterator[Request | None]:
-        """Hand each link to `Intake`. Yields its Request, or None if it needs none. A redirect yields nothing."""
-        intake = self._run.intake
-        for link in links:
-            if "via" not in link.notes:
-                yield intake.offer(link, attempt, page.response)
-                continue
-            ranker = self.crawler.get_spider_middleware(DomainRootPriorityMiddleware)
-            rank = ranker.assign_rank(link, attempt, {}) if ranker else Rank(link.priority)
-            intake.add_redirect(link, attempt, rank)
+    def _follow_redirect(self, redirect: FoundLink, attempt: Attempt) -> None:
+        ranker = self.crawler.get_spider_middleware(DomainRootPriorityMiddleware)
+        rank = ranker.assign_rank(redirect, attempt, {}) if ranker else Rank(redirect.priority)
+        self._run.intake.add_redirect(redirect, attempt, rank)
 
     # Scrapy's side
 
@@ -171,14 +166,15 @@ class BaseSpider(CrawlSpider):
                     async for output in from_user:
                         yield output
             finally:  # as in a CrawlSpider, the links are followed even if the callback raises
+                if parsed.redirect:
+                    self._follow_redirect(parsed.redirect, attempt)
                 for draft in parsed.drafts:
                     attempt.expect(draft)
-                items = (draft.item for draft in parsed.drafts)
-                requests = self._requests_for(attempt, page, parsed.links)
-                for count, output in enumerate(chain(items, requests), 1):
-                    if output is not None:
+                    yield draft.item
+                for links in batches(parsed.links, _LINKS_PER_TURN):
+                    for output in self._run.intake.offer(links, attempt, page.response):
                         yield output
-                    if count % _OUTPUTS_PER_TURN == 0:
+                    if len(links) == _LINKS_PER_TURN:
                         await asyncio.sleep(0)
         except StoreUnreachable:
             attempt.settle(Outcome(page.task.record, Ending.POSTPONED))
