@@ -46,6 +46,10 @@ _ADVICE = {
     sqlite3.SQLITE_CORRUPT: "it is damaged; restore a backup, or try `sqlite3 FILE .recover`",
 }
 
+# For each cell of these types the driver searches for an adapter, which takes far longer if there is none to find.
+for _cell_type in (type(None), bool, bytes):
+    sqlite3.register_adapter(_cell_type, lambda cell: cell)
+
 
 class Sqlite(SqlDatabase):
     """One connection to a SQLite file. `open_database` makes it, and `SqlDatabase` explains its methods."""
