@@ -1,10 +1,13 @@
 """How each request is classified, whatever the user's middlewares do to it."""
 
+import random
+
 import pytest
 from scrapy import Request, signals
 from scrapy.exceptions import IgnoreRequest
 from scrapy.spiders import Rule
 
+from squicrawl.engine.scheduler import Scheduler
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.reasons import Reason
 from squicrawl.spiders.feeds import FeedsSpider
@@ -125,6 +128,34 @@ def test_only_the_links_that_may_be_followed_become_requests(clock, tmp_path):
     assert scheduled == [HOME + "a"]
     assert reasons[HOME + "logout"] == Reason.ACTION.value
     assert reasons["http://other.test/"] == "out of scope"
+
+
+def random_web(seed):
+    rng = random.Random(seed)
+    paths = ("", "links", "about", "post/1", "post/2", "logout", "cat.jpg")
+    places = [f"s{site}.test/{path}" for site in range(8) for path in paths]
+    return {place: page(*(f"http://{to}" for to in rng.sample(places, 6))) for place in ["start.test/", *places]}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_links_are_stored_alike_whether_or_not_they_become_requests(simulate, seed):
+    in_batches = simulate(random_web(seed), depth=3)
+    as_requests = simulate(random_web(seed), depth=3, settings=mapping_output(lambda output: output))
+    assert in_batches.pages() == as_requests.pages()
+    assert in_batches.reasons() == as_requests.reasons()
+    assert depths(in_batches) == depths(as_requests)
+
+
+def test_a_users_scheduler_is_given_the_request_of_each_link(simulate):
+    enqueued = []
+
+    class Noting(Scheduler):
+        def enqueue_request(self, request):
+            enqueued.append(request.url)
+            return super().enqueue_request(request)
+
+    simulate(WEB, settings={"SCHEDULER": Noting})
+    assert enqueued == [HOME + "a", HOME + "b"]
 
 
 def test_a_page_whose_middleware_raised_is_read_again(simulate, db):

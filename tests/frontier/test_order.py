@@ -10,15 +10,26 @@ def numbered_site(size, tag=""):
     return lambda hit: page(*(f"/p/{n}" for n in range(size)), title=tag + hit.url)
 
 
-def test_a_site_never_seen_comes_before_another_page_of_a_known_one(simulate):
+def chain_of_sites():
     inner = [f"/p/{n}" for n in range(10)]
     routes = {"start.test": lambda hit: page(*inner, "http://s0.test/", title=hit.url)}
     routes |= {
         f"s{n}.test": lambda hit, n=n: page(*inner, f"http://s{min(n + 1, 9)}.test/", title=hit.url) for n in range(10)
     }
-    pages = simulate(routes, settings={"CONCURRENT_REQUESTS": 1}).pages()
+    return routes
+
+
+def test_a_site_never_seen_comes_before_another_page_of_a_known_one(simulate):
+    pages = simulate(chain_of_sites(), settings={"CONCURRENT_REQUESTS": 1}).pages()
     assert pages[:11] == ["http://start.test/"] + [f"http://s{n}.test/" for n in range(10)]
     assert len(pages) == len(set(pages)) == 121
+
+
+def test_it_is_the_priority_middleware_that_puts_new_sites_first(simulate):
+    switched_off = {"squicrawl.middlewares.priority.DomainRootPriorityMiddleware": None}
+    pages = simulate(chain_of_sites(), settings={"CONCURRENT_REQUESTS": 1, "SPIDER_MIDDLEWARES": switched_off}).pages()
+    assert pages.index("http://s9.test/") > 11
+    assert len(pages) == 121
 
 
 def test_known_sites_take_turns(simulate):
