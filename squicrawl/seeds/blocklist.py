@@ -9,7 +9,7 @@ from w3lib.encoding import html_to_unicode
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.suffixes import is_shared_by_sites
 from squicrawl.model.urls import Target
-from squicrawl.seeds.table import lines_of, read_table
+from squicrawl.seeds.table import lines_of, possible_headings, read_table
 from squicrawl.seeds.typed import FILE_NAME, required_seed, split_seeds
 
 _MAX_FILE_NAME = 255  # the system refuses to look up a longer one
@@ -21,8 +21,6 @@ _PUBLIC_NAME = re.compile(r"(?!localhost\.)\S+\.[^\d\s]\S*")
 # An ad blocker's rules: ||ads.example^ blocks a host, and ads.example##.banner hides an element.
 _ADBLOCK_RULE = re.compile(r"\s*\|\|([^\s^]+)\^\s*")
 _ELEMENT_RULE = re.compile(r"\s*[\w.,~-]+#[@?$]?#")
-# The heading of `export sites`, with its delimiter.
-_EXPORTED_SITES = re.compile(r'"?root"?([,;\t])')
 # The wildcards that mean no more than the name without them: *.ads.example, .ads.example and ads.example/shop/*.
 _ANY_HOST_UNDER = re.compile(r"(?:(?<![^\s,;\"])|(?<=://))\*?\.([\w-]+(?:\.[\w-]+)*)")
 _ANYTHING_IN_A_FOLDER = re.compile(r"/\*(?![^\s,;\"])")
@@ -53,15 +51,26 @@ def listed_targets(body: bytes, name: str) -> list[Target]:
         if "\0" in text or _MARKUP_OR_JSON.match(text):
             raise BadArgument("this is not a list; give one target on each line, or a CSV file")
         lines = [_plain_line(number, line) for number, line in enumerate(lines_of(text), 1)]
-        if heading := _EXPORTED_SITES.match(lines[0]):
-            # The column `root` is taken, as a site that never answered has no `url`.
-            lines = [row[0] for row in csv.reader(lines, delimiter=heading[1]) if row]
+        lines = _roots_of_exported_sites(lines) or lines
         targets = [seed.target for seed in read_table("\n".join(lines))]
     except (BadArgument, csv.Error) as error:
         raise BadArgument(f"{name}: {error}") from error
     if not targets:
         raise BadArgument(f"{name} holds no host name or URL")
     return targets
+
+
+def _roots_of_exported_sites(lines: list[str]) -> list[str] | None:
+    """The column `root`, if this is a table of `export sites`. A site that never answered has no `url`."""
+    for number, delimiter, cells in possible_headings(lines):
+        headings = [cell.lower() for cell in cells]
+        # Exports of pages have a `root` too, but not as their first column, and they have no `first_seen`.
+        if headings[0] == "root" or {"root", "first_seen"} <= set(headings):
+            column = headings.index("root")
+            rows = csv.reader(lines[number:], delimiter=delimiter, skipinitialspace=True)
+            roots = [row[column] if column < len(row) else "" for row in rows]
+            return [""] * number + roots  # so that an error names the right line
+    return None
 
 
 def _plain_line(number: int, line: str) -> str:

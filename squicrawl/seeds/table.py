@@ -133,23 +133,31 @@ def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
         start = reader.line_num
 
 
-def _layout_by_heading(lines: list[str], delimiters: str) -> _Layout | None:
-    """For a table with a heading such as `url` or `Website` above a column that holds seeds."""
+def possible_headings(lines: list[str], delimiters: str = _DELIMITERS) -> Iterator[tuple[int, str, list[str]]]:
+    """Each way to split a line above the first URL into several cells: its number, the delimiter and the cells."""
     for number, line in enumerate(lines[:_SAMPLED_LINES], 1):
         if "://" in line:
-            break
+            return
         for delimiter in delimiters:
-            headings = _cells(line, delimiter)
-            if len(headings) < 2 or not any(map(_is_url_heading, headings)):
-                continue
-            with_urls = _url_columns(lines[number : number + _SAMPLED_LINES], delimiter)
-            columns = [at for at, heading in enumerate(headings) if at in with_urls and _is_url_heading(heading)]
-            named_url = [at for at in columns if _words_in_heading(headings[at]) in (["url"], ["urls"])]
-            if len(named_url or columns) > 1:
-                names = " and ".join(repr(headings[at]) for at in columns)
-                raise BadArgument(f"line {number}: the columns {names} both hold URLs; name just one of them 'url'")
-            if columns:
-                return _Layout(delimiter, (named_url or columns)[0], [*map(clean, headings)])
+            cells = _cells(line, delimiter)
+            if len(cells) > 1:
+                yield number, delimiter, cells
+
+
+def _layout_by_heading(lines: list[str], delimiters: str) -> _Layout | None:
+    """For a table with a heading such as `url` or `Website` above a column that holds seeds."""
+    for number, delimiter, headings in possible_headings(lines, delimiters):
+        if not any(map(_is_url_heading, headings)):
+            continue
+        with_urls = _url_columns(lines[number : number + _SAMPLED_LINES], delimiter)
+        columns = [at for at, heading in enumerate(headings) if at in with_urls and _is_url_heading(heading)]
+        named_url = [at for at in columns if _words_in_heading(headings[at]) in (["url"], ["urls"])]
+        candidates = named_url or columns
+        if len(candidates) > 1:
+            names = " and ".join(repr(headings[at]) for at in columns)
+            raise BadArgument(f"line {number}: the columns {names} both hold URLs; name just one of them 'url'")
+        if candidates:
+            return _Layout(delimiter, candidates[0], [*map(clean, headings)])
     return None
 
 

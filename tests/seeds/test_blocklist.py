@@ -38,10 +38,17 @@ def test_a_target_that_cannot_be_meant(typed, cause):
         "root;title;url\na.test;A;http://x.a.test/\nb.test;;\n",
         '"root","title","url"\n"a.test","A","http://x.a.test/"\n"b.test","",""\n',
         "root,title,url\na.test,A,http://x.a.test/\nb.test,,\n",
+        "Root , Title , URL\na.test, A, http://x.a.test/\nb.test,,\n",
+        "sep=;\nSites to block\n\nroot;title;url\na.test;A;http://x.a.test/\nb.test;;\n",
+        "url,first_seen,root\nhttp://x.a.test/,2027-01-04,a.test\n,2027-01-04,b.test\n",
     ],
 )
 def test_the_forms_of_a_list(text):
     assert names(listed_targets(text.encode(), "list")) == ["a.test", "b.test"]
+
+
+def test_an_export_of_pages_blocks_its_pages_and_not_their_sites():
+    assert names(listed_targets(b"url,root,title\nhttp://a.test/shop/,a.test,Shop\n", "list")) == ["a.test/shop/"]
 
 
 @pytest.mark.parametrize(
@@ -52,6 +59,7 @@ def test_the_forms_of_a_list(text):
         ("a.test\nnot a name", "line 2"),
         ("||a.test^$third-party\n||b.test^", "line 1"),
         ("||a.test^\nb.test##.advert", "line 2: this rule hides"),
+        ("Sites\nroot,url\na.test,\nnot a name,", "line 4"),
         ("<html>", "not a list"),
     ],
 )
