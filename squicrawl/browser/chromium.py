@@ -36,7 +36,7 @@ _FLAGS = (
 _PAGES_PER_TAB = 20  # then it is replaced, which keeps memory level
 _DRIVER_ARGUMENT = "run-driver"  # tells Playwright's process from the crawl's other children
 _WATCH_INTERVAL = 0.1
-# In seconds. A browser that takes longer than these has frozen.
+# In seconds. A browser that takes longer than these is judged to have frozen.
 _STOP_TIMERS_TIMEOUT = 2.0
 _CLOSE_TAB_TIMEOUT = 5.0
 _CLOSE_TIMEOUT = 1.5

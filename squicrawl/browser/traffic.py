@@ -14,6 +14,7 @@ from scrapy.http import HtmlResponse, Request, Response
 
 from squicrawl.net.tasks import Tasks
 
+# The limits are judgements, which bound what one page can cost its site and the crawl.
 MAX_REQUESTS = 60  # for one page
 MAX_SIZE = 10 * 1024 * 1024  # of one script or piece of data
 MAX_QUIET_WAIT = 2.7  # seconds that timers and changes are waited for, once nothing is being fetched

@@ -3,23 +3,25 @@
 from squicrawl.extract.html import Html
 from squicrawl.lists import read_list
 
-# A page with more than this only has a widget on it, or writes about one.
+# A page with more than this only has a challenge widget on it, or writes about one. Both are judgements.
 MAX_LINKS = 5
 MAX_WORDS = 150
-_MARKS = [mark.lower().encode() for mark in read_list("challenges")]
+_SIGNATURES = [signature.lower().encode() for signature in read_list("challenges")]
 _MAX_MARKUP = 100_000
 
 
 def is_challenge(page: Html, body: bytes) -> bool:
-    """Of a page that was served as if all were well. A captcha alone is no sign: it may only guard a form."""
-    return len(page.links) <= MAX_LINKS and _has_any(_MARKS, body) and len(page.raw_text.split()) <= MAX_WORDS
+    """Whether a page with a successful status is a challenge. A captcha alone is no sign: it may only guard a form."""
+    if len(page.links) > MAX_LINKS or not _has_any(_SIGNATURES, body):
+        return False
+    return len(page.raw_text.split()) <= MAX_WORDS
 
 
 def is_challenge_for_outage(body: bytes) -> bool:
     """Whether a 503 is really a challenge and no outage. With that status, a mere mention of one is enough."""
-    return _has_any([b"captcha", b"challenge", *_MARKS], body)
+    return _has_any([b"captcha", b"challenge", *_SIGNATURES], body)
 
 
-def _has_any(marks: list[bytes], body: bytes) -> bool:
+def _has_any(signatures: list[bytes], body: bytes) -> bool:
     markup = body[:_MAX_MARKUP].lower()
-    return any(mark in markup for mark in marks)
+    return any(signature in markup for signature in signatures)

@@ -13,7 +13,7 @@ from squicrawl.extract.fingerprints import DIGIT, MAX_COMPARED, STAMP, without_s
 from squicrawl.extract.html import Html
 from squicrawl.model.urls import host_of, path_of
 
-_MAX_STAMPS = 6  # with more ids and times than this, they are what the page is about
+_MAX_STAMPS = 6  # a judgement: with more ids and times than this, they are what the page is about
 _SHORTEST_MONTH = range(1, 29)
 _WEEKS_IN_GRID = 4
 _BREAKS = (string.digits + string.punctuation + "\r\t").encode()
@@ -36,7 +36,7 @@ class Content(NamedTuple):
 
     phrases: set[bytes]  # the runs of words between numbers and punctuation, and the images
     figures: list[int]  # the numbers that neither a date nor the URL explains
-    is_numbered: bool  # its title has a number that is no date, and it bears no id or time
+    is_numbered: bool  # its title has a number that is no date, and its text has no id or time
 
 
 def content_of(url: str, page: Html) -> Content:
@@ -82,12 +82,18 @@ def _without_grids(numbers: list[int]) -> list[int]:
     """Without the days of a month laid out side by side, and the numbers of the weeks between them."""
     if not set(numbers).issuperset(_SHORTEST_MONTH):
         return numbers
-    # A day is one of two neighbours that count on by one, or from the end of a month to the 1st.
-    steps = [b == a + 1 or (b == 1 and a >= _SHORTEST_MONTH[-1]) for a, b in pairwise(numbers)]
-    is_day = [before or after for before, after in pairwise([False, *steps, False])]
+    # A number is taken for a day if it is the day after the number before it, or the day before the next.
+    are_consecutive = [_is_next_day(first, second) for first, second in pairwise(numbers)]
+    is_day = [before or after for before, after in pairwise([False, *are_consecutive, False])]
     if sum(is_day) < len(_SHORTEST_MONTH) - _WEEKS_IN_GRID:
         return numbers
     # A number that is no day, and stands just before one, may be that of a week.
     is_week = [not here and after for here, after in pairwise([*is_day, False])]
     has_weeks = sum(is_week) >= _WEEKS_IN_GRID
-    return [n for n, day, week in zip(numbers, is_day, is_week, strict=True) if not day and not (has_weeks and week)]
+    is_in_grid = [day or (has_weeks and week) for day, week in zip(is_day, is_week, strict=True)]
+    return [number for number, in_grid in zip(numbers, is_in_grid, strict=True) if not in_grid]
+
+
+def _is_next_day(first: int, second: int) -> bool:
+    is_new_month = second == 1 and first >= _SHORTEST_MONTH[-1]
+    return second == first + 1 or is_new_month

@@ -17,7 +17,7 @@ from squicrawl.model.urls import host_of, path_of
 _LONG_TEXT = 300  # a shorter text may be a site's notice under many titles, so the titles must agree too
 _SENTENCE = 40  # a shorter paragraph does not identify a story
 _NOTICE = 80  # in a shorter text, the page's own address is much of what it says
-_COMPARED = 20_000
+_MAX_COMPARED = 20_000
 _SHARE_FOR_ONE_ADDRESS = 0.6  # of their text, which pages that give one address as theirs must have in common
 _SHARE_FOR_TWO_SITES = 0.8
 
@@ -27,7 +27,9 @@ _WORD = re.compile(r"\w+")
 def text_keys(document: Document) -> list[str]:
     """Documents that share one of these say the same thing, and are copies with no further test."""
     keys = [_key("titled", document.title or "", _without_own_address(document))]
-    return keys + main_text_keys(document) if len(document.main) >= _LONG_TEXT else keys
+    if len(document.main) >= _LONG_TEXT:
+        keys += main_text_keys(document)
+    return keys
 
 
 def main_text_keys(document: Document) -> list[str]:
@@ -71,13 +73,15 @@ def original_among(copies: Sequence[Document]) -> Document:
     It is the first, or the page that the first names as canonical. If the first names none, another copy's canonical
     link counts, unless that would favour its own site over the first's: a copy must not be able to hide its original.
     """
-    # A page has more text than its entry, and a list or a home page may show one post in full under another title.
     first_seen = copies[0]
     of_first_site = [copy for copy in copies if copy.site == first_seen.site]
+    # A page goes before its feed entry, which has less text, and before a list or a home page that shows it in full.
     first = min(of_first_site, key=lambda copy: (copy.feed_title is not None, _shows_another(copy, of_first_site)))
-    for voter in [first] if first.canonical else copies:
-        named = _named_by(voter, copies)
-        if named and (voter is first or named.site != voter.site or named.site == first.site):
+    if first.canonical:
+        return _canonical_of(first, copies) or first
+    for copy in copies:
+        named = _canonical_of(copy, copies)
+        if named and (named.site != copy.site or named.site == first.site):
             return named
     return first
 
@@ -89,19 +93,19 @@ def _shows_another(document: Document, copies: Sequence[Document]) -> bool:
     return document.is_home and any(copy.title != document.title and not copy.is_home for copy in copies)
 
 
-def _named_by(voter: Document, copies: Sequence[Document]) -> Document | None:
-    """The page among the copies that the voter's canonical link names. Its exact spelling is preferred."""
-    if voter.canonical is None:
+def _canonical_of(document: Document, copies: Sequence[Document]) -> Document | None:
+    """The page among the copies that the document's canonical link names. Its exact spelling is preferred."""
+    if document.canonical is None:
         return None
-    named = [copy for copy in copies if address_of(copy.url) == address_of(voter.canonical)]
-    pages = [copy for copy in named if copy.feed_title is None and not _shows_another(copy, [voter])]
-    return max(pages, key=lambda copy: path_of(copy.url) == path_of(voter.canonical or ""), default=None)
+    named = [copy for copy in copies if address_of(copy.url) == address_of(document.canonical)]
+    pages = [copy for copy in named if copy.feed_title is None and not _shows_another(copy, [document])]
+    return max(pages, key=lambda copy: path_of(copy.url) == path_of(document.canonical or ""), default=None)
 
 
 def _addresses(document: Document) -> list[str]:
     own = address_of(document.url)
     canonical = address_of(document.canonical or document.url)
-    # To name the home page is the usual mistake, and it would make every page of the site a suspect.
+    # Many sites name their home page as canonical by mistake, which would make all their pages possible copies.
     return [own, canonical] if canonical != own and "/" in canonical else [own]
 
 
@@ -128,7 +132,7 @@ def _title_words(document: Document) -> set[str]:
 
 
 def _word_pairs(document: Document) -> set[tuple[str, str]]:
-    return set(pairwise(_WORD.findall(document.main[:_COMPARED])))
+    return set(pairwise(_WORD.findall(document.main[:_MAX_COMPARED])))
 
 
 def _shared_text(one: Document, other: Document) -> float:

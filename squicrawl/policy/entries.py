@@ -31,8 +31,9 @@ def is_changed(
 def date_of(entry: Entry, stored: StoredEntry | None, now: float, is_new_since_last_poll: bool) -> str:
     """The date by which a planet sorts it, which is never later than its first sighting. An edit does not raise it."""
     if stored:
-        is_credible = entry.published and entry.published <= stored.first_seen
-        return min(entry.published or "", stored.date or stored.first_seen) if is_credible else stored.date
+        if entry.published and entry.published <= stored.first_seen:
+            return min(entry.published, stored.date or stored.first_seen)
+        return stored.date
     if entry.published and entry.published <= timestamp(now + CLOCK_ERROR):
         return min(entry.published, timestamp(now))
     return timestamp(now) if is_new_since_last_poll else ""
@@ -65,7 +66,9 @@ def deleted(feed: Feed, current_ids: Collection[int], stored: Mapping[int, Store
     if not feed.is_whole or len(missing) == len(stored):
         return []
     start = _start_of(feed.entries)
-    return [key for key, post in missing.items() if start and (post.published or "") > start]
+    if not start:
+        return []
+    return [key for key, post in missing.items() if (post.published or "") > start]
 
 
 def _start_of(entries: Sequence[Entry]) -> str | None:

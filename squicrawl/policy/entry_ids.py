@@ -37,16 +37,19 @@ def with_ids(entries: Mapping[PossibleIds, Entry], stored: Mapping[int, StoredEn
     guid_counts = Counter(ids.plain for ids in entries)
     found: dict[int, Entry] = {}
     for (plain, particular), entry in entries.items():
-        is_free = particular not in stored and plain not in found
-        is_its_own = is_free and (plain not in stored or _is_same_post(entry, stored[plain], guid_counts[plain] > 1))
-        found[plain if is_its_own else particular] = entry
+        if particular in stored or plain in found:
+            found[particular] = entry
+        elif plain not in stored or _is_same_post(entry, stored[plain], is_guid_shared=guid_counts[plain] > 1):
+            found[plain] = entry
+        else:
+            found[particular] = entry
     return found
 
 
 def with_former_ids(entries: Mapping[int, Entry], stored: Mapping[int, StoredEntry]) -> dict[int, Entry]:
     """A blog that moves often renames all its posts. Give each the id of the stored post that it has replaced."""
     former_ids: dict[int, int] = {}
-    missing = {key: post for key, post in stored.items() if key not in entries}
+    missing = {entry_id: post for entry_id, post in stored.items() if entry_id not in entries}
     link_counts = Counter(entry.url for entry in entries.values())
 
     def by_link(post: Entry | StoredEntry) -> Hashable:
@@ -56,13 +59,13 @@ def with_former_ids(entries: Mapping[int, Entry], stored: Mapping[int, StoredEnt
     # Each gives what a renamed post would still have in common with its former self, or a false value.
     key_functions: tuple[Callable[[Entry | StoredEntry], Hashable], ...] = (_by_path, _by_title, by_link)
     for key_of in key_functions:
-        candidates = {post_key: key for key, post in missing.items() if (post_key := key_of(post))}
-        for key, entry in entries.items():
-            is_unmatched = key not in stored and key not in former_ids
-            if candidates and is_unmatched and (post_key := key_of(entry)) in candidates:
-                former_ids[key] = candidates.pop(post_key)
-                del missing[former_ids[key]]
-    return {former_ids.get(key, key): entry for key, entry in entries.items()}
+        id_by_key = {key: entry_id for entry_id, post in missing.items() if (key := key_of(post))}
+        for entry_id, entry in entries.items():
+            is_unmatched = entry_id not in stored and entry_id not in former_ids
+            if id_by_key and is_unmatched and (key := key_of(entry)) in id_by_key:
+                former_ids[entry_id] = id_by_key.pop(key)
+                del missing[former_ids[entry_id]]
+    return {former_ids.get(entry_id, entry_id): entry for entry_id, entry in entries.items()}
 
 
 def has_same_title(entry: Entry, stored: StoredEntry) -> bool:

@@ -34,16 +34,16 @@ class Topic:
     """What sets the given sites of a sample apart, along with the others that are like them.
 
     A word's weight is how many standard deviations more common it is among the examples than in the whole sample.
-    If nothing sets them apart, the topic is false and all its evidence is 0.
+    If nothing sets them apart, `bool(topic)` is false and all its evidence is 0.
     """
 
     def __init__(self, sample: Mapping[int, Words], given: Set[int]) -> None:
         self.sample_size = len(sample)
         self._weights: dict[str, float] = {}
         self._scores: dict[int, float] = {}  # of the sample
-        self._middle = 0.0  # the score that is no evidence either way
+        self._neutral_score = 0.0  # the score that is no evidence either way
         self._slope = 0.0  # the evidence of each point of score beyond that
-        self._most = 0.0  # the most evidence that a text can give
+        self._max_evidence = 0.0
         texts = {site: words for site, words in sample.items() if words}
         self._learn(texts, given & texts.keys())
 
@@ -62,20 +62,21 @@ class Topic:
         given_scores = [self._scores[site] for site in given]
         high = min(fmean(given_scores), fmean(self._scores[site] for site in examples))
         low = fmean(other_scores)
-        self._middle = (high + low) / 2
+        self._neutral_score = (high + low) / 2
         self._slope = max(high - low - _CHANCE_GAP, 0) / (1 + pvariance(given_scores))
         # What most sites have in common, such as their language, says little for a site.
-        self._most = _MOST_EVIDENCE * min(2 * len(other_scores) / len(texts), 1)
+        self._max_evidence = _MOST_EVIDENCE * min(2 * len(other_scores) / len(texts), 1)
 
     def _fit(self, texts: Mapping[int, Words], counts: Counter[str], examples: Set[int]) -> None:
         """Weigh the words by these examples, and score each text of the sample."""
         share = len(examples) / len(texts)
         among_examples = Counter(chain.from_iterable(texts[site] for site in examples))
-        units = {word: (count * share * (1 - share)) ** -0.5 for word, count in counts.items()}
-        self._weights = {word: (among_examples[word] - share * count) * units[word] for word, count in counts.items()}
+        # One over the standard deviation of each word's count among the examples, had they been drawn by chance.
+        scales = {word: (count * share * (1 - share)) ** -0.5 for word, count in counts.items()}
+        self._weights = {word: (among_examples[word] - share * count) * scales[word] for word, count in counts.items()}
         for site, words in texts.items():
             # Take away what this text added to the weights, so that no text vouches for itself.
-            own_part = ((site in examples) - share) * sum(map(units.__getitem__, words))
+            own_part = ((site in examples) - share) * sum(map(scales.__getitem__, words))
             self._scores[site] = self._score(words, less=own_part)
 
     def _score(self, words: Words, less: float = 0.0) -> float:
@@ -89,11 +90,11 @@ class Topic:
         if not (self and words):
             return 0.0
         score = self._scores[site] if site in self._scores else self._score(words)
-        return max(_LEAST_EVIDENCE, min(self._slope * (score - self._middle), self._most))
+        return max(_LEAST_EVIDENCE, min(self._slope * (score - self._neutral_score), self._max_evidence))
 
 
 def topic_of(sample: Mapping[int, Words], seeds: Set[int], listed: Set[int]) -> Topic:
-    """A few seeds with no topic of their own may be mere lists, so then the sites that they list stand in."""
+    """A few seeds with no topic of their own may be mere lists, so the sites that they list are used instead."""
     topic = Topic(sample, seeds)
     if topic or len(seeds) >= _FEW_SEEDS:
         return topic

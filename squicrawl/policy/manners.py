@@ -9,6 +9,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import host_of
 
+# The waits are in seconds. They and the count of refusals are judgements.
 HORIZON = 120.0  # a run ends when nothing is due within this time
 LONGEST_WAIT = 366.0 * DAY
 LONGEST_BACKOFF = 6 * 3600.0
@@ -33,16 +34,23 @@ class Manners:
     obeys_robots: bool = True
 
     def delay_at(self, url: str) -> float:
-        return float(self.slots.get(host_of(url), {}).get("delay", self.delay)) if self.slots else self.delay
+        if not self.slots:
+            return self.delay
+        return float(self._slot_of(url).get("delay", self.delay))
 
     def concurrency_at(self, url: str) -> int:
-        return int(self.slots.get(host_of(url), {}).get("concurrency", self.per_site)) if self.slots else self.per_site
+        if not self.slots:
+            return self.per_site
+        return int(self._slot_of(url).get("concurrency", self.per_site))
+
+    def _slot_of(self, url: str) -> Mapping[str, Any]:
+        return self.slots.get(host_of(url), {})
 
     def has_tries_left(self, record: UrlRecord) -> bool:
         return record.notes.get("tries", 0) < self.retries
 
     def is_overload(self, status: int) -> bool:
-        """A 500 is usually one broken page; these are a server that cannot cope."""
+        """Whether the status says that the server cannot cope. A 500 does not: it is usually one broken page."""
         return status == TOO_MANY_REQUESTS or (status in self.retried_statuses and status != SERVER_ERROR)
 
 

@@ -2,11 +2,12 @@
 
 from squicrawl.policy.manners import backoff
 
+# These are judgements: no standard says how fast a shared server may be asked.
 ADDRESS_SHARE = 10  # requests to one address in the time of one to a site
 OVERLOADED_SITES = 3  # that answer 429 on one address, before the address gets a rest
 _FIRST_REST = 4  # as a step of `backoff`: about a minute
 _MARGIN = 0.002  # requests that leave exactly so far apart may arrive a little closer
-_LATE = 1.0  # a site that is so late for its turn at a server goes only if no other does
+_LATE = 1.0  # seconds; a site that misses its turn by more must book again, if others are using the server
 _KEEP_BOOKING = 600.0  # seconds after its turn
 _MAX_OVERLOADED = 10_000  # addresses that are remembered
 

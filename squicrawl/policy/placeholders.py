@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from squicrawl.extract.fingerprints import name_of_site
 
-MIN_SITES = 5  # of different names; fewer may be one owner's sites, which share an honest page
+MIN_SITES = 5  # of different names. A judgement: fewer may be one owner's sites, which share an honest page
 _REMEMBERED = 10_000  # templates
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from squicrawl.model.urls import path_of, site_of, target_of
 
+# These are judgements.
 MIN_BLOG_SHARE = 0.1  # one blog may fill so much of the front page, however many others there are
 MOST_IN_A_DAY = 10  # posts of one blog on the front page; more are an import or a flood
 SUMMARY_START_LENGTH = 80  # characters of a summary, which with a title and a date tell one post from all others

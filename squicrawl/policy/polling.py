@@ -1,6 +1,6 @@
 """When a listed URL is asked, and what its answer does to its `Poll`. The `feeds` spider applies this in each run.
 
-A URL that answers is asked in every run, so the user's schedule sets the pace. One that fails is asked ever less.
+A URL that answers is asked in every run, so the user's schedule sets the pace. One that fails is asked less often.
 """
 
 from collections.abc import Container
@@ -11,8 +11,8 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State, UrlRecord
 
 # The pause goes by how long a feed has been failing, and not by a count of failures, so that it is the same whether
-# runs are hourly or daily.
-PAUSE_SHARE = 0.5
+# runs are hourly or daily. The numbers are judgements.
+PAUSE_SHARE = 0.5  # of the time since it began to fail
 LONGEST_PAUSE = 14 * DAY
 REPORT_AFTER = 7 * DAY - 3600  # an hour short of a week, as daily runs do not come to a feed at quite the same time
 PUT_OFF = "put off by its site"

@@ -7,8 +7,8 @@ from squicrawl.extract.robots import Rules
 from squicrawl.model.reasons import Reason
 from squicrawl.policy.manners import HORIZON, LONGEST_WAIT, backoff
 
-LIFETIME = 24 * 3600.0
-DOWN_FOR = 3600.0  # how long a run does not ask again of an origin that cannot be reached
+LIFETIME = 24 * 3600.0  # the longest that RFC 9309 advises
+DOWN_FOR = 3600.0  # a judgement: how long an origin that cannot be reached is not asked again
 MAX_REDIRECTS = 5  # as RFC 9309 asks
 MAX_TRIES = 10  # about half a day of them, for an origin that has answered before
 _CLOCK_SLACK = 5.0  # seconds by which the clocks of two workers may differ

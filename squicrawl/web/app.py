@@ -91,7 +91,7 @@ class App(bottle.Bottle):  # type: ignore[misc]
         if self._audience.is_public and _wants_json():
             headers["Access-Control-Allow-Origin"] = "*"
 
-    def _links(self) -> PageUrls:
+    def _page_urls(self) -> PageUrls:
         return PageUrls(
             origin=self._audience.origin or _requested_origin(),
             folder=self._audience.folder,
@@ -104,7 +104,8 @@ class App(bottle.Bottle):  # type: ignore[misc]
         def answer(**from_path: str) -> Any:
             with self._open_database() as database:
                 visibility = self._selection.visibility(database, self._is_for_the_public())
-                return view(Visit(database, visibility, self._limits, self._theme, self._links()), **from_path)
+                visit = Visit(database, visibility, self._limits, self._theme, self._page_urls())
+                return view(visit, **from_path)
 
         return answer
 
@@ -131,7 +132,7 @@ class App(bottle.Bottle):  # type: ignore[misc]
         return "User-agent: *\n" + "".join(f"Disallow: {self._audience.folder}{path}\n" for path in _NOT_FOR_ROBOTS)
 
     def _opensearch(self) -> str:
-        links = self._links()
+        links = self._page_urls()
         description = self._theme.render("opensearch.xml", links=links, host=host_of(f"{links.origin}/"))
         bottle.response.content_type = "application/opensearchdescription+xml; charset=utf-8"
         return description
@@ -146,7 +147,7 @@ class App(bottle.Bottle):  # type: ignore[misc]
         if _wants_json():
             bottle.response.content_type = "application/json"
             return bottle.json_dumps({"error": message})
-        values = {"links": self._links(), "heading": status.phrase, "message": message}
+        values = {"links": self._page_urls(), "heading": status.phrase, "message": message}
         try:
             return self._theme.render("error.html", **values)
         except BrokenTemplate as broken:  # the error page is built on the same templates as the page that failed
@@ -155,7 +156,7 @@ class App(bottle.Bottle):  # type: ignore[misc]
 
 
 def _requested_origin() -> str:
-    """By `Host` alone. Bottle would believe `X-Forwarded-Host`, which any script may set."""
+    """It is taken from the `Host` header alone. Bottle would believe `X-Forwarded-Host`, which any script may set."""
     return f"http://{bottle.request.environ.get('HTTP_HOST', 'localhost')}"
 
 

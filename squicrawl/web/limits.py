@@ -14,6 +14,7 @@ from squicrawl.store.database import SqlDatabase
 from squicrawl.store.reports import visibility
 from squicrawl.web.errors import VisitorError
 
+# These are judgements, for a server on a small machine.
 MAX_SECONDS = 5.0  # for one query
 MAX_CONCURRENT = 2  # the server's other threads stay free for searches
 MAX_WAIT = 1.0  # seconds that a request waits for its turn

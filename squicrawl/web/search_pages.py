@@ -68,6 +68,6 @@ def _pager(visit: Visit, results: Results) -> Pager:
 
 
 def _with_token(visit: Visit, results: Results) -> Visit:
-    """So that the links to other pages carry it."""
+    """The visit with the ranking's token among its parameters, so that links to other pages of results carry it."""
     parameters = {**visit.links.parameters, _TOKEN: results.token or ""}
     return replace(visit, links=replace(visit.links, parameters=parameters))

@@ -94,7 +94,7 @@ def random_site(visit: Visit) -> Any:
 
 
 def _home_page(visit: Visit, site: ListedSite) -> str:
-    """As it was listed, since a member such as example.org/~ann/ may share its site. Otherwise the top of the site."""
+    """A member's URL as it was listed, such as example.org/~ann/ on a shared site. Otherwise the top of the site."""
     answered = site.url or f"https://{site.root}/"
     listed = visit.members.home_pages(site.id) if visit.members else []
     if not listed:
@@ -137,7 +137,9 @@ def _stored_path(visit: Visit, site: ListedSite) -> paths.LinkPath | None:
     home = target_of(site.url) if site.url else None
     for crawl in _crawls_shown(visit):
         # Looking for the site's nearest URL means reading all of them, so its own address is tried first.
-        if path := (home and paths.to_url(database, crawl, home)) or paths.to_site(database, crawl, site.id):
+        if home and (path := paths.to_url(database, crawl, home)):
+            return path
+        if path := paths.to_site(database, crawl, site.id):
             return path
     return None
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from squicrawl.model.text import clean, clean_title
 from squicrawl.model.urls import resolve
 
-MAX_SUMMARY = 300
+MAX_SUMMARY = 300  # characters
 MAX_AUTHORS = 50
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]\w{1,31});")
 _TAG = re.compile(r"<[^<>]*>")

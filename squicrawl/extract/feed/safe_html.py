@@ -71,10 +71,10 @@ def safe_html(markup: str, base: str, post_url: str) -> str | None:
         for element in post.select(f"[{attribute}]"):
             _make_absolute(element, attribute, base, post_url)
     cleaned = _CLEANER.clean(post.inner_html[: 2 * MAX_SIZE])
-    # Dropping a tag can leave a nesting that a browser would rearrange, with end tags to spare. A second pass has
-    # nothing left to drop, so it settles the nesting as a browser would.
-    settled = _CLEANER.clean(cleaned)
-    result = mask_emails(_CONTROLS.sub("", settled)).strip()
+    # Dropping a tag can leave a nesting that a browser would rearrange, and stray end tags with it. A second pass has
+    # nothing left to drop, so it only rearranges the nesting as a browser would.
+    cleaned = _CLEANER.clean(cleaned)
+    result = mask_emails(_CONTROLS.sub("", cleaned)).strip()
     return result if _SHOWS_SOMETHING.search(result) else None
 
 

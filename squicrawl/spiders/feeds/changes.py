@@ -23,7 +23,8 @@ from squicrawl.store.feeds import entries
 from squicrawl.store.feeds.entries import DeletedEntries, EntryBackfill, EntryRow
 from squicrawl.store.feeds.feeds import SubscriptionChange
 
-MAX_FEED_PAGES = 10_000  # of one feed's history; a bound for hostile servers
+# These are judgements, which bound what a broken or hostile server can cost.
+MAX_FEED_PAGES = 10_000  # of one feed's history
 MAX_STALE_PAGES = 50  # older pages in a row with nothing new, after which a history is given up
 
 
@@ -151,7 +152,7 @@ class ChangeFinder:
 
 
 def digest_of(*values: object) -> int:
-    """It is stored, so it uses the hash of ids, which never changes and fits a column."""
+    """Digests are stored, so they use the same hash as site ids, which never changes and fits a column."""
     return site_id(repr(values))
 
 

@@ -155,9 +155,8 @@ class PollReader:
             return PollResult(duplicate, outcome)
         target = self._reserve_id(subscription, feed)
         purpose = ForDeclaredFeed(subscription.id, (target.id, target.url), is_second_try=_purpose(page).is_second_try)
-        return PollResult(
-            _with_awaited_url(subscription, target.id), outcome, [NextUrl(target, purpose, self._version)]
-        )
+        next_url = NextUrl(target, purpose, self._version)
+        return PollResult(_with_awaited_url(subscription, target.id), outcome, [next_url])
 
     def _redirected(self, page: Page, subscription: Subscription, hop: Hop) -> PollResult:
         assert page.response is not None
@@ -174,7 +173,7 @@ class PollReader:
         return PollResult(_with_awaited_url(subscription, target.id), outcome, hop=Hop(target, notes))
 
     def _as_duplicate(self, subscription: Subscription, target: Target) -> Subscription | None:
-        """The subscription, if it leads to a feed that is listed itself. That is not read a second time."""
+        """If the target is a feed that is listed itself, the subscription revised so as not to read it again."""
         other = feeds.get(self._database, self._crawl, [target.id]).get(target.id)
         if not other or other.id == subscription.id or not other.is_listed or other.read_from != other.id:
             return None

@@ -18,7 +18,7 @@ from squicrawl.policy.pages import GONE
 from squicrawl.spiders.feeds.purposes import ForListedPage, ForSitemap, purpose_of
 from squicrawl.store.crawl import memos, urls
 
-RUNS_AFTER_UNLISTING = 7  # so many runs still ask for such a page; with daily runs, that is a week
+RUNS_AFTER_UNLISTING = 7  # so many runs still ask for such a page. A judgement: with daily runs, it is a week.
 _CACHED_SITEMAPS = 16  # a full one takes about 4 MB
 
 
@@ -80,14 +80,19 @@ class UnlistedPages:
         """Only the first sitemap that named a page is known, so one that several have named counts as listed."""
         if not page.was_fetched or page.parent is None or "is_shared" in page.notes:
             return True
-        if page.parent not in self._listed_by:
-            listed = self._stored_listing(page.parent_site or page.site, page.parent)
+        listed = self._load_listing(page.parent_site or page.site, page.parent)
+        return listed is None or page.id in listed
+
+    def _load_listing(self, site: int, sitemap_id: int) -> Collection[int] | None:
+        """As `_stored_listing`, but cached, and with what this run has read and may not have committed yet."""
+        if sitemap_id not in self._listed_by:
+            listed = self._stored_listing(site, sitemap_id)
             if listed is None:
-                return True
-            self._listed_by[page.parent] = listed
-        return page.id in self._listed_by[page.parent]
+                return None
+            self._listed_by[sitemap_id] = listed
+        return self._listed_by[sitemap_id]
 
     def _stored_listing(self, site: int, sitemap_id: int) -> set[int] | None:
-        """None for a sitemap that was never read."""
+        """The ids of the URLs that a sitemap lists, or None if it was never read."""
         links = memos.links_of(self._database, self._crawl, [(site, sitemap_id)]).get(sitemap_id)
         return None if links is None else set(links)

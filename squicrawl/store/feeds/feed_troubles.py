@@ -15,7 +15,7 @@ from squicrawl.store.database import SqlDatabase
 from squicrawl.store.feeds import feed_parts, feeds
 from squicrawl.store.feeds.feeds import GONE, LAST_ENTRY, WITH_POLLS
 
-SILENT_AFTER = 180 * DAY  # with no new entry
+SILENT_AFTER = 180 * DAY  # with no new entry; a judgement
 _MOST_PARTS = 200  # one broken index can name thousands
 _HARMLESS_REASONS = (None, Reason.UNLISTED, Reason.REDIRECT)
 

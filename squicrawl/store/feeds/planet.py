@@ -69,12 +69,11 @@ def copies(database: SqlDatabase, crawl: int | None, feed_ids: Collection[int]) 
 def bodies(database: SqlDatabase, keys: list[int]) -> dict[int, EntryBody]:
     contents = entries.contents(database, keys)
     sql = "select id, coalesce(authors, author), summary, enclosure, enclosure_type from entries where id in (?)"
-    return {
-        key: EntryBody(
-            tuple(authors.split("\n")) if authors else (), summary, contents.get(key), enclosure, enclosure_type
-        )
-        for key, authors, summary, enclosure, enclosure_type in database.query(sql, keys)
-    }
+    found = {}
+    for key, authors, summary, enclosure, enclosure_type in database.query(sql, keys):
+        names = tuple(authors.split("\n")) if authors else ()
+        found[key] = EntryBody(names, summary, contents.get(key), enclosure, enclosure_type)
+    return found
 
 
 def first_run(database: SqlDatabase, crawl: int | None) -> float | None:
