@@ -31,11 +31,16 @@ def test_only_what_was_named_is_removed_until_it_is_undone(run):
     assert run.column("pages", "url") == run.column("urls", "url") == left
     assert set(run.column("text", "url")) <= set(left)
     sites = {site["root"]: site for site in run.json("export", "sites")}
-    assert (sites["b.test"]["state"], sites["b.test"]["title"], sites["c.test"]["inbound"]) == ("blocked", None, 0)
+    assert sites["b.test"]["state"] == "blocked"
+    assert sites["b.test"]["title"] is None
+    assert sites["c.test"]["inbound"] == 0
     assert sites["tilde.test"]["title"] != "Third"
     assert run.column("links", "source") == ["a.test"] * 2
     status = run.status()
-    assert (status["pages"], status["urls"], status["sites"], status["sites_found"]) == (4, 4, 4, 4)
+    assert status["pages"] == 4
+    assert status["urls"] == 4
+    assert status["sites"] == 4
+    assert status["sites_found"] == 4
     assert run("block").out.split() == status["blocked"] == ["b.test", "u3.host.test", "tilde.test/~u3/"]
     assert "tilde.test/~u3/ is blocked" in run("why", "http://tilde.test/~u3/more").out
     assert "since been removed" in run("why", "http://c.test/").out
@@ -61,7 +66,9 @@ def test_a_file_of_targets_before_the_first_crawl(run, tmp_path):
     assert "use --file" in run("block", "spam", code=2).log
     assert "and 1,196 more" in run("block", "--file", "spam").out
     status = run.status()
-    assert (len(status["blocked"]), status["blocked_count"], len(run("block").out.split())) == (20, 1201, 1201)
+    assert len(status["blocked"]) == 20
+    assert status["blocked_count"] == 1201
+    assert len(run("block").out.split()) == 1201
     assert not run.crawl(NEIGHBOURS).requests_to("b.test")
     assert {"b.test", "s1.test"}.isdisjoint(run.column("sites", "root"))
 

@@ -66,7 +66,9 @@ def test_seeing_a_crawl(cli, web):
     web.routes = SMALL_WEB
     cli.crawl(seed="http://a.test/")
     status = json.loads(cli.run("status", "--json").out)
-    assert (status["sites"], status["pages"], status["queued"]) == (2, 5, 0)
+    assert status["sites"] == 2
+    assert status["pages"] == 5
+    assert status["queued"] == 0
     assert status["errors"] == {"HTTP 404": 1, "no such host": 1}
     assert status["runs"][0]["outcome"] == "finished"
     assert re.findall(r"  (http\S+)", cli.run("why", "http://a.test/x#top").out) == [

@@ -36,9 +36,11 @@ def test_the_records_of_sites_links_and_text(run):
     sites = {site["root"]: site for site in run.json("export", "sites")}
     assert [sites["old.test"][name] for name in ("state", "moved_to")] == ["moved", "b.test"]
     assert [sites["a.test"][name] for name in ("state", "url", "pages")] == ["alive", "http://a.test/", 2]
-    assert (sites["dead.test"]["state"], sites["dead.test"]["last_seen"]) == ("dead", None)
+    assert sites["dead.test"]["state"] == "dead"
+    assert sites["dead.test"]["last_seen"] is None
     links = {(link["source"], link["target"]): link for link in run.json("export", "links")}
-    assert (links["a.test", "b.test"]["pages"], links["old.test", "b.test"]["kind"]) == (2, "redirect")
+    assert links["a.test", "b.test"]["pages"] == 2
+    assert links["old.test", "b.test"]["kind"] == "redirect"
     assert links["a.test", "b.test"]["last_seen"][:10] == sites["a.test"]["last_seen"][:10] == timestamp()[:10]
     (text,) = (text for text in run.json("export", "text") if text["root"] == "b.test")
     assert list(text) == ["url", "root", "title", "language", "text", "published"]
@@ -60,7 +62,8 @@ def test_one_crawl_and_since(run, clock):
     assert len(run.json("export", "urls", "--limit", 2)) == 2
     for name in ("first", "second"):
         status, pages = run.status("--crawl", name), run.json("export", "pages", "--crawl", name)
-        assert (status["pages"], status["indexed"]) == (len(pages), sum(page["indexed"] for page in pages))
+        assert status["pages"] == len(pages)
+        assert status["indexed"] == sum(page["indexed"] for page in pages)
         assert status["urls"] == len(run.json("export", "urls", "--crawl", name))
         assert status["sites"] == sum(map(bool, run.column("sites", "pages", "--crawl", name)))
     assert "choose from second, first" in run("export", "pages", "--crawl", "third", code=2).log
@@ -70,7 +73,8 @@ def test_a_shared_page_has_the_depth_of_the_crawl_asked_for(run):
     run.crawl(WEB, crawl="first")
     run.crawl(WEB, seed="http://b.test/", crawl="second")
     pages = {page["url"]: page for page in run.json("export", "pages", "--crawl", "first")}
-    assert (pages["http://b.test/"]["depth"], pages["http://b.test/"]["found_on"]) == (1, "http://a.test/")
+    assert pages["http://b.test/"]["depth"] == 1
+    assert pages["http://b.test/"]["found_on"] == "http://a.test/"
 
 
 def test_added_fields_and_gzip(run, tmp_path):
@@ -98,7 +102,8 @@ def test_feeds_and_a_planet(run, tmp_path):
     assert sorted(feeds) == ["http://a.test/one.xml", "http://a.test/two.xml", "http://b.test/rss"]
     run("export", "entries", "-o", "planet.atom", "--crawl", "blogs")
     atom = feedparser.parse((tmp_path / "planet.atom").read_bytes())
-    assert (atom.feed.title, [entry.title for entry in atom.entries]) == ("blogs", ["Post two", "Post one"])
+    assert atom.feed.title == "blogs"
+    assert [entry.title for entry in atom.entries] == ["Post two", "Post one"]
     run("export", "entries", "-o", "planet.html", "--limit", 1)
     html = (tmp_path / "planet.html").read_text()
     assert "Post two" in html
@@ -183,7 +188,9 @@ def test_networkx_reads_the_graph_with_each_sites_fields(run, tmp_path):
     assert sorted(graph) == run.column("sites", "root", "--crawl", "ring")
     assert sorted(graph.edges) == sorted((link["source"], link["target"]) for link in links)
     seed = graph.nodes["m0.test"]
-    assert (seed["role"], seed["inbound"], seed["nearness"]) == ("seed", 5, 1.0)
+    assert seed["role"] == "seed"
+    assert seed["inbound"] == 5
+    assert seed["nearness"] == 1.0
     assert seed["title"].startswith("<M0> &")
     assert json.loads(seed["notes"]) == {"owner": "Ann"}
     assert graph.edges["m0.test", "shop.test"]["pages"] == 1
@@ -196,7 +203,9 @@ def test_the_hits_of_hunts(run, clock):
     run.crawl(web, seed="http://a.test/x", spider=HuntSpider, keywords="newt", crawl="newts")
     (otter,) = (hit for hit in run.json("export", "hits") if hit["keyword"] == "otter")
     assert list(otter) == ["url", "root", "keyword", "count", "summary"]
-    assert (otter["url"], otter["root"], otter["count"]) == ("http://a.test/", "a.test", 2)
+    assert otter["url"] == "http://a.test/"
+    assert otter["root"] == "a.test"
+    assert otter["count"] == 2
     assert "An otter met" in otter["summary"]
     assert run.column("hits", "keyword") == ["newt", "newt", "otter"]
     assert run.column("hits", "url", "--crawl", "newts") == ["http://a.test/x"]

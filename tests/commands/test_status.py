@@ -36,11 +36,19 @@ def test_crawls_are_listed_by_name(run):
     run.crawl(WEB, seed="http://a.test/ http://b.test/")
     run.crawl(WEB, crawl="front", max_pages=1)
     front, unnamed = run.json("crawls", "--json")
-    assert (front["name"], front["pages"], front["queued"], front["last_run"]["outcome"]) == ("front", 1, 2, "stopped")
-    assert (unnamed["spider"], unnamed["seeds"], unnamed["sites"]) == ("links", ["http://a.test/", "http://b.test/"], 2)
+    assert front["name"] == "front"
+    assert front["pages"] == 1
+    assert front["queued"] == 2
+    assert front["last_run"]["outcome"] == "stopped"
+    assert unnamed["spider"] == "links"
+    assert unnamed["seeds"] == ["http://a.test/", "http://b.test/"]
+    assert unnamed["sites"] == 2
     assert [line.split()[0] for line in run("crawls").out.splitlines()] == ["Name", "front", unnamed["name"]]
     latest, other = run.status(), run.status("--crawl", unnamed["name"])
-    assert (latest["pages"], len(latest["runs"]), other["pages"], len(other["runs"])) == (1, 2, 3, 1)
+    assert latest["pages"] == 1
+    assert len(latest["runs"]) == 2
+    assert other["pages"] == 3
+    assert len(other["runs"]) == 1
     assert set(KEYS_OF_0_1_0.split()) < set(latest)
     assert "Runs of all crawls" in run("status").out
 
@@ -60,7 +68,8 @@ def test_the_rate_is_the_recent_one_of_a_run_that_is_going(run, clock):
     with running(run, crawl, rate=9.0):
         assert "lately 9.0 a second" in run("status").out
         clock.now += 12
-        assert (run.status()["running"], run.status()["pages_per_second"]) == (True, 0)
+        assert run.status()["running"] is True
+        assert run.status()["pages_per_second"] == 0
     clock.now += 60
     assert "Run 2 of links-1 crashed" in run("status", code=1).out
 
@@ -106,7 +115,8 @@ def test_a_week_of_failure_is_told_once_whichever_crawl_ran_last(run, clock):
     assert len(told) == 1
     assert "two.xml" in told[0]
     (feed,) = run.status()["feeds"]
-    assert (feed["url"], feed["kind"]) == ("http://a.test/two.xml", "failing")
+    assert feed["url"] == "http://a.test/two.xml"
+    assert feed["kind"] == "failing"
     assert "404" in feed["trouble"]
 
 

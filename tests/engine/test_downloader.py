@@ -52,7 +52,8 @@ def test_download_signals_and_stats(clock, tmp_path):
     stats = crawl.run().crawler.stats.get_stats()
     assert heard == sent * 4
     assert stats["downloader/request_count"] == stats["downloader/response_count"] == 4
-    assert (stats["downloader/response_status_count/200"], stats["downloader/response_status_count/404"]) == (3, 1)
+    assert stats["downloader/response_status_count/200"] == 3
+    assert stats["downloader/response_status_count/404"] == 1
 
 
 def test_scrapys_core_stats_are_kept(simulate):

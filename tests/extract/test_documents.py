@@ -24,7 +24,8 @@ def test_atom_links_resolve_by_xml_base_then_the_url():
         <source><title>Not this</title></source></entry></feed>"""
     )
     (entry,) = feed.entries
-    assert (entry.url, entry.title) == ("http://a.test/blog/2026/one#part", "A B")
+    assert entry.url == "http://a.test/blog/2026/one#part"
+    assert entry.title == "A B"
     assert entry.text.split() == ["Hi", "there"]
     assert feed.prev_archive == "http://a.test/blog/2025"
     assert entry.links[-1].url == "http://a.test/blog/2026/x"

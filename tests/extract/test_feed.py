@@ -136,7 +136,9 @@ def test_a_damaged_feed_keeps_its_base_and_its_older_pages():
 def test_a_cut_feed_says_so_and_is_not_complete(rest, count):
     complete = '<complete xmlns="http://purl.org/syndication/history/1.0"/>'
     feed = read_xml_feed(f"<rss><channel>{complete}<item><link>/1</link></item><item>{rest}", URL)
-    assert (len(feed.entries), feed.error, feed.complete) == (count, "cut short", False)
+    assert len(feed.entries) == count
+    assert feed.error == "cut short"
+    assert feed.complete is False
 
 
 def test_a_feed_says_what_it_could_not_read():
@@ -175,7 +177,8 @@ def test_a_media_file_does_not_hide_the_text(namespace):
 def test_text_may_be_only_in_a_media_group():
     group = "<media:group><media:title>Film</media:title><media:description>Words</media:description></media:group>"
     (entry,) = rss([f"<link>/1</link>{group}"]).entries
-    assert (entry.title, entry.text) == ("Film", "Words")
+    assert entry.title == "Film"
+    assert entry.text == "Words"
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,8 @@ def test_a_page_is_read_in_its_encoding(encoding):
         {"Content-Type": f"text/html;charset={encoding}"},
     )
     page = document_of(HtmlResponse("http://a.test/", body=body, headers=headers))
-    assert (page.title, page.raw_text) == ("日本", "東京\n大阪")
+    assert page.title == "日本"
+    assert page.raw_text == "東京\n大阪"
 
 
 def test_the_encoding_that_a_download_handler_gives_wins():
@@ -78,9 +79,11 @@ def test_title_description_and_directives():
         "<svg><title>Icon</title></svg><title> Cafe\u0301\n menu </title><meta name=empty><meta content=nameless>"
         '<meta name=ROBOTS content=noindex><meta name=Description content="Write to  ann@b.test">'
     )
-    assert (page.title, page.description) == ("Café menu", "Write to …")
+    assert page.title == "Café menu"
+    assert page.description == "Write to …"
     assert page.directives == (("robots", "noindex"),)
-    assert (page_of("<p>").title, page_of("<p>").description) == (None, None)
+    assert page_of("<p>").title is None
+    assert page_of("<p>").description is None
 
 
 def test_a_place_is_unfollowed_only_if_every_link_to_it_says_so():
@@ -131,8 +134,10 @@ def test_shells(body, is_shell):
 
 def test_a_page_of_many_tags_keeps_its_links_and_text():
     page = page_of("<title>T</title>" + "<div>" * MAX_NESTING_TAGS + "<p>One<p>T<q>wo</q> <a href=/x>three</a>")
-    assert (page.title, page.visible_text) == ("T", "One\nTwo three")
-    assert (paths(page.links), page.link_texts) == (["/x"], ("three",))
+    assert page.title == "T"
+    assert page.visible_text == "One\nTwo three"
+    assert paths(page.links) == ["/x"]
+    assert page.link_texts == ("three",)
 
 
 def test_the_limits_of_a_page():
@@ -191,7 +196,8 @@ def test_the_canonical_url(hrefs, canonical):
 
 def test_text_is_read_only_on_request():
     page = read_markup("<p>Otters", "http://a.test/", Extras.NONE)
-    assert (page.text, page.visible_text) == (None, "")
+    assert page.text is None
+    assert page.visible_text == ""
 
 
 def test_a_url_with_no_path_is_a_base_too():

@@ -35,7 +35,8 @@ def test_a_bare_name_and_a_twin_fall_back_to_http(cli, web):
 def test_the_links_of_a_page_that_is_cut_are_followed(cli, web):
     web.routes = {"a.test/": page("/kept", chunks=itertools.repeat(b"<p>words</p>" * 99))}
     item = cli.crawl(seed="http://a.test/", settings={"SQUICRAWL_PAGE_MAXSIZE": 9000}).by_url["http://a.test/"]
-    assert (item["indexed"], item["error"]) == (True, "too large")
+    assert item["indexed"] is True
+    assert item["error"] == "too large"
     assert "http://a.test/kept" in web.pages()
 
 

@@ -23,7 +23,8 @@ PAIRS = {
 def test_what_is_a_copy(case):
     expected, *pair = PAIRS[case]
     one, other = (page(f"http://{address}", text, title) for address, text, title in pair)
-    assert (are_copies(one, other), are_copies(other, one)) == (expected, expected)
+    assert are_copies(one, other) == expected
+    assert are_copies(other, one) == expected
 
 
 def test_pages_that_name_one_canonical_are_no_copies_if_their_titles_differ():

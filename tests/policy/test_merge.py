@@ -18,7 +18,8 @@ def skipped(reason):
 
 def test_a_fetched_url_is_due_after_one_interval():
     record = after_request(Outcome(QUEUED, Ending.FETCHED), new_sites=0, now=100, interval=50)
-    assert (record.state, record.due) == (State.INDEXED, 150)
+    assert record.state == State.INDEXED
+    assert record.due == 150
 
 
 @pytest.mark.parametrize(("ending", "tries"), [(Ending.RETRY, 1), (Ending.POSTPONED, None)])

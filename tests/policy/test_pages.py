@@ -69,7 +69,8 @@ def test_one_failure_long_after_the_last_reading_keeps_the_links():
 
 def test_what_a_reading_leaves_out_is_kept():
     page = record_after(fetched(), fetched(links=None, language=None))
-    assert (page.links, page.language) == ({AWAY.id: AWAY.site}, "en")
+    assert page.links == {AWAY.id: AWAY.site}
+    assert page.language == "en"
 
 
 def test_a_redirect_to_a_twin_and_a_private_answer_have_records_of_their_own():

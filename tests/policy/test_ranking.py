@@ -55,4 +55,5 @@ def test_handicaps(worse):
 def test_chosen_priorities_keep_their_order_within_bounds():
     ranks = [chosen(priority) for priority in (-(10**9), -1, 0, 1, 10**9)]
     assert ranks == sorted(set(ranks))
-    assert (ranks[0], ranks[-1]) == (-MAX_PRIORITY, MAX_PRIORITY)
+    assert ranks[0] == -MAX_PRIORITY
+    assert ranks[-1] == MAX_PRIORITY

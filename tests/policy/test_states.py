@@ -57,7 +57,9 @@ def page_at(url, **content):
 
 def test_an_inner_page_only_fills_gaps():
     site = described(ALIVE, page_at("http://a.test/x", title="X", feed="http://a.test/g", language="fi"))
-    assert (site.title, site.feed, site.language) == ("A", "http://a.test/f", "fi")
+    assert site.title == "A"
+    assert site.feed == "http://a.test/f"
+    assert site.language == "fi"
 
 
 @pytest.mark.parametrize(("title", "feed"), [("A", "http://a.test/f"), ("Sold", None)])

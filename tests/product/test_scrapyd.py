@@ -139,7 +139,8 @@ def test_the_shipped_schedules_report_trouble(cli, web, checkout):
         done = subprocess.run(words, cwd=cli.folder / "squicrawl", env=env, capture_output=True, text=True)
         return done.returncode, done.stdout + done.stderr
 
-    assert (len(schedules), len(checks)) == (2, 5)
+    assert len(schedules) == 2
+    assert len(checks) == 5
     assert run(schedules[0], "-d spider", "-d setting=DOWNLOAD_DELAY=0 -d spider") == (0, "")
     until(scrapyd.finished)
     assert "http://f.test/?a=1&b=2" in web.pages()

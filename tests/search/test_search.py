@@ -217,7 +217,8 @@ def test_the_best_page_is_first_among_thousands(database):
     store(database, page("http://a.test/best", "heron heron heron"))
     store(database, *(page(f"http://b.test/{n}", "heron" + FILLER) for n in range(4300)))
     results = search(database, "heron")
-    assert (results.hits[0].url, results.total) == ("http://a.test/best", 4301)
+    assert results.hits[0].url == "http://a.test/best"
+    assert results.total == 4301
 
 
 def test_links_and_nearness_decide_between_equals_only(database):
@@ -231,7 +232,8 @@ def test_links_and_nearness_decide_between_equals_only(database):
 def test_a_placeholder_stays_out_for_as_long_as_it_is_one(database):
     store(database, *PAGES)
     database.query("update sites set state = ? where root = 'a.test'", int(SiteState.PLACEHOLDER))
-    assert (names(database, "river"), search(database, "river").total) == (["4"], 1)
+    assert names(database, "river") == ["4"]
+    assert search(database, "river").total == 1
     database.query("update sites set state = ?", int(SiteState.ALIVE))
     assert matching(database, "river") == "24"
 

@@ -34,7 +34,8 @@ def test_the_pages_that_have_the_words_match(sqlite, query, expected):
 def test_some_of_the_words_make_a_partial_match(sqlite):
     store(sqlite, *PAGES)
     results = search(sqlite, "多线程水獭研究")
-    assert (results.partial, results.hits[0].url) == (True, "http://a.test/java")
+    assert results.partial is True
+    assert results.hits[0].url == "http://a.test/java"
 
 
 def test_the_snippet_marks_the_words_apart(sqlite):

@@ -31,7 +31,9 @@ def test_results_show_what_a_reader_needs(db):
     assert untitled.hrefs("h2 a") == ["http://xn--bcher-kva.test/caf%C3%A9"]
     assert get("/?q=heron+walrus").text(".notice") == PARTIAL_NOTE
     answer = get("/search.json?q=heron+walrus").json()
-    assert (answer["total"], answer["partial"], answer["results"][0]["feed_title"]) == (1, True, "River <notes>")
+    assert answer["total"] == 1
+    assert answer["partial"] is True
+    assert answer["results"][0]["feed_title"] == "River <notes>"
 
 
 def test_each_lack_of_results_has_its_own_message(db):

@@ -111,7 +111,8 @@ def test_costly_lists_are_kept_and_take_turns(db, simulate, clock, monkeypatch):
     monkeypatch.setattr(directory, "listing", slow)
     get = visitor(db)
     assert get("/sites").body == get("/sites").body
-    assert (len(made), refusals) == (1, [503])
+    assert len(made) == 1
+    assert refusals == [503]
     clock.now += limits.CACHE_TIME_FACTOR
     assert get("/sites").status == 200
     assert len(made) == 2

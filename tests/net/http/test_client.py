@@ -102,7 +102,8 @@ def test_bodies_are_limited(web, connect):
     wire = connect(SQUICRAWL_PAGE_MAXSIZE=limit)
     for name, (_, size, flaw) in replies.items():
         response = wire.get(f"http://a.test/{name}")
-        assert (name, len(response.body), response.flags) == (name, size, [flaw] if flaw else [])
+        assert len(response.body) == size, name
+        assert response.flags == ([flaw] if flaw else []), name
     web.routes = lambda hit: Reply(b"\0" * 5000, type="image/png")
     assert len(wire.get("http://a.test/", meta={"any_body": True}).body) == 5000
     assert len(wire.get("http://a.test/", meta={"download_maxsize": 70}).body) == 70
@@ -159,12 +160,18 @@ def test_a_request_is_sent_as_it_is_on_a_kept_connection(web, connect):
     wire.get("http://a.test")
     first, put, plain = web.hits
     usual = {"host": f"a.test:{web.port}", "user-agent": "squicrawl/test", "dnt": "1", "dpr": "1.5"}
-    assert (first.path, first.headers) == ("/a?b=c", usual | {"x-two": "1  X-Evil: 2"})
-    assert (put.method, put.body, put.headers["content-length"]) == ("PUT", b"\0data", "5")
-    assert (plain.method, plain.path, plain.headers) == ("GET", "/", usual | {"x-gone": "x"})
+    assert first.path == "/a?b=c"
+    assert first.headers == usual | {"x-two": "1  X-Evil: 2"}
+    assert put.method == "PUT"
+    assert put.body == b"\0data"
+    assert put.headers["content-length"] == "5"
+    assert plain.method == "GET"
+    assert plain.path == "/"
+    assert plain.headers == usual | {"x-gone": "x"}
     assert web.connections == 1
     assert response.meta["download_latency"] > 0
-    assert (str(response.ip_address), response.protocol) == (web.resolve("a.test"), "HTTP/1.1")
+    assert str(response.ip_address) == web.resolve("a.test")
+    assert response.protocol == "HTTP/1.1"
     assert wire.get("http://a.test/", method="HEAD").body == b""
 
 
@@ -207,7 +214,8 @@ def test_signal_handlers_see_a_download_and_may_stop_it(web, wire):
     assert wire.get("http://a.test/").body == BODY
     assert seen == [(b"text/html; charset=utf-8", len(BODY)), BODY]
     stopped = wire.get("http://a.test/stop")
-    assert (stopped.body, stopped.flags) == (b"", ["download_stopped"])
+    assert stopped.body == b""
+    assert stopped.flags == ["download_stopped"]
     with pytest.raises(StopDownload) as raised:
         wire.get("http://a.test/fail")
     assert raised.value.response.body == BODY

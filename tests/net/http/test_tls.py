@@ -117,7 +117,9 @@ def test_a_body_with_no_length_may_end_without_a_tls_goodbye(authority, wire):
 
     with serving(Abrupt, address_of("a.test")) as port:
         whole, cut = (wire.get(f"https://a.test:{port}/{path}") for path in ("", "cut"))
-    assert (whole.body, whole.flags, cut.flags) == (b"<html>", [], ["incomplete body"])
+    assert whole.body == b"<html>"
+    assert whole.flags == []
+    assert cut.flags == ["incomplete body"]
 
 
 def test_a_handshake_that_is_cut_off_may_pass(authority, wire):

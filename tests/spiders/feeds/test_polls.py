@@ -49,7 +49,9 @@ def test_a_feed_recovers_from_one_bad_day(read, bad_day, state, error):
     read({"a.test": atom([1])})
     assert not read(bad_day).posts
     (feed,) = read.export("feeds")
-    assert (feed["url"], feed["state"], feed["error"]) == (A, state, error)
+    assert feed["url"] == A
+    assert feed["state"] == state
+    assert feed["error"] == error
     assert feed["failing_since"]
     assert read({"a.test": atom([2, 1])}).posts == [2]
     assert read.states() == {A: "ok"}

@@ -72,7 +72,8 @@ def test_what_could_not_be_read_stays_in_the_feeds_record(read):
     for _ in range(2):
         read({"a.test": flawed})
         (feed,) = read.export("feeds")
-        assert (feed["state"], feed["error"]) == ("ok", "entries with no link: 1; links that hold an e-mail address: 1")
+        assert feed["state"] == "ok"
+        assert feed["error"] == "entries with no link: 1; links that hold an e-mail address: 1"
     read({"a.test": rss("<link>/1</link>")})
     assert read.troubles() == []
 

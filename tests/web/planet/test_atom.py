@@ -27,7 +27,8 @@ def test_an_edit_reaches_subscribers_and_the_post_keeps_its_place(read, publish)
     before, untouched, edited = seen
     assert untouched.updated == before.updated
     assert edited.updated > "2027"
-    assert (edited.id, edited.published) == (before.id, before.published)
+    assert edited.id == before.id
+    assert edited.published == before.published
 
 
 def test_a_post_with_no_date_is_placed_as_on_the_page(read, publish):
