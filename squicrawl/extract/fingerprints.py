@@ -11,7 +11,7 @@ from zlib import crc32
 from squicrawl.model.urls import Target, host_of, root_at, site_id
 
 MAX_COMPARED = 200_000  # characters of a page's text
-# A page with more than this is a real one, which may be syndicated, and no placeholder.
+# A page with more than this is a real one, which may be syndicated, and no placeholder. They are judgements.
 MAX_LINKS = 30
 MAX_WORDS = 700
 MAX_MARKUP = 100_000

@@ -27,7 +27,7 @@ from squicrawl.model.pages import PageText
 from squicrawl.model.text import has_email
 from squicrawl.model.urls import Target, host_of, path_of, site_of
 
-# A shell is a page that is nearly empty until its scripts have run. It has no more than this.
+# A shell is a page that is nearly empty until its scripts have run. We judge it to have no more than this.
 _SHELL_LINKS = 5
 _SHELL_WORDS = 20
 _SHELL_LETTERS = 120

@@ -26,6 +26,7 @@ _MARKED_AS_CHANGED = "[itemprop~=dateModified], [class*=updated], [class*=modifi
 _BY_OTHERS = """nav, aside, blockquote, ins, del, .h-cite, .comment, .comments, #comments, .sidebar, #sidebar,
     [itemtype$=Comment], [class*=related-post], [class*=recent-post]"""
 _POST = "article, main, .h-entry, .hentry, .post"
+# These are judgements.
 _MAX_CANDIDATES = 50
 _MAX_BYLINE = 160  # characters; a <time> in a longer paragraph is a date that the text speaks of
 _MAX_PLAIN_TIMES = 2  # those of publishing and of the last change; with more, the page is about dates

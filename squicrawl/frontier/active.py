@@ -12,6 +12,7 @@ from squicrawl.policy.ranking import Ranking
 from squicrawl.policy.site import Site
 
 # New sites come first, but not for ever: after LONG_RUN of them in a row, one turn in KNOWN_SHARE goes to a known site.
+# The three numbers are judgements.
 LONG_RUN = 1000
 KNOWN_SHARE = 32
 PUT_OFF_SHARE = 4  # of the turns that new sites leave, one in so many goes to a site that was put off

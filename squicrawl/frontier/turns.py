@@ -14,6 +14,7 @@ from squicrawl.policy.manners import LONGEST_BACKOFF, MAX_REFUSALS, REFUSING_STA
 from squicrawl.policy.site import Site
 from squicrawl.store.shared import waits
 
+# These are judgements.
 SHORT_WAIT = 0.25  # a request may wait so long in the downloader; for longer, its site goes back in line
 _SHARED_GAP = 1.25  # a run waits a little longer after its own turn at a server, so that another gets the next
 _RETRY_SHARE = 4  # failing sites get one slot in so many, while other sites want them

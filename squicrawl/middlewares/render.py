@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from squicrawl.browser.renderer import Renderer
 
 RENDERED = "playwright"  # a flag of the response, as scrapy-playwright sets it
+# These are judgements.
 FREE_MISSES = 3  # renders that may add nothing before a site's pages are no longer rendered
 MISSES_PER_HIT = 4  # further such renders, allowed for each one that has added something
 MAX_WAITING_PER_SITE = 8  # pages that may wait for the browser while the site's next ones are fetched

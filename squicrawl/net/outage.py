@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 Probe = Callable[[], Awaitable[object]]
 
+# The times are in seconds. They and the counts are judgements.
 GIVE_UP_AFTER = 3600.0
 GIVE_UP_AT_START = 40.0  # on a proxy that has never worked, and so may be mistyped
 PROBE_TIMEOUT = 3.0

@@ -37,7 +37,7 @@ _MOST_BY_INBOUND = 8  # a score is at most so many times the chance along the li
 _BASE_ODDS = 0.02  # of a site for which no link speaks
 _FAR_LINK = 10  # a link from a far site says as much against an untried site as so many from near ones
 
-# So few seeds, with so few of them linked to, are taken for lists of a community and not for its members
+# A judgement: so few seeds, with so few of them linked to, are taken for lists of a community and not for its members
 _MOST_LISTS = 4
 _MOST_LINKED_LISTS = 2
 

@@ -13,7 +13,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.records import UrlRecord
 from squicrawl.model.urls import id_within, twin_id
 
-KEEP_FAILING_FOR = 30 * DAY  # one bad day must not empty the index
+KEEP_FAILING_FOR = 30 * DAY  # a judgement: one bad day must not empty the index
 GONE = frozenset((Reason.of(HTTPStatus.NOT_FOUND), Reason.of(HTTPStatus.GONE)))
 # Reasons not to send a request that lie with the site, and so say something of a page that is stored.
 REFUSED_BY_SITE = frozenset((Reason.FORBIDDEN, Reason.PRIVATE, Reason.ROBOTS_OUT_OF_REACH))

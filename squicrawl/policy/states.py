@@ -13,7 +13,7 @@ from squicrawl.model.sites import SiteRecord, SiteReport, SiteState
 from squicrawl.model.urls import host_of, origin_of, path_of, twin_id
 from squicrawl.policy.pages import GONE
 
-PATIENCE = 7 * DAY  # how long a site that has answered before keeps its state, if its trouble may pass
+PATIENCE = 7 * DAY  # a judgement: how long a site that has answered keeps its state, if its trouble may pass
 _REFUSALS = frozenset((Reason.CHALLENGE, *map(Reason.of, (401, 402, 403, 451))))
 _LASTING = UNREACHABLE | GONE | _REFUSALS | {Reason.FORBIDDEN}
 _NO_ANSWER = range(Reason.NO_SUCH_HOST.code, Reason.REDIRECT.code)

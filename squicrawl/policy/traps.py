@@ -17,6 +17,8 @@ from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import path_of
 from squicrawl.policy.content import Content, content_of, fingerprint
 
+# The numbers here are judgements, checked on the made-up traps and honest sites of tests/frontier/test_traps.py.
+
 # The requests that a site may spend on pages with nothing new. With what a page earns back, a calendar that shows one
 # of 50 quotations on each page is left within 100 requests.
 REPEAT_BUDGET = 24

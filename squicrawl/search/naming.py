@@ -9,7 +9,7 @@ from squicrawl.search import clauses
 from squicrawl.search.corpus import Corpus, Match
 from squicrawl.search.schema import indexed_words, name_tag, site_name_tag
 
-_MAX_NAMESAKES = 5  # a title that more sites share, such as `Home` or `Blog`, names none of them
+_MAX_NAMESAKES = 5  # a judgement: a title that more sites share, such as `Home` or `Blog`, names none of them
 _SAMPLE = 20  # pages with a name in their title, among which its site is sought
 
 

@@ -23,7 +23,7 @@ MAX_FETCHED = 20_000
 _READ_AT_ONCE = 12  # documents
 _FEW_MATCHES = 30  # when no more matches than this are left, they are all judged, so that a small total is exact
 
-# These were chosen to decide between pages whose text scores about the same, and no more.
+# These are judgements. They are to decide between pages whose text scores about the same, and no more.
 INBOUND_BOOST = 0.12  # for a site that MANY_INBOUND others link to, or more
 MANY_INBOUND = 1000
 NEARNESS_BOOST = 0.1

@@ -9,6 +9,7 @@ from squicrawl.search.corpus import Corpus
 from squicrawl.search.query import Term
 from squicrawl.search.schema import SCHEMA, TEXT_FIELDS, indexed_words
 
+# These are judgements.
 _MIN_LETTERS = 3
 _LETTERS_FOR_TWO_EDITS = 7  # two edits turn a shorter word into too many others
 _MAX_RESPELT = 3  # words of one query
