@@ -3,6 +3,7 @@
 Scrapy's scheduler is a thin layer over it. It also builds and holds the other parts of this package.
 """
 
+import math
 import time
 from collections.abc import Callable
 
@@ -29,6 +30,8 @@ from squicrawl.policy.manners import LONGEST_WAIT
 from squicrawl.policy.merge import UNFOLLOWED
 from squicrawl.policy.robots import Robots, Verdict
 from squicrawl.policy.site import Site
+
+_NO_RULES = Robots(expires_at=math.inf, lines="")  # for a crawl that does not obey robots.txt
 
 
 class Task(Struct, frozen=True):
@@ -154,27 +157,32 @@ class Frontier:
             if not record.was_fetched and site.unfinished and self._context.ranking.may_have_enough_pages(site):
                 self.turns.hold_back(site, SHORT_WAIT)
                 return None
-            robots = self.robots.get(origin_of(record.url)) if self._manners.obeys_robots else None
-            verdict = robots.verdict(record.url, self._context.clock.now()) if robots else Verdict.ALLOWED
-            if robots and verdict in (Verdict.FORBIDDEN, Verdict.FAILED):
-                failure = robots.failure if robots.failure and verdict is Verdict.FAILED else Reason.FORBIDDEN
+            robots = self.robots.get(origin_of(record.url)) if self._manners.obeys_robots else _NO_RULES
+            verdict = robots.verdict(record.url, self._context.clock.now())
+            if verdict in (Verdict.FORBIDDEN, Verdict.FAILED):
+                failure = robots.failure or Reason.FORBIDDEN
                 if failure not in NOT_SENT or self._has_errback(record):  # the spider must hear of it
                     return self._page_task(site, failure)
                 self._skip(site, failure)
-            elif record.tier is Tier.USUAL and (verdict is Verdict.WAIT or site.is_likely_to_refuse(record.url)):
+                continue
+            if record.tier is Tier.USUAL and (verdict is Verdict.WAIT or site.is_likely_to_refuse(record.url)):
                 self._move_to_last_tier(site)
-            elif robots and verdict is Verdict.WAIT:  # the site has nothing else to do
-                self.turns.pause(site.id, robots.expires_at - self._context.clock.now())
-                return None
-            elif not self.turns.ask_for_turn(site, now):  # the pacer now holds it until its turn
-                return None
-            elif verdict is Verdict.UNKNOWN:
-                return self._robots_task(site)
-            else:
-                if robots:
-                    self._heed_crawl_delay(site, robots)
-                return self._page_task(site)
+                continue
+            return self._task_in_turn(site, robots, verdict, now)
         return None
+
+    def _task_in_turn(self, site: Site, robots: Robots, verdict: Verdict, now: float) -> Task | None:
+        """The task for a site's best URL or for its robots.txt, unless the site has to wait."""
+        if verdict is Verdict.WAIT:
+            self.turns.pause(site.id, robots.expires_at - self._context.clock.now())
+            return None
+        if not self.turns.ask_for_turn(site, now):
+            return None
+        if verdict is Verdict.UNKNOWN:
+            return self._robots_task(site)
+        if self._manners.obeys_robots:
+            self._heed_crawl_delay(site, robots)
+        return self._page_task(site)
 
     def _refusal(self, site: Site, record: UrlRecord) -> Reason | None:
         if record.was_fetched:  # perhaps under other filters

@@ -55,9 +55,11 @@ class Transaction:
         has_taken_work = False
         try:
             with self._database.transaction():
+                clock_jump = self._context.clock.adjust()
                 self._report_alive(rate)
-                has_taken_work = True
                 self._database.lock_frontier()
+                self._find_other_runs(clock_jump)
+                has_taken_work = True
                 self._save_batch()
                 self._save_sites(is_last=ending is not None)
                 if ending:
@@ -84,15 +86,17 @@ class Transaction:
             self._seen.clear()  # what was out of scope may be in it now
 
     def _report_alive(self, rate: float) -> None:
-        """Write this run's heartbeat, and learn which others are going."""
+        """Write this run's heartbeat. If the others have taken it for dead, it starts again from what is stored."""
         context = self._context
-        clock_jump = context.clock.adjust()
         if not runs.heartbeat(self._database, context.run.id, context.clock.now(), rate):
             logger.warning("This worker was cut off; others may have its sites. It drops its last second.")
             self.drop_unsaved_work()
         if self._must_rejoin:
             runs.rejoin(self._database, context.run, context.manners.delay)
-        self._database.lock_frontier()
+
+    def _find_other_runs(self, clock_jump: float) -> None:
+        """Free the sites of runs that have died. If the machine's clock was set, the oldest run moves the waits."""
+        context = self._context
         self.other_runs = runs.reap(self._database, context.clock.now(), context.manners.delay, context.run.id)
         is_oldest_run = all(context.run.id < run.id for run in self.other_runs)
         if clock_jump and is_oldest_run and not self._database.takes_workers:
