@@ -46,7 +46,7 @@ class Attempt:
         self.is_open = True
         self.is_private = False  # it was sent with a login or a body, so its response may differ from the public one
         self.was_fetched = False  # whatever the pipelines made of its item
-        self._outcome = Outcome(task.record, Ending.SKIPPED, Reason.IGNORED)  # until a callback settles it
+        self._outcome = Outcome(task.record, Ending.SKIPPED, Reason.IGNORED)  # until a callback sets it
         self._links: list[Link] = []
         self._rows: list[StagedRow] = []
         self._found: dict[str, FoundLink] = {}  # those that became Requests, by URL
@@ -54,7 +54,7 @@ class Attempt:
         self._item: StoredItem | None = None
         self._lacks_indexed_item = False
 
-    def settle(self, outcome: Outcome, page_draft: Draft | None = None) -> None:
+    def set_outcome(self, outcome: Outcome, page_draft: Draft | None = None) -> None:
         """Say how the request ended. A page with a draft counts as indexed only once its item is stored as such."""
         self._outcome = outcome
         self.was_fetched = outcome.is_indexed
@@ -120,7 +120,7 @@ class Attempt:
         outcome = self._outcome
         if self._lacks_indexed_item and outcome.is_indexed:
             reason = Reason.CALLBACK_FAILED if outcome.reason is Reason.CALLBACK_FAILED else Reason.ITEM_DROPPED
-            outcome = replace(outcome, ending=Ending.FAILED, reason=reason, memo=Memo(), report=None)
+            outcome = replace(outcome, ending=Ending.FAILED, reason=reason, memo=Memo(), site_facts=None)
         outcome = replace(
             outcome,
             links=self._links,

@@ -29,7 +29,7 @@ from squicrawl.model.records import NO_RULE, Notes, UrlRecord
 from squicrawl.model.urls import Target, host_of, id_within, resolve, target_of
 from squicrawl.net.listeners import has_listeners
 from squicrawl.net.network import Network
-from squicrawl.policy.ranking import SEED_RANK, Rank, chosen
+from squicrawl.policy.ranking import SEED_RANK, Rank, given_priority
 from squicrawl.policy.scope import START, looks_like_a_file
 
 logger = logging.getLogger(__name__)
@@ -81,9 +81,9 @@ class Intake:
         seeds = self._plan.seeds
         for seed in seeds:
             self._network.trust(host_of(seed.target.url))
-        additions = self._requests.additions
+        customizations = self._requests.customizations
         polls_seeds = getattr(spider, "_wants_feeds", False)
-        if polls_seeds or not (additions.has_own_start or additions.has_middleware):
+        if polls_seeds or not (customizations.has_own_start or customizations.has_middleware):
             self._add_seeds(seeds)
             return
         if getattr(spider, "seed", None) is None:
@@ -95,7 +95,7 @@ class Intake:
         for seed in seeds:
             target = seed.target
             notes = Notes(rule=NO_RULE)
-            if seed.is_bare:
+            if seed.has_no_scheme:
                 notes["twin"] = target.url.replace("https", "http", 1)
             record = UrlRecord(target.id, target.site, target.url, notes=notes)
             if self._frontier.transaction.blocklist.covers(target.site, target.url):
@@ -154,7 +154,7 @@ class Intake:
     ) -> Iterator[LinkBatch | Request]:
         """Record the links that the crawl will not follow. Yields the spider's output for the others."""
         followed = [link for link in map(_with_file_request, links) if not self._record_if_refused(link, attempt)]
-        if self._requests.additions.sees_requests or self._is_scheduling_watched():
+        if self._requests.customizations.sees_requests or self._is_scheduling_watched():
             yield from filter(None, (_request_for(link, attempt, response) for link in followed))
         elif followed:
             yield LinkBatch(followed)
@@ -167,7 +167,7 @@ class Intake:
             return False
         if not link.refusal and link.rule and processes_requests(link.rule):  # that code may change the URL
             return False
-        priority = link.priority if link.hint is None else chosen(link.priority)
+        priority = link.priority if link.hint is None else given_priority(link.priority)
         hint = None if link.priority else link.hint
         self._add(record, link.target, Rank(priority, hint), attempt, refusal)
         return True
@@ -176,7 +176,7 @@ class Intake:
         """`offer` has asked the scope about these links."""
         page = attempt.task.record
         for link, rank in zip(batch.links, batch.ranks, strict=True):
-            record = self._requests.stamped(_record_of_link(page, link.target, link.notes))
+            record = self._requests.with_code_version(_record_of_link(page, link.target, link.notes))
             attempt.add_link(self._frontier.admit(record, link.target.root, rank))
 
     def add_redirect(self, link: FoundLink, attempt: Attempt, rank: Rank) -> None:
@@ -189,7 +189,7 @@ class Intake:
             if "method" in data:  # what a form leads to may be a known page, which shows something new now
                 target = target._replace(id=id_within(target.site, f"{target.id} after {record.id}"))
             key = id_within(record.site, f"from {record.id}")
-            notes = {**notes, "request": self._requests.keeper.keep(key, target.url, after_redirect(data))}
+            notes = {**notes, "request": self._requests.data_store.save(key, target.url, after_redirect(data))}
         is_followed = self._follows_redirects and not data.get("meta", {}).get("dont_redirect")
         refusal = link.refusal if is_followed else Reason.NOFOLLOW
         self._add(_record_of_redirect(record, target, notes), target, rank, attempt, refusal)
@@ -244,35 +244,35 @@ class Intake:
         else:
             notes = Notes(rule=NO_RULE)
         data = self._requests.data_in(request, original)
-        notes["request"] = self._requests.keeper.keep(target.id, target.url, data)
+        notes["request"] = self._requests.data_store.save(target.id, target.url, data)
         return notes
 
     def _retry(self, request: Request, attempt: Attempt) -> None:
         """The record stays in the queue, and its next request is made like this one, even by a later run."""
         record = attempt.task.record
         key = id_within(record.site, f"retry {request.id}")
-        note = self._requests.keeper.keep(key, record.url, self._requests.data_in(request, record))
-        attempt.settle(Outcome(record.noting(retry=note), Ending.POSTPONED))
+        note = self._requests.data_store.save(key, record.url, self._requests.data_in(request, record))
+        attempt.set_outcome(Outcome(record.noting(retry=note), Ending.POSTPONED))
 
     def _add_rewritten(self, request: Request, target: Target, attempt: Attempt) -> None:
         """A downloader middleware has sent a request on to another URL."""
         record = attempt.task.record
         hop = hop_to(record, target, target.url)
         if isinstance(hop, Reason):
-            attempt.settle(Outcome(record, Ending.SKIPPED, hop))
+            attempt.set_outcome(Outcome(record, Ending.SKIPPED, hop))
             return
         for name in _VALIDATORS:  # they were for the first URL
             request.headers.pop(name, None)
         notes = hop.notes.copy()
         if data := self._requests.data_in(request, record):
-            notes["request"] = self._requests.keeper.keep(hop.target.id, target.url, data)
+            notes["request"] = self._requests.data_store.save(hop.target.id, target.url, data)
         rank = Rank(record.priority, record.hint)
         self._add(_record_of_redirect(record, hop.target, notes), target, rank, attempt)
 
     def _add(
         self, record: UrlRecord, target: Target, rank: Rank, attempt: Attempt | None, refusal: Reason | None = None
     ) -> None:
-        link = self._frontier.check_and_admit(self._requests.stamped(record), target.root, rank, refusal)
+        link = self._frontier.check_and_admit(self._requests.with_code_version(record), target.root, rank, refusal)
         if attempt and attempt.is_open:  # a page's links are committed together with its own outcome
             attempt.add_link(link)
         else:
@@ -280,7 +280,7 @@ class Intake:
 
 
 def _rank_of(request: Request) -> Rank:
-    return request.meta.get(RANK) or Rank(chosen(request.priority))
+    return request.meta.get(RANK) or Rank(given_priority(request.priority))
 
 
 def _record_of_link(page: UrlRecord, target: Target, notes: Notes) -> UrlRecord:

@@ -83,7 +83,7 @@ def _comparable(value: Any) -> Any:
 
 
 def with_stored_arguments(
-    location: str, spider: str, given: Mapping[str, Any], own_digest: str, needs_seeds: bool
+    location: str, spider: str, given: Mapping[str, Any], user_arguments_digest: str, needs_seeds: bool
 ) -> dict[str, Any]:
     """Fill in what is not given from the crawl that is named, or with no name and no seeds from the latest crawl."""
     has_seeds = "seed" in given or "seed_file" in given
@@ -94,7 +94,7 @@ def with_stored_arguments(
             if "crawl" in given:
                 crawl = crawls.named(database, given["crawl"])
             else:
-                crawl = crawls.latest(database, spider, own_digest)
+                crawl = crawls.latest(database, spider, user_arguments_digest)
     if crawl is None:
         if lacks_seeds:
             which = f"crawl named {given['crawl']!r}" if "crawl" in given else f"{spider} crawl"

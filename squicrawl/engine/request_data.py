@@ -79,7 +79,7 @@ def after_redirect(data: RequestData) -> RequestData:
     return cast(RequestData, kept)
 
 
-class RequestKeeper:
+class RequestDataStore:
     """Turns a request's data into the note that its record is stored with, and back.
 
     The note is the data as JSON, or else pickled, as in Scrapy's JOBDIR. Data that may hold a secret stays in memory,
@@ -92,7 +92,7 @@ class RequestKeeper:
         self._in_memory: dict[int, RequestData] = {}
         self._warnings: set[str] = set()
 
-    def keep(self, key: int, url: str, data: RequestData) -> dict[str, Any]:
+    def save(self, key: int, url: str, data: RequestData) -> dict[str, Any]:
         """Returns the note. Data that cannot be stored is kept in memory under `key`."""
         callback_names = {role: self._name_of(data.get(role)) for role in _CALLBACKS if role in data}
         named = {**data, **callback_names}

@@ -12,8 +12,8 @@ from squicrawl.engine.attempt import ATTEMPT, Attempt
 from squicrawl.engine.logins import Logins
 from squicrawl.engine.private import compiled_rules
 from squicrawl.engine.redirects import Redirects, redirect_meta
-from squicrawl.engine.request_data import RequestData, RequestKeeper, data_of
-from squicrawl.engine.users_spider import additions_to
+from squicrawl.engine.request_data import RequestData, RequestDataStore, data_of
+from squicrawl.engine.users_spider import customizations_of
 from squicrawl.frontier.context import Context
 from squicrawl.model.records import NO_RULE, UrlRecord
 
@@ -36,8 +36,8 @@ class RequestFactory:
     """Makes the scheduler's Requests. Each has our callbacks, which read the page and then call the user's."""
 
     def __init__(self, spider: CrawlSpider, context: Context, redirects: Redirects, logins: Logins) -> None:
-        self.additions = additions_to(spider)
-        self.keeper = RequestKeeper(spider, may_pickle=self.additions.has_code)
+        self.customizations = customizations_of(spider)
+        self.data_store = RequestDataStore(spider, may_pickle=self.customizations.has_code)
         self._spider = spider
         self._plan = context.plan
         self._this_run = context.run
@@ -55,9 +55,9 @@ class RequestFactory:
     def data(self, record: UrlRecord) -> RequestData | None:
         """What its request holds beyond the URL. None if that is lost, as when an earlier run kept it in memory."""
         notes = record.notes
-        if "retry" in notes and (data := self.keeper.restore(notes["retry"], record.url)) is not None:
+        if "retry" in notes and (data := self.data_store.restore(notes["retry"], record.url)) is not None:
             return data
-        return self.keeper.restore(notes["request"], record.url) if "request" in notes else {}
+        return self.data_store.restore(notes["request"], record.url) if "request" in notes else {}
 
     def rule_of(self, record: UrlRecord) -> Rule | None:
         """The rule that found its link. None for a seed, or a request that the user's code made."""
@@ -91,9 +91,9 @@ class RequestFactory:
 
     # The user's code may have changed since a request was stored, and the current code wins
 
-    def stamped(self, record: UrlRecord) -> UrlRecord:
+    def with_code_version(self, record: UrlRecord) -> UrlRecord:
         """With the notes that say when the user's code gave it, by which `policy.merge` keeps the right request."""
-        if not self.additions.has_code:
+        if not self.customizations.has_code:
             return record
         if record.depth and "request" not in record.notes and not self._plan.rules_digest:
             return record  # a link of our own rules, which gives way to any request of the user's
@@ -103,7 +103,7 @@ class RequestFactory:
 
     def is_outdated(self, record: UrlRecord) -> bool:
         """Whether the user's code made it in an earlier pass. Then it is fetched only if that code yields it again."""
-        if not self.additions.has_code or not record.was_fetched:
+        if not self.customizations.has_code or not record.was_fetched:
             return False
         yielded_in_pass = record.notes.get("yielded", [0])[0]
         depends_on_users_code = "request" in record.notes or self._is_of_other_rules(record)
@@ -157,7 +157,7 @@ class RequestFactory:
                 self._logins.note(request)
         else:
             request = Request(record.url, self._on_response, errback=self._on_failure, meta=meta)
-            if not self.additions.changes_requests:  # that code must see the page's links in every pass
+            if not self.customizations.changes_requests:  # that code must see the page's links in every pass
                 self._add_validators(request, attempt)
         if "has_cookies" in record.notes:
             self._redirects.add_cookies(record, request)
@@ -181,7 +181,7 @@ class RequestFactory:
 
     def _add_validators(self, request: Request, attempt: Attempt) -> None:
         """Make it conditional, if the stored copy was read with the arguments of this run."""
-        if (memo := attempt.task.memo) and memo.get("kept") == self._plan.keeping:
+        if (memo := attempt.task.memo) and memo.get("kept") == self._plan.read_options:
             validators = {"If-None-Match": memo.get("etag"), "If-Modified-Since": memo.get("modified")}
             request.headers.update({name: value.encode("latin-1") for name, value in validators.items() if value})
 

@@ -10,7 +10,7 @@ from squicrawl.engine.run import Run
 from squicrawl.engine.transfers import ROBOTS_FOR
 from squicrawl.extract.robots import MAX_SIZE, lines_for
 from squicrawl.frontier.frontier import Task
-from squicrawl.model.reasons import MAY_PASS, NOT_SENT, Reason
+from squicrawl.model.reasons import NOT_SENT, TEMPORARY_FAILURES, Reason
 from squicrawl.model.urls import origin_of
 from squicrawl.net.failures import Postponed
 from squicrawl.net.responses import flaw_of, redirect_of, wait_asked_by
@@ -71,7 +71,7 @@ class RobotsFetcher:
         if known.next_url and reason in NOT_SENT:  # the refusal is of where robots.txt leads, not of the site
             reason = Reason.ROBOTS_OUT_OF_REACH
         is_final = reason in NOT_SENT or reason in (Reason.NO_SUCH_HOST, Reason.BAD_CERTIFICATE)
-        is_worth_a_retry = reason in MAY_PASS and known.tries < self._manners.retries
+        is_worth_a_retry = reason in TEMPORARY_FAILURES and known.tries < self._manners.retries
         has_twin = task is not None and has_twin_to_try(task.record, reason)
         if is_final or not (known.has_answered or (is_worth_a_retry and not has_twin)):
             return known.given_up(reason, self._now())

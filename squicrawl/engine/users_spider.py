@@ -17,7 +17,7 @@ _PLAIN_RULE = Rule()
 _EXTRACTOR_FILTERS = ("allow_res", "deny_res", "allow_domains", "deny_domains", "restrict_xpaths", "restrict_text")
 
 
-class Additions(NamedTuple):
+class Customizations(NamedTuple):
     """The kinds of code that the user has added."""
 
     has_subclass: bool
@@ -31,7 +31,7 @@ class Additions(NamedTuple):
         return self.has_subclass or self.has_middleware
 
 
-def additions_to(spider: CrawlSpider) -> Additions:
+def customizations_of(spider: CrawlSpider) -> Customizations:
     classes = users_classes(spider)
     middlewares = build_component_list(spider.settings.get_component_priority_dict_with_base("SPIDER_MIDDLEWARES"))
     has_middleware = any(map(_is_users, middlewares))
@@ -39,7 +39,7 @@ def additions_to(spider: CrawlSpider) -> Additions:
     has_our_components = (
         middlewares == list(SPIDER_MIDDLEWARES) and spider.settings["SCHEDULER"] == OUR_PARTS["SCHEDULER"]
     )
-    return Additions(
+    return Customizations(
         has_subclass=bool(classes),
         has_middleware=has_middleware,
         has_own_start=any("start" in vars(cls) for cls in classes),

@@ -91,7 +91,7 @@ class Frontier:
         if refusal is Reason.TOO_LONG:
             url = f"{origin_of(url)[:300]}{path_of(url)[:200]}…"
         state = State.SKIPPED if refusal else State.QUEUED
-        priority = rank.priority - ranking.handicap(record)
+        priority = rank.priority - ranking.penalty_of(record)
         admitted = replace(record, url=url, state=state, reason=refusal, priority=priority, hint=rank.hint)
         return Link(admitted, root, rank.lane, rank.site_priority)
 

@@ -28,7 +28,7 @@ def open_run(database: SqlDatabase, plan: Plan, scope: Scope, manners: Manners, 
     with database.transaction(is_long=True):
         database.lock_frontier()
         _allow_for_a_clock_set_back(database)
-        living = runs.reap(database, database.now(), manners.delay)
+        living = runs.end_dead_runs(database, database.now(), manners.delay)
 
         known = crawls.find_for_plan(database, plan)
         crawl = known or _create_crawl(database, plan)
@@ -58,7 +58,7 @@ def open_run(database: SqlDatabase, plan: Plan, scope: Scope, manners: Manners, 
         nearness.begin(context, edit, last_plan)
         if not workers:
             requeue_for_new_run(context)
-        for name, until in waits.rests(database).items():
+        for name, until in waits.pauses(database).items():
             pacer.pause(name, context.clock.to_steady(until))
         runs.heartbeat(database, run.id, database.now(), 0)  # an edit may have taken long
         database.register_run(run.id)

@@ -22,7 +22,8 @@ class PendingWork:
         self._reload_margin = _WORTH_A_RELOAD if is_open_crawl else math.inf
         self.batch = Batch()
         self.sites: set[Site] = set()  # in memory, with a wait or a delay that must outlast a kill
-        self.rests: dict[int | str, float] = {}  # when each wait ends, for servers and for sites that are not in memory
+        # When each pause ends, for servers and for sites that are not in memory.
+        self.pauses: dict[int | str, float] = {}
         self.queues_urls = False  # whether the batch queues anything
         self.has_better_urls = False  # whether some of those outrank the known sites in memory
 

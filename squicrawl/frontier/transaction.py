@@ -40,7 +40,7 @@ class Transaction:
         self._robots = robots
         self._seen = seen
         self._backlog = Backlog(context)
-        self._blocks_edition = blocks.edition(self._database)
+        self._blocks_version = blocks.version(self._database)
         self._history_saved_at = time.monotonic()
         self._must_rejoin = False  # it has dropped its sites, and the store may still count them as held
         self.loader = loader_for(context, active)
@@ -97,7 +97,7 @@ class Transaction:
     def _find_other_runs(self, clock_jump: float) -> None:
         """Free the sites of runs that have died. If the machine's clock was set, the oldest run moves the waits."""
         context = self._context
-        self.other_runs = runs.reap(self._database, context.clock.now(), context.manners.delay, context.run.id)
+        self.other_runs = runs.end_dead_runs(self._database, context.clock.now(), context.manners.delay, context.run.id)
         is_oldest_run = all(context.run.id < run.id for run in self.other_runs)
         if clock_jump and is_oldest_run and not self._database.takes_workers:
             waits.shift(self._database, clock_jump)
@@ -119,10 +119,10 @@ class Transaction:
 
     def _read_new_blocks(self) -> None:
         """`block` removes stored URLs, so what memory has of them is read again."""
-        edition = blocks.edition(self._database)
-        if edition == self._blocks_edition:
+        version = blocks.version(self._database)
+        if version == self._blocks_version:
             return
-        self._blocks_edition = edition
+        self._blocks_version = version
         self.blocklist = blocks.read(self._database)
         for site in list(self._active.sites.values()):
             if site.id in self.blocklist.sites:
@@ -144,9 +144,9 @@ class Transaction:
             waits.forget_past_turns(self._database)
         if not is_last:  # the end of the run saves them all, as it lets go of them
             self.loader.save([site for site in pending.sites if self._active.holds(site)])
-        waits.put_rests(self._database, {name: context.clock.to_shared(end) for name, end in pending.rests.items()})
+        waits.put_pauses(self._database, {name: context.clock.to_shared(end) for name, end in pending.pauses.items()})
         pending.sites.clear()
-        pending.rests.clear()
+        pending.pauses.clear()
 
     def _load_sites(self) -> None:
         self._renew_sites()

@@ -7,7 +7,7 @@ from squicrawl.frontier.active import ActiveSites
 from squicrawl.frontier.context import Context
 from squicrawl.frontier.pending import PendingWork
 from squicrawl.frontier.transaction import Transaction
-from squicrawl.model.reasons import MAY_PASS, Reason
+from squicrawl.model.reasons import TEMPORARY_FAILURES, Reason
 from squicrawl.model.records import UrlRecord
 from squicrawl.net.responses import REDIRECTS
 from squicrawl.policy.manners import LONGEST_BACKOFF, MAX_REFUSALS, REFUSING_STATUSES, TOO_MANY_REQUESTS, backoff
@@ -102,9 +102,9 @@ class Turns:
         says_nothing = not status or status in REDIRECTS or self._active.sites.get(site) in self._active.after_robots
         if says_nothing and not is_overloaded:
             return
-        if rest := self._pacer.note_answer(site, address, is_overloaded, now):
-            self._pacer.pause(address, now + rest)
-            self._pending.rests[address] = now + rest
+        if pause := self._pacer.note_answer(site, address, is_overloaded, now):
+            self._pacer.pause(address, now + pause)
+            self._pending.pauses[address] = now + pause
 
     def back_off(self, site: Site, record: UrlRecord, trouble: Reason | None, was_told_to_wait: bool) -> None:
         """After a request for a page, pause its site as long as its `trouble` calls for: a status, failure or flaw."""
@@ -120,7 +120,7 @@ class Turns:
 
     def _count_failure(self, site: Site, record: UrlRecord, trouble: Reason | None) -> float:
         """Returns the wait that it calls for. Trouble with one page does not count against its site."""
-        if trouble and (trouble in MAY_PASS or self._manners.is_overload(trouble.code)):
+        if trouble and (trouble in TEMPORARY_FAILURES or self._manners.is_overload(trouble.code)):
             site.set_failures(site.history.failures + 1)
             return backoff(site.history.failures)
         if trouble and (trouble is Reason.INCOMPLETE or trouble.code in self._manners.retried_statuses):
@@ -139,7 +139,7 @@ class Turns:
             self._active.after_robots.discard(held)
             self._active.schedule(held, now)
         else:
-            self._pending.rests[site] = now + seconds
+            self._pending.pauses[site] = now + seconds
 
     def hold_back(self, site: Site, seconds: float) -> None:
         """Make a site wait briefly. Unlike a `pause`, this is not saved at the next commit."""

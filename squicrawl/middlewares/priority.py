@@ -12,7 +12,7 @@ from squicrawl.engine.run import run_of
 from squicrawl.frontier.frontier import Frontier
 from squicrawl.model.sites import Lane
 from squicrawl.model.urls import target_of
-from squicrawl.policy.ranking import NEW_SITE, Rank, Ranking, chosen
+from squicrawl.policy.ranking import NEW_SITE, Rank, Ranking, given_priority
 
 NewSites = dict[int, tuple[Lane, int]]  # those that one page has named so far, each with its place
 
@@ -50,7 +50,7 @@ class DomainRootPriorityMiddleware:
         if link.hint is None:
             return Rank(link.priority)
         if link.priority or attempt is None:
-            return Rank(chosen(link.priority))
+            return Rank(given_priority(link.priority))
         site = link.target.site
         # Memory holds only recent roots. Should the store know this one, its place as a new site is not used.
         if site not in self._seen_sites and site not in self._active_sites:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from squicrawl.model.pages import PageContent
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Memo, Revisit, UrlRecord
-from squicrawl.model.sites import Lane, SiteReport
+from squicrawl.model.sites import Lane, SiteFacts
 from squicrawl.model.urls import Target
 
 
@@ -76,7 +76,7 @@ class Outcome(Struct, frozen=True):
     content: PageContent | None = None  # if it was fetched in full
     item: StoredItem | None = None  # if its item has got through the pipelines
     is_private: bool = False  # it was sent with a login or a body, so its response is not what the web shows all
-    report: SiteReport | None = None
+    site_facts: SiteFacts | None = None
     links: Sequence[Link] = ()  # to the URLs that the crawl may not know yet
     rows: Sequence[StagedRow] = ()
 

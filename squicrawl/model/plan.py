@@ -17,7 +17,7 @@ class Seed(NamedTuple):
     """A URL that a crawl starts from, as `seeds/` has read it from an argument or a file."""
 
     target: Target
-    is_bare: bool = False  # typed without a scheme, so `http` is tried if `https` cannot be reached
+    has_no_scheme: bool = False  # typed without a scheme, so `http` is tried if `https` cannot be reached
     notes: tuple[tuple[str, str], ...] = ()  # the other cells of its row in a table, each after its heading
     has_login: bool = False  # it was typed with one, which `target` has lost
 
@@ -43,7 +43,7 @@ class Plan:
     full_text: bool = False
     render: str = "auto"
     max_pages: int | None = None
-    own_digest: str = ""  # of the arguments that only the user's code reads
+    user_arguments_digest: str = ""  # of the arguments that only the user's code reads
     rules_digest: str = ""  # of the spider's rules, if they are the user's
 
     @property
@@ -65,18 +65,18 @@ class Plan:
         return self.refresh or DEFAULT_REFRESH
 
     @property
-    def keeping(self) -> str:
+    def read_options(self) -> str:
         """A short code for the arguments that decide what is kept of a page. A 304 will do only if it is unchanged."""
         return f"{self.text:d}{self.render[:2]}{','.join(self.language)}{'+' * self.full_text}{self.rules_digest}"
 
     def arguments(self) -> dict[str, Any]:
         """Arguments that give this crawl again."""
-        seeds = (seed.target.url.removeprefix("https://" if seed.is_bare else "") for seed in self.seeds)
+        seeds = (seed.target.url.removeprefix("https://" if seed.has_no_scheme else "") for seed in self.seeds)
         names = (*FILTERS, "order", "site_pages", "text", "full_text", "render")
         return {
             "seed": list(dict.fromkeys(seeds)),
             **{name: value for name in names if (value := getattr(self, name)) is not None},
-            "own_digest": self.own_digest,
+            "own_digest": self.user_arguments_digest,
             "language": ",".join(self.language),
             "refresh": f"{self.refresh}s" if self.refresh else "never",
         }

@@ -106,7 +106,7 @@ class Reason(StrEnum):
 # A stored page that its site now refuses is withdrawn all the same: see policy/pages.py.
 NOT_SENT = frozenset((Reason.PRIVATE, Reason.FORBIDDEN, Reason.BLOCKED, Reason.LOST, Reason.IGNORED))
 # Trouble that may be over soon, so the request is worth another try.
-MAY_PASS = frozenset(
+TEMPORARY_FAILURES = frozenset(
     (Reason.DNS_FAILED, Reason.REFUSED, Reason.CANNOT_CONNECT, Reason.NO_ROUTE, Reason.TIMEOUT, Reason.RESET)
 )
 # Another form of the URL, such as its `http` or `www.` twin, may do better.

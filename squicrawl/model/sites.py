@@ -1,6 +1,6 @@
 """What is known of a site, and where it stands in a crawl.
 
-A site's root is its name, such as example.org. Its front door is the home page of that name or of its `www.` form.
+A site's root is its name, such as example.org. Its home page is the path `/` of that name or of its `www.` form.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class SiteState(IntEnum):
     UNTRIED = 0
     ALIVE = 1
     DEAD = 2
-    MOVED = 3  # its front door redirects to another site
+    MOVED = 3  # its home page redirects to another site
     PLACEHOLDER = 4  # parked, or a server's default page
     WALLED = 5  # it answers only with a refusal or a challenge
     FORBIDDEN = 6  # by robots.txt
@@ -107,13 +107,13 @@ class SiteQueue:
             self.due = wait_until
 
 
-class SiteReport(Struct, frozen=True, gc=False):
+class SiteFacts(Struct, frozen=True, gc=False):
     """What a spider makes of a page, as to its site."""
 
     feed: str | None = None  # the page's own address, if it is a feed that may be shown
     language: str | None = None
     template: int | None = None  # if it is small enough for a placeholder: see policy/placeholders.py
-    copies: int = 0  # how many unrelated sites have lately shown that template
+    sites_with_template: int = 0  # how many unrelated sites have lately shown that template
 
 
 class SiteRecord(Struct, frozen=True, gc=False):

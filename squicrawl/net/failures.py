@@ -2,7 +2,7 @@
 
 from scrapy.exceptions import IgnoreRequest
 
-from squicrawl.model.reasons import MAY_PASS, Reason
+from squicrawl.model.reasons import TEMPORARY_FAILURES, Reason
 
 
 class Failure(IgnoreRequest):
@@ -18,7 +18,7 @@ class Failure(IgnoreRequest):
     @property
     def may_pass(self) -> bool:
         """Whether the trouble may be temporary."""
-        return self.reason in MAY_PASS
+        return self.reason in TEMPORARY_FAILURES
 
 
 class Postponed(IgnoreRequest):

@@ -4,7 +4,7 @@ from squicrawl.policy.manners import backoff
 
 # These are judgements: no standard says how fast a shared server may be asked.
 ADDRESS_SHARE = 10  # requests to one address in the time of one to a site
-OVERLOADED_SITES = 3  # that answer 429 on one address, before the address gets a rest
+OVERLOADED_SITES = 3  # that answer 429 on one address, before the address gets a pause
 _FIRST_REST = 4  # as a step of `backoff`: about a minute
 _MARGIN = 0.002  # requests that leave exactly so far apart may arrive a little closer
 _LATE = 1.0  # seconds; a site that misses its turn by more must book again, if others are using the server
@@ -61,11 +61,11 @@ class Pacer:
             self._free_at[address] = now + self.gap
 
     def note_answer(self, site: int, address: str, is_overloaded: bool, now: float) -> float:
-        """Returns the rest that the server now needs. It grows while site after site there answers 429."""
+        """Returns the pause that the server now needs. It grows while site after site there answers 429."""
         if not is_overloaded:
             self._overloads.pop(address, None)
             return 0.0
-        if self.ready_at(address) > now + self.gap + _LATE:  # it was asked before this rest began
+        if self.ready_at(address) > now + self.gap + _LATE:  # it was asked before this pause began
             return 0.0
         sites = self._overloads.setdefault(address, set())
         sites.add(site)

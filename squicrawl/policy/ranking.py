@@ -18,15 +18,15 @@ from squicrawl.policy.site import QueuedUrl, Site
 from squicrawl.policy.yields import YieldModel, names_too_many
 
 SEED = 1000
-CHOSEN = 200  # puts a priority that a spider chose beyond those that are learnt
+GIVEN_PRIORITY_OFFSET = 200  # puts a priority that a spider chose beyond those that are learnt
 MAX_PRIORITY = 4000
 NEW_SITE = 10_000  # added to a Request's priority, so that other components see it outrank the rest
 CLEARLY_BETTER = 16  # twice the worth
 MAX_REQUESTS_WHILE_NEW = 4  # that a site may spend on redirects and failures
 _FOUND_ON_A_HUNTS_SEED = 750  # the user vouches for these links, so they go with the best
 
-# Handicaps, which were tuned on the benchmark `sites`
-_MAX_DEPTH_HANDICAP = 16
+# Penalties, which were tuned on the benchmark `sites`
+_MAX_DEPTH_PENALTY = 16
 _PER_REPEAT = 24
 _PER_TRY = 64
 _ONCE_FETCHED = 48
@@ -59,12 +59,12 @@ def points(worth: float) -> int:
     return round(16 * math.log2(max(worth, 1e-9)))
 
 
-def chosen(priority: int) -> int:
+def given_priority(priority: int) -> int:
     """For a priority that a spider gave its request."""
     if priority > 0:
-        return min(priority + CHOSEN, MAX_PRIORITY)
+        return min(priority + GIVEN_PRIORITY_OFFSET, MAX_PRIORITY)
     if priority < 0:
-        return max(priority - CHOSEN, -MAX_PRIORITY)
+        return max(priority - GIVEN_PRIORITY_OFFSET, -MAX_PRIORITY)
     return 0
 
 
@@ -73,9 +73,9 @@ def hunt_priority(matches: int, is_seed: bool) -> int:
     return _FOUND_ON_A_HUNTS_SEED if is_seed else min(1 + 8 * points(1 + matches), _FOUND_ON_A_HUNTS_SEED)
 
 
-def handicap(record: UrlRecord) -> int:
+def penalty_of(record: UrlRecord) -> int:
     """Of equals, nearer pages go first. A likely trap, a retry and a page of the last pass each wait for the rest."""
-    total = min(record.depth, _MAX_DEPTH_HANDICAP)
+    total = min(record.depth, _MAX_DEPTH_PENALTY)
     if record.was_fetched:
         total += _ONCE_FETCHED
     if notes := record.notes:
@@ -106,7 +106,7 @@ class Ranking:
         record = queued.record
         if record.hint is None:
             return record.priority
-        return self.url_priority(record.url, record.hint, site) - handicap(record)
+        return self.url_priority(record.url, record.hint, site) - penalty_of(record)
 
     def new_site(self, sponsor: Site, position: int) -> tuple[Lane, int]:
         """The lane and priority of an untried site that `sponsor` links to, as the page's new site at `position`.
@@ -234,8 +234,8 @@ class NearRanking(Ranking):
         return site.queue.standing
 
     def _known_priority(self, queue: SiteQueue, standing: int, best_url: int) -> int:
-        was_chosen_by_spider = abs(best_url) >= CHOSEN - _MAX_DEPTH_HANDICAP
-        if was_chosen_by_spider:
+        has_given_priority = abs(best_url) >= GIVEN_PRIORITY_OFFSET - _MAX_DEPTH_PENALTY
+        if has_given_priority:
             return standing + best_url
         if not queue.pages:  # each request that gave no page counts against it, but one redirect is usual
             return standing - 2 * points(max(queue.requests, 1))

@@ -66,7 +66,7 @@ class Site:
     concurrency: int = 1
     reserved_by: int | None = None  # the URL whose robots.txt is being read, or whose delay has not begun
     last_template: int | None = None
-    has_own_pages: bool = False  # since its front door was last read, so its other pages need no template
+    has_own_pages: bool = False  # since its home page was last read, so its other pages need no template
 
     def __hash__(self) -> int:
         """Not by its place in memory, so that a set of sites has one order, and a crawl can be repeated exactly."""
@@ -152,11 +152,11 @@ class Site:
     def add_render(self, has_added_something: bool) -> None:
         self.history.renders[0 if has_added_something else 1] += 1
 
-    def add_template(self, template: int | None, is_shared: bool, is_front_door: bool) -> None:
+    def add_template(self, template: int | None, is_shared: bool, is_home_page: bool) -> None:
         """A placeholder gives one page for any address, so two different inner pages show that a site is none."""
         differs_from_last = self.last_template not in (None, template)
         is_own = template is None or (differs_from_last and not is_shared)
-        self.has_own_pages = is_own and not is_front_door
+        self.has_own_pages = is_own and not is_home_page
         self.last_template = template
 
     # What it is worth

@@ -9,7 +9,7 @@ from squicrawl.model.pages import PageRecord
 from squicrawl.model.plan import DAY
 from squicrawl.model.reasons import HTTP_STATUSES, UNREACHABLE, Reason
 from squicrawl.model.records import UrlRecord
-from squicrawl.model.sites import SiteRecord, SiteReport, SiteState
+from squicrawl.model.sites import SiteFacts, SiteRecord, SiteState
 from squicrawl.model.urls import host_of, origin_of, path_of, twin_id
 from squicrawl.policy.pages import GONE
 
@@ -24,7 +24,7 @@ _ANSWERS = frozenset(
 _NO_WAY_IN = frozenset((Reason.REDIRECT_LOOP, Reason.TOO_MANY_REDIRECTS, Reason.BAD_REDIRECT))
 
 
-def is_front_door(record: UrlRecord, root: str) -> bool:
+def is_home_page(record: UrlRecord, root: str) -> bool:
     """Whether a URL is the home page of the root or its `www.` twin, or that redirected to it."""
     urls = (record.url, *record.notes.get("via", ()))
     return any(url[-1] == "/" and path_of(url) == "/" and host_of(url).removeprefix("www.") == root for url in urls)
@@ -33,22 +33,22 @@ def is_front_door(record: UrlRecord, root: str) -> bool:
 def judged(site: SiteRecord, outcome: Outcome, now: int) -> SiteRecord:
     """The site's record after one of its requests has ended."""
     record = outcome.record
-    is_front = is_front_door(record, site.root)
+    is_home = is_home_page(record, site.root)
     if site.state == SiteState.BLOCKED:
         return site
     if outcome.is_private:  # its URL is not to be shown, and a refusal may be of its login alone
         address = site.url or f"{origin_of(record.url)}/"
-        return _answered(site, address, report=None, is_front=False, now=now) if outcome.is_indexed else site
+        return _answered(site, address, site_facts=None, is_home=False, now=now) if outcome.is_indexed else site
     if outcome.is_indexed or (outcome.ending is Ending.FAILED and outcome.reason in _ANSWERS):
-        return _answered(site, record.url, outcome.report, is_front, now)
+        return _answered(site, record.url, outcome.site_facts, is_home, now)
     if outcome.ending is Ending.REDIRECTED:
-        return _redirected(site, outcome, is_front, now)
+        return _redirected(site, outcome, is_home, now)
     if outcome.reason and outcome.ending is Ending.POSTPONED and site.url and site.last_seen:
         # Its robots.txt keeps failing, and so would every page of that origin.
         shares_origin = origin_of(site.url) == origin_of(record.url)
-        return _troubled(site, site.url if shares_origin else record.url, outcome.reason, is_front, now)
+        return _troubled(site, site.url if shares_origin else record.url, outcome.reason, is_home, now)
     if outcome.reason and outcome.ending in (Ending.FAILED, Ending.SKIPPED):
-        return _troubled(site, record.url, outcome.reason, is_front, now)
+        return _troubled(site, record.url, outcome.reason, is_home, now)
     return site
 
 
@@ -69,47 +69,47 @@ def described(site: SiteRecord, page: PageRecord) -> SiteRecord:
     return replace(site, title=page.title, description=page.description, feed=feed, language=language)
 
 
-def _redirected(site: SiteRecord, outcome: Outcome, is_front: bool, now: int) -> SiteRecord:
+def _redirected(site: SiteRecord, outcome: Outcome, is_home: bool, now: int) -> SiteRecord:
     url = outcome.record.url
     target = next(iter(outcome.targets or ()), None)
     if target is None:  # it leads to a place that is blocked
         return site
     if target.site == site.id:
-        has_moved_back = site.moved_to and is_front and path_of(target.url) != "/"
+        has_moved_back = site.moved_to and is_home and path_of(target.url) != "/"
         return replace(site, state=SiteState.ALIVE, moved_to=None) if has_moved_back else site
-    if is_front:
+    if is_home:
         return replace(site, state=SiteState.MOVED, url=url, moved_to=target.site, last_seen=now, template=None)
-    return _answered(site, site.url or url, None, is_front, now)  # as a link shortener does
+    return _answered(site, site.url or url, None, is_home, now)  # as a link shortener does
 
 
-def _answered(site: SiteRecord, url: str, report: SiteReport | None, is_front: bool, now: int) -> SiteRecord:
-    """A site's `url` is its front door or, until that is seen, the first page that answers."""
-    if site.state == SiteState.MOVED and not is_front:
+def _answered(site: SiteRecord, url: str, site_facts: SiteFacts | None, is_home: bool, now: int) -> SiteRecord:
+    """A site's `url` is its home page or, until that is seen, the first page that answers."""
+    if site.state == SiteState.MOVED and not is_home:
         return replace(site, last_seen=now)
-    after = _with_template(site, url, report, is_front) if report else site
+    after = _with_template(site, url, site_facts, is_home) if site_facts else site
     is_still_placeholder = (
         site.state == SiteState.PLACEHOLDER and after.template == site.template and not after.is_varied
     )
     return replace(
         after,
         state=SiteState.PLACEHOLDER if is_still_placeholder else SiteState.ALIVE,
-        url=url if is_front or site.url is None else site.url,
+        url=url if is_home or site.url is None else site.url,
         moved_to=None,
         last_seen=now,
     )
 
 
-def _with_template(site: SiteRecord, url: str, report: SiteReport, is_front: bool) -> SiteRecord:
+def _with_template(site: SiteRecord, url: str, site_facts: SiteFacts, is_home: bool) -> SiteRecord:
     """A site that shows two different pages is no placeholder, unless other sites show the second one too."""
-    if report.template == site.template:
+    if site_facts.template == site.template:
         return site
     has_same_page_changed = site.url in (None, url) or site.state == SiteState.MOVED
-    if has_same_page_changed or is_front:
-        return replace(site, template=report.template, is_varied=not has_same_page_changed)
-    return replace(site, is_varied=site.is_varied or report.copies < 2)
+    if has_same_page_changed or is_home:
+        return replace(site, template=site_facts.template, is_varied=not has_same_page_changed)
+    return replace(site, is_varied=site.is_varied or site_facts.sites_with_template < 2)
 
 
-def _state_after(reason: Reason, is_front: bool) -> SiteState | None:
+def _state_after(reason: Reason, is_home: bool) -> SiteState | None:
     """The state that a failure points to, if any."""
     if reason == Reason.FORBIDDEN:
         return SiteState.FORBIDDEN
@@ -118,17 +118,17 @@ def _state_after(reason: Reason, is_front: bool) -> SiteState | None:
     if reason.code in _NO_ANSWER or reason.code >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return SiteState.DEAD
     is_missing = reason.code in HTTP_STATUSES or reason in _NO_WAY_IN
-    return SiteState.DEAD if is_missing and is_front else None  # one missing page says nothing of its site
+    return SiteState.DEAD if is_missing and is_home else None  # one missing page says nothing of its site
 
 
-def _troubled(site: SiteRecord, url: str, reason: Reason, is_front: bool, now: int) -> SiteRecord:
+def _troubled(site: SiteRecord, url: str, reason: Reason, is_home: bool, now: int) -> SiteRecord:
     """A site that has answered before loses its state only to lasting trouble at its `url`, or after PATIENCE."""
-    state = _state_after(reason, is_front)
+    state = _state_after(reason, is_home)
     if state is None:
         return site
     if site.last_seen is None:
-        is_telling = is_front or site.state == SiteState.UNTRIED
+        is_telling = is_home or site.state == SiteState.UNTRIED
     else:
-        is_its_address = url == site.url or (is_front and path_of(site.url or url) == "/")
+        is_its_address = url == site.url or (is_home and path_of(site.url or url) == "/")
         is_telling = (is_its_address and reason in _LASTING) or now - site.last_seen > PATIENCE
     return replace(site, state=state, moved_to=None) if is_telling else site

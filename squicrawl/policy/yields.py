@@ -123,12 +123,12 @@ def _features(path: str, hint: str) -> tuple[str, tuple[str, ...], str]:
     and the kind "=blog/w/0/w".
     """
     landmark, _, anchor = hint.partition(" ")
-    path, mark, query = path.lower().partition("?")
+    path, question_mark, query = path.lower().partition("?")
     segments = path.split("/")[1:]
     if len(segments) > 1 and not segments[-1]:
         segments.pop()
     shapes = list(map(_shape_of, segments[:4]))
-    shape = "/" + "/".join(shapes) + mark
+    shape = "/" + "/".join(shapes) + question_mark
 
     file_stem = segments[-1].rsplit(".", 1)[0]
     url_words = _WORD.findall(f"{file_stem} {query}")[:5]
@@ -139,7 +139,7 @@ def _features(path: str, hint: str) -> tuple[str, tuple[str, ...], str]:
     elif shapes == ["w-w"]:  # posts at the top level are all of one kind
         kind = f"={shape}"
     else:
-        kind = f"={segments[0][:30]}{mark}{query[:30]}"
+        kind = f"={segments[0][:30]}{question_mark}{query[:30]}"
     return f"{landmark}{shape}", tuple(words), kind
 
 

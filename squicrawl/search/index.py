@@ -40,7 +40,7 @@ class Cursor(NamedTuple):
     purge: int = 0  # a change that demands a purge, until that is done
     format: int = FORMAT
 
-    def fits(self, database: SqlDatabase) -> bool:
+    def matches(self, database: SqlDatabase) -> bool:
         """Whether an index that has got so far can catch up with this database."""
         return self.format == FORMAT and (not self.change or documents.is_logged(database, self.change, self.stamp))
 

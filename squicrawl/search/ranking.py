@@ -32,7 +32,7 @@ CROWDING_WEIGHT = 0.75  # of a site's further results
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Criteria:
     """A query in the form in which a ranking needs it."""
 
     matching: Clause
@@ -58,8 +58,8 @@ class ResultRanking:
     turn to be read, which is when a list that only quotes is left out, and copies are folded.
     """
 
-    def __init__(self, wanted: Wanted) -> None:
-        self.wanted = wanted
+    def __init__(self, criteria: Criteria) -> None:
+        self.criteria = criteria
         self.results: list[Ranked] = []
         self._waiting: deque[Match] = deque()
         self._fetched: set[int] = set()
@@ -82,7 +82,7 @@ class ResultRanking:
 
     def extend(self, corpus: Corpus, length: int) -> None:
         """Rank at least so many, if there are that many."""
-        judge = ListJudge(corpus, self.wanted.words, self.wanted.forms, self._matches_of_site)
+        judge = ListJudge(corpus, self.criteria.words, self.criteria.forms, self._matches_of_site)
         while len(self.results) < length or (self._unfetched_count == 0 and len(self._waiting) <= _FEW_MATCHES):
             if not self._waiting and not self._fetch(corpus):
                 break
@@ -94,8 +94,8 @@ class ResultRanking:
             return False
         # Each search starts from the best match again, so a long ranking is fetched in ever larger steps.
         depth = GROUP * max(2 * math.ceil(len(self._fetched) / GROUP), 1)
-        clause = clauses.boolean(must=[self.wanted.matching], should=self.wanted.bonuses)
-        matches, count = corpus.matches(clause, depth, highest=self.wanted.date_field)
+        clause = clauses.boolean(must=[self.criteria.matching], should=self.criteria.bonuses)
+        matches, count = corpus.matches(clause, depth, highest=self.criteria.date_field)
         self._unfetched_count = count - len(matches)
         new = [match for match in matches if match.id not in self._fetched]
         self._fetched.update(match.id for match in new)
@@ -105,7 +105,7 @@ class ResultRanking:
             group = sorted(admit(batch), key=_best_first)
             self._admitted_count += len(group)
             weighed = self._weigh(corpus, group)
-            self._waiting += group if self.wanted.date_field else sorted(weighed, key=_best_first)
+            self._waiting += group if self.criteria.date_field else sorted(weighed, key=_best_first)
         return True
 
     def _weigh(self, corpus: Corpus, group: list[Match]) -> list[Match]:
@@ -126,18 +126,18 @@ class ResultRanking:
             self._judged.add(document.id)
             if document.id in self._folded:
                 continue
-            if document.id not in self.wanted.named and judge.only_quotes(document):
+            if document.id not in self.criteria.named and judge.only_quotes(document):
                 continue
             if folded := self._fold(corpus, document):
-                self.results.append(Ranked(0.0 if self.wanted.date_field else scores[document.id], folded))
+                self.results.append(Ranked(0.0 if self.criteria.date_field else scores[document.id], folded))
         for _ in matches:
             self._waiting.popleft()
         corpus.limit_memory()
 
     def _fold(self, corpus: Corpus, document: Document) -> Folded | None:
         """None if the document makes no new result, or not at this place."""
-        folded = fold_copies(corpus, self.wanted.matching, document)
-        if self.wanted.date_field and folded.dated_by not in self._judged:
+        folded = fold_copies(corpus, self.criteria.matching, document)
+        if self.criteria.date_field and folded.dated_by not in self._judged:
             return None  # another copy gives the result its date, so the result is placed in that copy's turn
         is_new = self._folded.isdisjoint(folded.ids)
         self._folded |= folded.ids
@@ -145,10 +145,10 @@ class ResultRanking:
 
     def _is_in_periods(self, corpus: Corpus, folded: Folded) -> bool:
         """The index dates a page that states no date by our crawl, but its entry may know better."""
-        if folded.entry is None or not self.wanted.periods:
+        if folded.entry is None or not self.criteria.periods:
             return True
         dates = [page.published for page in corpus.documents([folded.shown, folded.entry]) if page.published]
-        return not dates or all(period.holds(dates[0]) for period in self.wanted.periods)
+        return not dates or all(period.holds(dates[0]) for period in self.criteria.periods)
 
 
 @lru_cache(maxsize=1024)

@@ -29,7 +29,7 @@ from squicrawl.search.query import (
     parse_query,
     terms_of,
 )
-from squicrawl.search.ranking import Ranked, ResultRanking, Wanted
+from squicrawl.search.ranking import Criteria, Ranked, ResultRanking
 from squicrawl.search.schema import EVERY_DOCUMENT, HOME, LIST
 from squicrawl.search.scoring import Scoring, TooCostly
 from squicrawl.search.snippets import absent_from, snippet_of
@@ -134,9 +134,9 @@ def newest_pages(database: SqlDatabase, limit: int, members: Members | None = No
     def answer(searcher: Searcher, is_fresh: bool) -> list[Result]:
         corpus = Corpus(database, searcher, members)
         posts = clauses.boolean(must=[clauses.tagged(EVERY_DOCUMENT)], without=[clauses.tagged(LIST, HOME)])
-        ranking = ResultRanking(Wanted(posts, date_field="newness"))
+        ranking = ResultRanking(Criteria(posts, date_field="earliest_date"))
         ranking.extend(corpus, limit)
-        return _results_of(corpus, ranking.wanted, ranking.results[:limit])
+        return _results_of(corpus, ranking.criteria, ranking.results[:limit])
 
     return with_searcher(database, answer) if documents.count(database) else []
 
@@ -169,7 +169,7 @@ class _Request:
         self._corpus = corpus
         self._text = text
         self._query = query
-        self._date_field = "stated_newness" if newest else None
+        self._date_field = "stated_date" if newest else None
         self._scoring = Scoring(corpus.searcher)
 
     def begin_ranking(self) -> KeptRanking:
@@ -189,11 +189,11 @@ class _Request:
             is_total_exact = ranking.is_complete
             is_paged = 0 < start < total or len(ranking.results) > end
         terms = _optional_words(self._query) if kept.is_partial else list(dict.fromkeys(terms_of(self._query)))
-        hits = _results_of(self._corpus, ranking.wanted, shown, terms if kept.is_partial else None)
+        hits = _results_of(self._corpus, ranking.criteria, shown, terms if kept.is_partial else None)
         why_empty = WhyNone.PAST_THE_END if total else why_no_match
         missing = []
         if kept.is_partial or not total or has_alternatives(self._query):
-            missing = self._missing(terms, shown, ranking.wanted if total else None)
+            missing = self._missing(terms, shown, ranking.criteria if total else None)
         return Results(
             hits=hits,
             total=total,
@@ -211,7 +211,7 @@ class _Request:
         if named:
             is_named = clauses.one_of("number", [match.number for match in named])
             matching = clauses.boolean(should=[matching, Clause.const_score_query(is_named, _NAMED_SCORE)])
-        wanted = Wanted(
+        criteria = Criteria(
             matching=matching,
             words=words,
             forms=self._scoring.forms,
@@ -220,19 +220,19 @@ class _Request:
             periods=tuple(part for part in filters_of(self._query) if isinstance(part, Period)),
             date_field=self._date_field,
         )
-        ranking = ResultRanking(wanted)
+        ranking = ResultRanking(criteria)
         ranking.extend(self._corpus, 1)
         return ranking
 
     def _filters(self) -> list[Clause]:
         return [self._scoring.matching(part) for part in filters_of(self._query)]
 
-    def _missing(self, terms: list[Term], shown: list[Ranked], wanted: Wanted | None) -> list[Term]:
+    def _missing(self, terms: list[Term], shown: list[Ranked], criteria: Criteria | None) -> list[Term]:
         """The terms that no result has; with no results, those that no page which passes the filters has."""
-        if wanted:
+        if criteria:
             for document in self._corpus.documents(ranked.folded.shown for ranked in shown):
-                terms = absent_from(document, terms, wanted.forms)
-        among = [wanted.matching] if wanted else self._filters()
+                terms = absent_from(document, terms, criteria.forms)
+        among = [criteria.matching] if criteria else self._filters()
         missing = []
         with suppress(TooCostly):  # the results are worth showing without this
             for term in terms[:_MAX_MISSING]:
@@ -254,7 +254,7 @@ def _optional_words(query: Query) -> list[Term]:
 
 
 def _results_of(
-    corpus: Corpus, wanted: Wanted, shown: list[Ranked], optional: list[Term] | None = None
+    corpus: Corpus, criteria: Criteria, shown: list[Ranked], optional: list[Term] | None = None
 ) -> list[Result]:
     """`optional` has the words of a partial search."""
     results = []
@@ -266,12 +266,12 @@ def _results_of(
                 continue
             entries = corpus.documents([] if folded.entry is None else [folded.entry])
             entry = entries[0] if entries else page
-            lacks = absent_from(page, optional, wanted.forms) if optional else []
+            lacks = absent_from(page, optional, criteria.forms) if optional else []
             result = Result(
                 url=page.url,
                 root=root_at(page.url),
                 title=page.title,
-                snippet=snippet_of(page, wanted.words, wanted.forms),
+                snippet=snippet_of(page, criteria.words, criteria.forms),
                 score=score,
                 partial=optional is not None,
                 published=page.published or entry.published,

@@ -16,7 +16,7 @@ from squicrawl.search.stemming import stemmer_for
 from squicrawl.search.words import indexable
 from squicrawl.store.shared.documents import StoredDocument
 
-FORMAT = 3  # raise it with any change to what is indexed, and every index is built anew
+FORMAT = 4  # raise it with any change to what is indexed, and every index is built anew
 TEXT_FIELDS = ("title", "main", "rest")
 MAX_FOLDER_DEPTH = 12
 
@@ -37,7 +37,7 @@ def _build_schema() -> tantivy.Schema:
     builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
     for field in ("number", "site"):
         builder.add_integer_field(field, indexed=True, fast=True)
-    for field in ("id", "day", "first_seen", "newness", "stated_newness", "address_length"):
+    for field in ("id", "day", "first_seen", "earliest_date", "stated_date", "address_length"):
         builder.add_integer_field(field, fast=True)
     return builder.build()
 
@@ -73,10 +73,10 @@ def index_record(stored: StoredDocument) -> tantivy.Document:
     first_seen = _seconds(stored.first_seen) or 0
     published = _seconds(document.published) if document.published else None
     # A date in the future must not keep a page among the newest.
-    newness = first_seen if published is None else min(published, first_seen)
+    earliest_date = first_seen if published is None else min(published, first_seen)
     record.add_integer("first_seen", first_seen)
-    record.add_integer("newness", newness)
-    record.add_integer("stated_newness", first_seen if published is None else published + _DATED_FIRST)
+    record.add_integer("earliest_date", earliest_date)
+    record.add_integer("stated_date", first_seen if published is None else published + _DATED_FIRST)
     record.add_integer("day", day_of(stored.first_seen if published is None else str(document.published)))
     return record
 

@@ -40,7 +40,7 @@ def refresh(database: SqlDatabase, lag: float = 0.0, timeout: float = math.inf) 
     while not _catch_up(database, folder):
         folder.mark_wanted()
         cursor = folder.cursor()
-        is_far_enough = cursor and cursor.fits(database) and cursor.number >= least_number
+        is_far_enough = cursor and cursor.matches(database) and cursor.number >= least_number
         is_purge_awaited = cursor and cursor.purge and not lag
         if is_far_enough and not is_purge_awaited:
             break
@@ -118,7 +118,7 @@ def _follow_until_quiet(database: SqlDatabase, writer: Writer) -> None:
 def backlog(database: SqlDatabase) -> int:
     """About how many additions and removals the index lacks."""
     cursor = Folder.of(database).cursor()
-    indexed = cursor.number if cursor and cursor.fits(database) else 0
+    indexed = cursor.number if cursor and cursor.matches(database) else 0
     return documents.last_change(database).number - indexed
 
 

@@ -81,7 +81,7 @@ class Writer:
     def feed(self, database: SqlDatabase) -> bool:
         """Hand the index a few changes. Returns whether there may be more."""
         with self._as_store_errors():
-            if not self._writer or not self._folder.cursor() or not self.cursor.fits(database):
+            if not self._writer or not self._folder.cursor() or not self.cursor.matches(database):
                 self._start(database)
             has_more_to_remove = self._remove(database)
             has_more_to_add = self._add(database)
@@ -120,7 +120,7 @@ class Writer:
         """Go on from the last commit if that can be trusted, and else from an empty index."""
         self._writer = None
         cursor = self._folder.cursor()
-        if cursor and cursor.fits(database) and self._can_be_opened():
+        if cursor and cursor.matches(database) and self._can_be_opened():
             self.cursor = cursor
             self._saved = cursor
             # A kill may have come between a commit and the saving of its cursor.

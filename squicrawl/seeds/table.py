@@ -198,7 +198,7 @@ def _url_columns(lines: list[str], delimiter: str) -> Counter[int]:
     for line in lines:
         for column, cell in enumerate(_cells(line, delimiter)):
             if seed := seed_of(cell):
-                evidence[column] += 1 if seed.is_bare else 2
+                evidence[column] += 1 if seed.has_no_scheme else 2
     return evidence
 
 

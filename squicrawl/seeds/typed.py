@@ -35,8 +35,8 @@ def seed_of(word: str) -> Seed | None:
     target = typed_target(word)
     if target is None:
         return None
-    is_bare = not re.match(r"(?i)(?:feed:(?://)?)?https?://", word)
-    return Seed(target, is_bare, has_login=has_login(word))
+    has_no_scheme = not re.match(r"(?i)(?:feed:(?://)?)?https?://", word)
+    return Seed(target, has_no_scheme, has_login=has_login(word))
 
 
 def required_seed(word: str) -> Seed:

@@ -31,7 +31,7 @@ from squicrawl.model.reasons import Reason
 from squicrawl.policy.ranking import Rank
 from squicrawl.seeds.arguments import COMMON, make_plan, seed_path
 from squicrawl.seeds.file import SeedFile, read_seed_file
-from squicrawl.spiders.reading import Page, content_of, read_failure, read_response, with_change
+from squicrawl.spiders.reading import Page, content_of, read_failure, read_response, with_change_detected
 
 _LINKS_PER_TURN = 300  # of the event loop, so that a huge sitemap holds up no other site
 
@@ -71,27 +71,27 @@ class BaseSpider(CrawlSpider):
         try:
             planning.refuse_clashing_names(spider)
             planning.refuse_unknown_arguments(spider, kwargs, cls._arguments)
-            own_digest = planning.digest_of(args, planning.own_arguments(kwargs, cls._arguments))
-            plan = spider._checked(spider._make_plan(own_digest))
+            user_arguments_digest = planning.digest_of(args, planning.own_arguments(kwargs, cls._arguments))
+            plan = spider._checked(spider._make_plan(user_arguments_digest))
             spider._run = Run(crawler, spider, plan)
         except Problem as problem:
             failure_logger.error("%s", problem)
             raise
         return spider
 
-    def _make_plan(self, own_digest: str) -> Plan:
+    def _make_plan(self, user_arguments_digest: str) -> Plan:
         given = planning.our_arguments(self, self._arguments)
         if path := seed_path(given):
             self._seed_file = read_seed_file(path, self._wants_feeds)
         needs_seeds = type(self).start is BaseSpider.start
         location = self.settings["SQUICRAWL_DB"]
-        arguments = planning.with_stored_arguments(location, self.name, given, own_digest, needs_seeds)
+        arguments = planning.with_stored_arguments(location, self.name, given, user_arguments_digest, needs_seeds)
         plan = make_plan(self.name, arguments, self._seed_file.seeds if self._seed_file else ())
         if "seed" in given and not plan.seeds:
             raise BadArgument("seed is empty")
         if plan.depth is None:
             plan = replace(plan, depth=self.settings.getint("DEPTH_LIMIT") or self._default_depth)
-        return replace(plan, own_digest=own_digest, rules_digest=rules_digest(self))
+        return replace(plan, user_arguments_digest=user_arguments_digest, rules_digest=rules_digest(self))
 
     # Hooks for our three spiders
 
@@ -105,15 +105,15 @@ class BaseSpider(CrawlSpider):
 
     def _examine(self, page: Page) -> Parsed:
         """A hook for each request that is not to be tried again. By default it keeps text and follows redirects."""
-        if page.hop:
+        if page.redirect:
             return Parsed(page.outcome, redirect=self._redirect(page))
         return Parsed(page.outcome, page.text)
 
     def _redirect(self, page: Page) -> FoundLink:
         """The link for a redirect, with the rank of the URL that gave it. A seed's redirect also moves its scope."""
-        assert page.hop
+        assert page.redirect
         record = page.task.record
-        target, notes = page.hop
+        target, notes = page.redirect
         if not record.depth:
             self._run.frontier.transaction.follow_seeds({record.url: target.url})
         priority = record.priority if record.hint is None else 0
@@ -154,12 +154,12 @@ class BaseSpider(CrawlSpider):
         self, attempt: Attempt, page: Page, from_user: AsyncIterator[Any] | None, error: str | None = None
     ) -> AsyncIterator[Any]:
         """The page's item, then what the user's callback gives, then the spider's own items and links."""
-        attempt.settle(page.outcome)
+        attempt.set_outcome(page.outcome)
         if page.outcome.ending in (Ending.RETRY, Ending.POSTPONED):
             return
         try:
             parsed = self._examine(page)
-            if item := self._settle(attempt, page, parsed, error):
+            if item := self._finish_page(attempt, page, parsed, error):
                 yield item
             try:
                 if from_user:
@@ -177,25 +177,25 @@ class BaseSpider(CrawlSpider):
                     if len(links) == _LINKS_PER_TURN:
                         await asyncio.sleep(0)
         except StoreUnreachable:
-            attempt.settle(Outcome(page.task.record, Ending.POSTPONED))
+            attempt.set_outcome(Outcome(page.task.record, Ending.POSTPONED))
         except CloseSpider:
             raise
         except Exception:
             attempt.fail_callback()
             raise
 
-    def _settle(self, attempt: Attempt, page: Page, parsed: Parsed, error: str | None) -> dict[str, Any] | None:
+    def _finish_page(self, attempt: Attempt, page: Page, parsed: Parsed, error: str | None) -> dict[str, Any] | None:
         """Give the attempt its final outcome. Returns the page's item, unless the page was never requested."""
         task = page.task
-        outcome = with_change(page, parsed.outcome, parsed.text and parsed.text.main)
+        outcome = with_change_detected(page, parsed.outcome, parsed.text and parsed.text.main)
         if not outcome.is_page:
-            attempt.settle(outcome)
+            attempt.set_outcome(outcome)
             return None
         status = page.response.status if page.response is not None else None
         fields = page_item(outcome, task.site.root, task.found_on, status, page.title, error)
         fields.update(parsed.fields)
         draft = Draft(PageItem(fields), StoredItem(fields))
-        attempt.settle(structs.replace(outcome, content=content_of(page, outcome, parsed.text)), draft)
+        attempt.set_outcome(structs.replace(outcome, content=content_of(page, outcome, parsed.text)), draft)
         return draft.item
 
     def _user_outputs(self, page: Page, response: Response, cb_kwargs: dict[str, Any]) -> AsyncIterator[Any] | None:

@@ -16,7 +16,7 @@ from squicrawl.extract.links import IN_HEAD
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Notes, UrlRecord
-from squicrawl.model.sites import SiteReport
+from squicrawl.model.sites import SiteFacts
 from squicrawl.model.text import clean
 from squicrawl.model.urls import Target
 from squicrawl.policy.placeholders import MIN_SITES, Templates
@@ -24,7 +24,7 @@ from squicrawl.policy.scope import folder_around
 from squicrawl.policy.yields import hint_for
 from squicrawl.seeds.arguments import COMMON, OF_LINKS
 from squicrawl.spiders.base import BaseSpider, Parsed
-from squicrawl.spiders.describing import note_and_report
+from squicrawl.spiders.describing import note_site_facts
 from squicrawl.spiders.reading import Page, unless_challenge
 from squicrawl.spiders.rules import RuleLinks, apply_rule
 
@@ -42,8 +42,8 @@ class LinksSpider(BaseSpider):
 
     def _examine(self, page: Page) -> Parsed:
         page = unless_challenge(page)
-        if page.hop and self._has_moved_away(page, page.hop.target):
-            return Parsed(page.outcome, links=[FoundLink(page.hop.target)])
+        if page.redirect and self._has_moved_away(page, page.redirect.target):
+            return Parsed(page.outcome, links=[FoundLink(page.redirect.target)])
         return self._follow(page, super()._examine(page))
 
     def _has_moved_away(self, page: Page, destination: Target) -> bool:
@@ -64,9 +64,9 @@ class LinksSpider(BaseSpider):
             self._update_scope(record, by_rule)
         if outcome.is_indexed:
             taken = [] if refusal else list(chain.from_iterable(links.followed for links in by_rule))
-            report = note_and_report(page, self._templates)
-            outcome = replace(outcome, targets=taken, report=report)
-            refusal = refusal or self._refusal_of_site(page, report)
+            site_facts = note_site_facts(page, self._templates)
+            outcome = replace(outcome, targets=taken, site_facts=site_facts)
+            refusal = refusal or self._refusal_of_site(page, site_facts)
         return replace(parsed, outcome=outcome, links=self._links(page, by_rule, priority, refusal))
 
     def _update_scope(self, seed: UrlRecord, by_rule: list[RuleLinks]) -> None:
@@ -79,12 +79,12 @@ class LinksSpider(BaseSpider):
         elif last_redirect and not url.startswith(last_redirect):
             self._run.frontier.transaction.follow_seeds({url: url})
 
-    def _refusal_of_site(self, page: Page, report: SiteReport) -> Reason | None:
+    def _refusal_of_site(self, page: Page, site_facts: SiteFacts) -> Reason | None:
         wanted = self._run.plan.language
         language = page.task.site.history.language
         if wanted and language and language not in wanted:
             return Reason.OTHER_LANGUAGE
-        return Reason.FROM_PLACEHOLDER if report.copies >= MIN_SITES else None
+        return Reason.FROM_PLACEHOLDER if site_facts.sites_with_template >= MIN_SITES else None
 
     def _links_by_rule(self, page: Page, document: Document) -> Iterator[RuleLinks]:
         found_by = self._run.requests.rule_of(page.task.record)

@@ -22,9 +22,9 @@ from squicrawl.frontier.frontier import Task
 from squicrawl.middlewares.render import RENDERED
 from squicrawl.model.outcome import Change, Ending, Outcome
 from squicrawl.model.pages import PageContent, PageText
-from squicrawl.model.reasons import MAY_PASS, NOT_SENT, Reason
+from squicrawl.model.reasons import NOT_SENT, TEMPORARY_FAILURES, Reason
 from squicrawl.model.records import Memo
-from squicrawl.model.sites import SiteReport
+from squicrawl.model.sites import SiteFacts
 from squicrawl.net.failures import Postponed
 from squicrawl.net.responses import REDIRECTS, flaw_of, header
 from squicrawl.policy.challenges import is_challenge, is_challenge_for_outage
@@ -43,7 +43,7 @@ class Page(Struct, frozen=True):
     response: Response | None = None
     document: Document | None = None  # a page that failed may have one too, if part of it came
     title: str | None = None
-    hop: Hop | None = None  # where it redirects to
+    redirect: Hop | None = None  # where it redirects to
     is_noindex: bool = False
     is_nofollow: bool = False
     text: PageText | None = None  # if it is to be kept
@@ -56,7 +56,7 @@ def read_failure(run: Run, task: Task, error: BaseException) -> Page:
     reason = reason_of(error)
     if reason in NOT_SENT:
         return Page(task, Outcome(task.record, Ending.SKIPPED, reason))
-    may_retry = reason in MAY_PASS and not task.failure and run.manners.has_tries_left(task.record)
+    may_retry = reason in TEMPORARY_FAILURES and not task.failure and run.manners.has_tries_left(task.record)
     if may_retry or has_twin_to_try(task.record, reason):
         return Page(task, Outcome(task.record, Ending.RETRY, reason))
     return Page(task, failed(task, reason))
@@ -99,7 +99,7 @@ def _read_redirect(run: Run, task: Task, response: Response) -> Page:
     if isinstance(hop, Reason):
         return Page(task, failed(task, hop), response)
     outcome = Outcome(task.record, Ending.REDIRECTED, Reason.REDIRECT, Memo(), targets=[hop.target])
-    return Page(task, outcome, response, hop=hop)
+    return Page(task, outcome, response, redirect=hop)
 
 
 def _read_document(run: Run, task: Task, response: Response, document: Document, flaw: Reason | None) -> Page:
@@ -111,7 +111,7 @@ def _read_document(run: Run, task: Task, response: Response, document: Document,
     is_nofollow = "nofollow" in directives
     title = None if is_noindex else getattr(document, "title", None)
 
-    memo = Memo(title=title, kept=run.plan.keeping, body_hash=xxh3_64_intdigest(response.body))
+    memo = Memo(title=title, kept=run.plan.read_options, body_hash=xxh3_64_intdigest(response.body))
     # A 304 would keep a flawed copy for ever, and says nothing of what a rendered page's scripts load.
     if not flaw and RENDERED not in response.flags:
         memo["etag"] = header(response, b"Etag")
@@ -129,7 +129,7 @@ def unless_challenge(page: Page) -> Page:
     """The page, or a failure if it is a challenge to bots, such as a CAPTCHA. That holds whatever its status."""
     response = page.response
     document = page.document
-    if response is None or page.hop:
+    if response is None or page.redirect:
         return page
     if isinstance(document, Html):
         looks_like_challenge = is_challenge(document, response.body)
@@ -157,24 +157,24 @@ def content_of(page: Page, outcome: Outcome, text: PageText | None) -> PageConte
         return None
     document = page.document
     site = outcome.record.site
-    report = outcome.report or SiteReport()
+    site_facts = outcome.site_facts or SiteFacts()
     body_hash = xxh3_64_intdigest(page.response.body) >> 1  # to fit a signed column
     if not isinstance(document, Html):
         listed = [target for target in outcome.targets if target.site != site] if outcome.targets else None
-        return PageContent(body_hash, page.is_noindex, feed=report.feed, links=listed, text=text)
+        return PageContent(body_hash, page.is_noindex, feed=site_facts.feed, links=listed, text=text)
     external_links = () if page.is_nofollow else (link for link in document.links if link.site != site)
     return PageContent(
         body_hash,
         is_noindex=page.is_noindex,
         description=None if page.is_noindex else document.description,
-        language=text.language if text else report.language,
+        language=text.language if text else site_facts.language,
         feed=document.feeds[0].url if document.feeds else None,
         links=[link for link in external_links if link not in document.unfollowed],
         text=text,
     )
 
 
-def with_change(page: Page, outcome: Outcome, text: str | None) -> Outcome:
+def with_change_detected(page: Page, outcome: Outcome, text: str | None) -> Outcome:
     """The outcome, with whether the page has changed since its last fetch. `text` is its main text, if that is kept.
 
     A dynamic page has other bytes each time, so a digest of its title, links and text decides.

@@ -61,7 +61,7 @@ class QueryLimits:
 
     def cached(self, query: Callable[..., _T], database: SqlDatabase, *arguments: Hashable) -> _T:
         """Run a query within the bounds. If it was costly, its answer is given again for a while."""
-        key = query, arguments, visibility.edition(database)
+        key = query, arguments, visibility.version(database)
         with self._cache_lock:
             cached = self._cache.get(key)
         if cached and time.monotonic() < cached.expires_at:

@@ -15,8 +15,8 @@ CORE_SITES = 32  # in the arc diagram
 MOST_LINKED = 20
 BROKEN_LINKS = 100
 TRAPS = 30
-HOLDERS = 500  # pages that are named for one broken link
-HOLDER_CHARACTERS = 500_000  # in the URLs of those pages, for all broken links together
+REFERRERS = 500  # pages that are named for one broken link
+REFERRER_CHARACTERS = 500_000  # in the URLs of those pages, for all broken links together
 
 
 def report(database: SqlDatabase, crawl: int | None = None) -> str:
@@ -40,16 +40,16 @@ def report(database: SqlDatabase, crawl: int | None = None) -> str:
         nodes=nodes,
         arcs=arcs,
         row_height=charts.ROW_HEIGHT,
-        broken=_cut_to_fit(broken_links.find(database, shown.id, BROKEN_LINKS, HOLDERS)),
+        broken=_cut_to_fit(broken_links.find(database, shown.id, BROKEN_LINKS, REFERRERS)),
         traps=traps,
         trap_count=trap_count,
     )
 
 
 def _cut_to_fit(broken: broken_links.BrokenLinks) -> broken_links.BrokenLinks:
-    """Shorten, in place, each link's list of the pages that hold it, to an equal share of HOLDER_CHARACTERS."""
+    """Shorten, in place, each link's list of the pages that hold it, to an equal share of REFERRER_CHARACTERS."""
     for link in broken.worst:
-        lengths = accumulate(len(holder.url) + len(holder.through or "") for holder in link.holders)
-        fitting = sum(length <= HOLDER_CHARACTERS / len(broken.worst) for length in lengths)
-        del link.holders[max(fitting, 1) :]
+        lengths = accumulate(len(referrer.url) + len(referrer.redirecting_url or "") for referrer in link.referrers)
+        fitting = sum(length <= REFERRER_CHARACTERS / len(broken.worst) for length in lengths)
+        del link.referrers[max(fitting, 1) :]
     return broken

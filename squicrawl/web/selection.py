@@ -30,7 +30,7 @@ class ServedSelection:
         """This machine's user sees everything. With `--crawl`, every request counts as public."""
         if not is_public:
             return Visibility()
-        state = visibility.edition(database), visibility.progress(database)
+        state = visibility.version(database), visibility.progress(database)
         with self._lock:
             if state != self._database_state:
                 secrets = visibility.secrets_of_seeds(database)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from squicrawl.model.plan import Plan
 from squicrawl.model.records import Tier, UrlRecord
 from squicrawl.model.sites import Lane, SiteQueue
-from squicrawl.policy.ranking import MAX_PRIORITY, Ranking, chosen, handicap
+from squicrawl.policy.ranking import MAX_PRIORITY, Ranking, given_priority, penalty_of
 from squicrawl.policy.site import Site, SiteHistory
 
 URL = UrlRecord(1, 2, "http://a.test/kaverit", depth=1, hint=" friends")
@@ -48,12 +48,12 @@ def test_a_url_that_is_due_puts_its_site_in_the_lane_of_refreshing(ranking):
 @pytest.mark.parametrize(
     "worse", [replace(URL, depth=5), replace(URL, spacing=1.0), URL.noting(tries=1), URL.noting(repeats=1)]
 )
-def test_handicaps(worse):
-    assert handicap(worse) > handicap(URL)
+def test_penalties(worse):
+    assert penalty_of(worse) > penalty_of(URL)
 
 
-def test_chosen_priorities_keep_their_order_within_bounds():
-    ranks = [chosen(priority) for priority in (-(10**9), -1, 0, 1, 10**9)]
+def test_given_priorities_keep_their_order_within_bounds():
+    ranks = [given_priority(priority) for priority in (-(10**9), -1, 0, 1, 10**9)]
     assert ranks == sorted(set(ranks))
     assert ranks[0] == -MAX_PRIORITY
     assert ranks[-1] == MAX_PRIORITY

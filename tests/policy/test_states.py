@@ -38,7 +38,7 @@ def test_the_state_after_a_failure(site, path, reason, day, state):
 
 
 @pytest.mark.parametrize(("path", "state"), [("/", SiteState.MOVED), ("/x", SiteState.ALIVE)])
-def test_only_the_front_door_moves_a_site(path, state):
+def test_only_the_home_page_moves_a_site(path, state):
     away = ended(path, Ending.REDIRECTED, Reason.REDIRECT, targets=[target_of("http://b.test/")])
     assert judged(ALIVE, away, DAY).state == state
 

@@ -37,7 +37,7 @@ def test_bare_names_get_https():
 def test_a_feed_url_is_tried_like_a_bare_name(text):
     seeds = parse_seed_file(text.encode(), feeds_wanted=True).seeds
     assert urls(seeds) == ["https://a.test/", "https://b.test/x"]
-    assert all(seed.is_bare for seed in seeds)
+    assert all(seed.has_no_scheme for seed in seeds)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -58,7 +58,7 @@ def test_broken_links_name_the_pages_that_hold_them(db, simulate, monkeypatch):
     (worst,) = shown.rows("#broken")
     assert worst.startswith("http://start.test/worst HTTP 404")
     assert shown.text("#broken summary") == "and 2 more"
-    assert len(shown.find(".holders a")) == 5
+    assert len(shown.find(".referrers a")) == 5
     assert shown.text("#broken-note").startswith("The 1 most linked of 63.")
     assert "sample" not in shown.text()
     monkeypatch.setattr(broken_links, "MAX_LINKS_READ", 0)
@@ -90,12 +90,12 @@ def test_a_failed_request_of_the_users_own_is_listed(simulate):
     assert shown.rows("#broken") == ["http://start.test/asked HTTP 404 your spider's code"]
 
 
-def test_holders_that_do_not_fit_are_counted(simulate, monkeypatch):
+def test_referrers_that_do_not_fit_are_counted(simulate, monkeypatch):
     routes = {"start.test/": page(*(f"/{n}" for n in range(9)))}
     routes |= {f"start.test/{n}": page("/gone", title=n) for n in range(9)}
-    monkeypatch.setattr(report, "HOLDER_CHARACTERS", 5 * len("http://start.test/0"))
+    monkeypatch.setattr(report, "REFERRER_CHARACTERS", 5 * len("http://start.test/0"))
     shown = report_on(simulate(routes))
-    assert len(shown.find(".holders a")) == 5
+    assert len(shown.find(".referrers a")) == 5
     assert shown.rows("#broken")[0].endswith("and 4 more")
 
 

@@ -20,7 +20,7 @@ from squicrawl.model.outcome import Ending, Outcome, StagedRow
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import Memo, UrlRecord
 from squicrawl.model.secrets import has_login
-from squicrawl.model.sites import SiteReport
+from squicrawl.model.sites import SiteFacts
 from squicrawl.model.text import has_email
 from squicrawl.model.urls import Target, id_within, origin_of, path_of, resolve, target_of
 from squicrawl.policy import polling
@@ -46,7 +46,7 @@ class PollResult(NamedTuple):
     next_urls: Sequence[NextUrl] = ()
     drafts: Sequence[Draft] = ()
     rows: Sequence[StagedRow] = ()
-    hop: Hop | None = None  # the redirect to follow
+    redirect: Hop | None = None  # the redirect to follow
 
 
 class PollReader:
@@ -63,8 +63,8 @@ class PollReader:
         self._feed_id_by_url: dict[int, int] = {}
 
     def read(self, page: Page, subscription: Subscription) -> PollResult:
-        if page.hop:
-            return self._redirected(page, subscription, page.hop)
+        if page.redirect:
+            return self._redirected(page, subscription, page.redirect)
         if not page.outcome.is_indexed:
             return self._failed(page, subscription, page.outcome)
         kind = subscription.kind
@@ -97,10 +97,10 @@ class PollReader:
         )
         memo = Memo(**page.outcome.memo or {})
         memo["feed_digest"] = digest_of(memo["kept"], page.is_noindex, feed.next, feed.prev_archive, feed.entries)
-        # The report makes this the site's feed, which the served pages show.
-        report = None if subscription.is_private else SiteReport(subscription.address)
+        # This makes it the site's feed, which the served pages show.
+        site_facts = None if subscription.is_private else SiteFacts(subscription.address)
         outcome = structs.replace(
-            page.outcome, reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, report=report
+            page.outcome, reason=Reason.DAMAGED_FEED if feed.error else None, memo=memo, site_facts=site_facts
         )
         if feed.flaws[FeedFlaw.CUT]:  # a 304 would keep us from ever reading the rest
             outcome = _without_validators(outcome)
@@ -170,7 +170,7 @@ class PollReader:
         version = max(hop.notes.get("version", ""), self._version)
         notes = hop.notes | {"own": purpose.as_notes(), "version": version}
         outcome = structs.replace(page.outcome, targets=[target])
-        return PollResult(_with_awaited_url(subscription, target.id), outcome, hop=Hop(target, notes))
+        return PollResult(_with_awaited_url(subscription, target.id), outcome, redirect=Hop(target, notes))
 
     def _as_duplicate(self, subscription: Subscription, target: Target) -> Subscription | None:
         """If the target is a feed that is listed itself, the subscription revised so as not to read it again."""

@@ -109,8 +109,8 @@ class FeedsSpider(BaseSpider):
         match purpose := purpose_of(page.task.record):
             case ForPoll():
                 return self._examine_poll(page, purpose)
-            case ForHistory() | ForSitemap() if page.hop:
-                parts = _feed_parts([NextUrl(page.hop.target, purpose)])
+            case ForHistory() | ForSitemap() if page.redirect:
+                parts = _feed_parts([NextUrl(page.redirect.target, purpose)])
                 page = structs.replace(page, outcome=structs.replace(page.outcome, rows=parts))
             case ForHistory():
                 return self._examine_older_page(page, purpose)
@@ -130,8 +130,8 @@ class FeedsSpider(BaseSpider):
         result = self._poll_reader.read(page, subscription)
         rows = [SubscriptionChange(subscription, result.subscription), *result.rows]
         outcome = structs.replace(result.outcome, schedule=_NOT_AGAIN, rows=rows)
-        if result.hop:
-            return super()._examine(structs.replace(page, outcome=outcome, hop=result.hop))
+        if result.redirect:
+            return super()._examine(structs.replace(page, outcome=outcome, redirect=result.redirect))
         if result.subscription.kind is SubscriptionKind.SITE and outcome.ending is Ending.FETCHED:
             # A home page with no feed keeps its text, like the pages of its sitemap.
             return self._with_listed_urls(Parsed(outcome, page.text), result.next_urls)

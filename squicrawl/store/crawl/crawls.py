@@ -35,9 +35,9 @@ class Crawl(NamedTuple):
     model: str | None  # JSON: what it has learnt of which links lead to new sites
     arguments: dict[str, Any]
 
-    def has_user_arguments(self, own_digest: str) -> bool:
+    def has_user_arguments(self, digest: str) -> bool:
         """Whether the user's own arguments are this crawl's. One from an earlier release adopts its next run's."""
-        return bool(self.arguments.get("own_digest", own_digest) == own_digest)
+        return bool(self.arguments.get("own_digest", digest) == digest)
 
     @property
     def public_seeds(self) -> list[str]:
@@ -72,19 +72,19 @@ def required(database: SqlDatabase, name: str) -> Crawl:
     raise BadArgument(f"there is no crawl named {name!r}; {choice}")
 
 
-def latest(database: SqlDatabase, spider: str, own_digest: str) -> Crawl | None:
+def latest(database: SqlDatabase, spider: str, user_arguments_digest: str) -> Crawl | None:
     """The spider's crawl that ran last, preferring one that has these arguments of the user's own."""
     every = select(database, "spider = ?", spider)
-    return next((crawl for crawl in every if crawl.has_user_arguments(own_digest)), every[0] if every else None)
+    matching = [crawl for crawl in every if crawl.has_user_arguments(user_arguments_digest)]
+    return next(iter(matching or every), None)
 
 
 def find_for_plan(database: SqlDatabase, plan: Plan) -> Crawl | None:
     """The stored crawl that a run goes on with, if there is one."""
     if plan.crawl:
         return _named_by(database, plan.crawl, plan)
-    return next(
-        (crawl for crawl in _unnamed_candidates(database, plan) if crawl.has_user_arguments(plan.own_digest)), None
-    )
+    candidates = _unnamed_candidates(database, plan)
+    return next((crawl for crawl in candidates if crawl.has_user_arguments(plan.user_arguments_digest)), None)
 
 
 def _named_by(database: SqlDatabase, name: str, plan: Plan) -> Crawl | None:

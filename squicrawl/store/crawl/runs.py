@@ -64,7 +64,7 @@ def rejoin(database: SqlDatabase, run: RunRecord, delay: float) -> None:
     queues.free(database, run.crawl, run.id, now, delay)
 
 
-def reap(database: SqlDatabase, now: float, delay: float, own_run: int = 0) -> list[OtherRun]:
+def end_dead_runs(database: SqlDatabase, now: float, delay: float, own_run: int = 0) -> list[OtherRun]:
     """Mark the runs that have died as crashed, and free their sites. Returns the living, but for the run `own_run`."""
     alive = []
     sql = f"select id, crawl, process, job, seen_at from runs where state = {RunState.RUNNING} and id <> ?"

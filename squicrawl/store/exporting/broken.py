@@ -23,9 +23,9 @@ def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
 def _rows(database: SqlDatabase, selection: Selection) -> Iterator[Row]:
     seen = set()  # two crawls may know the same link
     for crawl in crawls_of(database, selection):
-        for record, holder in broken_links.scan(database, crawl):
-            key = hash((record.id, holder.url))
+        for record, referrer in broken_links.scan(database, crawl):
+            key = hash((record.id, referrer.url))
             if key not in seen:
                 seen.add(key)
                 error = record.reason and record.reason.value
-                yield record.site, record.url, error, holder.url, holder.through or record.url
+                yield record.site, record.url, error, referrer.url, referrer.redirecting_url or record.url

@@ -38,11 +38,11 @@ class _Held(NamedTuple):
     link: int  # the URL in the page: the end, or one that redirects to it
 
 
-class Holder(NamedTuple):
+class Referrer(NamedTuple):
     """A page that holds a broken link."""
 
     url: str
-    through: str | None  # the URL that it links to, if that redirects to the broken one
+    redirecting_url: str | None  # the URL that it links to, if that redirects to the broken one
 
 
 class BrokenLink(NamedTuple):
@@ -51,8 +51,8 @@ class BrokenLink(NamedTuple):
     url: str
     reason: Reason | None
     is_seed: bool
-    holders: list[Holder]  # some or all of the pages that link to it
-    holder_count: int
+    referrers: list[Referrer]  # some or all of the pages that link to it
+    referrer_count: int
 
 
 class BrokenLinks(NamedTuple):
@@ -60,7 +60,7 @@ class BrokenLinks(NamedTuple):
 
     worst: list[BrokenLink]
     total: int
-    pages_read: int | None  # set if the crawl has too many links, and the holders were counted in only so many pages
+    pages_read: int | None  # set if the crawl has too many links, and the referrers were counted in only so many pages
 
 
 class _Failures:
@@ -108,16 +108,16 @@ def _links_by_page(database: SqlDatabase, crawl: int) -> Iterator[tuple[int, Seq
         yield page, unpack_ids(packed)
 
 
-def _with_urls(database: SqlDatabase, crawl: int, held: Sequence[_Held]) -> Iterator[tuple[UrlRecord, Holder]]:
+def _with_urls(database: SqlDatabase, crawl: int, held: Sequence[_Held]) -> Iterator[tuple[UrlRecord, Referrer]]:
     records: dict[int, UrlRecord] = {}
     for ids in batches({key for each in held for key in each}):
         records |= urls.get(database, crawl, ids)
     for end, page, link in held:
         if {end, page, link} <= records.keys():  # `block` may have removed one meanwhile
-            yield records[end], Holder(records[page].url, None if link == end else records[link].url)
+            yield records[end], Referrer(records[page].url, None if link == end else records[link].url)
 
 
-def scan(database: SqlDatabase, crawl: int) -> Iterator[tuple[UrlRecord, Holder]]:
+def scan(database: SqlDatabase, crawl: int) -> Iterator[tuple[UrlRecord, Referrer]]:
     """Every broken link on every page, however many they are."""
     failures = _Failures(database, crawl)
     if failures.ends:
@@ -126,7 +126,7 @@ def scan(database: SqlDatabase, crawl: int) -> Iterator[tuple[UrlRecord, Holder]
             yield from _with_urls(database, crawl, batch)
 
 
-def find(database: SqlDatabase, crawl: int, most: int, most_holders: int) -> BrokenLinks:
+def find(database: SqlDatabase, crawl: int, most: int, most_referrers: int) -> BrokenLinks:
     """The `most` broken links that the most pages hold, and then broken seeds and requests of the user's code.
 
     The work is bounded by MAX_LINKS_READ.
@@ -134,24 +134,24 @@ def find(database: SqlDatabase, crawl: int, most: int, most_holders: int) -> Bro
     failures = _Failures(database, crawl)
     if not failures.ends:
         return BrokenLinks([], 0, None)
-    tally = _HolderTally(most_holders)
+    tally = _ReferrerTally(most_referrers)
     pages_read = _read_pages(database, crawl, failures, tally)
     unheld = sorted(failures.ends.difference(tally.counts))
     asked_for = _asked_for_among(database, crawl, unheld[:most] if pages_read else unheld)
     if pages_read:
-        # Not all pages were read, so look for the missing holders where each URL was first found.
+        # Not all pages were read, so look for the missing referrers where each URL was first found.
         for end in unheld[: max(most - len(tally.counts), 0)]:
             tally.add([held for held in _held_where_found(database, crawl, failures, end) if held.end == end])
     worst = nsmallest(most, tally.counts, key=lambda end: (-tally.counts[end], end))
     links = [link for end in worst if (link := _described(database, crawl, tally.some[end], tally.counts[end]))]
     links += [BrokenLink(url.url, url.reason, not url.depth, [], 0) for url in asked_for[: most - len(links)]]
-    links.sort(key=lambda link: (-link.holder_count, link.url))
+    links.sort(key=lambda link: (-link.referrer_count, link.url))
     # The pages that were not read may hold any of the failed URLs.
     total = len(failures.ends) if pages_read else len(tally.counts) + len(asked_for)
     return BrokenLinks(links, total, pages_read)
 
 
-class _HolderTally:
+class _ReferrerTally:
     """How many pages hold each broken link, and the first few of them."""
 
     def __init__(self, most: int) -> None:
@@ -166,7 +166,7 @@ class _HolderTally:
                 self.some[each.end].append(each)
 
 
-def _read_pages(database: SqlDatabase, crawl: int, failures: _Failures, tally: _HolderTally) -> int | None:
+def _read_pages(database: SqlDatabase, crawl: int, failures: _Failures, tally: _ReferrerTally) -> int | None:
     """Add each page's broken links to `tally`. Returns how many pages were read, or None if all were."""
     work = 0
     for read, (page, links) in enumerate(_links_by_page(database, crawl)):
@@ -201,5 +201,5 @@ def _described(database: SqlDatabase, crawl: int, held: Sequence[_Held], count: 
     if not found:
         return None
     record = found[0][0]
-    holders = sorted((holder for _, holder in found), key=lambda holder: holder.url)
-    return BrokenLink(record.url, record.reason, not record.depth, holders, count)
+    referrers = sorted((referrer for _, referrer in found), key=lambda referrer: referrer.url)
+    return BrokenLink(record.url, record.reason, not record.depth, referrers, count)

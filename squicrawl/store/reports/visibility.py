@@ -52,13 +52,13 @@ def secrets_of_seeds(database: SqlDatabase) -> frozenset[str]:
     return frozenset(secret for url in {*seeds, *feeds} for secret in secrets_in(url))
 
 
-def edition(database: SqlDatabase) -> tuple[object, ...]:
+def version(database: SqlDatabase) -> tuple[object, ...]:
     """A value that changes when a run begins or ends, and with a drop, a block or another database."""
     first_run = database.value("select started_at from runs order by id limit 1")
     last_run = database.value("select max(id) from runs")
     going = tuple(database.query(f"select id from runs where state = {RunState.RUNNING} order by id"))
     all_crawls = tuple(database.query("select id from crawls order by id"))
-    return first_run, last_run, going, all_crawls, blocks.edition(database)
+    return first_run, last_run, going, all_crawls, blocks.version(database)
 
 
 def progress(database: SqlDatabase) -> float:

@@ -13,12 +13,12 @@ from squicrawl.store.upkeep import purging
 _COLUMNS = ", ".join(Block._fields)
 
 
-def edition(database: SqlDatabase) -> int:
+def version(database: SqlDatabase) -> int:
     """A number that rises with each change of the blocks."""
     return int(database.value("select number from editions where name = 'blocks'") or 0)
 
 
-def _advance_edition(database: SqlDatabase) -> None:
+def _advance_version(database: SqlDatabase) -> None:
     database.put("editions", "name, number", [("blocks", 1)], "(name) do update set number = editions.number + 1")
 
 
@@ -59,7 +59,7 @@ def block(database: SqlDatabase, blocks: Collection[Block]) -> int:
     with database.transaction(is_long=True):
         database.lock_frontier()
         database.put("blocks", f"site, {_COLUMNS}", sorted((block.site, *block) for block in blocks))
-        _advance_edition(database)
+        _advance_version(database)
         nearness.ask_for_review(database)
         blocklist = Blocklist(blocks)
         # Pages that were stored under an older Public Suffix List may belong to a site with a shorter root.
@@ -80,7 +80,7 @@ def unblock(database: SqlDatabase, blocks: Collection[Block]) -> list[Block]:
         for keys in batches(block.site for block in lifted if not block.host):
             sites.unmark_blocked(database, keys)
         if lifted:
-            _advance_edition(database)
+            _advance_version(database)
             # Links to those places were not kept, so the next pass must read every page again to find them.
             database.query("update memos set notes = null where links is not null")
         return lifted

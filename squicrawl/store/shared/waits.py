@@ -1,6 +1,6 @@
 """The tables `robots` and `turns`: what keeps the frontier from asking a site, and holds for all runs.
 
-A row of `turns` says when a site or a server may next be asked. A run takes a turn for one request, and stores a rest
+A row of `turns` says when a site or a server may next be asked. A run takes a turn for one request, and stores a pause
 when it has been told to stay away for longer.
 """
 
@@ -50,13 +50,13 @@ def take_turn(database: SqlDatabase, name: int | str, pause: float) -> float:
     return max(float(wait or 0), 0.001)
 
 
-def put_rests(database: SqlDatabase, rests: Mapping[int | str, float]) -> None:
+def put_pauses(database: SqlDatabase, pauses: Mapping[int | str, float]) -> None:
     """Keep all runs from these sites or servers until the times given. A later time that is stored stays."""
     later = "(name) do update set free_at = excluded.free_at where excluded.free_at > turns.free_at"
-    database.put("turns", "name, free_at", sorted((str(name), until) for name, until in rests.items()), later)
+    database.put("turns", "name, free_at", sorted((str(name), until) for name, until in pauses.items()), later)
 
 
-def rests(database: SqlDatabase) -> dict[int | str, float]:
+def pauses(database: SqlDatabase) -> dict[int | str, float]:
     """The end of each wait that is not over, by the site's id or the server's address."""
     rows = database.query("select name, free_at from turns where free_at > ?", database.now())
     return {int(name) if name.lstrip("-").isdigit() else name: until for name, until in rows}

@@ -22,7 +22,7 @@ def copy(source: Sqlite, destination: SqlDatabase) -> int:
         destination.lock_frontier()
         if destination.value("select count(*) from crawls"):
             raise StoreError(f"{destination.name} holds a crawl already; copy into an empty database")
-        if runs.reap(source, source.now(), delay=0):
+        if runs.end_dead_runs(source, source.now(), delay=0):
             raise StoreError(f"a crawl is still running in {source.name}; stop it first")
         blocked_sites = destination.query(
             f"select {_BLOCKED_SITE_COLUMNS} from sites where state = {SiteState.BLOCKED}"

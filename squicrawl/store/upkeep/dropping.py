@@ -32,7 +32,7 @@ def drop(database: SqlDatabase, crawl: Crawl) -> int:
 
 
 def _refuse_if_running(database: SqlDatabase, crawl: Crawl) -> None:
-    for run in runs.reap(database, database.now(), delay=0):
+    for run in runs.end_dead_runs(database, database.now(), delay=0):
         if run.crawl == crawl.id:
             raise AlreadyRunning(f"the crawl {crawl.name} is still running, as process {run.process}; stop it first")
 
@@ -67,4 +67,4 @@ def _drop_unknown_sites(database: SqlDatabase, numbers: list[int]) -> None:
     dropped = database.query(sql, numbers)
     now = database.now()
     # A site that asked for a pause still gets it.
-    waits.put_rests(database, {site: ready_at for site, ready_at in dropped if ready_at > now})
+    waits.put_pauses(database, {site: ready_at for site, ready_at in dropped if ready_at > now})
