@@ -99,8 +99,7 @@ class Frontier:
         """Only for a rule's link. A redirect or a request of the user's own must not hide a later link to its URL."""
         notes = record.notes
         if "via" not in notes and notes.get("rule") != NO_RULE:
-            cost = self.seen.cost(record.depth, "repeats" in notes, is_followed)
-            self.seen.add(record.url, cost)
+            self.seen.add(record.url, record.depth, "repeats" in notes, is_followed)
 
     # Tasks out
 

@@ -12,21 +12,19 @@ from squicrawl.engine.origins import FoundLink
 from squicrawl.engine.private import compiled_rules
 from squicrawl.extract.document import Document
 from squicrawl.extract.html import Html
-from squicrawl.extract.links import IN_HEAD
 from squicrawl.linkextractor import LinkExtractor
 from squicrawl.model.reasons import Reason
-from squicrawl.model.records import Notes, UrlRecord
+from squicrawl.model.records import UrlRecord
 from squicrawl.model.sites import SiteFacts
-from squicrawl.model.text import clean
 from squicrawl.model.urls import Target
 from squicrawl.policy.placeholders import MIN_SITES, Templates
 from squicrawl.policy.scope import folder_around
-from squicrawl.policy.yields import hint_for
 from squicrawl.seeds.arguments import COMMON, OF_LINKS
 from squicrawl.spiders.base import BaseSpider, Parsed
 from squicrawl.spiders.describing import note_site_facts
 from squicrawl.spiders.reading import Page, unless_challenge
 from squicrawl.spiders.rules import RuleLinks, apply_rule
+from squicrawl.spiders.unseen import unseen_links
 
 
 class LinksSpider(BaseSpider):
@@ -67,7 +65,8 @@ class LinksSpider(BaseSpider):
             site_facts = note_site_facts(page, self._templates)
             outcome = replace(outcome, targets=taken, site_facts=site_facts)
             refusal = refusal or self._refusal_of_site(page, site_facts)
-        return replace(parsed, outcome=outcome, links=self._links(page, by_rule, priority, refusal))
+        links = unseen_links(page, by_rule, self._run.frontier.seen, priority, refusal)
+        return replace(parsed, outcome=outcome, links=links)
 
     def _update_scope(self, seed: UrlRecord, by_rule: list[RuleLinks]) -> None:
         """For a seed that was fetched: set its folder with `scope=path`, or else forget where it once redirected to."""
@@ -103,57 +102,3 @@ class LinksSpider(BaseSpider):
         """The first feed on a site's first page, which has the links of many posts. Other feeds are mostly comments."""
         is_wanted = self._run.context.scope.is_open and not page.task.site.queue.pages and not self._run.plan.keywords
         return document.feeds[0] if is_wanted and document.feeds else None
-
-    def _links(
-        self, page: Page, by_rule: list[RuleLinks], priority: int, refusal: Reason | None
-    ) -> Iterator[FoundLink]:
-        """Most links of most pages have been seen, and are dropped here before a Request is built."""
-        seen = self._run.frontier.seen
-        record = page.task.record
-        cost = seen.cost(record.depth + 1)
-        unseen = [seen.unseen(links.targets, cost) for links in by_rule]
-        repeats = self._observe_for_traps(page, has_unseen=any(unseen))
-        landmarks = _landmarks_of(page.document) if any(unseen) else {}
-        taken: set[Target] = set()
-        for links, targets in zip(by_rule, unseen, strict=True):
-            notes = Notes(rule=links.number) if links.number else Notes()
-            if repeats:
-                notes["repeats"] = repeats
-            text_of = dict(zip(links.targets, links.read_texts(), strict=True)) if targets else {}
-            for target in targets:
-                reason = _refusal_of_link(target, record.site, refusal, links)
-                # Above, each link was given the best cost that any link of this page could have.
-                own_cost = seen.cost(record.depth + 1, is_on_a_repeat=bool(repeats), is_followed=not reason)
-                if target in taken or (own_cost > cost and not seen.unseen([target], own_cost)):
-                    continue
-                taken.add(target)
-                text = text_of[target]
-                own_notes = Notes(**notes, link_text=clean(text)) if links.rule.callback and text else notes
-                hint = hint_for(landmarks.get(target, ""), "" if page.is_noindex else text)
-                yield FoundLink(target, own_notes, hint, reason, priority, links.rule, text)
-
-    @staticmethod
-    def _observe_for_traps(page: Page, has_unseen: bool) -> int:
-        """Show the page to trap detection. Returns how many pages in a row, up to this one, showed nothing new."""
-        record = page.task.record
-        document = page.document
-        repeats = record.notes.get("repeats", 0)
-        if record.was_fetched:  # fetched again, it would be a repeat of itself
-            return repeats
-        if not isinstance(document, Html) or not (has_unseen or repeats):
-            return 0
-        return page.task.site.history.traps.observe(record.url, record.depth, repeats, document)
-
-
-def _refusal_of_link(target: Target, site: int, refusal: Reason | None, links: RuleLinks) -> Reason | None:
-    # A site that only looks like a placeholder must be able to show its own pages.
-    if refusal is Reason.FROM_PLACEHOLDER and target.site == site and "?" not in target.url:
-        refusal = None
-    return refusal or (Reason.NOFOLLOW if target in links.unfollowed else None)
-
-
-def _landmarks_of(document: Document | None) -> dict[Target, str]:
-    """Where on the page each link stands."""
-    if not isinstance(document, Html):
-        return {}
-    return dict.fromkeys(document.feeds, IN_HEAD) | dict(zip(document.links, document.link_landmarks, strict=True))

@@ -1,6 +1,6 @@
 """Apply one of a spider's Rules to a page, a feed, a list or a sitemap. `LinksSpider` does so for each response."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from scrapy.http import HtmlResponse, Response
@@ -25,7 +25,7 @@ class RuleLinks(Struct, frozen=True):
     rule: Rule
     targets: Sequence[Target]  # each place once
     unfollowed: frozenset[Target]  # those that only links with rel=nofollow lead to
-    read_texts: Callable[[], Sequence[str]]  # of the link to each target; most pages' are never needed
+    texts: Sequence[str]  # of the link to each target
 
     @property
     def followed(self) -> Sequence[Target]:
@@ -35,12 +35,12 @@ class RuleLinks(Struct, frozen=True):
 def apply_rule(number: int, rule: Rule, response: Response, document: Document, feed: Target | None) -> RuleLinks:
     """`feed` is the site's own, if the crawl wants it. No extractor finds it, since a <link> names it."""
     if isinstance(document, Html) and not feed and _takes_every_link(rule):
-        return RuleLinks(number, rule, document.links, document.unfollowed, lambda: document.link_texts)
+        return RuleLinks(number, rule, document.links, document.unfollowed, document.link_texts)
     links = rule.process_links(_extract_links(rule, response, document, feed))  # type: ignore[operator]
     on_page = document.links if isinstance(document, Html) else ()
     link_to = _by_target(links, on_page, response.url)
     unfollowed = frozenset(target for target, link in link_to.items() if link.nofollow)
-    return RuleLinks(number, rule, list(link_to), unfollowed, lambda: [link.text for link in link_to.values()])
+    return RuleLinks(number, rule, list(link_to), unfollowed, [link.text for link in link_to.values()])
 
 
 def _takes_every_link(rule: Rule) -> bool:
