@@ -12,15 +12,17 @@ from scrapy.exceptions import IgnoreRequest, StopDownload
 from scrapy.http import Request, Response
 
 from squicrawl.engine.attempt import ATTEMPT, Attempt
+from squicrawl.engine.download_stats import DownloadStats
 from squicrawl.engine.handler import as_scrapy_error, fit_for_another_handler, reason_of
 from squicrawl.engine.run import Run
-from squicrawl.engine.unsupported import has_other_handlers
+from squicrawl.engine.unsupported import has_only_our_handler, has_other_handlers
 from squicrawl.frontier.frontier import Task
 from squicrawl.frontier.turns import SHORT_WAIT
 from squicrawl.model.errors import StoreUnreachable
 from squicrawl.model.reasons import Reason
 from squicrawl.model.urls import site_of
 from squicrawl.net.failures import Failure, Postponed
+from squicrawl.net.listeners import has_listeners
 from squicrawl.net.responses import flaw_of, wait_asked_by
 
 logger = logging.getLogger(__name__)
@@ -41,7 +43,8 @@ class Transfers:
         self._has_cookie_jar = crawler.settings.getbool("COOKIES_ENABLED")
         self._handlers = DownloadHandlers(crawler)
         self._has_other_handlers = has_other_handlers(crawler.settings)
-        self._keeps_stats = crawler.settings.getbool("DOWNLOADER_STATS")
+        self._has_only_our_handler = has_only_our_handler(crawler.settings)
+        self._stats = DownloadStats(crawler) if crawler.settings.getbool("DOWNLOADER_STATS") else None
 
     async def transfer(self, request: Request) -> Response:
         meta = request.meta
@@ -49,14 +52,14 @@ class Transfers:
         page_task = attempt.task if attempt else None
         self._note_login(request, attempt)
         site = site_of(request.url)
-        self._signal(signals.request_reached_downloader, request=request)
+        self._signal(signals.request_reached_downloader, request)
         try:
             response = await self._in_turn(request, site, page_task or meta.get(ROBOTS_FOR))
         except Postponed:
             raise
         except Exception as error:
-            if self._keeps_stats:
-                self._count_error(error)
+            if self._stats:
+                self._stats.count_error(error)
             if reason_of(error) is Reason.DOWNLOAD_ERROR and not isinstance(error, IgnoreRequest | StopDownload):
                 logger.error("Cannot download %s: %r", request.url, error)
             if page_task:
@@ -65,7 +68,7 @@ class Transfers:
                     raise as_scrapy_error(error) from error
             raise
         finally:
-            self._signal(signals.request_left_downloader, request=request)
+            self._signal(signals.request_left_downloader, request)
         if page_task:
             trouble = Reason.of(response.status) if response.status >= 400 else flaw_of(response)
             self._turns.back_off(page_task.site, page_task.record, trouble, wait_asked_by(response) is not None)
@@ -121,32 +124,17 @@ class Transfers:
     async def _download(self, request: Request) -> Response:
         if self._has_other_handlers:
             fit_for_another_handler(request, self._crawler.settings, self._run.user_agent)
-        if self._keeps_stats:
-            self._count_request(request)
-        response = await self._handlers.download_request_async(request)
-        if self._keeps_stats:
-            self._count_response(response)
-        self._signal(signals.response_downloaded, response=response, request=request)
+        if self._stats:
+            self._stats.count_request(request)
+        if self._has_only_our_handler and "download_handler" not in request.meta:
+            response = await self._run.network.download(request)  # Scrapy would parse the URL to choose the handler
+        else:
+            response = await self._handlers.download_request_async(request)
+        if self._stats:
+            self._stats.count_response(response)
+        self._signal(signals.response_downloaded, request, response=response)
         return response
 
-    def _signal(self, signal: object, **arguments: Any) -> None:
-        self._crawler.signals.send_catch_log(signal, spider=self._crawler.spider, **arguments)
-
-    # The stats of Scrapy's DownloaderStats middleware
-
-    def _count_request(self, request: Request) -> None:
-        add = self._crawler.stats.inc_value
-        add("downloader/request_count")
-        add(f"downloader/request_method_count/{request.method}")
-        add("downloader/request_bytes", len(request.url) + len(request.body))
-
-    def _count_response(self, response: Response) -> None:
-        add = self._crawler.stats.inc_value
-        add("downloader/response_count")
-        add(f"downloader/response_status_count/{response.status}")
-        add("downloader/response_bytes", len(response.body))
-
-    def _count_error(self, error: Exception) -> None:
-        add = self._crawler.stats.inc_value
-        add("downloader/exception_count")
-        add(f"downloader/exception_type_count/{type(error).__module__}.{type(error).__name__}")
+    def _signal(self, signal: object, request: Request, **arguments: Any) -> None:
+        if has_listeners(self._crawler, signal):
+            self._crawler.signals.send_catch_log(signal, request=request, spider=self._crawler.spider, **arguments)

@@ -76,6 +76,11 @@ def has_other_handlers(settings: BaseSettings) -> bool:
     return any(handler not in (OUR_HANDLER, None) for handler in handlers.values())
 
 
+def has_only_our_handler(settings: BaseSettings) -> bool:
+    """False also if the user has turned a scheme off, by setting its handler to None."""
+    return set(settings.getwithbase("DOWNLOAD_HANDLERS").values()) == {OUR_HANDLER}
+
+
 def refuse_unsupported(settings: BaseSettings) -> None:
     """Raise for the first setting that cannot be honoured. An add-on's pass, as do any that ask for what is done."""
     given = [name for name in settings if (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES["addon"]]

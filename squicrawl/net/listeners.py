@@ -10,11 +10,14 @@ from scrapy.http import Headers, Response
 
 from squicrawl.net.http.reply import Reply
 
+_ANY_SENDER_ID = id(dispatcher.Any)
+
 
 def has_listeners(crawler: Crawler, *wanted: object) -> bool:
     """Far quicker than sending a signal that no one receives."""
-    for sender in (crawler, dispatcher.Any):
-        if not dispatcher.connections.get(id(sender), {}).keys().isdisjoint((*wanted, dispatcher.Any)):
+    for sender_id in (id(crawler), _ANY_SENDER_ID):
+        receivers = dispatcher.connections.get(sender_id)  # by signal
+        if receivers and (dispatcher.Any in receivers or not receivers.keys().isdisjoint(wanted)):
             return True
     return False
 
