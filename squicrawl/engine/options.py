@@ -1,7 +1,6 @@
 """The settings that a run reads for itself, checked before it begins."""
 
 import difflib
-import math
 import os
 
 from scrapy.settings import BaseSettings
@@ -13,19 +12,13 @@ from squicrawl.extract.robots import agent_names
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.text import printable
 from squicrawl.model.units import bytes_in
+from squicrawl.net.settings import read_count, read_seconds
 from squicrawl.policy.manners import Manners
 
 _PREFIX = "SQUICRAWL_"
-_SECONDS = ("DOWNLOAD_DELAY", "DOWNLOAD_TIMEOUT", "DNS_TIMEOUT", "SQUICRAWL_RENDER_TIMEOUT")
-_COUNTS = (
-    "CONCURRENT_REQUESTS",
-    "CONCURRENT_REQUESTS_PER_DOMAIN",
-    "DEPTH_LIMIT",
-    "DOWNLOAD_MAXSIZE",
-    "RETRY_TIMES",
-    "SQUICRAWL_PAGE_MAXSIZE",
-    "SQUICRAWL_RENDER_PAGES",
-)
+# `NetworkSettings` checks those that it reads.
+_SECONDS = ("DOWNLOAD_DELAY", "SQUICRAWL_RENDER_TIMEOUT")
+_COUNTS = ("CONCURRENT_REQUESTS_PER_DOMAIN", "DEPTH_LIMIT", "RETRY_TIMES", "SQUICRAWL_RENDER_PAGES")
 
 
 def check(settings: BaseSettings) -> None:
@@ -34,18 +27,9 @@ def check(settings: BaseSettings) -> None:
     _refuse_misspelt(settings)
     max_size(settings)  # which raises if it is not a size
     for name in _SECONDS:
-        _refuse_unless_number(settings, name, float, "a number")
+        read_seconds(settings, name)
     for name in _COUNTS:
-        _refuse_unless_number(settings, name, int, "a whole number")
-
-
-def _refuse_unless_number(settings: BaseSettings, name: str, kind: type[float], wanted: str) -> None:
-    try:
-        is_valid = 0 <= kind(settings[name]) < math.inf
-    except (TypeError, ValueError):
-        is_valid = False
-    if not is_valid:
-        raise BadArgument(f"{name} must be {wanted} from 0, not {settings[name]!r}")
+        read_count(settings, name)
 
 
 def _refuse_misspelt(settings: BaseSettings) -> None:

@@ -31,18 +31,18 @@ class NetworkSettings:
 
     def __init__(self, settings: BaseSettings) -> None:
         sockets = max(_raise_file_limit() - _SPARE_FILES, 2)
-        wanted_concurrency = int(_number(settings, "CONCURRENT_REQUESTS")) or _ANY_CONCURRENCY
+        wanted_concurrency = read_count(settings, "CONCURRENT_REQUESTS") or _ANY_CONCURRENCY
         self.concurrency = min(wanted_concurrency, sockets * 2 // 3)  # the rest are for kept connections
-        kept = min(int(_number(settings, "CONCURRENT_CONNECTIONS_PER_HANDLER")), sockets - self.concurrency)
-        self.pool = PoolLimits(kept, _number(settings, "CONNECTION_KEEPALIVE_TIMEOUT"))
+        kept = min(read_count(settings, "CONCURRENT_CONNECTIONS_PER_HANDLER"), sockets - self.concurrency)
+        self.pool = PoolLimits(kept, read_seconds(settings, "CONNECTION_KEEPALIVE_TIMEOUT"))
         self.dns_servers = [_dns_server(word) for word in _words(settings, "SQUICRAWL_DNS_SERVERS")]
-        self.dns_timeout = _number(settings, "DNS_TIMEOUT") or _ANY_DNS_TIMEOUT
+        self.dns_timeout = read_seconds(settings, "DNS_TIMEOUT") or _ANY_DNS_TIMEOUT
         self.allowed_networks = _words(settings, "SQUICRAWL_ALLOW_NETWORKS")
         self.reads_proxy_variables = settings.getbool("HTTPPROXY_ENABLED")
         self.verifies_certificates = settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
-        self._timeout = _number(settings, "DOWNLOAD_TIMEOUT")
-        document_size = int(_number(settings, "DOWNLOAD_MAXSIZE")) or _ANY_SIZE
-        page_size = int(_number(settings, "SQUICRAWL_PAGE_MAXSIZE")) or _ANY_SIZE
+        self._timeout = read_seconds(settings, "DOWNLOAD_TIMEOUT")
+        document_size = read_count(settings, "DOWNLOAD_MAXSIZE") or _ANY_SIZE
+        page_size = read_count(settings, "SQUICRAWL_PAGE_MAXSIZE") or _ANY_SIZE
         self._limits = BodyLimits(min(page_size, document_size), document_size)
 
     def timeout_for(self, meta: dict[str, Any]) -> float:
@@ -56,12 +56,22 @@ class NetworkSettings:
         return self._limits
 
 
-def _number(settings: BaseSettings, name: str) -> float:
-    with suppress(TypeError, ValueError):
-        number = float(settings[name])
+def read_seconds(settings: BaseSettings, name: str) -> float:
+    """Raises BadArgument unless the setting is a number from 0."""
+    return _read_number(settings, name, float, "a number")
+
+
+def read_count(settings: BaseSettings, name: str) -> int:
+    """Raises BadArgument unless the setting is a whole number from 0."""
+    return int(_read_number(settings, name, int, "a whole number"))
+
+
+def _read_number(settings: BaseSettings, name: str, kind: type[float], wanted: str) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        number = kind(settings[name])
         if 0 <= number <= _ANY_SIZE:
             return number
-    raise BadArgument(f"{name} must be a number from 0, not {settings[name]!r}")
+    raise BadArgument(f"{name} must be {wanted} from 0, not {settings[name]!r}")
 
 
 def _words(settings: BaseSettings, name: str) -> list[str]:

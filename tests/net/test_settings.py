@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from squicrawl.model.errors import BadArgument
@@ -10,3 +12,9 @@ from squicrawl.model.errors import BadArgument
 def test_a_bad_setting_is_named(connect, name, value):
     with pytest.raises(BadArgument, match=name):
         connect(**{name: value})
+
+
+@pytest.mark.parametrize("value", ["many", "1.5", -1, math.inf, None])
+def test_a_count_must_be_a_whole_number(connect, value):
+    with pytest.raises(BadArgument, match="CONCURRENT_REQUESTS must be a whole number from 0"):
+        connect(CONCURRENT_REQUESTS=value)
