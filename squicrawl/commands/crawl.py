@@ -65,6 +65,8 @@ class Command(OneLineErrors, crawl.Command):
         parser.format_help = lambda: f"{options_help()}\n{_SPIDERS_HELP}"  # type: ignore[method-assign]
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        # A crawl makes millions of small objects and few cycles, as do its imports, which begin here.
+        gc.set_threshold(50_000, 20, 20)
         from squicrawl.extensions.progress import is_watched
 
         self._typed_arguments: list[str] = opts.spargs  # Scrapy makes a dict of them, which keeps only the last
@@ -101,8 +103,9 @@ class Command(OneLineErrors, crawl.Command):
             _check_writable(str(feed))
         crawler = process.create_crawler(name)
         crawling = cast(asyncio.Task[None], process.crawl(crawler, **arguments))
-        _tune_memory()
+        tune_allocator()
         process.start()
+        gc.freeze()  # or the process would search all that the crawl has left for cycles, as it exits
         if crawling.done() and not crawling.cancelled():
             crawling.result()  # raises what kept the spider from starting
         return crawler
@@ -133,13 +136,6 @@ def spider_arguments(typed: list[str]) -> dict[str, str]:
             raise BadArgument(f"{name} is given twice, as {arguments[name]!r} and {value!r}; only seed may be repeated")
         arguments[name] = value
     return arguments
-
-
-def _tune_memory() -> None:
-    # A crawl makes millions of small objects and few cycles, so Python need not look for those so often.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
-    tune_allocator()
 
 
 def _check_writable(feed: str) -> None:
