@@ -30,6 +30,9 @@ from squicrawl.policy.robots import Verdict
 
 MAX_UNCOUNTED = 500  # requests that may wait, as for the browser, without counting against CONCURRENT_REQUESTS
 _UNFINISHED_PER_DOWNLOAD = 1.5  # bounds the responses that wait in memory for the spider and the pipelines
+# Requests that start in one turn of the loop while the reader's workers have pages. Hundreds at once would come back at
+# once, and the workers would run dry meanwhile. On real pages, both 4 and 16 saved a tenth of the time.
+_MOST_STARTS_PER_TURN = 16
 
 
 class Downloader:
@@ -43,7 +46,7 @@ class Downloader:
         self._transfers = Transfers(crawler, self._run)
         self._fetching: set[asyncio.Task[Any]] = set()  # the tasks that are inside `fetch_async`
         self._site_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
-        self._scheduled: dict[Request, Attempt] = {}
+        self._scheduled: dict[Request, Attempt] = {}  # until their downloads start, in the next turn of the loop
         self._uncounted = 0
         self._is_stopped = False
         self.robots = RobotsFetcher(self._run, self._download)
@@ -58,7 +61,10 @@ class Downloader:
         unfinished = self._frontier.under_way - uncounted
         if downloading >= self._concurrency or unfinished >= int(self._concurrency * _UNFINISHED_PER_DOWNLOAD):
             return True
-        return self._run.reader.is_behind or self._run.network.needs_backout()
+        reader = self._run.reader
+        if reader.is_behind or (reader.is_busy and len(self._scheduled) >= _MOST_STARTS_PER_TURN):
+            return True
+        return self._run.network.needs_backout()
 
     @contextmanager
     def uncounted(self) -> Iterator[None]:
@@ -74,6 +80,8 @@ class Downloader:
         """The scheduler has checked it. It is known by identity, since the user's code can copy its `meta`."""
         self._scheduled[request] = attempt
         self.active.add(request)
+        if len(self._scheduled) == _MOST_STARTS_PER_TURN:
+            wake(self._crawler)  # for the next turn's requests
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:
         """Scrapy's engine calls this for a request that is awaited."""
@@ -82,9 +90,14 @@ class Downloader:
 
     def fetch_function(self) -> Callable[[Request], Awaitable[Response | Request]]:
         """What to call for a scheduled request. That needs no Deferred, unless a subclass has its own `fetch`."""
-        if type(self).fetch is Downloader.fetch:
-            return self.fetch_async
-        return lambda request: maybe_deferred_to_future(self.fetch(request))
+        return self.fetch_async if type(self).fetch is Downloader.fetch else self._fetch_by_subclass
+
+    async def _fetch_by_subclass(self, request: Request) -> Response | Request:
+        try:
+            return await maybe_deferred_to_future(self.fetch(request))
+        finally:  # the subclass may have answered by itself
+            self._scheduled.pop(request, None)
+            self.active.discard(request)
 
     async def fetch_async(self, request: Request) -> Response | Request:
         """Download in the caller's task. If `stop` cancels that meanwhile, the task gets Postponed, and goes on."""

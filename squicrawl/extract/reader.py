@@ -54,6 +54,11 @@ class Reader:
         self._backlog = 0
 
     @property
+    def is_busy(self) -> bool:
+        """Whether a worker has a page to read."""
+        return self._backlog > 0
+
+    @property
     def is_behind(self) -> bool:
         return self._backlog > _MAX_BACKLOG
 

@@ -5,10 +5,12 @@ from itertools import pairwise
 from scrapy import signals
 from scrapy.exceptions import CloseSpider
 from scrapy.http import HtmlResponse
+from twisted.internet.defer import succeed
 
 from squicrawl.engine.downloader import Downloader
+from squicrawl.extract.reader import Reader
 from tests.engine.parts import HOME, WEB, downloading_with
-from tests.graph import Simulation
+from tests.graph import LATENCY, Simulation
 from tests.loopback import page, robots
 
 
@@ -74,6 +76,37 @@ def test_a_subclass_of_the_downloader_sees_each_scheduled_request(simulate):
     crawl = simulate(WEB, settings={"DOWNLOADER": Mine})
     assert fetched == [HOME, HOME + "a", HOME + "b"]
     assert len(crawl.items) == 3
+
+
+def test_a_subclass_of_the_downloader_may_answer_by_itself(simulate):
+    class Mine(Downloader):
+        def fetch(self, request):
+            return succeed(HtmlResponse(request.url, body=b"<title>Mine</title>", request=request))
+
+    crawl = simulate(WEB, settings={"DOWNLOADER": Mine})
+    assert [item["title"] for item in crawl.items] == ["Mine"]
+
+
+def test_requests_start_in_small_batches_while_pages_are_being_read(simulate, monkeypatch):
+    monkeypatch.setattr(Reader, "is_busy", True)
+    batch_sizes = []
+
+    class Watched(Downloader):
+        def expect(self, request, attempt):
+            super().expect(request, attempt)
+            batch_sizes.append(len(self._scheduled))
+
+    seeds = [f"http://s{number}.test/" for number in range(50)]
+    settings = {"DOWNLOADER": Watched, "CONCURRENT_REQUESTS": 100, "ROBOTSTXT_OBEY": False}
+    crawl = simulate({}, settings=settings, seed=" ".join(seeds))
+    assert max(batch_sizes) == 16
+    assert len(crawl.hits) == 50
+    assert max(gaps(crawl.hits)) < LATENCY  # no batch waits for an earlier one's answers
+
+
+def test_a_scheme_whose_handler_is_turned_off_is_not_fetched(simulate):
+    crawl = simulate(WEB, settings={"DOWNLOAD_HANDLERS": {"http": None}})
+    assert not crawl.hits
 
 
 def test_a_middleware_may_close_the_spider_during_a_request_for_robots_txt(simulate):
