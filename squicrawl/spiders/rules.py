@@ -1,6 +1,7 @@
 """Apply one of a spider's Rules to a page, a feed, a list or a sitemap. `LinksSpider` does so for each response."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeGuard
 
 from msgspec import Struct
 from scrapy.http import HtmlResponse, Response
@@ -34,8 +35,11 @@ class RuleLinks(Struct, frozen=True):
 
 def apply_rule(number: int, rule: Rule, response: Response, document: Document, feed: Target | None) -> RuleLinks:
     """`feed` is the site's own, if the crawl wants it. No extractor finds it, since a <link> names it."""
-    if isinstance(document, Html) and not feed and _takes_every_link(rule):
-        return RuleLinks(number, rule, document.links, document.unfollowed, document.link_texts)
+    extractor = rule.link_extractor
+    needs_link_objects = feed is not None or rule.process_links is not _LEAVES_LINKS_ALONE
+    if isinstance(document, Html) and _is_ours(extractor) and not needs_link_objects:
+        targets, texts = extractor.extract_targets(document)
+        return RuleLinks(number, rule, targets, document.unfollowed, texts)
     links = rule.process_links(_extract_links(rule, response, document, feed))  # type: ignore[operator]
     on_page = document.links if isinstance(document, Html) else ()
     link_to = _by_target(links, on_page, response.url)
@@ -43,11 +47,9 @@ def apply_rule(number: int, rule: Rule, response: Response, document: Document, 
     return RuleLinks(number, rule, list(link_to), unfollowed, [link.text for link in link_to.values()])
 
 
-def _takes_every_link(rule: Rule) -> bool:
-    """Then no code looks at the page's links, and they need not become Link objects."""
-    extractor = rule.link_extractor
-    is_plain = type(extractor) is LinkExtractor and extractor.is_quick and extractor.takes_all
-    return is_plain and rule.process_links is _LEAVES_LINKS_ALONE
+def _is_ours(extractor: object) -> TypeGuard[LinkExtractor]:
+    """Whether only our own code chooses its links. A subclass has the last word on its own."""
+    return type(extractor) is LinkExtractor and extractor.is_quick
 
 
 def _by_target(links: Iterable[Link], on_page: Sequence[Target], base: str) -> dict[Target, Link]:
@@ -75,8 +77,7 @@ def _extract_links(rule: Rule, response: Response, document: Document, feed: Tar
     if not is_quick and not isinstance(response, HtmlResponse):
         return []  # Scrapy's own extractor reads only what is served as HTML
     links = extractor.extract_links(response)  # type: ignore[arg-type]
-    is_plain = is_quick and type(extractor) is LinkExtractor  # a subclass has the last word on its links
-    if feed and is_plain and extractor.matches(feed.url):
+    if feed and _is_ours(extractor) and extractor.matches(feed.url):
         links.append(Link(feed.url, "feed"))
     return links
 
