@@ -25,8 +25,10 @@ _IS_IN_TURN_INDEX = "status > 0"
 
 
 def get(database: SqlDatabase, crawl: int, sites: Iterable[int]) -> dict[int, SiteQueue]:
-    sql = f"select {_COLUMNS} from sites cross join queues where id in (?) and crawl = ? and site_number = number"
-    return {row[0]: _queue(row) for row in database.query(sql, list(sites), crawl)}
+    # In a join, PostgreSQL takes a young table for an empty one, and looks all the sites up for each of its rows.
+    is_wanted = f"site_number {database.among('select number from sites where id in (?)')}"
+    sql = f"select {_COLUMNS} from queues where crawl = ? and {is_wanted}"
+    return {row[0]: _queue(row) for row in database.query(sql, crawl, list(sites))}
 
 
 def put(database: SqlDatabase, crawl: int, queues: Collection[SiteQueue]) -> None:
