@@ -177,9 +177,11 @@ def _conditions(database: SqlDatabase, query: SiteQuery) -> Iterator[tuple[str, 
     if query.language:
         yield "language = ?", [query.language]
     if query.linking_to:
-        yield f"id {database.among('select source from links where target = ?')}", [site_id(query.linking_to)]
+        sources = f"select source_number from edges where target_number = {number_of()}"
+        yield f"number {database.among(sources)}", [site_id(query.linking_to)]
     if query.linked_from:
-        yield f"id {database.among('select target from links where source = ?')}", [site_id(query.linked_from)]
+        targets = f"select target_number from edges where source_number = {number_of()}"
+        yield f"number {database.among(targets)}", [site_id(query.linked_from)]
     for word in query.words:
         # SQLite folds the case of ASCII letters only, so a word with others is sought in each of its usual forms.
         forms = [word.lower()] if word.isascii() else [word.lower(), word.title(), word.upper(), word]
@@ -213,10 +215,10 @@ def linked_from(database: SqlDatabase, visibility: Visibility, site: int, most: 
 
 
 def _neighbours(database: SqlDatabase, visibility: Visibility, far: str, near: str, site: int, most: int) -> Neighbours:
-    """`far` and `near` are the columns of `links`. Of a great many edges, only the first MAX_LISTED are compared."""
+    """`far` and `near` are each `source` or `target`. Of a great many edges, only the first MAX_LISTED are compared."""
     edges, parameters = _visible_edges(visibility, far, near)
     sql = f"""
-        select root, title, pages, kind from (select root, title, inbound, links.pages, kind {edges} limit ?) edges
+        select root, title, pages, kind from (select root, title, inbound, pages, kind {edges} limit ?) some_edges
         order by pages desc, inbound desc, root limit ?"""
     rows = database.query(sql, site, *parameters, MAX_LISTED, most)
     first = [Neighbour(root, title, pages, kind == EdgeKind.REDIRECT) for root, title, pages, kind in rows]
@@ -224,6 +226,9 @@ def _neighbours(database: SqlDatabase, visibility: Visibility, far: str, near: s
 
 
 def _count_neighbours(database: SqlDatabase, visibility: Visibility, far: str, near: str, site: int) -> int:
+    if near == "target" and not visibility.members:
+        # A popular site has too many edges to count for each visitor. None comes from a blocked site.
+        return int(database.value("select inbound from sites where id = ?", site) or 0)
     edges, parameters = _visible_edges(visibility, far, near)
     return int(database.value(f"select count(*) {edges}", site, *parameters))
 
@@ -231,7 +236,8 @@ def _count_neighbours(database: SqlDatabase, visibility: Visibility, far: str, n
 def _visible_edges(visibility: Visibility, far: str, near: str) -> tuple[str, list[object]]:
     """SQL from `from` on. Its first parameter, the site at the near end, is left to the caller."""
     condition, parameters = visibility.site_condition()
-    return f"from links cross join sites where {near} = ? and sites.id = {far} and {condition}", parameters
+    is_joined = f"{near}_number = {number_of()} and sites.number = {far}_number"
+    return f"from edges cross join sites where {is_joined} and {condition}", parameters
 
 
 def pages_of(database: SqlDatabase, visibility: Visibility, site: int) -> list[ListedPage]:
