@@ -12,9 +12,9 @@ from typing import NamedTuple
 from squicrawl.model.batching import batches
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import NO_RULE, State, UrlRecord
-from squicrawl.store import keys
 from squicrawl.store.crawl import memos, tallies, urls
 from squicrawl.store.database import SqlDatabase
+from squicrawl.store.keys import Key
 from squicrawl.store.packing import unpack_ids
 
 MAX_LINKS_READ = 20_000_000  # for the report: about a second's work
@@ -31,11 +31,18 @@ _FAILED = f"f.crawl = ? and f.state = {State.FAILED}"
 
 
 class _Held(NamedTuple):
-    """One broken link on one page, by the ids of its URLs."""
+    """One broken link on one page, by the keys of its URLs."""
 
-    end: int  # the URL that failed
-    page: int
-    link: int  # the URL in the page: the end, or one that redirects to it
+    end: Key  # the URL that failed
+    page: Key
+    link: Key  # the URL in the page: the end, or one that redirects to it
+
+
+class _Redirect(NamedTuple):
+    """A URL that answered with another."""
+
+    source: Key
+    target: int  # an id
 
 
 class Referrer(NamedTuple):
@@ -69,49 +76,53 @@ class _Failures:
     def __init__(self, database: SqlDatabase, crawl: int) -> None:
         reasons = tallies.read(database, crawl)[State.FAILED]
         codes = [reason.code for reason in reasons if reason and reason not in _WORKING]
-        rows = database.query(f"select id from frontier f where {_FAILED} and reason in (?)", crawl, codes)
-        self.ends = {key for (key,) in rows}
-        self._end_of = {key: key for key in self.ends}
+        sql = f"select id, site from frontier f where {_FAILED} and reason in (?)"
+        end_by_id = {key: (site, key) for key, site in database.query(sql, crawl, codes)}
+        self.ends = set(end_by_id.values())
+        # For the id of each broken link, its own key and that of the URL that failed.
+        self._links = {key: (end, end) for key, end in end_by_id.items()}
         redirects = _redirects(database, crawl) if self.ends else {}
-        for start in redirects:
-            if (end := _follow(redirects, start)) in self.ends:
-                self._end_of[start] = end
-        self._links = set(self._end_of)
+        for key, redirect in redirects.items():
+            if end := end_by_id.get(_follow(redirects, key)):
+                self._links[key] = (redirect.source, end)
+        self._ids = set(self._links)
 
-    def held_by(self, page: int, links: Sequence[int]) -> list[_Held]:
+    def held_by(self, page: Key, links: Sequence[int]) -> list[_Held]:
         """A page that is itself broken, or only redirects, holds nothing."""
-        found = self._links.intersection(links)
-        if not found or page in self._links:
+        found = self._ids.intersection(links)
+        _, page_id = page
+        if not found or page_id in self._ids:
             return []
-        by_end = {self._end_of[link]: link for link in sorted(found)}
+        by_end = {end: link for link, end in map(self._links.__getitem__, sorted(found))}
         return [_Held(end, page, link) for end, link in by_end.items()]
 
 
-def _redirects(database: SqlDatabase, crawl: int) -> dict[int, int]:
+def _redirects(database: SqlDatabase, crawl: int) -> dict[int, _Redirect]:
+    """By the id of the URL that redirects."""
     sql = f"""
-        select f.id, links from frontier f cross join memos m
+        select f.site, f.id, links from frontier f cross join memos m
         where {_FAILED} and f.reason = {Reason.REDIRECT.code} and m.crawl = f.crawl
             and m.site_number = f.site_number and m.id = f.id"""
-    return {key: unpack_ids(links)[0] for key, links in database.query(sql, crawl) if links}
+    rows = database.query(sql, crawl)
+    return {key: _Redirect((site, key), unpack_ids(links)[0]) for site, key, links in rows if links}
 
 
-def _follow(redirects: dict[int, int], key: int) -> int:
+def _follow(redirects: dict[int, _Redirect], key: int) -> int:
     for _ in range(_MAX_HOPS):
         if key not in redirects:
             break
-        key = redirects[key]
+        key = redirects[key].target
     return key
 
 
-def _links_by_page(database: SqlDatabase, crawl: int) -> Iterator[tuple[int, Sequence[int]]]:
-    for page, packed in database.scan("id, links", "memos where crawl = ?", "site_number, id", crawl):
-        yield page, unpack_ids(packed)
+def _links_by_page(database: SqlDatabase, crawl: int) -> Iterator[tuple[Key, Sequence[int]]]:
+    for site, page, packed in database.scan("site, id, links", "memos where crawl = ?", "site_number, id", crawl):
+        yield (site, page), unpack_ids(packed)
 
 
 def _with_urls(database: SqlDatabase, crawl: int, held: Sequence[_Held]) -> Iterator[tuple[UrlRecord, Referrer]]:
-    records: dict[int, UrlRecord] = {}
-    for ids in batches({key for each in held for key in each}):
-        records |= urls.get(database, crawl, ids)
+    found = urls.read(database, crawl, {key for each in held for key in each})
+    records = {(record.site, record.id): record for record in found.values()}
     for end, page, link in held:
         if {end, page, link} <= records.keys():  # `block` may have removed one meanwhile
             yield records[end], Referrer(records[page].url, None if link == end else records[link].url)
@@ -155,8 +166,8 @@ class _ReferrerTally:
     """How many pages hold each broken link, and the first few of them."""
 
     def __init__(self, most: int) -> None:
-        self.counts: Counter[int] = Counter()
-        self.some: defaultdict[int, list[_Held]] = defaultdict(list)
+        self.counts: Counter[Key] = Counter()
+        self.some: defaultdict[Key, list[_Held]] = defaultdict(list)
         self._most = most
 
     def add(self, held: Sequence[_Held]) -> None:
@@ -177,20 +188,20 @@ def _read_pages(database: SqlDatabase, crawl: int, failures: _Failures, tally: _
     return None
 
 
-def _asked_for_among(database: SqlDatabase, crawl: int, ids: Sequence[int]) -> list[UrlRecord]:
+def _asked_for_among(database: SqlDatabase, crawl: int, wanted: Sequence[Key]) -> list[UrlRecord]:
     """The seeds and the requests of the user's own code, which need no page to hold them."""
-    records = (record for batch in batches(ids) for record in urls.get(database, crawl, batch).values())
+    records = (record for batch in batches(wanted) for record in urls.read(database, crawl, batch).values())
     return [record for record in records if not record.depth or record.notes.get("rule") == NO_RULE]
 
 
-def _held_where_found(database: SqlDatabase, crawl: int, failures: _Failures, key: int) -> list[_Held]:
+def _held_where_found(database: SqlDatabase, crawl: int, failures: _Failures, key: Key) -> list[_Held]:
     """The broken links of the page that a URL was first found on, before any redirects."""
     for _ in range(_MAX_HOPS):
-        record = urls.get(database, crawl, [key]).get(key)
+        record = next(iter(urls.read(database, crawl, [key]).values()), None)
         if record is None or record.parent is None:
             break
-        key = record.parent
-        links = memos.links_of(database, crawl, keys.of_ids(database, [key])).get(key, ())
+        key = (record.parent_site or record.site, record.parent)
+        links = memos.links_of(database, crawl, [key]).get(record.parent, ())
         if held := failures.held_by(key, links):
             return held
     return []
