@@ -6,10 +6,19 @@ from collections.abc import Iterable
 from typing import Any, TextIO
 from xml.sax.saxutils import escape, quoteattr
 
+import msgspec
+
 Record = dict[str, Any]
 
-_as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def _as_json(value: Any) -> str:
+    """As `json.dumps` spaces it, in less than half the time."""
+    try:
+        return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+    except UnicodeEncodeError:  # a field from a user's pipeline may hold half of a surrogate pair
+        return json.dumps(value, ensure_ascii=False)
 
 
 def write_json_lines(records: Iterable[Record], file: TextIO) -> int:

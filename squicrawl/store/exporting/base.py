@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Protocol
 
 from squicrawl.model.sites import Role, SiteState
@@ -37,9 +38,20 @@ class Export(Protocol):
     def records(self, database: SqlDatabase, selection: Selection) -> Iterator[Record]: ...
 
 
+def root_of_row(table: str) -> str:
+    """SQL for the root of the site that a row of this table belongs to, if the table has `site_number`."""
+    return f"(select root from sites named where named.number = {table}.site_number)"
+
+
 def root_of_site(column: str) -> str:
-    """SQL for the root of the site whose id is in this column."""
+    """SQL for the root of the site whose id is in this column. It is slower than `root_of_row`: ids are in no order."""
     return f"(select root from sites named where named.id = {column})"
+
+
+@lru_cache(maxsize=4096)
+def time_as_text(seconds: int) -> str:
+    """Rows lie in the order in which they were made, so neighbours often have the same second."""
+    return timestamp(seconds)
 
 
 def select_list(fields: Sequence[str], **expressions: str) -> str:

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 from squicrawl.model.batching import batches
 from squicrawl.model.sites import EdgeKind
-from squicrawl.model.text import timestamp
 from squicrawl.store.database import Row, SqlDatabase
-from squicrawl.store.exporting.base import Record, Selection, site_condition
+from squicrawl.store.exporting.base import Record, Selection, site_condition, time_as_text
 from squicrawl.store.exporting.pages import requested_pages
 from squicrawl.store.shared.edges import Outlinks, read_outlinks
 
-_FIELDS = ("source", "target", "kind", "pages", "last_seen")
 _KIND_NAMES = {kind.value: kind.name.lower() for kind in EdgeKind}
 
 
@@ -28,7 +26,7 @@ class _Edge(NamedTuple):
 
 
 def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:
-    return _FIELDS
+    return "source", "target", "kind", "pages", "last_seen"
 
 
 def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
@@ -43,7 +41,13 @@ def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
         rows = _with_roots(database, selection, edges)
     for source, target, kind, pages, last_seen in rows:
         if source and target:  # an end has no root if `export sites` would leave that site out
-            yield dict(zip(_FIELDS, (source, target, _KIND_NAMES[kind], pages, timestamp(last_seen)), strict=True))
+            yield {
+                "source": source,
+                "target": target,
+                "kind": _KIND_NAMES[kind],
+                "pages": pages,
+                "last_seen": time_as_text(last_seen),
+            }
 
 
 def _edges_of(database: SqlDatabase, crawl: int) -> Iterator[_Edge]:

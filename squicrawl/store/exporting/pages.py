@@ -10,10 +10,10 @@ from squicrawl.model.urls import twin_id
 from squicrawl.store import keys
 from squicrawl.store.crawl import urls
 from squicrawl.store.database import Row, SqlDatabase
-from squicrawl.store.exporting.base import Record, Selection, not_before, root_of_site, select_list
+from squicrawl.store.exporting.base import Record, Selection, not_before, root_of_row, select_list
 
 _FIELDS = ("url", "root", "indexed", "status", "title", "depth", "found_on", "fetched_at", "error")
-_COLUMNS = f"id, site, is_private, extra, {select_list(_FIELDS, root=root_of_site('pages.site'))}"
+_COLUMNS = f"id, site, is_private, extra, {select_list(_FIELDS, root=root_of_row('pages'))}"
 
 
 def fields(database: SqlDatabase, selection: Selection) -> Sequence[str]:

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from squicrawl.model.batching import batches
 from squicrawl.model.sites import SiteState
-from squicrawl.model.text import timestamp
 from squicrawl.policy.nearness import shown
 from squicrawl.store.crawl import roles
 from squicrawl.store.database import SqlDatabase
-from squicrawl.store.exporting.base import Record, Selection, root_of_site, select_list, site_condition
+from squicrawl.store.exporting.base import Record, Selection, root_of_site, select_list, site_condition, time_as_text
 from squicrawl.store.reports.directory import PAGE_COUNT
 
 _FIELDS = (
@@ -57,8 +56,8 @@ def _condition(selection: Selection) -> str:
 
 def _readable(site: Record) -> Record:
     site["state"] = _STATE_NAMES[site["state"]]
-    site["first_seen"] = timestamp(site["first_seen"])
-    site["last_seen"] = site["last_seen"] and timestamp(site["last_seen"])
+    site["first_seen"] = time_as_text(site["first_seen"])
+    site["last_seen"] = site["last_seen"] and time_as_text(site["last_seen"])
     return site
 
 

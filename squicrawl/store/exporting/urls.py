@@ -6,7 +6,7 @@ from squicrawl.model.batching import batches
 from squicrawl.model.reasons import Reason
 from squicrawl.model.records import State
 from squicrawl.store.database import Row, SqlDatabase
-from squicrawl.store.exporting.base import Record, Selection, pages_fetched_since, root_of_site
+from squicrawl.store.exporting.base import Record, Selection, pages_fetched_since, root_of_row
 
 _PAGE = "(select page from memos m where m.crawl = f.crawl and m.site_number = f.site_number and m.id = f.id)"
 
@@ -33,7 +33,7 @@ def records(database: SqlDatabase, selection: Selection) -> Iterator[Record]:
 def _frontier_rows(database: SqlDatabase, selection: Selection) -> Iterator[Row]:
     crawl = selection.crawl
     page = "null" if selection.since is None else _PAGE
-    columns = f"site, {page}, url, {root_of_site('f.site')}, state, reason, depth"
+    columns = f"site, {page}, url, {root_of_row('f')}, state, reason, depth"
     if crawl is not None:
         return database.scan(columns, "frontier f where crawl = ?", "site_number, id", crawl)
     # Of a URL that several crawls know, take the row of the one that got furthest, as the view `urls` does.
