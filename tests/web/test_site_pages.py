@@ -2,8 +2,11 @@ import threading
 
 import pytest
 
+from squicrawl.model.urls import site_id
 from squicrawl.spiders.feeds import FeedsSpider
+from squicrawl.store import open_database
 from squicrawl.store.reports import directory
+from squicrawl.store.shared import sites
 from squicrawl.web import limits, site_pages
 from tests.cli import only_on
 from tests.loopback import Reply, page, redirect
@@ -67,6 +70,16 @@ def test_each_site_has_a_page(db, simulate):
     assert get("/sites/unmet.test").status == 404
     assert "/sites/zoo.test" in get("/sites/old.test").hrefs(".facts a")
     assert get("/sites/gone.test").hrefs("#way a")[-1] == "http://gone.test/"
+
+
+def test_the_count_of_linking_sites_leaves_out_a_blocked_one(db, simulate):
+    simulate(ROUTES, db=db)
+    assert visitor(db)("/sites/zoo.test").text("#inbound h2") == "Linked from 3 sites"
+    with open_database(db, "edit") as database, database.transaction():
+        sites.mark_blocked(database, [site_id("b.test")])
+    zoo = visitor(db)("/sites/zoo.test")
+    assert zoo.text("#inbound h2") == "Linked from 2 sites"
+    assert sorted(zoo.texts("#inbound a")) == ["old.test", "start.test"]
 
 
 def test_a_blog_shows_its_entries(db, simulate):
