@@ -1,18 +1,20 @@
 """Tell the main text of a parsed page from the rest. `extract.page_text` asks."""
 
 import re
+from collections import defaultdict
 from functools import lru_cache
-from itertools import filterfalse, islice
+from itertools import filterfalse
 
 from turbohtml import Element, Node
 
 from squicrawl.extract.text import joined, lines_of
 from squicrawl.lists import read_list
 
-# These two are checked against the main text of 181 news articles.
-MIN_PROSE = 60  # characters; shorter lines are mostly labels and links
-MIN_SHARE = 1 / 3  # of a page's prose, for its main text
-_MAX_WIDENINGS = 6
+# These are tuned on the main text of 181 news articles, and checked on three blogs and on manuals.
+_MIN_PROSE = 60  # characters; shorter lines are mostly labels and links
+_MIN_SHARE_IN_CONTENT = 0.8  # of the prose of a page's paragraphs
+_MIN_SHARE_IN_PARAGRAPHS = 0.2  # of all its prose; with less, its paragraphs do not show where the content is
+_WEIGHT_IN_BOILERPLATE = 0.1  # of prose such as comments, which may be longer than the story
 
 # A walk for tags is several times quicker than a selector that lists them.
 _LANDMARK_TAGS = ("nav", "aside", "footer", "dialog", "figcaption", "svg", "button", "select")
@@ -32,7 +34,7 @@ def clear_landmarks(page: Node) -> None:
 
 def take_main_text(page: Node, visible_lines: list[str]) -> tuple[str, str]:
     """The main text and the rest. A page with no main text has all of its text as that."""
-    lines = _main_lines(page, visible_lines)
+    lines = _without_boilerplate(_content_of(page, visible_lines))
     main = joined(lines)
     if not main:
         return joined(visible_lines), ""
@@ -40,14 +42,63 @@ def take_main_text(page: Node, visible_lines: list[str]) -> tuple[str, str]:
     return main, joined(filterfalse(taken.__contains__, visible_lines))
 
 
-def _main_lines(page: Node, visible_lines: list[str]) -> list[str]:
-    """The content without its boilerplate. If that would take half of the prose, the class names are not believed."""
-    content, lines = _content_of(page, visible_lines)
+def _content_of(page: Node, visible_lines: list[str]) -> Node:
+    """The innermost element that holds nearly all the prose: a story, or all the sections of a manual."""
+    own_prose = _prose_by_parent(page)
+    if sum(own_prose.values()) <= _MIN_SHARE_IN_PARAGRAPHS * _prose_size(visible_lines):
+        return page
+    paths = {parent: _path_to(parent) for parent in own_prose}
+    boilerplate = set(filter(_is_boilerplate, set().union(*paths.values())))
+
+    total = 0.0
+    held_prose: dict[Element, float] = defaultdict(float)
+    for parent, path in paths.items():
+        weight = 1 if boilerplate.isdisjoint(path) else _WEIGHT_IN_BOILERPLATE
+        prose = weight * own_prose[parent]
+        total += prose
+        for element in path:
+            held_prose[element] += prose
+
+    # Those that hold enough lie one inside the other, and were entered from the outside in.
+    holders = [element for element, prose in held_prose.items() if prose >= _MIN_SHARE_IN_CONTENT * total]
+    return holders[-1] if holders and holders[-1] not in boilerplate else page
+
+
+def _path_to(node: Node) -> list[Element]:
+    """The elements from the outermost in the <body> down to the node. The class names of <body> describe the site."""
+    path = [each for each in (node, *node.ancestors) if isinstance(each, Element)]
+    path.reverse()
+    return path[2:]  # without <html> and <body>
+
+
+def _prose_by_parent(page: Node) -> dict[Node, int]:
+    """The size of the long paragraphs that stand directly in each element. Some pages end them with <br>.
+
+    It is counted in bytes, since a few characters of Chinese say as much as many letters.
+    """
+    sizes: dict[Node, int] = defaultdict(int)
+    for element in page.iter_elements(("p", "pre", "br")):
+        paragraph = element.previous_sibling if element.tag == "br" else element
+        size = len(paragraph.text.strip().encode()) if paragraph else 0
+        if size > _MIN_PROSE:
+            sizes[element.parent or page] += size
+    return sizes
+
+
+def _without_boilerplate(content: Node) -> list[str]:
+    """The lines of the content. If the boilerplate has half of their prose, its names are not believed."""
+    lines = lines_of(content)
     blocks = list(filter(_is_boilerplate, content.iter_elements(_MAY_BE_BOILERPLATE)))
+    if not blocks:
+        return lines
     for block in blocks:
         block.clear()
-    trimmed = lines_of(content) if blocks else lines
+    trimmed = lines_of(content)
     return trimmed if 2 * _prose_size(trimmed) > _prose_size(lines) else lines
+
+
+def _prose_size(lines: list[str]) -> int:
+    return sum([size for size in map(len, lines) if size > _MIN_PROSE])
 
 
 def _is_boilerplate(block: Element) -> bool:
@@ -67,25 +118,3 @@ def _has_boilerplate_word(classes: str) -> bool:
 
 def _is_boilerplate_word(word: str) -> bool:
     return word in _BOILERPLATE_WORDS or word.removesuffix("s") in _BOILERPLATE_WORDS
-
-
-def _content_of(page: Node, visible_lines: list[str]) -> tuple[Node, list[str]]:
-    """turbohtml finds the densest block. In a manual or a list of posts that is one of many, so it is widened."""
-    prose = _prose_size(visible_lines)
-    densest = page.main_content() if prose else None
-    if densest is None:
-        return page, lines_of(page)
-    lines = lines_of(densest)
-    if _prose_size(lines) > MIN_SHARE * prose:  # the usual case, in which the whole page need not be rendered again
-        return densest, lines
-    outside_landmarks = lines_of(page)
-    enough = MIN_SHARE * _prose_size(outside_landmarks)
-    for block in (densest, *islice(densest.ancestors, _MAX_WIDENINGS)):
-        lines = lines_of(block)
-        if _prose_size(lines) > enough:
-            return block, lines
-    return page, outside_landmarks
-
-
-def _prose_size(lines: list[str]) -> int:
-    return sum([length for length in map(len, lines) if length > MIN_PROSE])

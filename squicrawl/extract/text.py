@@ -8,7 +8,7 @@ import turbohtml
 from turbohtml import Element, Node, Text
 from turbohtml.detect import is_normalized
 
-from squicrawl.model.text import clean
+from squicrawl.model.text import clean, clean_lines
 
 MAX_PARAGRAPHS = 100_000  # what follows is one paragraph
 
@@ -59,10 +59,8 @@ def without_code(text: str, page: Node) -> str:
 
 
 def joined(lines: Iterable[str]) -> str:
-    """Lines that are stripped, as one clean text."""
-    # Most lines are clean already, and this test costs a fraction of a call.
-    cleaned = [line if line.isprintable() and "  " not in line and "@" not in line else clean(line) for line in lines]
-    return normalized("\n".join(filter(None, cleaned)))
+    """The lines as one clean text."""
+    return normalized(clean_lines("\n".join(lines)))
 
 
 def normalized(text: str) -> str:

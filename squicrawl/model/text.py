@@ -3,6 +3,7 @@
 import re
 import time
 import unicodedata
+from itertools import filterfalse
 from string import punctuation
 from urllib.parse import quote, unquote
 
@@ -21,6 +22,7 @@ _AT_DOMAIN = re.compile(rf"(@(?!{_SCALED_IMAGE})(?:[{_LETTER}-]++\.)+(?!{_FILE_T
 _MAILBOX = re.compile(rf"[{_LETTER}._%+-]++(?!@)")
 # Controls would steer a terminal, bidi overrides would reorder its line, and lone surrogates cannot be encoded.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u00ad\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_USUAL_BYTES = bytes(range(ord(" "), ord("~") + 1)) + b"\n"
 _SPACES = re.compile("  +")
 _INVISIBLE_CATEGORIES = frozenset(("Zs", "Cf", "Mn", "Me"))
 _BLANK_GLYPHS = "\u115f\u1160\u2800\u3164\uffa0"  # Hangul fillers and the empty Braille cell
@@ -34,6 +36,19 @@ def clean(text: str) -> str:
     """One line of printable text with no e-mail address in it."""
     text = text.strip() if text.isprintable() and "  " not in text else _one_line(text)
     return mask_emails(text)
+
+
+def clean_lines(text: str) -> str:
+    """As `clean` for each line, without those that are then empty. It is many times quicker on a long text."""
+    # The few characters that are not plain ASCII are far quicker to look through than the whole text.
+    unusual = text.encode(errors="surrogatepass").translate(None, _USUAL_BYTES).decode(errors="surrogatepass")
+    if not unusual.isprintable():
+        for character in filterfalse(str.isprintable, set(unusual)):
+            text = text.replace(character, " " if character.isspace() else printable(character))
+    if "  " in text:
+        text = _SPACES.sub(" ", text)
+    lines = filter(None, map(str.strip, text.split("\n")))
+    return mask_emails("\n".join(lines))
 
 
 def mask_emails(text: str) -> str:

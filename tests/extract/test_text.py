@@ -51,6 +51,30 @@ def test_a_page_of_many_posts_keeps_them_all():
     assert text_of(page_of(f"<div>Home</div><div>{markup}</div>")) == ("\n".join(posts), "Home")
 
 
+def test_the_sections_of_a_manual_stay_together_though_one_is_most_of_it():
+    sections = f"<section><p>{STORY} (1)<p>{STORY} (2)</section><section><p>{STORY} (3)</section>"
+    assert page_of(f"<div>Home</div><div>{sections}</div>").text.rest == "Home"
+
+
+def test_comments_that_are_longer_than_the_story_are_not_the_main_text():
+    comments = f"<div id=comments><div><p>First: {STORY}<p>Second: {STORY}</div></div>"
+    assert page_of(f"<div>Home</div><div><p>{STORY}</div>{comments}").text.main == STORY
+
+
+def test_paragraphs_may_end_with_line_breaks():
+    assert text_of(page_of(f"<div>Home</div><div>{STORY}<br><br>The end</div>")) == (f"{STORY}\nThe end", "Home")
+
+
+def test_short_chinese_paragraphs_outweigh_a_block_of_code():
+    story = "春天水獭回到了河里，全村的人都到河边去看它们玩耍。"
+    page = page_of(f"<div>Home</div><div><p>{story}<div><pre>{'x = 1; ' * 20}</pre></div></div>")
+    assert page.text.rest == "Home"
+
+
+def test_a_footer_is_not_the_main_text_of_a_page_without_other_prose():
+    assert page_of(f"<ul><li>Otters</ul><div class=footer><p>{STORY}</div>").text.main.startswith("Otters")
+
+
 def test_a_page_laid_out_in_a_table_keeps_its_paragraphs():
     assert page_of("<table><tr><td>Home<td><p>One<p>Two</table>").visible_text == "Home\nOne\nTwo"
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from squicrawl.model.text import clean, clean_title, has_email, printable, without_email
+from squicrawl.model.text import clean, clean_lines, clean_title, has_email, printable, without_email
 
 
 @pytest.mark.parametrize(
@@ -44,3 +44,8 @@ def test_an_invisible_title_is_no_title(title):
 @given(st.text("aé \n\t\r\x0c\x1b\x85\xa0\xad\u2003\u200d\u202e"))
 def test_clean_text_is_its_printable_words(text):
     assert clean(text) == " ".join(filter(None, map(printable, text.split())))
+
+
+@given(st.text("a.é@ \n\t\r\0\x1c\x85\xa0\xad\u200b\u202e\u2028\u3000\ud800"))
+def test_a_text_is_cleaned_as_each_of_its_lines_would_be(text):
+    assert clean_lines(text) == "\n".join(filter(None, map(clean, text.split("\n"))))
