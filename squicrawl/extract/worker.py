@@ -5,7 +5,6 @@ operating system limits this process and ends it. It imports nothing of Scrapy's
 """
 
 import gc
-import os
 import resource
 import signal
 import socket
@@ -16,9 +15,9 @@ from squicrawl.extract.html import Extras, Html, read_html
 from squicrawl.extract.messages import READY, Job, pack_record, receive_job
 from squicrawl.extract.source import PageSource
 from squicrawl.model.allocator import tune_allocator
+from squicrawl.model.processes import yield_to_the_crawl
 
 MAX_MEMORY = 200 << 20
-_LARGEST_BLOCK_KEPT = 8 << 20  # the parser takes up to four bytes for each of a page, and fresh memory is slow
 MAX_CPU_SECONDS = 0.5  # an ordinary page takes a millisecond or two
 MAX_CPU_SECONDS_FLATTENED = 20.0  # that takes linear time, so this only guards against a fault
 
@@ -42,13 +41,6 @@ def _limit_memory() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
 
 
-def _yield_to_the_crawl() -> None:
-    """Otherwise Linux runs a worker at once on the core that woke it, and each evicts the other from the caches."""
-    if sys.platform == "linux":
-        with suppress(OSError):  # a sandbox may forbid it
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-
-
 def _serve(connection: socket.socket) -> None:
     connection.sendall(READY)
     while job := receive_job(connection):
@@ -56,9 +48,9 @@ def _serve(connection: socket.socket) -> None:
 
 
 def main() -> None:
-    tune_allocator(_LARGEST_BLOCK_KEPT)
+    tune_allocator()
     _limit_memory()
-    _yield_to_the_crawl()
+    yield_to_the_crawl()
     read_html(PageSource("", "http://example.org/"), Extras.MAIN_TEXT)  # loads the lists, outside any page's time
     gc.freeze()
     gc.set_threshold(50_000)  # reading makes many objects and hardly any cycles

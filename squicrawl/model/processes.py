@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 
 def start_module(
@@ -19,3 +20,10 @@ def start_module(
         env=environment,
         start_new_session=True,  # Ctrl-C is for the crawl, which needs its children to finish the pages that it has
     )
+
+
+def yield_to_the_crawl() -> None:
+    """For a child. Otherwise Linux runs it at once on the core that woke it, and each evicts the other from caches."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # a sandbox may forbid it
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

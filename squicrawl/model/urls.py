@@ -109,7 +109,7 @@ def root_of(host: str) -> str:
     for size in (3, 2):
         if len(labels) > size and ".".join(labels[-size:]) in PLATFORMS and labels[-size - 1] != "www":
             return ".".join(labels[-size - 1 :])
-    return str(_suffixes().privatesuffix(host) or host)
+    return str(_suffixes(with_punycode="xn--" in host).privatesuffix(host) or host)
 
 
 def is_ip_address(host: str) -> bool:
@@ -118,8 +118,9 @@ def is_ip_address(host: str) -> bool:
 
 
 @cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList()
+def _suffixes(with_punycode: bool) -> PublicSuffixList:
+    """Few hosts need the suffixes in Punycode, which take three quarters of the time to load."""
+    return PublicSuffixList(accept_encoded_idn=with_punycode)
 
 
 def site_id(name: str) -> int:

@@ -13,6 +13,7 @@ from contextlib import closing
 
 from squicrawl.model.allocator import tune_allocator
 from squicrawl.model.errors import StoreError, StoreUnreachable
+from squicrawl.model.processes import yield_to_the_crawl
 from squicrawl.search import upkeep
 from squicrawl.search.index import Folder
 from squicrawl.search.merge_memory import limit_mapped_files
@@ -21,10 +22,13 @@ from squicrawl.store import open_database
 from squicrawl.store.database import SqlDatabase
 
 _RETRY_INTERVAL = 2.0
+# tantivy builds a segment in blocks of a megabyte. Kept, those of earlier segments would add 35 MB to this process.
+_LARGEST_BLOCK_KEPT = 256 << 10
 
 
 def main() -> None:
-    tune_allocator()
+    tune_allocator(_LARGEST_BLOCK_KEPT)
+    yield_to_the_crawl()
     location = json.loads(sys.stdin.buffer.raw.readline())  # type: ignore[union-attr]
     while not _wait_for_input(0):
         try:

@@ -5,6 +5,7 @@ resident until the merge is done, which for a large index is several times the m
 """
 
 import ctypes
+import mmap
 import sys
 import threading
 import time
@@ -12,10 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import NoReturn
 
-import psutil
-
-MAX_MAPPED = 48 << 20  # bytes of resident files, of which the program's own libraries are about 20 MB
-_INTERVAL = 0.2
+MAX_MAPPED = 8 << 20  # bytes of the index that may stay resident; a judgement
+_INTERVAL = 0.1
 _MADV_PAGEOUT = 21  # Linux 5.4; it loses no data, even if the range has been mapped anew meanwhile
 
 
@@ -27,11 +26,17 @@ def limit_mapped_files(folder: Path) -> None:
 
 
 def _watch(folder: Path) -> NoReturn:
-    process = psutil.Process()
+    libraries = _resident_files()
     while True:
         time.sleep(_INTERVAL)
-        if process.memory_info().shared > MAX_MAPPED:
+        if _resident_files() > libraries + MAX_MAPPED:
             page_out(folder)
+
+
+def _resident_files() -> int:
+    """The bytes of mapped files that this process has in memory."""
+    _, _, pages, *_ = Path("/proc/self/statm").read_bytes().split()
+    return int(pages) * mmap.PAGESIZE
 
 
 def page_out(folder: Path) -> None:

@@ -12,6 +12,7 @@ from squicrawl.model.urls import root_of, target_of
         ("x.a.github.io", "a.github.io"),
         ("x.y.a.test", "a.test"),
         ("A.Test.", "a.test"),
+        ("www.b.xn--55qx5d.cn", "b.xn--55qx5d.cn"),
         ("localhost", "localhost"),
         ("127.0.0.1", "127.0.0.1"),
         ("[::1]", "[::1]"),

@@ -5,8 +5,8 @@ A crawl's commit calls `update`. Each search index follows the log, and reads th
 
 import json
 import math
-import secrets
 from collections.abc import Collection, Iterator, Sequence
+from random import SystemRandom
 from typing import NamedTuple
 
 from squicrawl.model.documents import Document
@@ -95,7 +95,7 @@ def _log_change(database: SqlDatabase, added: int, removed: list[int], purges: b
     before = last_change(database)
     change = TextChange(
         number=before.number + max(added + len(removed), 1),
-        stamp=secrets.randbits(63),
+        stamp=SystemRandom().getrandbits(63),  # `secrets` would load OpenSSL into the indexing process
         made_at=database.now(),
         total=before.total + added - len(removed),
         removed=json.dumps(removed),
