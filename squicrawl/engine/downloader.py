@@ -4,29 +4,24 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from weakref import WeakValueDictionary
 
 from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
-from squicrawl.engine.attempt import ATTEMPT, Attempt
+from squicrawl.engine.attempt import Attempt
 from squicrawl.engine.handler import as_scrapy_error
-from squicrawl.engine.logins import LOGIN_META
 from squicrawl.engine.private import wake
 from squicrawl.engine.private.downloading import DownloaderMiddlewares
 from squicrawl.engine.robots import RobotsFetcher
 from squicrawl.engine.run import run_of
-from squicrawl.engine.transfers import CRAWL_DELAY, Transfers
+from squicrawl.engine.transfers import Transfers
+from squicrawl.engine.unscheduled import UnscheduledFetcher
 from squicrawl.engine.unsupported import has_other_handlers, refusal_of_meta
 from squicrawl.model.errors import BadArgument
-from squicrawl.model.reasons import Reason
-from squicrawl.model.urls import origin_of, resolve, site_of
 from squicrawl.net.failures import Failure, Postponed
-from squicrawl.net.redirects import follow_redirects
 from squicrawl.net.tasks import Tasks
-from squicrawl.policy.robots import Verdict
 
 MAX_UNCOUNTED = 500  # requests that may wait, as for the browser, without counting against CONCURRENT_REQUESTS
 _UNFINISHED_PER_DOWNLOAD = 1.5  # bounds the responses that wait in memory for the spider and the pipelines
@@ -45,11 +40,11 @@ class Downloader:
         self._concurrency = self._run.manners.concurrency
         self._transfers = Transfers(crawler, self._run)
         self._fetching: set[asyncio.Task[Any]] = set()  # the tasks that are inside `fetch_async`
-        self._site_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._scheduled: dict[Request, Attempt] = {}  # until their downloads start, in the next turn of the loop
         self._uncounted = 0
         self._is_stopped = False
         self.robots = RobotsFetcher(self._run, self._download)
+        self._unscheduled = UnscheduledFetcher(crawler.settings, self._run, self.robots, self._download)
         self.middleware = DownloaderMiddlewares.from_crawler(crawler)
         self.active: set[Request] = set()
         self.tasks = Tasks()  # for robots.txt and the browser; each counts as one download, and `stop` cancels it
@@ -138,47 +133,10 @@ class Downloader:
             self._run.fail(refusal)
             raise Postponed
 
-    def _may_redirect(self, request: Request, status: int) -> bool:
-        meta = request.meta
-        is_handled = meta.get("handle_httpstatus_all") or status in meta.get("handle_httpstatus_list", ())
-        return self._crawler.settings.getbool("REDIRECT_ENABLED") and not (is_handled or meta.get("dont_redirect"))
-
     async def fetch_unscheduled(self, request: Request) -> Response:
-        """For the browser, and for user code that awaits a request. Robots.txt and delays hold for each hop."""
-        max_redirects = self._crawler.settings.getint("REDIRECT_MAX_TIMES")
+        """For the browser, and for user code that awaits a request."""
         with self.uncounted():
-            return await follow_redirects(request, self._download_if_allowed, self._redirected, max_redirects)
-
-    def _redirected(self, request: Request, response: Response, location: str) -> Request | None:
-        if not self._may_redirect(request, response.status):
-            return None
-        meta = {name: value for name, value in request.meta.items() if name not in LOGIN_META}
-        headers = {"Accept": request.headers.get("Accept")}
-        return Request(location, request.callback, headers=headers, meta=meta | {"verbatim_url": True})
-
-    async def _download_if_allowed(self, request: Request) -> Response:
-        """The frontier does not know of this request, so such requests to one site wait for each other here."""
-        url = resolve(request.url)
-        if url is None:
-            raise Failure(Reason.NOT_HTTP)
-        meta = {name: value for name, value in request.meta.items() if name != ATTEMPT}
-        async with self._site_locks.setdefault(site_of(url), asyncio.Lock()):
-            crawl_delay = await self._check_robots(url)
-            meta |= {CRAWL_DELAY: crawl_delay, "verbatim_url": True, "any_body": True}
-            return await self._download(request.replace(url=url, meta=meta))
-
-    async def _check_robots(self, url: str) -> float:
-        """Returns its Crawl-delay, after fetching robots.txt if need be. Raises if that does not allow the URL."""
-        while self._run.manners.obeys_robots:
-            robots = self._frontier.robots.get(origin_of(url))
-            match robots.verdict(url, self._run.context.clock.now()):
-                case Verdict.UNKNOWN:
-                    await self.robots.step(origin_of(url))
-                case Verdict.ALLOWED:
-                    return robots.rules.delay
-                case _:
-                    raise Failure(robots.failure or Reason.FORBIDDEN)
-        return 0.0
+            return await self._unscheduled.fetch(request)
 
     async def _download(self, request: Request) -> Response:
         """A request that a middleware returns in place of a response is made at once, since it has no queue."""
