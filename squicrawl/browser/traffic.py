@@ -12,7 +12,7 @@ from playwright.async_api import Error, Page, Route
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Request, Response
 
-from squicrawl.net.tasks import Tasks
+from squicrawl.model.tasks import Tasks
 
 # The limits are judgements, which bound what one page can cost its site and the crawl.
 MAX_REQUESTS = 60  # for one page

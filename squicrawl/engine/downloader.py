@@ -20,8 +20,8 @@ from squicrawl.engine.transfers import Transfers
 from squicrawl.engine.unscheduled import UnscheduledFetcher
 from squicrawl.engine.unsupported import has_other_handlers, refusal_of_meta
 from squicrawl.model.errors import BadArgument
+from squicrawl.model.tasks import Tasks
 from squicrawl.net.failures import Failure, Postponed
-from squicrawl.net.tasks import Tasks
 
 MAX_UNCOUNTED = 500  # requests that may wait, as for the browser, without counting against CONCURRENT_REQUESTS
 _UNFINISHED_PER_DOWNLOAD = 1.5  # bounds the responses that wait in memory for the spider and the pipelines

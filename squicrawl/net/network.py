@@ -8,6 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 
 from squicrawl.model.errors import Problem
+from squicrawl.model.tasks import Tasks
 from squicrawl.net.dns.nameservers import NameServers
 from squicrawl.net.http.budget import ByteBudget
 from squicrawl.net.http.certificates import TrustStore
@@ -23,7 +24,6 @@ from squicrawl.net.routing.proxies import Proxies
 from squicrawl.net.routing.router import Router
 from squicrawl.net.routing.routes import split_url
 from squicrawl.net.settings import NetworkSettings
-from squicrawl.net.tasks import Tasks
 
 
 class Network:

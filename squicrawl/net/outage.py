@@ -10,11 +10,11 @@ from typing import NoReturn
 
 from squicrawl.model.errors import Problem
 from squicrawl.model.reasons import Reason
+from squicrawl.model.tasks import SharedCheck, Tasks
 from squicrawl.model.urls import root_of
 from squicrawl.net.dns.nameservers import NameServers
 from squicrawl.net.failures import Failure, Postponed
 from squicrawl.net.routing.routes import Proxy, Route
-from squicrawl.net.tasks import SharedCheck, Tasks
 
 logger = logging.getLogger(__name__)
 

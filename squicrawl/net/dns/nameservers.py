@@ -13,9 +13,9 @@ from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
 
+from squicrawl.model.tasks import SharedCheck, Tasks
 from squicrawl.net.dns.channel import Answer, Channels
 from squicrawl.net.dns.throttle import Throttle
-from squicrawl.net.tasks import SharedCheck, Tasks
 
 _WELL_KNOWN_HOST = "a.root-servers.net"  # a control name for when no other has resolved yet
 _CONTROL_NAMES = 3

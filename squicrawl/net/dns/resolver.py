@@ -7,11 +7,11 @@ import time
 from cachetools import TTLCache
 
 from squicrawl.model.reasons import Reason
+from squicrawl.model.tasks import Tasks
 from squicrawl.net.dns.nameservers import NameServers
 from squicrawl.net.failures import Failure
 from squicrawl.net.outage import OutageWatch
 from squicrawl.net.routing.routes import is_address
-from squicrawl.net.tasks import Tasks
 
 Addresses = tuple[str, ...]
 

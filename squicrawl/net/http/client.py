@@ -7,12 +7,12 @@ from functools import cached_property
 
 import pycurl
 
+from squicrawl.model.tasks import Tasks
 from squicrawl.net.http.certificates import TrustStore
 from squicrawl.net.http.errors import TransferError
 from squicrawl.net.http.handle import CurlOptions, Handle
 from squicrawl.net.http.reply import Reply
 from squicrawl.net.routing.routes import Route, UrlOrigin
-from squicrawl.net.tasks import Tasks
 
 CONNECT_TIMEOUT = 10.0
 _COMMON_OPTIONS: CurlOptions = {

@@ -9,6 +9,7 @@ from cachetools import TTLCache
 from scrapy.http import Request, Response
 
 from squicrawl.model.reasons import Reason
+from squicrawl.model.tasks import Tasks
 from squicrawl.net.failures import Failure, Postponed
 from squicrawl.net.http.certificates import TrustStore
 from squicrawl.net.http.client import CONNECT_TIMEOUT, Client
@@ -17,7 +18,6 @@ from squicrawl.net.http.handle import CurlOptions
 from squicrawl.net.redirects import follow_redirects
 from squicrawl.net.responses import flaw_of
 from squicrawl.net.routing.routes import Proxy, Route
-from squicrawl.net.tasks import Tasks
 
 _LIFETIME = 3600.0
 _REMEMBERED_ORIGINS = 2000

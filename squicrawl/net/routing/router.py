@@ -8,6 +8,7 @@ from scrapy.http import Request
 
 from squicrawl.model.errors import BadArgument
 from squicrawl.model.reasons import Reason
+from squicrawl.model.tasks import Tasks
 from squicrawl.net.dns.nameservers import NameServers
 from squicrawl.net.dns.resolver import NameResolver
 from squicrawl.net.failures import Failure
@@ -15,7 +16,6 @@ from squicrawl.net.outage import OutageWatch
 from squicrawl.net.routing.guard import Guard
 from squicrawl.net.routing.proxies import Proxies
 from squicrawl.net.routing.routes import Proxy, Route, UrlOrigin, is_address
-from squicrawl.net.tasks import Tasks
 
 
 class Router:
