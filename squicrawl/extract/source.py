@@ -41,7 +41,7 @@ class PageSource(NamedTuple):
         if size < _SHORTEST_TAG * MAX_NESTING_TAGS:  # too short for so many tags
             return self
         most_tags = min(MAX_NESTING_TAGS, _MAX_TAGS_TIMES_SIZE // size)
-        may_be_deep = size > MAX_NESTING_SIZE or self._utf8().count(b"<") > most_tags
+        may_be_deep = size > MAX_NESTING_SIZE or _count_tags(self._utf8()) > most_tags
         return self.flattened() if may_be_deep else self
 
     def parse(self) -> turbohtml.Document:
@@ -62,7 +62,12 @@ class PageSource(NamedTuple):
             markup = decode(markup, self.encoding)
         if isinstance(markup, str):
             markup = markup.encode(errors="replace")
-        if len(markup) <= _SHORTEST_TAG * MAX_TAGS or markup.count(b"<") <= MAX_TAGS:
+        if len(markup) <= _SHORTEST_TAG * MAX_TAGS or _count_tags(markup) <= MAX_TAGS:
             return markup
         first_too_many = next(islice(re.finditer(b"<", markup), MAX_TAGS, None))
         return markup[: first_too_many.start()]
+
+
+def _count_tags(markup: bytes) -> int:
+    """At most so many. `bytes.count` looks at each byte, and takes nearly half as long as parsing does."""
+    return len(markup) - len(markup.replace(b"<", b""))
