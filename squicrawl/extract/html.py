@@ -46,7 +46,7 @@ class Extras(Flag):
 
 
 class Html(Struct, frozen=True, array_like=True, gc=False):
-    """All that a crawl knows of the content of an HTML page."""
+    """All that a crawl knows of the content of an HTML page. A worker sends it as MessagePack, by these types."""
 
     url: str
     title: str | None

@@ -1,6 +1,7 @@
 """The links of a parsed page: where they lead, what they say and where they stand. `extract.html` asks."""
 
 import re
+from itertools import filterfalse
 from typing import NamedTuple
 
 from turbohtml import Element, Node
@@ -100,30 +101,30 @@ def links_of(page: Node, resolver: HrefResolver, refreshes: list[str], in_head: 
 
     Links with rel=nofollow come last of all, so that any other link to the same target wins.
     """
-    followed = _linking_elements(page)
-    with_repeats = len(followed)
-    nofollow = [*page.select("a[rel*=nofollow i]"), *page.select("area[rel*=nofollow i]")]
-    if nofollow:
-        left_out = set(nofollow)
-        followed = [element for element in followed if element not in left_out]
+    in_body = _linking_elements(page)
+    nofollow = page.select("a[rel*=nofollow i]") + page.select("area[rel*=nofollow i]")
+    followed = list(filterfalse(set(nofollow).__contains__, in_body)) if nofollow else in_body
+    element_of_followed = _first_with_each_href(followed)
+    element_of_nofollow = _first_with_each_href(nofollow)
 
-    in_body = [element.attr("href") or _frame_source(element) for element in followed]
-    followed_hrefs = refreshes + in_body + in_head
-    nofollow_hrefs = [element.attr("href") or "" for element in nofollow]
-    href_of = resolver.targets_of(followed_hrefs + nofollow_hrefs)
-
-    # Reversed, so that of the elements with one href the first is kept.
-    element_of = dict(zip(reversed(in_body + nofollow_hrefs), reversed(followed + nofollow), strict=True))
+    href_of = resolver.targets_of([*refreshes, *element_of_followed, *in_head, *element_of_nofollow])
+    element_of = element_of_nofollow | element_of_followed
     first_links = list(map(element_of.get, href_of.values()))
-    only_nofollow = set(nofollow_hrefs).difference(followed_hrefs) if nofollow else None
-    unfollowed = [target for target, href in href_of.items() if href in only_nofollow] if only_nofollow else []
+    only_nofollow = set(element_of_nofollow).difference(refreshes, element_of_followed, in_head)
     return PageLinks(
         targets=tuple(href_of),
         texts=_texts_of(first_links, page),
         landmarks=tuple(map(_landmark_of, first_links)),
-        unfollowed=frozenset(unfollowed),
-        with_repeats=with_repeats,
+        unfollowed=frozenset([target for target, href in href_of.items() if href in only_nofollow]),
+        with_repeats=len(in_body),
     )
+
+
+def _first_with_each_href(elements: list[Element]) -> dict[str, Element]:
+    first: dict[str, Element] = {}
+    for element in elements:
+        first.setdefault(element.attr("href") or _frame_source(element), element)
+    return first
 
 
 def _linking_elements(page: Node) -> list[Element]:

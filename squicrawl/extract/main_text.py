@@ -1,9 +1,9 @@
 """Tell the main text of a parsed page from the rest. `extract.page_text` asks."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import lru_cache
-from itertools import filterfalse
+from itertools import chain, filterfalse
 
 from turbohtml import Element, Node
 
@@ -48,10 +48,12 @@ def _content_of(page: Node, visible_lines: list[str]) -> Node:
     if sum(own_prose.values()) <= _MIN_SHARE_IN_PARAGRAPHS * _prose_size(visible_lines):
         return page
     paths = {parent: _path_to(parent) for parent in own_prose}
-    boilerplate = set(filter(_is_boilerplate, set().union(*paths.values())))
+    # What stands around all the prose, as a <form> does on some sites, sets no part of it apart.
+    paths_through = Counter(chain.from_iterable(paths.values()))
+    boilerplate = {each for each, count in paths_through.items() if count < len(paths) and _is_boilerplate(each)}
 
     total = 0.0
-    held_prose: dict[Element, float] = defaultdict(float)
+    held_prose = dict.fromkeys(paths_through, 0.0)
     for parent, path in paths.items():
         weight = 1 if boilerplate.isdisjoint(path) else _WEIGHT_IN_BOILERPLATE
         prose = weight * own_prose[parent]
@@ -61,7 +63,7 @@ def _content_of(page: Node, visible_lines: list[str]) -> Node:
 
     # Those that hold enough lie one inside the other, and were entered from the outside in.
     holders = [element for element, prose in held_prose.items() if prose >= _MIN_SHARE_IN_CONTENT * total]
-    return holders[-1] if holders and holders[-1] not in boilerplate else page
+    return holders[-1] if holders and not _is_boilerplate(holders[-1]) else page
 
 
 def _path_to(node: Node) -> list[Element]:

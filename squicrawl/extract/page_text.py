@@ -14,21 +14,30 @@ from squicrawl.model.urls import Target, path_of
 def take_page_text(page: Node, head: Head, leads_away: LeadsAway, canonical: str | None) -> tuple[PageText, list[str]]:
     """Also returns all the visible lines. Each step takes out of the tree what the next must not see."""
     head_date = published.date_in_head(head)
-    body_dates = [] if head_date else published.dates_in_body(page, leads_away)  # they may be hidden
+    body_dates = [] if head_date else published.dates_in_body(page, leads_away)  # before hidden ones are removed
 
     visible_lines = text.take_visible_lines(page)
     main_text.clear_landmarks(page)
-
-    date = head_date.date if head_date else None
-    is_list = False
-    if not (head_date and head_date.is_of_post):
-        listing = listing_of(page, head.title, leads_away)
-        is_list = listing.is_whole_page
-        date = None if is_list else date or published.own_date(body_dates, listing)
-
+    is_list, date = _kind_and_date(page, head, head_date, body_dates, leads_away)
     main, rest = main_text.take_main_text(page, visible_lines)
     language = language_of(text.without_code(main, page), head.language)
     return PageText(main, rest, language, date, canonical, is_list), visible_lines
+
+
+def _kind_and_date(
+    page: Node,
+    head: Head,
+    head_date: published.HeadDate | None,
+    body_dates: list[published.BodyDate],
+    leads_away: LeadsAway,
+) -> tuple[bool, str | None]:
+    """Whether the page is a list of posts, and if it is none, its own date."""
+    if head_date and head_date.is_of_post:
+        return False, head_date.date
+    listing = listing_of(page, head.title, leads_away)
+    if listing.is_whole_page:
+        return True, None
+    return False, head_date.date if head_date else published.own_date(body_dates, listing)
 
 
 def leads_away_from(url: str, resolver: HrefResolver) -> LeadsAway:

@@ -56,9 +56,10 @@ def test_the_sections_of_a_manual_stay_together_though_one_is_most_of_it():
     assert page_of(f"<div>Home</div><div>{sections}</div>").text.rest == "Home"
 
 
-def test_comments_that_are_longer_than_the_story_are_not_the_main_text():
+@pytest.mark.parametrize("wrapper", ["<div>", "<form>"])
+def test_comments_that_are_longer_than_the_story_are_not_the_main_text(wrapper):
     comments = f"<div id=comments><div><p>First: {STORY}<p>Second: {STORY}</div></div>"
-    assert page_of(f"<div>Home</div><div><p>{STORY}</div>{comments}").text.main == STORY
+    assert page_of(f"{wrapper}<div>Home</div><div><p>{STORY}</div>{comments}").text.main == STORY
 
 
 def test_paragraphs_may_end_with_line_breaks():
@@ -103,3 +104,10 @@ def test_a_page_with_no_main_text_still_gives_its_text():
 def test_words_are_those_that_a_reader_sees(markup, words):
     page = page_of(markup)
     assert page.visible_text.split() == page.text.main.split() == words.split()
+
+
+@pytest.mark.parametrize("extras", [Extras.NONE, Extras.MAIN_TEXT])
+def test_the_text_for_comparing_pages_has_all_their_words(extras):
+    markup = f"<nav>Home</nav><div><p>{STORY}</div><table><td>1<td>2</table><script>code</script>"
+    page = read_markup(markup, "http://a.test/", extras)
+    assert sorted(page.raw_text.split()) == sorted(f"Home {STORY} 1 2".split())
