@@ -118,7 +118,7 @@ def set_suffixes(monkeypatch):
 
     def set_suffixes(*rules):
         suffixes = PublicSuffixList(list(rules))
-        monkeypatch.setattr(urls, "_suffixes", lambda: suffixes)
+        monkeypatch.setattr(urls, "_suffixes", lambda with_punycode: suffixes)
         urls._site_of.cache_clear()
 
     yield set_suffixes
