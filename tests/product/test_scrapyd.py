@@ -6,13 +6,16 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
 import urllib.request
+from itertools import repeat, takewhile
 from pathlib import Path
 from urllib.parse import urlencode
 
 import psutil
 import pytest
 
+from squicrawl.store import open_database
 from tests.blogs import atom
 from tests.cli import ROOT, only_on, until
 from tests.commands.test_crawl import SMALL_WEB, tree
@@ -167,9 +170,18 @@ def test_the_shipped_schedules_report_trouble(cli, web, checkout):
 
 @only_on("postgres")
 def test_two_nodes_share_one_crawl(cli, web, checkout):
-    web.routes = tree(10, 20)
+    # A node may take longer to start than the whole crawl does, so the first robots.txt lasts until both have joined.
+    have_joined = threading.Event()
+    blank_lines = takewhile(lambda _: not have_joined.is_set(), repeat(b"\n"))
+    slow_robots = Reply(chunks=blank_lines, pause=0.05)
+    routes = tree(10, 20)
+    web.routes = lambda hit: routes(hit) or (slow_robots if hit.host == "s0.test" else None)
     nodes = [Scrapyd(cli, checkout, name) for name in ("one", "two")]
     jobs = [node.schedule("links", "http://s0.test/", delay=0.3) for node in nodes]
+    until(lambda: web.hits)
+    with open_database(cli.db) as database:
+        until(lambda: database.value("select count(*) from runs") == 2)
+    have_joined.set()
     shares = [len(node.items(job)) for node, job in zip(nodes, jobs, strict=True)]
     assert sum(shares) == len(web.pages()) == 200
     assert min(shares) > 30
