@@ -79,7 +79,7 @@ def _lines(value: Any) -> str:
     return "\n".join(map(printable, value.splitlines()))
 
 
-def _switch(value: Any) -> bool:
+def _boolean(value: Any) -> bool:
     if value not in (True, False):
         raise ValueError("True or False")
     return bool(value)
@@ -115,7 +115,7 @@ def _url(value: Any) -> str:
 _REQUIRED = frozenset(("indexed", "depth", "fetched_at", "keywords"))
 # Any other field of ours holds one line of text.
 _CLEANERS: Mapping[str, Callable[[Any], Any]] = {
-    "indexed": _switch,
+    "indexed": _boolean,
     "status": _count,
     "depth": _count,
     "fetched_at": _time,

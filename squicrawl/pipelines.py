@@ -22,7 +22,7 @@ _pending: ContextVar[PendingItem | None] = ContextVar("pending", default=None)
 
 
 class StorePipeline:
-    """Stages the record of each page and feed entry. It is committed with the page's links and its done mark.
+    """Stages the record of each page and feed entry. It is committed with the page's links and its URL's new state.
 
     It runs last, so what other pipelines change or add is stored, and what they drop is not. A value that cannot be
     stored is logged, and the record keeps the one that the spider gave.

@@ -43,7 +43,7 @@ class Attempt:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.is_open = True
+        self.is_finished = False
         self.is_private = False  # it was sent with a login or a body, so its response may differ from the public one
         self.was_fetched = False  # whatever the pipelines made of its item
         self._outcome = Outcome(task.record, Ending.SKIPPED, Reason.IGNORED)  # until a callback sets it
@@ -129,7 +129,7 @@ class Attempt:
             is_private=outcome.is_private or self.is_private,
         )
         # Free the memory now: the user's code may keep a response, and through its `meta` this attempt.
-        self.is_open = False
+        self.is_finished = True
         self._links = []
         self._rows.clear()
         self._found.clear()

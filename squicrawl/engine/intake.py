@@ -30,7 +30,7 @@ from squicrawl.model.urls import Target, host_of, id_within, resolve, target_of
 from squicrawl.net.listeners import has_listeners
 from squicrawl.net.network import Network
 from squicrawl.policy.ranking import SEED_RANK, Rank, given_priority
-from squicrawl.policy.scope import START, looks_like_a_file
+from squicrawl.policy.scope import START_REQUEST_PREFIX, looks_like_a_file
 
 logger = logging.getLogger(__name__)
 
@@ -225,8 +225,8 @@ class Intake:
         notes = link.notes if link and is_plain(request) else self._keep_request(request, target, link)
         if is_seed:
             self._network.trust(host_of(target.url))
-            if not self._scope.is_open and not self._scope.is_inside(target.url, target.site):
-                self._frontier.transaction.follow_seeds({START + target.url: target.url})
+            if not self._scope.is_whole_web and not self._scope.is_inside(target.url, target.site):
+                self._frontier.transaction.follow_seeds({START_REQUEST_PREFIX + target.url: target.url})
             record = UrlRecord(target.id, target.site, target.url, notes=notes)
         elif origin.attempt:
             record = _record_of_link(origin.attempt.task.record, target, notes)
@@ -273,7 +273,7 @@ class Intake:
         self, record: UrlRecord, target: Target, rank: Rank, attempt: Attempt | None, refusal: Reason | None = None
     ) -> None:
         link = self._frontier.check_and_admit(self._requests.with_code_version(record), target.root, rank, refusal)
-        if attempt and attempt.is_open:  # a page's links are committed together with its own outcome
+        if attempt and not attempt.is_finished:  # a page's links are committed together with its own outcome
             attempt.add_link(link)
         else:
             self._frontier.pending.add_link(link)

@@ -29,7 +29,7 @@ class Backlog:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._may_defer = context.scope.is_open and context.scope.max_depth is None
+        self._may_defer = context.scope.is_whole_web and context.scope.max_depth is None
         self._deferred_urls = 0
         self._pages = 0  # that this run has stored
         self._uncounted_pages = 0  # those of them whose links are not yet in the site graph

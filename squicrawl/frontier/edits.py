@@ -56,7 +56,7 @@ def apply_edit(context: Context, edit: Edit, before: Plan) -> None:
         _store(context, ((url, _restored(url, now)) for url in urls.scan(database, crawl, site)))
     if edit.has_new_filters:
         _apply_filters(context, progress(urls.scan(database, crawl), "Applying the new filters, URLs read"))
-    elif not context.scope.is_open:
+    elif not context.scope.is_whole_web:
         edited_sites = {seed.site for seed in edit.added | edit.removed} | {seed.site for seed in added + removed}
         for site in edited_sites:
             _apply_filters(context, urls.scan(database, crawl, site))

@@ -56,7 +56,7 @@ class Frontier:
         self.active = ActiveSites(context.ranking, context.pacer)
         self.robots = RobotsCache(context)
         self.seen = Seen(depth_matters=context.scope.max_depth is not None)
-        self.pending = PendingWork(self.active, context.scope.is_open)
+        self.pending = PendingWork(self.active, context.scope.is_whole_web)
         self.transaction = Transaction(context, self.active, self.pending, self.robots, self.seen)
         self.sync = StoreSync(context.database, self.transaction, self.pending, self.active)
         self.turns = Turns(context, self.active, self.pending, self.transaction)

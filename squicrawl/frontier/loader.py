@@ -165,7 +165,7 @@ class SiteLoader:
     def _load_sizes(self, sites: list[Site]) -> tuple[int, int]:
         """How many URLs of each site to read, and how many to keep."""
         kept = max(URLS_PER_SITE, 3 * self._context.manners.per_site)
-        if self._context.scope.is_open:
+        if self._context.scope.is_whole_web:
             return 2 * kept, kept
         # There are no new sites to find, so ranks need not be fresh, and larger loads are cheaper.
         kept = max(kept, min(MAX_URLS_PER_SITE, MAX_SITES // (len(self._active.sites) + len(sites))))

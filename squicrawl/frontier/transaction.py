@@ -113,7 +113,7 @@ class Transaction:
             self.counts += commit.save(context, batch, self._active, self._backlog)
         self._robots.save()
         self._active.set_queues(self._backlog.enter_if_due())
-        if not context.scope.is_open:
+        if not context.scope.is_whole_web:
             self.follow_seeds(crawls.share_redirects(self._database, context.run.crawl, context.scope.redirects))
         self._seen.trim()
 

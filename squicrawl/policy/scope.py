@@ -17,8 +17,8 @@ FILTERED = frozenset((Reason.OUT_OF_SCOPE, Reason.DENIED, Reason.NOT_ALLOWED, Re
 _NOT_PAGES = frozenset(IGNORED_EXTENSIONS) - {"rss"} | {"gz", "tgz", "woff", "woff2", "ttf", "avif", "epub"}
 _FILE_NAME = re.compile(r"[^~@].*\.[a-zA-Z][a-zA-Z\d]{1,4}")
 # A seed that a spider's `start()` yields is not in the plan. To outlast the run it is stored with the seeds' redirects,
-# as a redirect from START + its URL to that URL.
-START = "start+"
+# as a redirect to its URL from that URL with this prefix.
+START_REQUEST_PREFIX = "start+"
 
 
 class Scope:
@@ -30,7 +30,7 @@ class Scope:
 
     def __init__(self, plan: Plan, max_url_length: int = 0, max_redirects: int = 10, domains: Iterable[str] = ()):
         self.max_depth = plan.depth
-        self.is_open = plan.scope == "web"
+        self.is_whole_web = plan.scope == "web"
         self.redirects: dict[str, str] = {}  # from a seed to where it last led
         self._is_by_path = plan.scope == "path"
         self._max_url_length = max_url_length
@@ -38,7 +38,7 @@ class Scope:
         self._allow = re.compile(plan.allow) if plan.allow else None
         self._deny = re.compile(plan.deny) if plan.deny else None
         self._domains = tuple(f".{domain.lower()}" for domain in domains)
-        self._seeds = [] if self.is_open else [seed.target.url for seed in plan.seeds]
+        self._seeds = [] if self.is_whole_web else [seed.target.url for seed in plan.seeds]
         # For each site, its seeds, each with the prefixes of the URLs that it takes in.
         self._prefixes: dict[int, dict[str, tuple[str, ...]]] = {}
         self._rebuild()
@@ -89,7 +89,7 @@ class Scope:
         return passes_filters and self.is_inside(url, site)
 
     def takes_in_site(self, site: int) -> bool:
-        return self.is_open or site in self._prefixes
+        return self.is_whole_web or site in self._prefixes
 
     def is_new_place(self, seed: UrlRecord, destination: Target) -> bool:
         """Whether a seed redirects to another site, and to one that it has not brought into the scope before."""
@@ -108,7 +108,7 @@ class Scope:
         """What `scope` and `allowed_domains` say."""
         if self._domains and not f".{host_of(url)}".endswith(self._domains):
             return False
-        if self.is_open:
+        if self.is_whole_web:
             return True
         # With a question mark at its end, /docs matches the prefix "/docs?", while /docsearch does not.
         address = f"{_plain(url)}?"
@@ -129,7 +129,7 @@ class Scope:
         has_changed = False
         for seed, destination in redirects.items():
             seeds_of_site = self._prefixes.get(site_of(seed), {})
-            is_in_scope = _plain(seed) in seeds_of_site or seed.startswith(START)
+            is_in_scope = _plain(seed) in seeds_of_site or seed.startswith(START_REQUEST_PREFIX)
             if not is_in_scope or self.redirects.get(seed) == destination:
                 continue
             if _plain(destination) == _plain(seed) + "/":  # /v1.x looked like a file, but is the folder /v1.x/

@@ -100,5 +100,7 @@ class LinksSpider(BaseSpider):
 
     def _own_feed(self, page: Page, document: Html) -> Target | None:
         """The first feed on a site's first page, which has the links of many posts. Other feeds are mostly comments."""
-        is_wanted = self._run.context.scope.is_open and not page.task.site.queue.pages and not self._run.plan.keywords
+        is_wanted = (
+            self._run.context.scope.is_whole_web and not page.task.site.queue.pages and not self._run.plan.keywords
+        )
         return document.feeds[0] if is_wanted and document.feeds else None

@@ -34,7 +34,7 @@ def unseen_links(
         notes = _notes_for(links.number, repeats)
         for target in targets:
             reason = _refusal_of_link(target, record.site, refusal, links)
-            # The first look took each link to have no drawback.
+            # `seen` was first asked as if no link had a drawback, so one that has is asked about again.
             has_drawback = repeats or reason
             if target.url in taken or (has_drawback and not seen.unseen([target], depth, repeats > 0, not reason)):
                 continue

@@ -21,7 +21,7 @@ class _StoredMemo(Struct, frozen=True, gc=False):
     site: int
     page: int | None = None
     revision: int | None = None
-    notes: str | None = None
+    notes: str | None = None  # the `Memo`, as JSON
     links: bytes | None = None
 
 

@@ -57,9 +57,9 @@ def _of_all_crawls(database: SqlDatabase, is_recent: str) -> Iterator[Record]:
 def _of_one_crawl(database: SqlDatabase, crawl: int, is_recent: str) -> Iterator[Record]:
     """A page is stored once for all crawls, so its depth and `found_on` are put back to those of this one."""
     for batch in batches(requested_pages(database, crawl, f"f.depth, {urls.FOUND_ON}")):
-        places = {page: {"depth": depth, "found_on": found_on} for page, _, depth, found_on in batch}
+        own_fields = {page: {"depth": depth, "found_on": found_on} for page, _, depth, found_on in batch}
         for row in keys.select(database, "pages", _COLUMNS, [(site, page) for page, site, *_ in batch], is_recent):
-            yield _record(row) | places[row[0]]
+            yield _record(row) | own_fields[row[0]]
 
 
 def _record(row: Row) -> Record:
