@@ -81,3 +81,14 @@ def test_a_users_log_formatter_may_raise_that_level(simulate, caplog):
     with caplog.at_level(logging.WARNING, "scrapy.core.engine"):
         simulate(WEB, settings={"LOG_FORMATTER": Loud})
     assert f"Crawled (200) <GET {HOME}a>" in caplog.text
+
+
+@both_ways
+def test_a_log_formatter_that_raises_for_an_item_loses_no_links(settings, simulate, caplog):
+    class ForOwnItems(LogFormatter):
+        def scraped(self, item, response, spider):
+            return {"level": logging.INFO, "msg": item["price"], "args": {}}
+
+    crawl = simulate(WEB, settings=settings | {"LOG_FORMATTER": ForOwnItems})
+    assert crawl.pages() == [HOME, HOME + "a", HOME + "b"]
+    assert "KeyError: 'price'" in caplog.text

@@ -1,5 +1,6 @@
 """Take a response through the spider, its middlewares and the pipelines, by a short way if no user's code is on it."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,8 @@ from scrapy.utils.python import global_object_name
 from twisted.python.failure import Failure
 
 from squicrawl.engine.private import Outputs
+
+logger = logging.getLogger(__name__)
 
 _OUR_COMPONENTS = (
     "squicrawl.middlewares.priority.DomainRootPriorityMiddleware",
@@ -57,9 +60,16 @@ class Scraping:
             for process_spider_output in self._output_methods:
                 outputs = process_spider_output(response, outputs)
             async for item in self._wrap_outputs(outputs, request):
-                await self._scraper.start_itemproc_async(item, response=response)
+                await self._process_item(item, response)
         except Exception as error:
             self._scraper._handle_spider_error(error, request, response)
+
+    async def _process_item(self, item: Any, response: Response) -> None:
+        """The user's log formatter may raise here. As in Scrapy, the page's other outputs still go on."""
+        try:
+            await self._scraper.start_itemproc_async(item, response=response)
+        except Exception:
+            logger.exception("Error processing an item")
 
     def _wrap_outputs_in_scraper(self) -> None:
         handle = self._scraper.handle_spider_output_async
