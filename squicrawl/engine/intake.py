@@ -1,5 +1,6 @@
 """The one way into the frontier. Each request is classified here, as a seed, a link, a redirect or a retry."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -131,7 +132,7 @@ class Intake:
                     yield output
         except CloseSpider:
             raise
-        except Exception:
+        except (Exception, asyncio.CancelledError):
             attempt.fail_callback()
             raise
 

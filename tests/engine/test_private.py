@@ -9,7 +9,7 @@ from scrapy.logformatter import LogFormatter
 
 from squicrawl.spiders.links import LinksSpider
 from tests.engine.parts import HOME, WEB, mapping_output, own_items, piped, spider_with
-from tests.graph import Simulation
+from tests.graph import Simulation, _Loop
 from tests.loopback import page
 
 # With a middleware of the user's, a response goes through Scrapy's scraper.
@@ -92,3 +92,16 @@ def test_a_log_formatter_that_raises_for_an_item_loses_no_links(settings, simula
     crawl = simulate(WEB, settings=settings | {"LOG_FORMATTER": ForOwnItems})
     assert crawl.pages() == [HOME, HOME + "a", HOME + "b"]
     assert "KeyError: 'price'" in caplog.text
+
+
+def test_a_callback_that_awaits_something_cancelled_fails_like_any_other(clock, tmp_path):
+    async def parse_start_url(self, response):
+        helper = asyncio.create_task(asyncio.sleep(1))
+        helper.cancel()
+        await helper
+
+    spider = spider_with(parse_start_url=parse_start_url)
+    crawl = Simulation(WEB, clock, str(tmp_path / "db"), spider=spider, seed=HOME)
+    with asyncio.Runner(loop_factory=lambda: _Loop(clock)) as runner:
+        runner.run(asyncio.wait_for(crawl.crawl(), timeout=60))
+    assert crawl.reasons() == {HOME: "the callback failed", HOME + "a": None, HOME + "b": None}

@@ -69,7 +69,9 @@ class Dispatcher:
                 self._engine.crawl(result)
             else:
                 await self._scraping.scrape(result, request)
-        except Exception:
+        except (Exception, asyncio.CancelledError):  # the user's code may have awaited something that was cancelled
+            if self._tasks[request].cancelling():
+                raise
             logger.exception("Error while processing %s", request, extra={"spider": self._spider})
         self._finish(request)
 
