@@ -22,6 +22,7 @@ _LANDMARK_ROLES = "[role]:is([role=navigation], [role=complementary], [role=dial
 _BOILERPLATE_WORDS = read_list("boilerplate")
 _BOILERPLATE_TAGS = ("header", "form")
 _MAY_BE_BOILERPLATE = (*_BOILERPLATE_TAGS, "div", "section", "ul", "p")
+_BLOCK_TAGS = frozenset((*_MAY_BE_BOILERPLATE, "article", "main", "blockquote", "dl", "pre"))
 _MAX_CLASSES = 500  # characters of a class attribute that are looked at
 _CLASS_WORD = re.compile(r"(?<!\S)(?:tag|category)-\S*|([A-Za-z][a-z]*)")  # a post's tags name its subject
 
@@ -81,6 +82,8 @@ def _prose_by_parent(page: Node) -> dict[Node, int]:
     sizes: dict[Node, int] = defaultdict(int)
     for element in page.iter_elements(("p", "pre", "br")):
         paragraph = element.previous_sibling if element.tag == "br" else element
+        if element.tag == "br" and isinstance(paragraph, Element) and paragraph.tag in _BLOCK_TAGS:
+            continue  # this <br> ends no paragraph, and those inside the block are counted where they stand
         size = len(paragraph.text.strip().encode()) if paragraph else 0
         if size > _MIN_PROSE:
             sizes[element.parent or page] += size

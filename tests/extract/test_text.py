@@ -66,6 +66,11 @@ def test_paragraphs_may_end_with_line_breaks():
     assert text_of(page_of(f"<div>Home</div><div>{STORY}<br><br>The end</div>")) == (f"{STORY}\nThe end", "Home")
 
 
+def test_a_line_break_after_a_block_does_not_make_it_a_paragraph():
+    comments = f"<div id=comments><p>First: {STORY * 2}</div><br clear=all>"
+    assert page_of(f"<div>Home</div><div><p>{STORY}</div><div>{comments}</div>").text.main == STORY
+
+
 def test_short_chinese_paragraphs_outweigh_a_block_of_code():
     story = "春天水獭回到了河里，全村的人都到河边去看它们玩耍。"
     page = page_of(f"<div>Home</div><div><p>{story}<div><pre>{'x = 1; ' * 20}</pre></div></div>")
