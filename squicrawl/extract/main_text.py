@@ -46,7 +46,9 @@ def take_main_text(page: Node, visible_lines: list[str]) -> tuple[str, str]:
 def _content_of(page: Node, visible_lines: list[str]) -> Node:
     """The innermost element that holds nearly all the prose: a story, or all the sections of a manual."""
     own_prose = _prose_by_parent(page)
-    if sum(own_prose.values()) <= _MIN_SHARE_IN_PARAGRAPHS * _prose_size(visible_lines):
+    in_paragraphs = sum(own_prose.values())
+    visible_prose = _prose_size(visible_lines)
+    if in_paragraphs <= _MIN_SHARE_IN_PARAGRAPHS * visible_prose:
         return page
     paths = {parent: _path_to(parent) for parent in own_prose}
     # What stands around all the prose, as a <form> does on some sites, sets no part of it apart.
@@ -64,7 +66,12 @@ def _content_of(page: Node, visible_lines: list[str]) -> Node:
 
     # Those that hold enough lie one inside the other, and were entered from the outside in.
     holders = [element for element, prose in held_prose.items() if prose >= _MIN_SHARE_IN_CONTENT * total]
-    return holders[-1] if holders and not _is_boilerplate(holders[-1]) else page
+    if not holders or _is_boilerplate(holders[-1]):
+        return page
+    # If most prose stands in no paragraph, as in a story set in <div>s, the only paragraphs may be those of comments.
+    if 2 * in_paragraphs < visible_prose and any(map(_is_boilerplate, holders)):
+        return page
+    return holders[-1]
 
 
 def _path_to(node: Node) -> list[Element]:

@@ -62,6 +62,12 @@ def test_comments_that_are_longer_than_the_story_are_not_the_main_text(wrapper):
     assert page_of(f"{wrapper}<div>Home</div><div><p>{STORY}</div>{comments}").text.main == STORY
 
 
+def test_a_comment_is_not_the_main_text_of_a_story_that_is_set_in_divs():
+    story = f"<article><div>{STORY} (1)</div><div>{STORY} (2)</div></article>"
+    page = page_of(f"{story}<div id=comments><div><p>First: {STORY}</div></div>")
+    assert text_of(page) == (f"{STORY} (1)\n{STORY} (2)", f"First: {STORY}")
+
+
 def test_paragraphs_may_end_with_line_breaks():
     assert text_of(page_of(f"<div>Home</div><div>{STORY}<br><br>The end</div>")) == (f"{STORY}\nThe end", "Home")
 
