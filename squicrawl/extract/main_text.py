@@ -23,6 +23,7 @@ _BOILERPLATE_WORDS = read_list("boilerplate")
 _BOILERPLATE_TAGS = ("header", "form")
 _MAY_BE_BOILERPLATE = (*_BOILERPLATE_TAGS, "div", "section", "ul", "p")
 _BLOCK_TAGS = frozenset((*_MAY_BE_BOILERPLATE, "article", "main", "blockquote", "dl", "pre"))
+_BLOCK_OR_BREAK = ", ".join((*_BLOCK_TAGS, "li", "br"))
 _MAX_CLASSES = 500  # characters of a class attribute that are looked at
 _CLASS_WORD = re.compile(r"(?<!\S)(?:tag|category)-\S*|([A-Za-z][a-z]*)")  # a post's tags name its subject
 
@@ -46,9 +47,10 @@ def take_main_text(page: Node, visible_lines: list[str]) -> tuple[str, str]:
 def _content_of(page: Node, visible_lines: list[str]) -> Node:
     """The innermost element that holds nearly all the prose: a story, or all the sections of a manual."""
     own_prose = _prose_by_parent(page)
-    in_paragraphs = sum(own_prose.values())
     visible_prose = _prose_size(visible_lines)
-    if in_paragraphs <= _MIN_SHARE_IN_PARAGRAPHS * visible_prose:
+    if 2 * own_prose.total() < visible_prose:
+        own_prose += _prose_in_divs_by_parent(page)
+    if own_prose.total() <= _MIN_SHARE_IN_PARAGRAPHS * visible_prose:
         return page
     paths = {parent: _path_to(parent) for parent in own_prose}
     # What stands around all the prose, as a <form> does on some sites, sets no part of it apart.
@@ -66,12 +68,7 @@ def _content_of(page: Node, visible_lines: list[str]) -> Node:
 
     # Those that hold enough lie one inside the other, and were entered from the outside in.
     holders = [element for element, prose in held_prose.items() if prose >= _MIN_SHARE_IN_CONTENT * total]
-    if not holders or _is_boilerplate(holders[-1]):
-        return page
-    # If most prose stands in no paragraph, as in a story set in <div>s, the only paragraphs may be those of comments.
-    if 2 * in_paragraphs < visible_prose and any(map(_is_boilerplate, holders)):
-        return page
-    return holders[-1]
+    return holders[-1] if holders and not _is_boilerplate(holders[-1]) else page
 
 
 def _path_to(node: Node) -> list[Element]:
@@ -81,12 +78,12 @@ def _path_to(node: Node) -> list[Element]:
     return path[2:]  # without <html> and <body>
 
 
-def _prose_by_parent(page: Node) -> dict[Node, int]:
+def _prose_by_parent(page: Node) -> Counter[Node]:
     """The size of the long paragraphs that stand directly in each element. Some pages end them with <br>.
 
     It is counted in bytes, since a few characters of Chinese say as much as many letters.
     """
-    sizes: dict[Node, int] = defaultdict(int)
+    sizes: Counter[Node] = Counter()
     for element in page.iter_elements(("p", "pre", "br")):
         paragraph = element.previous_sibling if element.tag == "br" else element
         if element.tag == "br" and isinstance(paragraph, Element) and paragraph.tag in _BLOCK_TAGS:
@@ -95,6 +92,16 @@ def _prose_by_parent(page: Node) -> dict[Node, int]:
         if size > _MIN_PROSE:
             sizes[element.parent or page] += size
     return sizes
+
+
+def _prose_in_divs_by_parent(page: Node) -> Counter[Node]:
+    """The same, for a story whose paragraphs are <div>s. A <div> of text that stands alone is a teaser or a notice."""
+    sizes: dict[Node, list[int]] = defaultdict(list)
+    for div in page.find_all("div"):
+        size = 0 if div.select_one(_BLOCK_OR_BREAK) else len(div.text.strip().encode())
+        if size > _MIN_PROSE:
+            sizes[div.parent or page].append(size)
+    return Counter({parent: sum(of_divs) for parent, of_divs in sizes.items() if len(of_divs) > 1})
 
 
 def _without_boilerplate(content: Node) -> list[str]:

@@ -68,6 +68,13 @@ def test_a_comment_is_not_the_main_text_of_a_story_that_is_set_in_divs():
     assert text_of(page) == (f"{STORY} (1)\n{STORY} (2)", f"First: {STORY}")
 
 
+def test_a_story_that_is_set_in_divs_outweighs_a_lone_paragraph():
+    lines = [f"{STORY} ({n})" for n in range(6)]
+    story = "".join(f"<div>{line}</div>" for line in lines)
+    page = page_of(f"<div>Home</div><div>{story}</div><div><p>About: {STORY} And so on.</div>")
+    assert page.text.main == "\n".join(lines)
+
+
 def test_paragraphs_may_end_with_line_breaks():
     assert text_of(page_of(f"<div>Home</div><div>{STORY}<br><br>The end</div>")) == (f"{STORY}\nThe end", "Home")
 
