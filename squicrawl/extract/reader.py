@@ -1,4 +1,4 @@
-"""Reads a crawl's responses, its HTML pages in child processes on the spare cores. Each run has one `Reader`."""
+"""Reads a crawl's responses, its costly HTML pages in child processes on the spare cores. Each run has one `Reader`."""
 
 import asyncio
 import os
@@ -48,9 +48,8 @@ class Reader:
         self._on_handover = on_handover
         self._workers: list[Worker] = []
         spare_cores = _usable_cores() - 1
-        # With no core to spare, a worker gains no speed. But finding the main text needs its limits on time and memory.
-        needs_worker = Extras.MAIN_TEXT in extras
-        self._most_workers = max(min(spare_cores, MAX_WORKERS), int(needs_worker))
+        # With no core to spare a worker gains no speed, but its limits on time and memory are still needed.
+        self._most_workers = max(min(spare_cores, MAX_WORKERS), 1)
         self._backlog = 0
 
     @property
@@ -74,15 +73,21 @@ class Reader:
         return documents[response]
 
     async def read_page(self, source: PageSource) -> Html:
-        if len(source.markup) <= MAX_READ_IN_PLACE or not self._most_workers:
-            return read_html(source.bounded(), self._extras)
-        return await self._read_in_worker(Job(source, self._extras))
+        if self._needs_worker(source):
+            return await self._read_in_worker(Job(source, self._extras))
+        return read_html(source, self._extras)
 
     def close(self) -> None:
         for each in self._workers:
             for pending in each.stop():
                 pending.result.cancel()
         self._workers.clear()
+
+    def _needs_worker(self, source: PageSource) -> bool:
+        """Without the main text, reading is so quick that sending each page away adds a fifth to the CPU time."""
+        if Extras.MAIN_TEXT in self._extras:
+            return len(source.markup) > MAX_READ_IN_PLACE
+        return source.may_be_deep()
 
     async def _read_in_worker(self, job: Job) -> Html:
         size = len(job.source.markup)

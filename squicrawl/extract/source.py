@@ -37,12 +37,15 @@ class PageSource(NamedTuple):
 
     def bounded(self) -> "PageSource":
         """Flattened if it may be deep, and so safe to read in a process that has no limits."""
+        return self.flattened() if self.may_be_deep() else self
+
+    def may_be_deep(self) -> bool:
+        """Whether it is large enough, or has tags enough, for a tree that is costly to build."""
         size = len(self.markup)
         if size < _SHORTEST_TAG * MAX_NESTING_TAGS:  # too short for so many tags
-            return self
+            return False
         most_tags = min(MAX_NESTING_TAGS, _MAX_TAGS_TIMES_SIZE // size)
-        may_be_deep = size > MAX_NESTING_SIZE or _count_tags(self._utf8()) > most_tags
-        return self.flattened() if may_be_deep else self
+        return size > MAX_NESTING_SIZE or _count_tags(self._utf8()) > most_tags
 
     def parse(self) -> turbohtml.Document:
         markup = self._utf8()

@@ -93,14 +93,17 @@ def test_a_worker_that_cannot_start_is_an_error(monkeypatch):
         read_in_worker([PAGE])
 
 
-@pytest.mark.parametrize(("extras", "count"), [(Extras.NONE, 0), (Extras.MAIN_TEXT, 1)])
-def test_on_one_core_only_main_text_takes_a_worker(monkeypatch, extras, count):
+@pytest.mark.parametrize("cores", [1, 2])
+@pytest.mark.parametrize(
+    ("extras", "paragraphs", "count"), [(Extras.NONE, 1, 0), (Extras.NONE, 20_000, 1), (Extras.MAIN_TEXT, 1, 1)]
+)
+def test_a_worker_is_only_for_main_text_or_a_page_of_many_tags(monkeypatch, cores, extras, paragraphs, count):
     async def run():
         with closing(Reader(extras)) as reader:
-            await reader.read_page(PageSource(PAGE, URL))
+            await reader.read_page(PageSource(PAGE + "<p>x" * paragraphs, URL))
             return len(workers())
 
-    monkeypatch.setattr("squicrawl.extract.reader._usable_cores", lambda: 1)
+    monkeypatch.setattr("squicrawl.extract.reader._usable_cores", lambda: cores)
     assert asyncio.run(run()) == count
 
 
