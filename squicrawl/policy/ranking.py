@@ -25,21 +25,22 @@ CLEARLY_BETTER = 16  # twice the worth
 MAX_REQUESTS_WHILE_NEW = 4  # that a site may spend on redirects and failures
 _FOUND_ON_A_HUNTS_SEED = 750  # the user vouches for these links, so they go with the best
 
-# Penalties, which were tuned on the benchmark `sites`
+# Penalties. They are judgements, and give the order that `penalty_of` describes.
 _MAX_DEPTH_PENALTY = 16
 _PER_REPEAT = 24
 _PER_TRY = 64
 _ONCE_FETCHED = 48
 
-# For `order=near`
+# For `order=near`. The first four are judgements.
 UNVOTED = -160  # the standing of a site that no known link leads to
 FIRST_TRIALS = 16  # pages that are asked for at once, at the start
 SITES_PER_TRIAL = 25  # one more page is asked for at once for so many sites that are read
+_WORTH_A_WRITE = 3  # a smaller change of standing is not stored
+# These are checked on the Indie Map graph and the benchmark `near`: without any one, fewer members are reached.
 _INNER_PAGE = 0.5  # of its site's vote
 _FIRST_PAGES = 3  # of a site, for which the votes for it still count
 _SEED_PROMISE = 100  # a seed's worth, in place of the votes for it
 _FULL_YIELD = 8  # new sites expected of a page, for it to have all of its site's worth
-_WORTH_A_WRITE = 3  # a smaller change of standing is not stored
 
 
 class Rank(Struct, frozen=True, gc=False):

@@ -12,12 +12,12 @@ from squicrawl.model.text import clean
 from squicrawl.model.urls import path_of
 from squicrawl.policy.site import Site
 
+# The numbers here are judgements.
 MOST_PER_PAGE = 30  # so that one huge directory does not teach that its kind of page is everything
 MAX_FEATURES = 30_000
 HUB_WORDS = read_list("hub-words")  # that mark a page of links, such as a blogroll
 HUB_FACTOR = 8  # how much more is expected of such a word before anything is learnt
 _PRIOR_FETCHES = 2.0  # after which a feature's own count outweighs the more general guess
-_MOST_IF_NAMING_TOO_MANY = 0.1  # new sites expected of a page, on a site that `names_too_many`
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NUMBER = re.compile(r"\d+")
 YieldCount = list[float]  # [pages fetched, new sites that they named]
@@ -59,8 +59,6 @@ class YieldModel:
         key = _masked(path_of(url)), hint
         estimate, kind = self._estimates.get(key) or self._estimate(*key)
         if site and site.history.yields:
-            if names_too_many(site):
-                estimate = min(estimate, _MOST_IF_NAMING_TOO_MANY)
             estimate = _corrected(estimate, site.history.yields.get(kind))
         return estimate
 
@@ -69,7 +67,9 @@ class YieldModel:
         shape, words, kind = _features(path, hint)
         counts = self._counts
         is_deep = "0" in shape or shape.count("/") > 1
-        estimate = _corrected(self._first_guess / (2 if is_deep else 1), counts.get(shape))
+        # Without this halving, hub pages with unknown names are found later: see tests/frontier/test_order.py.
+        first_guess = self._first_guess / 2 if is_deep else self._first_guess
+        estimate = _corrected(first_guess, counts.get(shape))
         if words:
             by_word = (
                 _corrected(estimate * (HUB_FACTOR if word in HUB_WORDS else 1), counts.get(word)) for word in words

@@ -24,7 +24,6 @@ from squicrawl.search.unspaced import ScriptRun, pieces_of, runs_of
 # The weights were tuned on SciFact, on 30 queries to three manuals, and on the posts of eight real blogs.
 FIELD_WEIGHTS = {"title": 1.1, "main": 1.0, "rest": 0.1}
 OTHER_FORM_WEIGHT = 0.9
-RELATED_WORD_WEIGHT = 0.8  # of one that begins alike, in a partial search
 FURTHER_MATCH_WEIGHT = 0.3  # a second form or field adds about as much as a second mention does in BM25
 PAIR_WEIGHT = 0.05  # of two words that stand side by side, as they do in the query
 WHOLE_QUERY_WEIGHT = 0.3  # of all the words in the query's order, for each word after the first
@@ -117,7 +116,7 @@ class Scoring:
         start = stemming.shared_start(word, "english")
         if len(start) >= _MIN_SHARED_START:  # inhibitor for inhibit
             related = [other for other in list(self._words_starting_with(start))[:_MAX_RELATED] if other not in forms]
-            weight = RELATED_WORD_WEIGHT * self._rarity_of(forms + related)
+            weight = self._rarity_of(forms + related)
             spellings.append(_best_of([self._in_fields(other, self._counts(other), weight) for other in related]))
         return spellings
 
