@@ -91,6 +91,7 @@ def cache_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def clock():
+    """Time stands still until the test moves `clock.now`."""
     with Clock().running() as clock:
         yield clock
 

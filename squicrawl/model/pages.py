@@ -56,7 +56,7 @@ class PageRecord(Struct, frozen=True, gc=False):
     may_keep_text: bool = False
     title: str | None = None
     description: str | None = None
-    language: str | None = None
+    language: str | None = None  # with `text=0`, it is detected on only a few pages of each site
     feed: str | None = None
     is_redirect: bool = False
     links_seen_at: int = 0

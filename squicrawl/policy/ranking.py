@@ -75,7 +75,10 @@ def hunt_priority(matches: int, is_seed: bool) -> int:
 
 
 def penalty_of(record: UrlRecord) -> int:
-    """Of equals, nearer pages go first. A likely trap, a retry and a page of the last pass each wait for the rest."""
+    """Of equals, nearer pages go first. A likely trap, a retry and a page of the last pass each wait for the rest.
+
+    This lowers seeds and given priorities too. What should weigh only on links belongs in `Ranking.url_priority`.
+    """
     total = min(record.depth, _MAX_DEPTH_PENALTY)
     if record.was_fetched:
         total += _ONCE_FETCHED
@@ -167,7 +170,10 @@ class Ranking:
         return self._site_pages is not None and 0 < queue.pages < self._site_pages
 
     def has_room_for(self, site: Site, url: UrlRecord, now: float) -> bool:
-        """Whether `site_pages` allows this page. A full site gets as many again in each `refresh`, for late links."""
+        """Whether `site_pages` allows this page. A full site gets as many again in each `refresh`, for late links.
+
+        A link is late if its page has gained it since it was last read.
+        """
         most = self._most_pages(site.queue)
         if site.queue.pages < most:
             return True

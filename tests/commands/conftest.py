@@ -43,6 +43,7 @@ class Commands:
 
 @pytest.fixture
 def run(db, simulate, capsys, tmp_path, monkeypatch):
+    """`run("export", "sites")` runs a command; `run.json` gives its records, and `run.crawl` fills the database."""
     monkeypatch.chdir(tmp_path)
     return Commands(db, simulate, capsys)
 

@@ -1,8 +1,8 @@
 """The database as streams of records, for the `export` command and the Python API.
 
 To add an export, write a module with `fields` and `records`, and give it a line in `EXPORTS` and in docs/reference.md.
-`pages.py` shows how to read a table with `--crawl` and `--since`. tests/commands/test_copy.py fails if any export is
-empty, so its web may need one more page.
+`pages.py` shows how to read a table with `--crawl` and `--since`. Test it in tests/commands/test_export.py.
+tests/commands/test_copy.py fails if any export is empty, so its web may need one more page.
 """
 
 from collections.abc import Iterator, Mapping
