@@ -33,7 +33,7 @@ _MOST_RESENT_LINKS = 100_000
 _BAR = 0.7  # of the median seed's score
 _MOST_BY_INBOUND = 8  # a score is at most so many times the chance along the links alone
 
-# Tuned on the Indie Map graph, for the members reached in 6,000 requests
+# Tuned on Indie Map, a published graph of personal sites, for the members reached in 6,000 requests
 _BASE_ODDS = 0.02  # of a site for which no link speaks
 _FAR_LINK = 10  # a link from a far site says as much against an untried site as so many from near ones
 

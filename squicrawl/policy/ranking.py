@@ -36,7 +36,8 @@ UNVOTED = -160  # the standing of a site that no known link leads to
 FIRST_TRIALS = 16  # pages that are asked for at once, at the start
 SITES_PER_TRIAL = 25  # one more page is asked for at once for so many sites that are read
 _WORTH_A_WRITE = 3  # a smaller change of standing is not stored
-# These are checked on the Indie Map graph and the benchmark `near`: without any one, fewer members are reached.
+# These are checked on Indie Map, a published graph of personal sites, and on the benchmark `near`. Without any one,
+# fewer members are reached.
 _INNER_PAGE = 0.5  # of its site's vote
 _FIRST_PAGES = 3  # of a site, for which the votes for it still count
 _SEED_PROMISE = 100  # a seed's worth, in place of the votes for it
@@ -128,7 +129,7 @@ class Ranking:
             site.set_ancestry(-site.queue.priority)
 
     def standing(self, site: Site) -> int:
-        """Falls as a site spends its budget, which it earns by new sites and by inbound links, as in IRLbot."""
+        """Falls as a site spends its budget, which it earns by new sites and by inbound links."""
         earned = 0 if names_too_many(site) else math.sqrt(site.history.introduced)
         budget = 2 + earned + math.log2(1 + site.inbound)
         return points(budget / (budget + site.queue.requests))

@@ -9,7 +9,7 @@ from squicrawl.model.sites import Lane, SiteQueue
 from squicrawl.policy.ranking import MAX_PRIORITY, Ranking, given_priority, penalty_of
 from squicrawl.policy.site import Site, SiteHistory
 
-URL = UrlRecord(1, 2, "http://a.test/kaverit", depth=1, hint=" friends")
+URL = UrlRecord(1, 2, "http://a.test/people-i-like", depth=1, hint=" friends")
 
 
 def site(inbound=0, introduced=0, **queue):
@@ -36,9 +36,9 @@ def test_the_finds_of_a_site_that_names_more_than_its_links_vouch_for_are_put_of
 
 
 def test_a_kind_of_page_that_names_new_sites_rises_on_other_sites_too(ranking):
-    before = ranking.url_priority("http://b.test/kaverit", URL.hint, None)
+    before = ranking.url_priority("http://b.test/people-i-like", URL.hint, None)
     ranking.learn(URL, site(), new_sites=20)
-    assert ranking.url_priority("http://b.test/kaverit", URL.hint, None) > before
+    assert ranking.url_priority("http://b.test/people-i-like", URL.hint, None) > before
 
 
 def test_a_url_that_is_due_puts_its_site_in_the_lane_of_refreshing(ranking):
