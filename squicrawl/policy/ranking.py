@@ -129,7 +129,10 @@ class Ranking:
             site.set_ancestry(-site.queue.priority)
 
     def standing(self, site: Site) -> int:
-        """Falls as a site spends its budget, which it earns by new sites and by inbound links."""
+        """Falls as a site spends its budget, which it earns by new sites and by inbound links.
+
+        The idea of such a budget comes from IRLbot, a research crawler.
+        """
         earned = 0 if names_too_many(site) else math.sqrt(site.history.introduced)
         budget = 2 + earned + math.log2(1 + site.inbound)
         return points(budget / (budget + site.queue.requests))
