@@ -46,6 +46,11 @@ def test_the_revision_stays_while_the_content_does(again):
     assert record_after(fetched(), again).revision == 1
 
 
+def test_a_304_is_stored_as_the_200_that_it_stands_for():
+    unchanged = Outcome(URL, Ending.UNCHANGED, item=item(304))
+    assert record_after(fetched(), unchanged).status == 200
+
+
 @pytest.mark.parametrize(
     "other", [fetched(2), fetched(is_noindex=True), fetched(links=[]), failure(404), redirect(302)]
 )
